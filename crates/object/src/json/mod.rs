@@ -1,0 +1,7 @@
+//! JSON, read and written as Go does it.
+
+mod read;
+mod write;
+
+pub use read::{MAX_DEPTH, Parsed, SyntaxError, parse, parse_noting_duplicates, parse_stored};
+pub use write::{to_vec, to_vec_indented, write, write_int, write_string};

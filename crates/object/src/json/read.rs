@@ -1,0 +1,278 @@
+use std::borrow::Cow;
+
+use crate::{Map, Str, Value};
+
+/// How deep a user's document may nest. Everything that recurses over a tree relies on it.
+pub const MAX_DEPTH: usize = 256;
+
+/// A stored object nests deeper than its author wrote it, by what managed fields and envelopes add.
+const MAX_STORED_DEPTH: usize = MAX_DEPTH + 32;
+
+const MAX_DUPLICATES_NOTED: usize = 100;
+
+/// Why a text is no JSON, in Go's words.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct SyntaxError {
+    pub message: String,
+    pub offset: usize,
+}
+
+#[derive(Debug)]
+pub struct Parsed {
+    pub value: Value,
+    /// The paths of keys that stood twice in an object. The later value is kept.
+    pub duplicates: Vec<String>,
+}
+
+pub fn parse(input: &[u8]) -> Result<Value, SyntaxError> {
+    parse_noting_duplicates(input).map(|parsed| parsed.value)
+}
+
+pub fn parse_noting_duplicates(input: &[u8]) -> Result<Parsed, SyntaxError> {
+    parse_to_depth(input, MAX_DEPTH)
+}
+
+/// Parses what this server encoded.
+pub fn parse_stored(input: &[u8]) -> Result<Value, SyntaxError> {
+    parse_to_depth(input, MAX_STORED_DEPTH).map(|parsed| parsed.value)
+}
+
+fn parse_to_depth(input: &[u8], max_depth: usize) -> Result<Parsed, SyntaxError> {
+    // Go replaces invalid UTF-8 and carries on.
+    let text = str::from_utf8(input).map_or_else(|_| String::from_utf8_lossy(input), Cow::Borrowed);
+    let mut parser = Parser {
+        text: &text,
+        at: 0,
+        depth_left: max_depth,
+        entries: Vec::with_capacity(32),
+        items: Vec::new(),
+        duplicates: Vec::new(),
+    };
+    let value = parser.value().map_err(|error| *error)?;
+    if parser.skip_space().is_some() {
+        return Err(*parser.unexpected("after top-level value"));
+    }
+    let duplicates = parser.duplicates.into_iter().map(|path| path.strip_prefix('.').unwrap_or(&path).into()).collect();
+    Ok(Parsed { value, duplicates })
+}
+
+type Parse<T> = Result<T, Box<SyntaxError>>;
+
+struct Parser<'a> {
+    text: &'a str,
+    at: usize,
+    depth_left: usize,
+    /// Members of the containers still open, so that each gets one allocation of its exact size.
+    entries: Vec<(Str, Value)>,
+    items: Vec<Value>,
+    /// Each grows at its front as the containers around it close.
+    duplicates: Vec<String>,
+}
+
+impl Parser<'_> {
+    fn peek(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.at).copied()
+    }
+
+    fn eat(&mut self, wanted: impl Fn(u8) -> bool) -> bool {
+        let found = self.peek().is_some_and(wanted);
+        self.at += usize::from(found);
+        found
+    }
+
+    fn skip_space(&mut self) -> Option<u8> {
+        while self.eat(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t')) {}
+        self.peek()
+    }
+
+    #[cold]
+    fn unexpected(&self, context: &str) -> Box<SyntaxError> {
+        let message = match self.peek() {
+            None => "unexpected end of JSON input".into(),
+            Some(b'"') => format!("invalid character '\"' {context}"),
+            Some(byte) => format!("invalid character '{}' {context}", char::from(byte).escape_debug()),
+        };
+        Box::new(SyntaxError { message, offset: self.at })
+    }
+
+    fn value(&mut self) -> Parse<Value> {
+        match self.skip_space() {
+            Some(b'"') => self.string().map(Value::String),
+            Some(open @ (b'{' | b'[')) => {
+                self.depth_left =
+                    self.depth_left.checked_sub(1).ok_or_else(|| self.unexpected("exceeded max depth"))?;
+                self.at += 1;
+                let container = if open == b'{' { self.object() } else { self.array() };
+                self.depth_left += 1;
+                container
+            }
+            Some(b't') => self.literal("true", Value::Bool(true)),
+            Some(b'f') => self.literal("false", Value::Bool(false)),
+            Some(b'n') => self.literal("null", Value::Null),
+            Some(b'-' | b'0'..=b'9') => self.number(),
+            _ => Err(self.unexpected("looking for beginning of value")),
+        }
+    }
+
+    fn object(&mut self) -> Parse<Value> {
+        if self.skip_space() == Some(b'}') {
+            self.at += 1;
+            return Ok(Value::empty_map());
+        }
+        let first = self.entries.len();
+        loop {
+            if self.skip_space() != Some(b'"') {
+                return Err(self.unexpected("looking for beginning of object key string"));
+            }
+            let key = self.string()?;
+            if self.skip_space() != Some(b':') {
+                return Err(self.unexpected("after object key"));
+            }
+            self.at += 1;
+            let known = self.duplicates.len();
+            let value = self.value()?;
+            self.duplicates[known..].iter_mut().for_each(|path| *path = format!(".{key}{path}"));
+            self.entries.push((key, value));
+            if !self.continues(b'}', "after object key:value pair")? {
+                break;
+            }
+        }
+        let note = |key: &Str| {
+            if self.duplicates.len() < MAX_DUPLICATES_NOTED {
+                self.duplicates.push(format!(".{key}"));
+            }
+        };
+        Ok(Value::Map(Map::from_entries(self.entries.drain(first..), note)))
+    }
+
+    fn array(&mut self) -> Parse<Value> {
+        if self.skip_space() == Some(b']') {
+            self.at += 1;
+            return Ok(Value::empty_list());
+        }
+        let first = self.items.len();
+        loop {
+            let known = self.duplicates.len();
+            let item = self.value()?;
+            let index = self.items.len() - first;
+            self.duplicates[known..].iter_mut().for_each(|path| *path = format!("[{index}]{path}"));
+            self.items.push(item);
+            if !self.continues(b']', "after array element")? {
+                return Ok(Value::List(self.items.drain(first..).collect()));
+            }
+        }
+    }
+
+    /// Takes the comma or the closing bracket behind a member.
+    fn continues(&mut self, close: u8, context: &str) -> Parse<bool> {
+        match self.skip_space() {
+            Some(byte) if byte == b',' || byte == close => {
+                self.at += 1;
+                Ok(byte == b',')
+            }
+            _ => Err(self.unexpected(context)),
+        }
+    }
+
+    fn literal(&mut self, word: &str, value: Value) -> Parse<Value> {
+        for expected in word.bytes() {
+            if !self.eat(|byte| byte == expected) {
+                return Err(self.unexpected(&format!("in literal {word} (expecting '{}')", char::from(expected))));
+            }
+        }
+        Ok(value)
+    }
+
+    fn digits(&mut self, context: &str) -> Parse<()> {
+        let start = self.at;
+        while self.eat(|byte| byte.is_ascii_digit()) {}
+        if self.at == start { Err(self.unexpected(context)) } else { Ok(()) }
+    }
+
+    fn number(&mut self) -> Parse<Value> {
+        let start = self.at;
+        self.eat(|byte| byte == b'-');
+        if !self.eat(|byte| byte == b'0') {
+            self.digits("in numeric literal")?;
+        }
+        if self.eat(|byte| byte == b'.') {
+            self.digits("after decimal point in numeric literal")?;
+        }
+        if self.eat(|byte| matches!(byte, b'e' | b'E')) {
+            self.eat(|byte| matches!(byte, b'+' | b'-'));
+            self.digits("in exponent of numeric literal")?;
+        }
+        let written = &self.text[start..self.at];
+        if let Ok(whole) = written.parse() {
+            return Ok(Value::Int(whole));
+        }
+        written.parse().ok().filter(|number: &f64| number.is_finite()).map(Value::Float).ok_or_else(|| {
+            let message = format!("json: cannot unmarshal number {written} into Go value of type float64");
+            Box::new(SyntaxError { message, offset: start })
+        })
+    }
+
+    /// Skips to the next quote, backslash or control character, and returns what it passed.
+    fn plain_run(&mut self) -> std::ops::Range<usize> {
+        let (start, rest) = (self.at, &self.text.as_bytes()[self.at..]);
+        self.at += rest.iter().position(|&byte| byte == b'"' || byte == b'\\' || byte < 0x20).unwrap_or(rest.len());
+        start..self.at
+    }
+
+    fn string(&mut self) -> Parse<Str> {
+        self.at += 1;
+        let run = self.plain_run();
+        if self.eat(|byte| byte == b'"') {
+            return Ok(Str::new(&self.text[run]));
+        }
+        let mut unescaped = String::with_capacity(run.len() + 32);
+        unescaped.push_str(&self.text[run]);
+        while self.eat(|byte| byte == b'\\') {
+            unescaped.push(self.escape()?);
+            let run = self.plain_run();
+            unescaped.push_str(&self.text[run]);
+        }
+        if self.eat(|byte| byte == b'"') { Ok(unescaped.into()) } else { Err(self.unexpected("in string literal")) }
+    }
+
+    fn escape(&mut self) -> Parse<char> {
+        let character = match self.peek() {
+            Some(byte @ (b'"' | b'\\' | b'/')) => char::from(byte),
+            Some(b'b') => '\x08',
+            Some(b'f') => '\x0c',
+            Some(b'n') => '\n',
+            Some(b'r') => '\r',
+            Some(b't') => '\t',
+            Some(b'u') => return self.unicode_escape(),
+            _ => return Err(self.unexpected("in string escape code")),
+        };
+        self.at += 1;
+        Ok(character)
+    }
+
+    /// Half a surrogate pair becomes U+FFFD, as in Go.
+    fn unicode_escape(&mut self) -> Parse<char> {
+        self.at += 1;
+        let first = self.code_unit()?;
+        if (0xD800..0xDC00).contains(&first) && self.text[self.at..].starts_with("\\u") {
+            let resume = self.at;
+            self.at += 2;
+            if let Some(Ok(pair)) = char::decode_utf16([first, self.code_unit()?]).next() {
+                return Ok(pair);
+            }
+            self.at = resume;
+        }
+        Ok(char::from_u32(first.into()).unwrap_or(char::REPLACEMENT_CHARACTER))
+    }
+
+    fn code_unit(&mut self) -> Parse<u16> {
+        let mut unit = 0;
+        for _ in 0..4 {
+            let digit = self.peek().and_then(|byte| char::from(byte).to_digit(16));
+            unit = unit << 4 | digit.ok_or_else(|| self.unexpected("in \\u hexadecimal character escape"))? as u16;
+            self.at += 1;
+        }
+        Ok(unit)
+    }
+}
