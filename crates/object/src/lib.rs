@@ -9,11 +9,16 @@ pub mod json;
 mod macros;
 mod map;
 mod metadata;
+pub mod names;
+mod quantity;
+pub mod selector;
 mod status;
+pub mod time;
 mod value;
 
 pub use field::{Field, FieldError, FieldErrorKind, FieldErrors, FieldPath};
 pub use map::Map;
+pub use quantity::{Quantity, QuantityError, QuantityFormat};
 pub use status::{Cause, GroupResource, Reason, Status};
 pub use value::{List, Str, Value};
 
