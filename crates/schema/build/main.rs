@@ -40,7 +40,9 @@ fn named_type(definition: &Type, unnamed: &mut Unnamed) -> String {
     let (name, constant) = (definition.line.name, static_name(definition.line.name));
     let atomic = definition.line.fact("mapType") == "atomic";
     let schema = |shape: &str| {
-        format!("pub static {constant}: Schema = Schema {{ name: {name:?}, atomic: {atomic}, shape: Shape::{shape} }};\n")
+        format!(
+            "pub static {constant}: Schema = Schema {{ name: {name:?}, atomic: {atomic}, shape: Shape::{shape} }};\n"
+        )
     };
     if !definition.line.fact("shape").is_empty() {
         return schema(definition.line.fact("shape"));
@@ -128,7 +130,8 @@ impl Unnamed {
                 facts::types().iter().find(|it| it.line.name == shape).map(object_shape).unwrap_or_default()
             }
         };
-        let definition = format!("Schema {{ name: {name:?}, atomic: {}, shape: Shape::{shape} }}", fact("mapType") == "atomic");
+        let definition =
+            format!("Schema {{ name: {name:?}, atomic: {}, shape: Shape::{shape} }}", fact("mapType") == "atomic");
         let next = self.0.len();
         format!("UNNAMED_{}", self.0.entry(definition).or_insert(next))
     }

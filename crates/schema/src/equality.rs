@@ -22,7 +22,8 @@ pub fn same_meaning(schema: &Schema, left: &Value, right: &Value) -> bool {
         }
         Shape::Map(values) => {
             let (left, right) = (left.entries(), right.entries());
-            left.len() == right.len() && left.iter().zip(right).all(|(a, b)| a.0 == b.0 && same_meaning(values, a.1, b.1))
+            left.len() == right.len()
+                && left.iter().zip(right).all(|(a, b)| a.0 == b.0 && same_meaning(values, a.1, b.1))
         }
         _ if left == right => true,
         Shape::Quantity => {

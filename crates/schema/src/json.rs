@@ -65,7 +65,12 @@ impl<'a> Writer<'a> {
         self.close(b']');
     }
 
-    fn members(&mut self, schema: &'a Schema, map: &'a Map, mut write: impl FnMut(&mut Self, &str, &'a Schema, &'a Value)) {
+    fn members(
+        &mut self,
+        schema: &'a Schema,
+        map: &'a Map,
+        mut write: impl FnMut(&mut Self, &str, &'a Schema, &'a Value),
+    ) {
         self.out.push(b'{');
         let first = self.queue.len();
         if self.enqueue(schema, map) {

@@ -63,7 +63,12 @@ fn add_missing(object: &ObjectSchema, map: &mut Map) {
 
 enum Problem {
     /// A value of the wrong JSON type. The fields around it are added on the way out.
-    Mismatch { found: String, wanted: String, owner: &'static str, path: String },
+    Mismatch {
+        found: String,
+        wanted: String,
+        owner: &'static str,
+        path: String,
+    },
     Unparsable(String),
 }
 
@@ -71,7 +76,8 @@ impl Problem {
     #[cold]
     fn mismatch(schema: &Schema, value: &Value) -> Box<Problem> {
         let is_integer = matches!(schema.shape, Shape::Int32 | Shape::Int64 | Shape::IntOrString);
-        let found = if is_integer && value.as_float().is_some() { format!("number {value}") } else { value.type_name().into() };
+        let found =
+            if is_integer && value.as_float().is_some() { format!("number {value}") } else { value.type_name().into() };
         Box::new(Problem::Mismatch { found, wanted: go_type(schema), owner: "", path: String::new() })
     }
 
@@ -143,7 +149,12 @@ impl Walk {
         Ok(())
     }
 
-    fn member(&mut self, schema: &Schema, value: &mut Value, step: std::fmt::Arguments<'_>) -> Result<(), Box<Problem>> {
+    fn member(
+        &mut self,
+        schema: &Schema,
+        value: &mut Value,
+        step: std::fmt::Arguments<'_>,
+    ) -> Result<(), Box<Problem>> {
         if self.empty_is_null && value.is_null() && matches!(schema.shape, Shape::Bytes) {
             *value = Value::literal("");
         }
@@ -192,7 +203,9 @@ impl Walk {
         match (&schema.shape, &mut *value) {
             (_, Value::Map(_)) => self.value(JSON_SCHEMA, value)?,
             (Shape::SchemaOrBool, Value::Bool(_)) => {}
-            (Shape::SchemaOrBool, _) => return Err(Box::new(Problem::Unparsable("boolean or JSON schema expected".into()))),
+            (Shape::SchemaOrBool, _) => {
+                return Err(Box::new(Problem::Unparsable("boolean or JSON schema expected".into())));
+            }
             (shape, Value::List(items)) if !items.is_empty() => {
                 static STRING: Schema = Schema::of(Shape::String);
                 let item_schema = if matches!(shape, Shape::SchemaOrArray) { JSON_SCHEMA } else { &STRING };

@@ -71,10 +71,12 @@ fn read_body(schema: &Schema, message: &[u8], depth_left: usize) -> Decoded<Valu
         (Shape::IntOrString, [kind, number, _]) if int(kind)? == 0 => (int(number)? as i32).into(),
         (Shape::IntOrString, [_, _, word]) => Value::String(word.map(text).transpose()?.unwrap_or_default()),
         (Shape::Time | Shape::MicroTime, [seconds, nanos, _]) if !message.is_empty() => {
-            let moment = Timestamp::new(int(seconds)?, int(nanos)? as i32).map_err(|error| DecodeError(error.to_string()))?;
+            let moment =
+                Timestamp::new(int(seconds)?, int(nanos)? as i32).map_err(|error| DecodeError(error.to_string()))?;
             scalars::time_value(moment, matches!(schema.shape, Shape::MicroTime))
         }
-        (Shape::SchemaOrBool, [_, Some(inner), _]) | (Shape::SchemaOrArray | Shape::SchemaOrStrings, [Some(inner), ..]) => {
+        (Shape::SchemaOrBool, [_, Some(inner), _])
+        | (Shape::SchemaOrArray | Shape::SchemaOrStrings, [Some(inner), ..]) => {
             read_value(JSON_SCHEMA, inner, depth_left)?
         }
         (Shape::SchemaOrBool, [allows, ..]) => Value::Bool(int(allows)? != 0),

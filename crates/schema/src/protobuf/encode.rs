@@ -76,7 +76,9 @@ fn write_body(out: &mut Vec<u8>, schema: &Schema, value: &Value) {
         }
         (Shape::SchemaOrArray | Shape::SchemaOrStrings, Value::Map(_)) => write_field(out, 1, JSON_SCHEMA, value),
         (Shape::SchemaOrArray, _) => value.items().iter().for_each(|item| write_field(out, 2, JSON_SCHEMA, item)),
-        (Shape::SchemaOrStrings, _) => value.items().iter().for_each(|item| write_bytes(out, 2, item.text().as_bytes())),
+        (Shape::SchemaOrStrings, _) => {
+            value.items().iter().for_each(|item| write_bytes(out, 2, item.text().as_bytes()))
+        }
         _ => write_nested(out, 1, |out| json::write(out, value)),
     }
 }

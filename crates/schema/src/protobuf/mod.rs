@@ -60,7 +60,8 @@ impl<'a> Envelope<'a> {
             }
         };
         let mut envelope = Envelope::default();
-        let text = |payload: Payload<'a>| str::from_utf8(payload.bytes()?).map_err(|error| DecodeError(error.to_string()));
+        let text =
+            |payload: Payload<'a>| str::from_utf8(payload.bytes()?).map_err(|error| DecodeError(error.to_string()));
         for entry in Reader(body) {
             match entry? {
                 (1, types) => {
