@@ -1,0 +1,107 @@
+//! One change as a row of the database.
+
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use rusqlite::{Statement, params};
+
+use crate::history::Change;
+use crate::object::Record;
+use crate::{Attributes, Key, Revision};
+
+pub(super) const TABLE: &str = "CREATE TABLE changes (
+    revision INTEGER PRIMARY KEY,
+    collection TEXT NOT NULL,
+    namespace TEXT NOT NULL,
+    name TEXT NOT NULL,
+    checksum INTEGER NOT NULL,
+    expires_ms INTEGER,
+    revision_at INTEGER NOT NULL,
+    attributes TEXT NOT NULL,
+    json BLOB
+)";
+pub(super) const INSERT: &str = "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
+pub(super) const SELECT: &str = "SELECT * FROM changes ORDER BY revision";
+
+pub(super) struct Row<'a> {
+    pub revision: i64,
+    pub collection: &'a str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+    expires_ms: Option<i64>,
+    revision_at: i64,
+    attributes: &'a str,
+    /// Absent for a delete.
+    json: Option<&'a [u8]>,
+}
+
+impl<'a> Row<'a> {
+    pub fn of(collection: &'a str, change: &'a Change) -> Row<'a> {
+        let record = &change.object.record;
+        let since_epoch = |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        Row {
+            revision: record.revision as i64,
+            collection,
+            namespace: &record.key.namespace,
+            name: &record.key.name,
+            expires_ms: record.expires.map(|time| since_epoch(time).as_millis() as i64),
+            revision_at: record.revision_at as i64,
+            attributes: if change.deleted { "" } else { record.attributes.packed() },
+            json: (!change.deleted).then_some(&record.json),
+        }
+    }
+
+    /// Returns the row, and whether its checksum holds.
+    pub fn read(columns: &'a rusqlite::Row<'_>) -> rusqlite::Result<(Row<'a>, bool)> {
+        let row = Row {
+            revision: columns.get(0)?,
+            collection: columns.get_ref(1)?.as_str()?,
+            namespace: columns.get_ref(2)?.as_str()?,
+            name: columns.get_ref(3)?.as_str()?,
+            expires_ms: columns.get(5)?,
+            revision_at: columns.get(6)?,
+            attributes: columns.get_ref(7)?.as_str()?,
+            json: columns.get_ref(8)?.as_blob_or_null()?,
+        };
+        let intact = columns.get::<_, i64>(4)? == row.checksum();
+        Ok((row, intact))
+    }
+
+    pub fn insert(&self, statement: &mut Statement<'_>) -> rusqlite::Result<()> {
+        let Row { revision, collection, namespace, name, expires_ms, revision_at, attributes, json } = self;
+        let checksum = self.checksum();
+        let values =
+            params![revision, collection, namespace, name, checksum, expires_ms, revision_at, attributes, json];
+        statement.execute(values).map(drop)
+    }
+
+    pub fn is_delete(&self) -> bool {
+        self.json.is_none()
+    }
+
+    pub fn to_record(&self) -> Record {
+        Record {
+            key: Key::new(self.namespace, self.name),
+            revision: self.revision as Revision,
+            json: Bytes::copy_from_slice(self.json.unwrap_or_default()),
+            revision_at: self.revision_at as usize,
+            attributes: Attributes::from_packed(self.attributes),
+            expires: self
+                .expires_ms
+                .and_then(|ms| SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(ms as u64))),
+        }
+    }
+
+    fn checksum(&self) -> i64 {
+        let mut sum = crc32fast::Hasher::new();
+        for number in [self.revision, self.expires_ms.unwrap_or(-1), self.revision_at] {
+            sum.update(&number.to_le_bytes());
+        }
+        for text in [self.collection, self.namespace, self.name, self.attributes] {
+            sum.update(text.as_bytes());
+            sum.update(&[0xff]);
+        }
+        sum.update(self.json.unwrap_or(&[0xff]));
+        sum.finalize().into()
+    }
+}

@@ -1,0 +1,201 @@
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::task::Waker;
+
+use foldhash::HashMap;
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::Notify;
+use wherry_object::Str;
+
+use crate::history::{Change, History};
+use crate::key::KeyRef;
+use crate::snapshot::Objects;
+use crate::subscribers::{Inbox, Patience, Subscriber, Subscribers};
+use crate::{Filter, HistoryError, Object, Revision, Snapshot, Start, Watch, WatchEnd};
+
+/// How far the whole store has come.
+#[derive(Default)]
+pub(crate) struct Clock {
+    revision: AtomicU64,
+    closed: AtomicBool,
+    pub advanced: Notify,
+}
+
+impl Clock {
+    pub fn revision(&self) -> Revision {
+        self.revision.load(Acquire)
+    }
+}
+
+/// All collections of a store, by name.
+pub(crate) struct Collections {
+    pub clock: Arc<Clock>,
+    /// History starts here.
+    opened_at: Revision,
+    by_name: RwLock<HashMap<Str, Collection>>,
+}
+
+impl Collections {
+    pub fn new(revision: Revision, contents: HashMap<Str, Objects>) -> Collections {
+        let clock = Arc::new(Clock { revision: revision.into(), ..Clock::default() });
+        let by_name = contents.into_iter().map(|(name, objects)| {
+            let collection = Collection::new(name.clone(), objects, revision, &clock);
+            (name, collection)
+        });
+        Collections { by_name: RwLock::new(by_name.collect()), opened_at: revision, clock }
+    }
+
+    pub fn get(&self, name: &str) -> Collection {
+        if let Some(collection) = self.by_name.read().get(name) {
+            return collection.clone();
+        }
+        let empty = || Collection::new(name.into(), Objects::new(), self.opened_at, &self.clock);
+        self.by_name.write().entry(name.into()).or_insert_with(empty).clone()
+    }
+
+    pub fn all(&self) -> Vec<Collection> {
+        self.by_name.read().values().cloned().collect()
+    }
+
+    pub fn end_watches(&self) {
+        self.clock.closed.store(true, Release);
+        let mut wakers = Vec::new();
+        for collection in self.all() {
+            collection.0.state.write().subscribers.close(self.clock.revision(), &mut wakers);
+        }
+        wakers.into_iter().for_each(Waker::wake);
+    }
+}
+
+/// The objects of one resource. Cheap to clone.
+#[derive(Clone)]
+pub struct Collection(Arc<Shared>);
+
+struct Shared {
+    name: Str,
+    clock: Arc<Clock>,
+    last_change: AtomicU64,
+    /// The clock passes a change of this collection only under the write lock, so readers see the two agree.
+    state: RwLock<State>,
+}
+
+struct State {
+    objects: Objects,
+    history: History,
+    subscribers: Subscribers,
+}
+
+impl Collection {
+    fn new(name: Str, objects: Objects, revision: Revision, clock: &Arc<Clock>) -> Collection {
+        let state = State { objects, history: History::starting_at(revision), subscribers: Subscribers::default() };
+        Collection(Arc::new(Shared { name, clock: clock.clone(), last_change: revision.into(), state: state.into() }))
+    }
+
+    pub fn name(&self) -> &Str {
+        &self.0.name
+    }
+
+    pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<Object>> {
+        self.0.state.read().objects.get(&KeyRef { namespace, name }).cloned()
+    }
+
+    /// The revision of the latest change here, or that at which the store was opened.
+    pub fn last_change(&self) -> Revision {
+        self.0.last_change.load(Acquire)
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        self.snapshot_of(&self.0.state.read())
+    }
+
+    pub fn snapshot_at(&self, revision: Revision) -> Result<Snapshot, HistoryError> {
+        let (current, changes) = self.snapshot_with_changes_after(revision)?;
+        if revision > current.revision {
+            return Err(HistoryError::TooNew);
+        }
+        let mut objects = current.objects;
+        for change in changes.iter().rev() {
+            match &change.previous {
+                Some(previous) => objects.insert(previous.key().clone(), previous.clone()),
+                None => objects.remove(change.object.key()),
+            };
+        }
+        Ok(Snapshot { objects, revision })
+    }
+
+    pub fn watch(&self, Start::After(after): Start, filter: Filter) -> Result<Watch, HistoryError> {
+        let mut subscriber = Subscriber { filter, after, inbox: Mutex::default() };
+        let mut backlog = Inbox::default();
+        let mut state = self.0.state.write();
+        let missed = state.history.after(after)?.filter(|change| subscriber.is_concerned_by(change));
+        missed.for_each(|change| backlog.push(change));
+        subscriber.inbox = backlog.into();
+        Ok(self.subscribe(&mut state, subscriber))
+    }
+
+    /// The current state and every change to it, taken in one step that cannot fail.
+    pub fn snapshot_and_watch(&self, filter: Filter) -> (Snapshot, Watch) {
+        let mut state = self.0.state.write();
+        let snapshot = self.snapshot_of(&state);
+        let subscriber = Subscriber { filter, after: snapshot.revision, inbox: Mutex::default() };
+        (snapshot, self.subscribe(&mut state, subscriber))
+    }
+
+    pub(crate) fn snapshot_with_changes_after(
+        &self,
+        revision: Revision,
+    ) -> Result<(Snapshot, Vec<Arc<Change>>), HistoryError> {
+        let state = self.0.state.read();
+        Ok((self.snapshot_of(&state), state.history.after(revision)?.cloned().collect()))
+    }
+
+    /// The store's revision, at a moment when no change here is half published.
+    pub(crate) fn settled_revision(&self) -> Revision {
+        let _settled = self.0.state.read();
+        self.0.clock.revision()
+    }
+
+    /// Makes a durable change visible. `slack` is how many bytes a watcher may lag behind history.
+    pub(crate) fn publish(&self, change: &Arc<Change>, slack: usize, wakers: &mut Vec<Waker>) {
+        let mut state = self.0.state.write();
+        match change.outcome() {
+            Some(object) => state.objects.insert(object.key().clone(), object.clone()),
+            None => state.objects.remove(change.object.key()),
+        };
+        state.history.push(change.clone());
+        self.0.last_change.store(change.revision(), Release);
+        self.0.clock.revision.store(change.revision(), Release);
+        state.subscribers.notify(change, Patience { oldest_kept: state.history.oldest(), slack }, wakers);
+    }
+
+    pub(crate) fn forget_oldest_change(&self) {
+        let forgotten = self.0.state.write().history.forget_oldest();
+        // Freed here, outside the lock.
+        drop(forgotten);
+    }
+
+    pub(crate) fn unsubscribe(&self, subscriber: &Arc<Subscriber>) {
+        self.0.state.write().subscribers.remove(subscriber);
+    }
+
+    fn subscribe(&self, state: &mut State, mut subscriber: Subscriber) -> Watch {
+        if self.0.clock.closed.load(Acquire) {
+            subscriber.inbox.get_mut().end = Some((WatchEnd::Closed, self.0.clock.revision()));
+        }
+        let subscriber = Arc::new(subscriber);
+        state.subscribers.add(&subscriber);
+        Watch { collection: self.clone(), subscriber }
+    }
+
+    fn snapshot_of(&self, state: &State) -> Snapshot {
+        Snapshot { objects: state.objects.clone(), revision: self.0.clock.revision() }
+    }
+}
+
+impl fmt::Debug for Collection {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.name())
+    }
+}

@@ -1,0 +1,44 @@
+//! Versioned object storage that is its own watch cache. Knows nothing of HTTP, kinds or admission.
+//!
+//! Invariant: nothing is visible or acknowledged before it is durable, and no revision is used twice
+//! (`tests/it/power_loss.rs`).
+//! Invariant: a watch from revision R yields every matching change after R, once and in order, or it
+//! ends. It never skips, and a writer never waits for it (`tests/it/model.rs`).
+//! Invariant: reads never wait for the disk.
+
+mod attributes;
+mod backend;
+mod collection;
+mod commit;
+mod encodings;
+mod expiry;
+mod filter;
+mod history;
+mod key;
+mod limits;
+mod mirror;
+mod object;
+mod snapshot;
+mod store;
+mod subscribers;
+mod wakeups;
+mod watch;
+mod write;
+mod writer;
+
+pub use attributes::Attributes;
+pub use backend::OpenError;
+pub use collection::Collection;
+pub use filter::{FieldFallback, Filter};
+pub use history::HistoryError;
+pub use key::Key;
+pub use limits::Limits;
+pub use mirror::{Index, Mirror};
+pub use object::{Draft, Object};
+pub use snapshot::Snapshot;
+pub use store::Store;
+pub use watch::{Event, EventKind, Start, Watch, WatchEnd};
+pub use write::{Expect, Write, WriteError};
+
+/// Counts the changes to a whole store. A fresh store is at 1.
+pub type Revision = u64;

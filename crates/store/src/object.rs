@@ -1,0 +1,158 @@
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
+
+use bytes::Bytes;
+use wherry_object::{Value, json};
+
+use crate::encodings::Encodings;
+use crate::{Attributes, Key, Revision};
+
+/// An encoded object that still lacks its revision.
+#[derive(Clone, Debug, Default)]
+pub struct Draft {
+    pub json: Vec<u8>,
+    /// Where in `json` the revision's digits go: between the quotes of `"resourceVersion":""`.
+    pub revision_at: usize,
+    pub attributes: Attributes,
+    /// When the store deletes the object by itself.
+    pub expires: Option<SystemTime>,
+}
+
+/// Everything that is stored about one version of an object.
+pub(crate) struct Record {
+    pub key: Key,
+    pub revision: Revision,
+    pub json: Bytes,
+    pub revision_at: usize,
+    pub attributes: Attributes,
+    pub expires: Option<SystemTime>,
+}
+
+impl Record {
+    pub fn from_draft(key: Key, draft: Draft, revision: Revision) -> Record {
+        let (before, after) = draft.json.split_at(draft.revision_at.min(draft.json.len()));
+        let json = [before, itoa::Buffer::new().format(revision).as_bytes(), after].concat().into();
+        Record { key, revision, json, revision_at: before.len(), attributes: draft.attributes, expires: draft.expires }
+    }
+}
+
+/// One version of an object. It never changes.
+pub struct Object {
+    pub(crate) record: Record,
+    tree: OnceLock<Value>,
+    alternate: OnceLock<Bytes>,
+    encodings: Arc<Encodings>,
+}
+
+impl Object {
+    pub(crate) fn new(record: Record, encodings: &Arc<Encodings>) -> Arc<Object> {
+        Arc::new(Object { record, tree: OnceLock::new(), alternate: OnceLock::new(), encodings: encodings.clone() })
+    }
+
+    pub fn key(&self) -> &Key {
+        &self.record.key
+    }
+
+    pub fn revision(&self) -> Revision {
+        self.record.revision
+    }
+
+    pub fn json(&self) -> &Bytes {
+        &self.record.json
+    }
+
+    pub fn attributes(&self) -> &Attributes {
+        &self.record.attributes
+    }
+
+    pub fn expires(&self) -> Option<SystemTime> {
+        self.record.expires
+    }
+
+    /// A selectable field: the name or namespace, or one of the attributes.
+    pub fn field(&self, name: &str) -> Option<&str> {
+        match name {
+            "metadata.name" => Some(&self.key().name),
+            "metadata.namespace" => Some(&self.key().namespace),
+            _ => self.attributes().field(name),
+        }
+    }
+
+    /// Whether writing `draft` would change nothing but the revision.
+    pub fn equals_draft(&self, draft: &Draft) -> bool {
+        draft.json.split_at_checked(draft.revision_at) == Some(self.around_revision())
+    }
+
+    pub fn to_draft(&self) -> Draft {
+        let (before, after) = self.around_revision();
+        Draft {
+            json: [before, after].concat(),
+            revision_at: before.len(),
+            attributes: self.attributes().clone(),
+            expires: self.expires(),
+        }
+    }
+
+    /// Builds a fresh tree. It is null if the draft was not JSON.
+    pub fn parse(&self) -> Value {
+        json::parse_stored(self.json()).unwrap_or_else(|error| {
+            tracing::error!("the stored object {:?} is not JSON: {error}", self.key().to_string());
+            Value::Null
+        })
+    }
+
+    /// Like [`Object::parse`], but the tree stays in memory for as long as this version does.
+    pub fn tree(&self) -> Value {
+        self.tree.get_or_init(|| self.parse()).clone()
+    }
+
+    /// The object's one other encoding, made by `encode` and cached while the store's budget lasts.
+    pub fn alternate(&self, encode: impl FnOnce() -> Vec<u8>) -> Bytes {
+        let identity = (self.revision(), self.json().as_ptr().addr());
+        if let Some(cached) = self.alternate.get().cloned().or_else(|| self.encodings.recent(identity)) {
+            return cached;
+        }
+        let encoding = encode();
+        if !self.encodings.reserve(encoding.len()) {
+            let encoding = Bytes::from(encoding);
+            self.encodings.offer(identity, &encoding);
+            return encoding;
+        }
+        // A copy, because shrinking in place need not give the spare capacity back.
+        let encoding = Bytes::copy_from_slice(&encoding);
+        if self.alternate.set(encoding.clone()).is_err() {
+            self.encodings.release(encoding.len());
+        }
+        encoding
+    }
+
+    pub(crate) fn at_revision(&self, revision: Revision) -> Arc<Object> {
+        Object::new(Record::from_draft(self.key().clone(), self.to_draft(), revision), &self.encodings)
+    }
+
+    /// Roughly the memory that this version holds on to.
+    pub(crate) fn weight(&self) -> usize {
+        size_of::<Object>() + self.json().len() + self.attributes().packed().len()
+    }
+
+    fn around_revision(&self) -> (&[u8], &[u8]) {
+        let (json, start) = (self.json(), self.record.revision_at);
+        let digits = self.revision().checked_ilog10().unwrap_or(0) as usize + 1;
+        (json.get(..start).unwrap_or_default(), json.get(start + digits..).unwrap_or_default())
+    }
+}
+
+impl Drop for Object {
+    fn drop(&mut self) {
+        if let Some(encoding) = self.alternate.get() {
+            self.encodings.release(encoding.len());
+        }
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}@{}", self.key(), self.revision())
+    }
+}

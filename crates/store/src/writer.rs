@@ -1,0 +1,166 @@
+//! Gets transactions to the committer: in groups on a thread of its own, or at once if nothing can block.
+
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::{io, mem};
+
+use parking_lot::{Condvar, Mutex};
+use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::sync::oneshot;
+
+use crate::backend::CommitError;
+use crate::commit::{Committer, Outcome, Transaction};
+use crate::wakeups::Wakeups;
+use crate::{Write, WriteError};
+
+const CLOSED: &str = "the store is closed";
+
+pub(crate) enum Writer {
+    /// Empty once closed.
+    Inline(Mutex<Option<Committer>>),
+    Threaded {
+        queue: Arc<Queue>,
+        thread: Mutex<Option<JoinHandle<()>>>,
+    },
+}
+
+impl Writer {
+    pub fn inline(committer: Committer) -> Writer {
+        Writer::Inline(Mutex::new(Some(committer)))
+    }
+
+    pub fn threaded(committer: Committer) -> io::Result<Writer> {
+        let limit = committer.limits.queue_bytes;
+        let queue = Arc::new(Queue { state: Mutex::default(), filled: Condvar::new(), limit });
+        let drained = StopOnDrop(queue.clone());
+        let thread = thread::Builder::new().name("store-writer".into()).spawn(move || drained.commit_all(committer))?;
+        Ok(Writer::Threaded { queue, thread: Mutex::new(Some(thread)) })
+    }
+
+    /// The writes go ahead whether or not anybody waits for the answer.
+    pub fn submit(&self, writes: Vec<Write>) -> Result<oneshot::Receiver<Outcome>, WriteError> {
+        let (reply, answer) = oneshot::channel();
+        let transaction = Transaction { writes, reply };
+        let submitted = match self {
+            Writer::Threaded { queue, .. } => queue.push(transaction),
+            Writer::Inline(committer) => {
+                let mut wakeups = Wakeups::default();
+                let committed = committer.lock().as_mut().map(|open| open.commit(vec![transaction], &mut wakeups));
+                committed.map_or(Err(CLOSED.into()), |result| result.map_err(|error| error.to_string()))
+            }
+        };
+        submitted.map(|()| answer).map_err(WriteError::Unavailable)
+    }
+
+    pub fn health(&self) -> Result<(), String> {
+        let problem = match self {
+            Writer::Inline(committer) => committer.lock().is_none().then(|| CLOSED.into()),
+            Writer::Threaded { queue, .. } => queue.state.lock().stopped.clone(),
+        };
+        problem.map_or(Ok(()), Err)
+    }
+
+    /// Finishes what has been submitted, and refuses the rest.
+    pub fn close(&self) {
+        match self {
+            Writer::Inline(committer) => *committer.lock() = None,
+            Writer::Threaded { queue, thread } => {
+                queue.stop(CLOSED);
+                if thread.lock().take().is_some_and(|thread| thread.join().is_err()) {
+                    tracing::error!("the store's writer panicked");
+                }
+            }
+        }
+    }
+}
+
+pub(crate) struct Queue {
+    state: Mutex<QueueState>,
+    filled: Condvar,
+    limit: usize,
+}
+
+#[derive(Default)]
+struct QueueState {
+    waiting: Waiting,
+    /// Why no more writes are taken.
+    stopped: Option<String>,
+}
+
+#[derive(Default)]
+struct Waiting {
+    transactions: Vec<Transaction>,
+    bytes: usize,
+    /// Where the submitters run.
+    runtime: Option<Handle>,
+}
+
+impl Queue {
+    fn push(&self, transaction: Transaction) -> Result<(), String> {
+        let mut state = self.state.lock();
+        if let Some(reason) = &state.stopped {
+            return Err(reason.clone());
+        }
+        let waiting = &mut state.waiting;
+        if waiting.bytes > self.limit {
+            return Err("too many writes are waiting for the disk".into());
+        }
+        if waiting.transactions.is_empty() {
+            // A single-threaded runtime runs only while somebody blocks on it, so it cannot be relied on.
+            waiting.runtime = Handle::try_current().ok().filter(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread);
+        }
+        waiting.bytes += transaction.writes.iter().map(|write| write.draft.json.len()).sum::<usize>();
+        waiting.transactions.push(transaction);
+        drop(state);
+        self.filled.notify_one();
+        Ok(())
+    }
+
+    fn take(&self) -> Option<Waiting> {
+        let mut state = self.state.lock();
+        self.filled.wait_while(&mut state, |state| state.waiting.transactions.is_empty() && state.stopped.is_none());
+        Some(mem::take(&mut state.waiting)).filter(|waiting| !waiting.transactions.is_empty())
+    }
+
+    fn stop(&self, reason: &str) {
+        self.state.lock().stopped.get_or_insert_with(|| reason.into());
+        self.filled.notify_one();
+    }
+}
+
+/// The thread's hold on the queue. However the thread ends, no submitter is left waiting.
+struct StopOnDrop(Arc<Queue>);
+
+impl StopOnDrop {
+    fn commit_all(&self, mut committer: Committer) {
+        let mut was_full = false;
+        while let Some(Waiting { transactions, runtime, .. }) = self.0.take() {
+            let mut wakeups = Wakeups::default();
+            match committer.commit(transactions, &mut wakeups) {
+                Ok(()) => was_full = false,
+                Err(error @ CommitError::Broken(_)) => return self.halt(&error),
+                Err(error @ CommitError::Full(_)) => {
+                    if !mem::replace(&mut was_full, true) {
+                        tracing::error!("{error}");
+                    }
+                }
+            }
+            wakeups.deliver(runtime.as_ref());
+            if let Err(error @ CommitError::Broken(_)) = committer.backend.tidy() {
+                return self.halt(&error);
+            }
+        }
+    }
+
+    fn halt(&self, error: &CommitError) {
+        tracing::error!("{error}");
+        self.0.stop(&error.to_string());
+    }
+}
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.stop("the store's writer has stopped");
+        drop(self.0.take());
+    }
+}

@@ -1,0 +1,8 @@
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod folder;
+mod model;
+#[cfg(target_os = "linux")]
+mod power_loss;
+mod suite;
+mod support;
