@@ -1,0 +1,22 @@
+//! Who is asking, and whether they may. Knows nothing of routing or the verbs' work.
+//!
+//! Invariant: a credential that fails is never treated as no credential, and none reaches a log or an error.
+//! Invariant: a decision reflects every answered write, and its cost does not depend on other subjects'
+//! bindings or other nodes' pods. `tests/it/decisions.rs` replays kube-apiserver's answers.
+
+mod attributes;
+mod authenticator;
+mod authorizer;
+pub mod bootstrap;
+mod decision;
+mod node;
+pub mod rbac;
+mod token_file;
+pub mod user;
+
+pub use attributes::Attributes;
+pub use authenticator::Authenticator;
+pub use authorizer::{Authorizer, Mode};
+pub use decision::{Decision, Reason};
+pub use token_file::{TokenFile, TokenFileError};
+pub use user::User;

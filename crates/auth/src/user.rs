@@ -1,0 +1,80 @@
+//! Identities, and the names that have a meaning.
+
+use std::collections::BTreeMap;
+
+use wherry_object::{Map, Str, Value, format_str};
+
+pub const ANONYMOUS: &str = "system:anonymous";
+pub const AUTHENTICATED: &str = "system:authenticated";
+pub const UNAUTHENTICATED: &str = "system:unauthenticated";
+pub const MASTERS: &str = "system:masters";
+pub const NODES: &str = "system:nodes";
+pub const CREDENTIAL_ID: &str = "authentication.kubernetes.io/credential-id";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct User {
+    pub name: Str,
+    pub uid: Str,
+    pub groups: Vec<Str>,
+    pub extra: BTreeMap<Str, Vec<Str>>,
+}
+
+impl User {
+    pub fn new<G: Into<Str>>(name: impl Into<Str>, groups: impl IntoIterator<Item = G>) -> User {
+        User { name: name.into(), groups: groups.into_iter().map(Into::into).collect(), ..User::default() }
+    }
+
+    /// A part of the server itself, which may do anything.
+    pub fn system(name: impl Into<Str>) -> User {
+        User::new(name, [MASTERS]).authenticated()
+    }
+
+    pub fn anonymous() -> User {
+        User::new(ANONYMOUS, [UNAUTHENTICATED])
+    }
+
+    /// Stands for a peer whose certificate failed verification. It has no name, and never authenticates.
+    pub fn unverified() -> User {
+        User::default()
+    }
+
+    /// The holder of a verified client certificate, unless it names nobody. `fingerprint` is its SHA-256 in hex.
+    pub fn from_certificate(common_name: &str, organizations: &[String], uid: &str, fingerprint: &str) -> Option<User> {
+        let extra = [(CREDENTIAL_ID.into(), vec![format_str!("X509SHA256={fingerprint}")])].into();
+        let user = User { uid: uid.into(), extra, ..User::new(common_name, organizations) };
+        (!common_name.is_empty()).then(|| user.authenticated())
+    }
+
+    /// Adds the group that everyone with a credential is in.
+    pub fn authenticated(mut self) -> User {
+        if self.name != ANONYMOUS && !self.is_in(AUTHENTICATED) && !self.is_in(UNAUTHENTICATED) {
+            self.groups.push(Str::new_static(AUTHENTICATED));
+        }
+        self
+    }
+
+    pub fn is_in(&self, group: &str) -> bool {
+        self.groups.iter().any(|own| own == group)
+    }
+
+    /// The node that this is the kubelet of. Its name may be empty.
+    pub fn node_name(&self) -> Option<&str> {
+        self.name.strip_prefix("system:node:").filter(|_| self.is_in(NODES))
+    }
+
+    /// As the API's `UserInfo`.
+    pub fn to_value(&self) -> Value {
+        let extra: Map = self.extra.iter().map(|(key, values)| (key.clone(), Value::from_iter(values))).collect();
+        let fields = [
+            ("username", Value::from(&self.name)),
+            ("uid", Value::from(&self.uid)),
+            ("groups", Value::from_iter(&self.groups)),
+            ("extra", Value::from(extra)),
+        ];
+        Value::Map(fields.into_iter().filter(|(_, value)| !value.is_zero()).collect())
+    }
+}
+
+pub fn service_account_name(namespace: &str, name: &str) -> Str {
+    format_str!("system:serviceaccount:{namespace}:{name}")
+}
