@@ -1,0 +1,54 @@
+//! The text that describes Kubernetes' own types and fields, by OpenAPI definition name. Knows no schema.
+//!
+//! Invariant: the text comes from a dependency at build time (see `NOTICE`), and takes no memory until it is asked for.
+
+use std::io::Read;
+use std::sync::LazyLock;
+
+use flate2::bufread::DeflateDecoder;
+
+/// Sorted records of definition, field and text, each part ended by a NUL.
+static PACKED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptions.deflate"));
+
+static TEXT: LazyLock<String> = LazyLock::new(|| {
+    let mut text = String::new();
+    // The build script wrote it, and the test below reads it.
+    let _ = DeflateDecoder::new(PACKED).read_to_string(&mut text);
+    text.shrink_to_fit();
+    text
+});
+
+static RECORDS: LazyLock<Vec<[&str; 3]>> = LazyLock::new(|| {
+    let mut parts = TEXT.split('\0');
+    std::iter::from_fn(|| Some([parts.next()?, parts.next()?, parts.next()?])).collect()
+});
+
+/// The description of a type such as `io.k8s.api.core.v1.Pod`, or `""`.
+pub fn describe_type(definition_name: &str) -> &'static str {
+    describe_field(definition_name, "")
+}
+
+/// The description of a type's field, by its name in JSON, or `""`.
+pub fn describe_field(definition_name: &str, json_field: &str) -> &'static str {
+    let found =
+        RECORDS.binary_search_by(|&[definition, field, _]| (definition, field).cmp(&(definition_name, json_field)));
+    found.map_or("", |at| RECORDS[at][2])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn types_and_fields_are_described() {
+        const STRATEGY: &str = "io.k8s.api.apps.v1.DeploymentStrategy";
+        assert!(describe_type(STRATEGY).starts_with("DeploymentStrategy "));
+        assert!(describe_field(STRATEGY, "type").contains("\"Recreate\""));
+        assert!(describe_field(STRATEGY, "rollingUpdate").starts_with("Rolling "));
+        assert!(describe_field("io.k8s.api.scheduling.v1.PriorityClass", "description").starts_with("description "));
+        assert!(
+            describe_type("io.k8s.kube-aggregator.pkg.apis.apiregistration.v1.APIService").starts_with("APIService ")
+        );
+        assert_eq!(describe_field(STRATEGY, "unknown"), "");
+    }
+}
