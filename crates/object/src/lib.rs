@@ -4,17 +4,20 @@
 //! Invariant: clones share structure, and a write copies only the nodes above what it changes.
 
 mod field;
+pub mod formats;
 pub mod gofmt;
 pub mod json;
 mod macros;
 mod map;
 mod metadata;
 pub mod names;
+pub mod net;
 mod quantity;
 pub mod selector;
 mod status;
 pub mod time;
 mod value;
+pub mod yaml;
 
 pub use field::{Field, FieldError, FieldErrorKind, FieldErrors, FieldPath};
 pub use map::Map;
