@@ -1,0 +1,65 @@
+//! OpenAPI v2: one document for everything.
+
+use wherry_object::{Map, Value, json, value};
+
+use crate::definitions::Definitions;
+use crate::routes::{Body, Operation, Parameter, Route, routes};
+use crate::{Dialect, GroupVersion, gnostic, info, security_schemes};
+
+pub fn v2_json(served: &[GroupVersion]) -> Vec<u8> {
+    json::to_vec(&document(served))
+}
+
+/// The document as gnostic's `openapi.v2.Document`, which is the only form that kubectl asks for.
+pub fn v2_protobuf(served: &[GroupVersion]) -> Vec<u8> {
+    gnostic::encode(&document(served))
+}
+
+fn document(served: &[GroupVersion]) -> Value {
+    let (mut paths, mut definitions) = (Vec::new(), Definitions::new(Dialect::V2));
+    for group_version in served {
+        let routes = routes(group_version);
+        definitions.add_group_version(group_version, &routes);
+        paths.extend(routes.iter().map(|route| (route.path.clone(), path_item(route))));
+    }
+    value!({
+        "swagger": "2.0",
+        "info": info(),
+        "paths": Map::from_iter(paths),
+        "definitions": definitions.into_map(),
+        "securityDefinitions": security_schemes(),
+        "security": [{"BearerToken": []}],
+    })
+}
+
+fn path_item(route: &Route) -> Value {
+    let operations: Map = route.operations.iter().map(|it| (it.method, operation(it))).collect();
+    with_parameters(operations.into(), None, &route.parameters)
+}
+
+fn operation(operation: &Operation) -> Value {
+    let literals = |texts: &[&'static str]| texts.iter().map(|text| Value::literal(text)).collect::<Value>();
+    let mut written = with_parameters(operation.common.clone(), operation.body.as_ref(), &operation.parameters);
+    written.set("consumes", literals(operation.consumes));
+    written.set("produces", literals(operation.produces));
+    written.set("schemes", literals(&["https"]));
+    written.set("responses", operation.responses(Dialect::V2, |schema| value!({"schema": schema})));
+    written
+}
+
+fn with_parameters(mut holder: Value, body: Option<&Body>, parameters: &[Parameter]) -> Value {
+    if let Some(body) = body {
+        let mut written = value!({"name": "body", "in": "body", "schema": Dialect::V2.reference(&body.definition)});
+        if body.is_required {
+            written.set("required", true);
+        }
+        holder.entry("parameters").make_list().push(written);
+    }
+    for parameter in parameters {
+        let mut written = parameter.to_value();
+        written.set("type", parameter.json_type);
+        written.set("uniqueItems", true);
+        holder.entry("parameters").make_list().push(written);
+    }
+    holder
+}
