@@ -1,0 +1,148 @@
+//! The chain of admission plugins.
+//!
+//! Invariant: a plugin's error refuses the request. Nothing here turns one into an admission.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use wherry_object::{Status, Value};
+
+use crate::Call;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Create,
+    Update,
+    Delete,
+    Connect,
+}
+
+impl Operation {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Operation::Create => "CREATE",
+            Operation::Update => "UPDATE",
+            Operation::Delete => "DELETE",
+            Operation::Connect => "CONNECT",
+        }
+    }
+}
+
+/// What a plugin is asked about, besides the object.
+pub struct Attempt<'a> {
+    pub call: Call<'a>,
+    pub operation: Operation,
+    /// Empty while a name is still to be generated.
+    pub name: &'a str,
+    pub old: Option<&'a Value>,
+    /// The `DeleteOptions` of a delete. For other operations, see `Call::options`.
+    pub delete_options: Option<&'a Value>,
+    pub reinvocation: Reinvocation,
+}
+
+/// Lets a mutating plugin have the whole mutating chain run once more.
+#[derive(Default)]
+pub struct Reinvocation {
+    requested: AtomicBool,
+    is_second_pass: AtomicBool,
+    /// What plugins remember from the first pass for the second, each under its name.
+    pub memory: Mutex<Vec<(&'static str, Box<dyn Any + Send>)>>,
+}
+
+impl Reinvocation {
+    pub fn request(&self) {
+        self.requested.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_second_pass(&self) -> bool {
+        self.is_second_pass.load(Ordering::Relaxed)
+    }
+}
+
+impl<'a> Attempt<'a> {
+    pub(crate) fn new(call: &Call<'a>, name: &'a str, old: Option<&'a Value>) -> Attempt<'a> {
+        let operation = if old.is_some() { Operation::Update } else { Operation::Create };
+        Attempt { call: *call, operation, name, old, delete_options: None, reinvocation: Reinvocation::default() }
+    }
+
+    /// Whether this is about a resource such as `("apps", "deployments")`, or about one of its subresources.
+    pub fn concerns(&self, group: &str, resource: &str) -> bool {
+        self.call.resource.id.resource == resource && self.call.resource.id.group == group
+    }
+
+    /// Whether this is about the resource itself, not a subresource.
+    pub fn is_for(&self, group: &str, resource: &str) -> bool {
+        self.call.subresource.is_none() && self.concerns(group, resource)
+    }
+
+    /// The usual refusal. An object without a name yet is called by its `generateName`.
+    pub fn forbidden(&self, object: &Value, cause: impl std::fmt::Display) -> Status {
+        let names = [self.name, object.name(), object.metadata()["generateName"].text()];
+        let name = names.into_iter().find(|name| !name.is_empty()).unwrap_or("Unknown");
+        Status::forbidden(&self.call.resource.id, name, cause)
+    }
+}
+
+/// A plugin says what it matches, so that other requests cost it one call. The object is null for a delete.
+#[async_trait]
+pub trait Plugin: Send + Sync {
+    fn mutates(&self, _attempt: &Attempt<'_>) -> bool {
+        false
+    }
+
+    fn validates(&self, _attempt: &Attempt<'_>) -> bool {
+        false
+    }
+
+    /// Must leave the object normalized and defaulted: write through views, or end with `Kind::adopt`.
+    async fn mutate(&self, _attempt: &Attempt<'_>, _object: &mut Value) -> Result<(), Status> {
+        Ok(())
+    }
+
+    async fn validate(&self, _attempt: &Attempt<'_>, _object: &Value) -> Result<(), Status> {
+        Ok(())
+    }
+}
+
+/// The enabled plugins, in order.
+#[derive(Default)]
+pub struct Chain(pub Vec<Arc<dyn Plugin>>);
+
+impl Chain {
+    pub(crate) async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<(), Status> {
+        let managers = object.metadata()["managedFields"].clone();
+        self.mutate_once(attempt, object).await?;
+        if attempt.reinvocation.requested.load(Ordering::Relaxed) {
+            attempt.reinvocation.is_second_pass.store(true, Ordering::Relaxed);
+            self.mutate_once(attempt, object).await?;
+        }
+        if object.metadata()["managedFields"] != managers
+            && let Err(cause) = wherry_patch::managed_fields_are_valid(object)
+        {
+            attempt.call.warn(format!(".metadata.managedFields was in an invalid state after admission; this could be caused by an outdated mutating admission controller; please fix your requests: {cause}"));
+            object.metadata_mut().insert("managedFields", managers);
+        }
+        Ok(())
+    }
+
+    async fn mutate_once(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<(), Status> {
+        for plugin in &self.0 {
+            if attempt.call.admits && plugin.mutates(attempt) {
+                plugin.mutate(attempt, object).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
+        for plugin in &self.0 {
+            if attempt.call.admits && plugin.validates(attempt) {
+                plugin.validate(attempt, object).await?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
+use wherry_auth::{Attributes, Decision, User};
+use wherry_object::{Status, Str};
+
+use crate::options::WriteOptions;
+use crate::{Kind, Registry, Resource, Subresource};
+
+/// More than any client shows; the server also limits the size of the headers.
+const MAX_WARNINGS: usize = 1000;
+
+/// What the steps of a request have to say besides its answer.
+#[derive(Default)]
+pub struct Notes {
+    warnings: Mutex<Vec<String>>,
+    annotations: Mutex<BTreeMap<Str, String>>,
+}
+
+impl Notes {
+    pub fn warn(&self, warning: impl Into<String>) {
+        let (warning, mut warnings) = (warning.into(), self.warnings.lock());
+        if !warning.is_empty() && warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+
+    /// For the audit log. The first value of a key stays.
+    pub fn annotate(&self, key: impl Into<Str>, value: impl Into<String>) {
+        self.annotations.lock().entry(key.into()).or_insert_with(|| value.into());
+    }
+
+    pub fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut self.warnings.lock())
+    }
+
+    pub fn take_annotations(&self) -> BTreeMap<Str, String> {
+        std::mem::take(&mut self.annotations.lock())
+    }
+}
+
+/// An authorized request to one endpoint. The verbs are its methods.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub registry: &'a Registry,
+    pub resource: &'a Resource,
+    pub subresource: Option<&'a Subresource>,
+    /// Empty for a cluster-scoped resource, or for all namespaces.
+    pub namespace: &'a str,
+    /// Empty for a collection, and so for a create.
+    pub name: &'a str,
+    pub user: &'a User,
+    pub options: &'a WriteOptions,
+    pub notes: &'a Notes,
+    /// False where one admitted request is carried out by another, as an eviction is by a delete.
+    pub admits: bool,
+}
+
+impl<'a> Call<'a> {
+    /// What the request and its answer carry.
+    pub fn kind(&self) -> &'a Kind {
+        self.subresource.map_or(&self.resource.kind, |subresource| &subresource.kind)
+    }
+
+    pub fn subresource_name(&self) -> &'static str {
+        self.subresource.map_or("", |subresource| subresource.name)
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.options.dry_run
+    }
+
+    pub fn warn(&self, warning: impl Into<String>) {
+        self.notes.warn(warning);
+    }
+
+    /// The same user doing `verb` here. Change members to ask about something else.
+    pub fn attributes(&self, verb: &'a str) -> Attributes<'a> {
+        Attributes {
+            user: self.user,
+            verb,
+            group: &self.resource.id.group,
+            version: self.resource.kind.version(),
+            resource: &self.resource.id.resource,
+            subresource: self.subresource_name(),
+            namespace: self.namespace,
+            name: self.name,
+            path: "",
+            is_resource: true,
+            label_selector: "",
+            field_selector: "",
+        }
+    }
+
+    pub async fn authorize(&self, attributes: &Attributes<'_>) -> Result<(), Status> {
+        match self.registry.authorizer.authorize(attributes).await {
+            Decision::Allow(_) => Ok(()),
+            Decision::Deny(reason) | Decision::NoOpinion(reason) => Err(attributes.forbidden(reason)),
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! From a request's bytes to a pruned and defaulted object.
+
+use std::fmt::Display;
+
+use wherry_object::gofmt::{self, Quoted};
+use wherry_object::json::{self, Parsed};
+use wherry_object::{Status, Value, yaml};
+use wherry_schema::protobuf::Envelope;
+use wherry_schema::{Numbers, Schema, builtin};
+
+use crate::options::FieldValidation;
+use crate::{Call, Kind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    Yaml,
+    Protobuf,
+}
+
+impl Format {
+    /// The tree as it was written. A protobuf message is read with `schema`, whatever kind its envelope names.
+    pub(crate) fn parse(self, schema: &Schema, body: &[u8]) -> Result<Parsed, String> {
+        match self {
+            Format::Json => json::parse_noting_duplicates(body)
+                .map_err(|error| format!("couldn't get version/kind; json parse error: {error}")),
+            Format::Yaml => yaml::parse(body).map_err(|error| error.to_string()),
+            Format::Protobuf => {
+                let envelope = Envelope::open(body).map_err(|error| error.0)?;
+                let schema = builtin::by_kind(envelope.api_version, envelope.kind).unwrap_or(schema);
+                Ok(Parsed { value: envelope.decode(schema).map_err(|error| error.0)?, duplicates: Vec::new() })
+            }
+        }
+    }
+
+    fn numbers(self) -> Numbers {
+        if self == Format::Json { Numbers::Exact } else { Numbers::Lenient }
+    }
+}
+
+impl Call<'_> {
+    /// Decodes the body of a create or an update.
+    pub fn decode(&self, format: Format, body: &[u8]) -> Result<Value, Status> {
+        let kind = self.kind();
+        let Parsed { value, duplicates } =
+            format.parse(&kind.schema, body).map_err(|cause| unreadable(kind, cause, body))?;
+        let remarks = match format {
+            Format::Yaml if !duplicates.is_empty() => vec![yaml::strict_message(&duplicates)],
+            _ => describe_fields("duplicate", &duplicates).collect(),
+        };
+        self.accept(value, format.numbers(), remarks)
+    }
+
+    /// Treats a tree as if it had been the request's body.
+    pub(crate) fn accept(
+        &self,
+        mut object: Value,
+        numbers: Numbers,
+        mut remarks: Vec<String>,
+    ) -> Result<Value, Status> {
+        let kind = self.kind();
+        check_type(kind, &object)?;
+        kind.label(&mut object);
+        let refuse = |cause: &dyn Display| mismatch(kind, &kind.name, kind.version(), cause);
+        let forgets_managers = asks_to_forget_managers(&object);
+        let unknown = kind.form.decode(&kind.schema, &mut object, numbers).map_err(|error| refuse(&error))?;
+        if forgets_managers {
+            object.metadata_mut().insert("managedFields", Value::empty_list());
+        }
+        remarks.extend(describe_fields("unknown", &unknown));
+        self.report(remarks).map_err(|error| refuse(&error))?;
+        kind.form.apply_defaults(&mut object);
+        Ok(object)
+    }
+
+    /// Deals with unknown and duplicate fields as `fieldValidation` asks.
+    pub(crate) fn report(&self, remarks: Vec<String>) -> Result<(), String> {
+        match self.options.field_validation {
+            FieldValidation::Strict if !remarks.is_empty() => {
+                return Err(format!("strict decoding error: {}", gofmt::join(remarks, ", ")));
+            }
+            // YAML's duplicates come as one text with a heading.
+            FieldValidation::Warn => remarks
+                .iter()
+                .flat_map(|remark| remark.trim_start_matches("yaml: unmarshal errors:\n").lines())
+                .for_each(|line| self.warn(line.trim())),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Here alone an empty list means something else than none, so it has to outlive normalizing.
+pub(crate) fn asks_to_forget_managers(object: &Value) -> bool {
+    object.metadata()["managedFields"].as_list().is_some_and(<[Value]>::is_empty)
+}
+
+pub(crate) fn describe_fields(fault: &str, paths: &[String]) -> impl Iterator<Item = String> {
+    paths.iter().map(move |path| format!("{fault} field {}", Quoted(path)))
+}
+
+fn unreadable(kind: &Kind, cause: impl Display, body: &[u8]) -> Status {
+    let start = &body[..body.len().min(30)];
+    let more = if start.len() < body.len() { " ..." } else { "" };
+    let summary = match start {
+        [] => "<empty>".into(),
+        [b'{', ..] => format!("{}{more}", String::from_utf8_lossy(start)),
+        _ => start.iter().map(|byte| format!("{byte:02x}")).chain([more.into()]).collect::<String>(),
+    };
+    Status::bad_request(format_args!(
+        "the object provided is unrecognized (must be of type {}): {cause} ({summary})",
+        kind.name
+    ))
+}
+
+fn mismatch(kind: &Kind, written_kind: &str, written_version: &str, cause: &dyn Display) -> Status {
+    let version = Quoted(written_version);
+    Status::bad_request(format_args!(
+        "{written_kind} in version {version} cannot be handled as a {}: {cause}",
+        kind.name
+    ))
+}
+
+/// A built-in kind may leave out `apiVersion` and `kind`, but not contradict the path.
+fn check_type(kind: &Kind, object: &Value) -> Result<(), Status> {
+    let unrecognized = |cause: &str| unreadable(kind, cause, &json::to_vec(object));
+    let is_text = |key| matches!(object[key], Value::Null | Value::String(_));
+    if !matches!(object, Value::Map(_) | Value::Null) || !is_text("apiVersion") || !is_text("kind") {
+        return Err(unrecognized(
+            "couldn't get version/kind; expected an object whose apiVersion and kind are strings",
+        ));
+    }
+    let (api_version, name) = match (object.api_version(), object.kind()) {
+        (_, "") if kind.is_custom() => return Err(unrecognized(&format!("Object 'Kind' is missing in '{object}'"))),
+        (api_version, name) => (
+            if api_version.is_empty() && !kind.is_custom() { &kind.api_version } else { api_version },
+            if name.is_empty() { &kind.name } else { name },
+        ),
+    };
+    if api_version == kind.api_version && name == kind.name {
+        return Ok(());
+    }
+    let version = api_version.rsplit('/').next().unwrap_or_default();
+    if api_version.matches('/').count() > 1 {
+        return Err(unrecognized(&format!("unexpected GroupVersion string: {api_version}")));
+    }
+    if api_version != kind.api_version && (kind.is_custom() || builtin::by_kind(api_version, name).is_some()) {
+        return Err(Status::bad_request(format_args!(
+            "the API version in the data ({api_version}) does not match the expected API version ({})",
+            kind.api_version
+        )));
+    }
+    if kind.is_custom() {
+        let mut errs = wherry_object::FieldErrors::new();
+        errs.invalid(("kind", name), format_args!("must be {}", kind.name));
+        return Err(Status::invalid(&wherry_object::GroupResource::new(kind.group(), name), object.name(), &errs));
+    }
+    if builtin::by_kind(api_version, name).is_some() {
+        let group = Some(kind.group().split('.').next().unwrap_or_default()).filter(|group| !group.is_empty());
+        let cause =
+            format!("converting ({version}.{name}) to ({}.{}): unknown conversion", group.unwrap_or("core"), kind.name);
+        return Err(mismatch(kind, name, version, &cause));
+    }
+    let cause = format!(
+        "no kind {} is registered for version {} in scheme \"pkg/api/legacyscheme/scheme.go:30\"",
+        Quoted(name),
+        Quoted(api_version)
+    );
+    Err(mismatch(kind, name, version, &cause))
+}

@@ -1,0 +1,66 @@
+//! The ways in which a resource goes beyond storing objects.
+
+use async_trait::async_trait;
+use wherry_object::{Status, Value};
+use wherry_schema::Link;
+use wherry_store::Object;
+
+use crate::table::Printer;
+use crate::{Call, Outcome};
+
+/// Steps around a resource's writes that need the rest of the server. They run on dry runs too, unless noted.
+#[async_trait]
+pub trait Hooks: Send + Sync {
+    /// Runs after mutating admission and before `prepare`, on subresources too, and again on each retry.
+    async fn before_write(
+        &self,
+        _call: &Call<'_>,
+        _object: &mut Value,
+        _old: Option<&Value>,
+    ) -> Result<Option<Box<dyn Claim>>, Status> {
+        Ok(None)
+    }
+
+    /// May refuse a delete.
+    async fn before_delete(&self, _call: &Call<'_>, _object: &Value) -> Result<(), Status> {
+        Ok(())
+    }
+
+    /// Runs after a commit and before its answer. `object` is absent once it is gone, `old` after a create.
+    async fn after_commit(&self, _call: &Call<'_>, _object: Option<&Value>, _old: Option<&Value>) {}
+}
+
+/// Something reserved for a write, such as an address.
+#[async_trait]
+pub trait Claim: Send + Sync {
+    /// Called exactly once. A dry run is never `committed`.
+    async fn finish(self: Box<Self>, committed: bool);
+}
+
+/// An endpoint that takes a POST and stores nothing under its own name: a review, a binding, an eviction.
+#[async_trait]
+pub trait Action: Send + Sync {
+    /// Gets the body decoded, defaulted and admitted.
+    async fn run(&self, call: &Call<'_>, object: Value) -> Result<Outcome, Status>;
+}
+
+/// A read-only resource whose objects are made up on request.
+#[async_trait]
+pub trait Computed: Printer {
+    async fn objects(&self, call: &Call<'_>) -> Result<Vec<Value>, Status>;
+}
+
+/// Translates between a served version and what the store holds.
+#[async_trait]
+pub trait Converter: Send + Sync {
+    /// Whether the stored bytes are already what this version serves.
+    fn serves_as_stored(&self, object: &Object) -> bool;
+
+    async fn to_served(&self, stored: Vec<Value>) -> Result<Vec<Value>, Status>;
+
+    /// The object in the storage version, with that version's schema.
+    async fn to_stored(&self, served: Value) -> Result<(Value, Link), Status>;
+
+    /// A served object in another version, for the managers who own fields in that one. `None` if it is gone.
+    fn view(&self, served: &Value, api_version: &str) -> Option<(Value, Link)>;
+}

@@ -1,0 +1,51 @@
+//! The verbs, written once for every kind. Knows no particular kind or plugin, and nothing of HTTP.
+//!
+//! Invariant: every write passes the same steps in the same order: decode, default, track fields, mutating
+//! admission, hooks, prepare, validate, validating admission, commit. A dry run stops only before the commit.
+//! Invariant: a write commits only on the revision that it read. Otherwise it starts again, or reports a conflict.
+
+pub mod admission;
+mod call;
+mod catalog;
+mod client;
+mod decode;
+mod extension;
+mod identifiers;
+mod kind;
+pub mod options;
+mod resource;
+mod rules;
+mod scale;
+mod storage;
+mod strategy;
+pub mod table;
+pub mod validation;
+mod verbs;
+
+use std::sync::Arc;
+
+use wherry_auth::Authorizer;
+use wherry_store::Store;
+
+pub use call::{Call, Notes};
+pub use catalog::{Catalog, Resources};
+pub use client::Client;
+pub use decode::Format;
+pub use extension::{Action, Claim, Computed, Converter, Hooks};
+pub use identifiers::{new_uid, random_suffix};
+pub use kind::{Form, Kind};
+pub use resource::{Handler, Resource, Subresource, SubresourceHandler};
+pub use rules::{NameRule, Propagation, Rules, Traits, Writes};
+pub use scale::Scaling;
+pub use storage::{Item, Stored};
+pub use strategy::{Part, Strategy};
+pub use verbs::{Listing, Outcome, Patch, PatchType, Watching};
+pub use wherry_patch::ResetFields;
+
+/// Everything that a request needs once its user is known.
+pub struct Registry {
+    pub store: Store,
+    pub catalog: Catalog,
+    pub authorizer: Arc<Authorizer>,
+    pub admission: admission::Chain,
+}

@@ -1,0 +1,211 @@
+//! Between served objects and the store's bytes.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use wherry_object::{Reason, Status, Str, Value, format_str};
+use wherry_schema::Link;
+use wherry_store::{Attributes, Collection, Draft, Expect, FieldFallback, Key, Object, Write, WriteError};
+
+use crate::{Call, Converter, Hooks, Rules};
+
+/// etcd's limit on a request, which clients are used to.
+const MAX_STORED_BYTES: usize = 3 * 1024 * 1024;
+
+/// Where and how a resource's objects are kept.
+pub struct Stored {
+    pub collection: Collection,
+    pub rules: Arc<dyn Rules>,
+    /// The version in which objects are stored, if it is not this one.
+    pub api_version: Option<Str>,
+    /// Present where the stored form may differ from the served one.
+    pub converter: Option<Arc<dyn Converter>>,
+    pub hooks: Vec<Arc<dyn Hooks>>,
+    /// How long an object lives after its last write.
+    pub time_to_live: Option<Duration>,
+    /// Reads selectable fields that are not kept beside the objects.
+    pub field_fallback: Option<FieldFallback>,
+}
+
+/// An object in an answer.
+#[derive(Clone)]
+pub enum Item {
+    /// The stored bytes, which go out as they are.
+    Stored(Arc<Object>),
+    Tree(Value),
+}
+
+impl Item {
+    pub fn to_value(&self) -> Value {
+        match self {
+            Item::Stored(object) => object.parse(),
+            Item::Tree(value) => value.clone(),
+        }
+    }
+}
+
+impl Stored {
+    pub fn new(collection: Collection, rules: Arc<dyn Rules>) -> Stored {
+        Stored {
+            collection,
+            rules,
+            api_version: None,
+            converter: None,
+            hooks: Vec::new(),
+            time_to_live: None,
+            field_fallback: None,
+        }
+    }
+
+    /// Whether the stored bytes are what this version serves.
+    pub fn serves_as_stored(&self, object: &Object) -> bool {
+        self.converter.as_ref().is_none_or(|converter| converter.serves_as_stored(object))
+    }
+
+    pub async fn present(&self, object: Arc<Object>) -> Result<Item, Status> {
+        if self.serves_as_stored(&object) {
+            return Ok(Item::Stored(object));
+        }
+        self.present_all(vec![object]).await?.pop().ok_or_else(lost_in_conversion)
+    }
+
+    /// Converts those that need it in one go, as a conversion webhook expects.
+    pub async fn present_all(&self, objects: Vec<Arc<Object>>) -> Result<Vec<Item>, Status> {
+        let Some(converter) = &self.converter else { return Ok(objects.into_iter().map(Item::Stored).collect()) };
+        let others: Vec<Value> =
+            objects.iter().filter(|it| !converter.serves_as_stored(it)).map(|it| it.parse()).collect();
+        let mut converted = if others.is_empty() { others } else { converter.to_served(others).await? }.into_iter();
+        let present = |object: Arc<Object>| match converter.serves_as_stored(&object) {
+            true => Ok(Item::Stored(object)),
+            false => converted.next().map(Item::Tree).ok_or_else(lost_in_conversion),
+        };
+        objects.into_iter().map(present).collect()
+    }
+}
+
+fn lost_in_conversion() -> Status {
+    Status::internal("conversion returned fewer objects than it was given")
+}
+
+/// An object as it is stored now, and its served form.
+pub(crate) struct Current {
+    pub stored: Arc<Object>,
+    pub value: Value,
+}
+
+/// What became of a write that was valid.
+pub(crate) enum Commit {
+    Done(Item),
+    /// Another write came between reading and committing.
+    Overtaken,
+}
+
+impl Call<'_> {
+    pub(crate) async fn read_current(&self) -> Result<Option<Current>, Status> {
+        let storage = self.resource.storage()?;
+        let Some(stored) = storage.collection.get(self.namespace, self.name) else { return Ok(None) };
+        let value = storage.present(stored.clone()).await?.to_value();
+        Ok(Some(Current { stored, value }))
+    }
+
+    pub(crate) fn not_found(&self) -> Status {
+        Status::not_found(&self.resource.id, self.name)
+    }
+
+    /// Stores `object` in place of `current`. A dry run, or a write that changes nothing, commits nothing.
+    pub(crate) async fn commit(&self, mut object: Value, current: Option<&Current>) -> Result<Commit, Status> {
+        let (storage, kind) = (self.resource.storage()?, &self.resource.kind);
+        object.metadata_mut().remove("selfLink");
+        kind.form.settle(&kind.schema, &mut object).map_err(Status::internal)?;
+        if let Some(current) = current {
+            wherry_patch::ignore_timestamp_only_changes(&current.value, &mut object);
+        }
+        let key = Key::new(self.namespace, object.name());
+        let fields = storage.rules.selectable_values(&object);
+        let (mut stored_form, schema): (Value, Link) = match &storage.converter {
+            Some(converter) => converter.to_stored(object).await?,
+            None => (object, kind.schema.clone()),
+        };
+        let (json, revision_at) = wherry_schema::json::to_vec_for_storage(&schema, &mut stored_form);
+        if json.len() > MAX_STORED_BYTES {
+            return Err(Status::too_large(format_args!(
+                "the object takes {} bytes; the limit is {MAX_STORED_BYTES}",
+                json.len()
+            )));
+        }
+        if stored_form.is_deeper_than(wherry_object::json::MAX_DEPTH + 16) {
+            return Err(Status::bad_request("the object exceeded max depth"));
+        }
+        if self.is_dry_run() {
+            if current.is_none() && storage.collection.get(&key.namespace, &key.name).is_some() {
+                return Ok(Commit::Overtaken);
+            }
+            return self.rehearse(stored_form, current).await.map(Commit::Done);
+        }
+        let labels = stored_form.labels().iter().map(|(key, value)| (key.as_str(), value.text()));
+        let attributes = Attributes::new(labels, fields.iter().map(|(name, value)| (*name, value.as_str())));
+        let expires = storage.time_to_live.and_then(|time| SystemTime::now().checked_add(time));
+        let draft = Draft { json, revision_at, attributes, expires };
+        if let Some(current) = current.filter(|current| current.stored.equals_draft(&draft)) {
+            return storage.present(current.stored.clone()).await.map(Commit::Done);
+        }
+        drop(stored_form);
+        let expect = current.map_or(Expect::Absent, |current| Expect::Revision(current.stored.revision()));
+        self.write(Write { collection: storage.collection.clone(), key, expect, draft, delete: false }, current).await
+    }
+
+    /// Removes `current`. The answer is its last state.
+    pub(crate) async fn commit_removal(&self, current: &Current) -> Result<Commit, Status> {
+        if self.is_dry_run() {
+            return Ok(Commit::Done(Item::Tree(current.value.clone())));
+        }
+        let (collection, stored) = (self.resource.storage()?.collection.clone(), &current.stored);
+        let (key, expect) = (stored.key().clone(), Expect::Revision(stored.revision()));
+        self.write(Write { collection, key, expect, draft: stored.to_draft(), delete: true }, Some(current)).await
+    }
+
+    async fn write(&self, write: Write, current: Option<&Current>) -> Result<Commit, Status> {
+        let (storage, is_removal) = (self.resource.storage()?, write.delete);
+        let item = match self.registry.store.write(write).await {
+            Ok(written) => storage.present(written).await?,
+            Err(WriteError::Exists | WriteError::Missing | WriteError::Conflict) => return Ok(Commit::Overtaken),
+            Err(WriteError::Unavailable(cause)) => return Err(Status::new(Reason::InternalError, cause)),
+        };
+        if !storage.hooks.is_empty() {
+            let object = (!is_removal).then(|| item.to_value());
+            for hooks in &storage.hooks {
+                hooks.after_commit(self, object.as_ref(), current.map(|current| &current.value)).await;
+            }
+        }
+        Ok(Commit::Done(item))
+    }
+
+    /// What reading a dry run's object back would give.
+    async fn rehearse(&self, mut stored_form: Value, current: Option<&Current>) -> Result<Item, Status> {
+        match current {
+            Some(current) => {
+                stored_form.metadata_mut().insert("resourceVersion", format_str!("{}", current.stored.revision()))
+            }
+            None => stored_form.metadata_mut().remove("resourceVersion"),
+        };
+        match &self.resource.storage()?.converter {
+            Some(converter) => {
+                converter.to_served(vec![stored_form]).await?.pop().map(Item::Tree).ok_or_else(lost_in_conversion)
+            }
+            None => Ok(Item::Tree(stored_form)),
+        }
+    }
+
+    /// Changes the stored object without admission, validation or field tracking, retrying until it commits.
+    /// For the server's own bookkeeping, such as a binding.
+    pub async fn modify(&self, change: &(dyn Fn(&mut Value) -> Result<(), Status> + Sync)) -> Result<Item, Status> {
+        loop {
+            let current = self.read_current().await?.ok_or_else(|| self.not_found())?;
+            let mut object = current.value.clone();
+            change(&mut object)?;
+            if let Commit::Done(item) = self.commit(object, Some(&current)).await? {
+                return Ok(item);
+            }
+        }
+    }
+}

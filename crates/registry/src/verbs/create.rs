@@ -1,0 +1,83 @@
+use wherry_object::{Reason, Status, Str, Value, time};
+
+use super::steps::{Claims, wipe_system_fields};
+use crate::identifiers::{generate_name, new_uid};
+use crate::storage::Commit;
+use crate::{Action, Call, Handler, Outcome, SubresourceHandler};
+
+/// Eight generated names in a row are all taken only when there are about a million like them.
+const NAME_ATTEMPTS: usize = 8;
+
+impl<'a> Call<'a> {
+    /// Takes an object from [`Call::decode`].
+    pub async fn create(&self, mut object: Value) -> Result<Outcome, Status> {
+        self.place(&mut object)?;
+        if self.subresource.is_none() {
+            wipe_system_fields(&mut object);
+        }
+        self.track_fields(&self.kind().empty_object(), &mut object);
+        let name = Str::new(if self.name.is_empty() { object.name() } else { self.name });
+        self.admit_mutating(&name, &mut object, None).await?;
+        if let Some(action) = self.action() {
+            self.admit_validating(&object, None).await?;
+            return action.run(self, object).await;
+        }
+        let prefix = Str::new(if object.name().is_empty() { object.metadata()["generateName"].text() } else { "" });
+        let attempts = if prefix.is_empty() { 1 } else { NAME_ATTEMPTS };
+        let mut name = Str::new(object.name());
+        for attempt in 1..=attempts {
+            let mut candidate = if attempt == attempts { std::mem::take(&mut object) } else { object.clone() };
+            if !prefix.is_empty() {
+                name = generate_name(&prefix);
+                candidate.metadata_mut().insert("name", &name);
+            }
+            if let Commit::Done(item) = self.insert(candidate).await? {
+                return Ok(Outcome::created(item));
+            }
+        }
+        Err(self.name_is_taken(&name, !prefix.is_empty()))
+    }
+
+    fn action(&self) -> Option<&'a dyn Action> {
+        match (self.subresource.map(|subresource| &subresource.handler), &self.resource.handler) {
+            (Some(SubresourceHandler::Action(action)), _) | (None, Handler::Action(action)) => Some(&**action),
+            _ => None,
+        }
+    }
+
+    /// Everything after mutating admission, for an object that does not exist yet.
+    pub(super) async fn insert(&self, mut object: Value) -> Result<Commit, Status> {
+        let metadata = object.metadata_mut();
+        metadata.insert("creationTimestamp", time::now());
+        metadata.insert("uid", new_uid());
+        let mut claims = Claims::default();
+        let result = async {
+            self.run_hooks(&mut claims, &mut object, None).await?;
+            self.place(&mut object)?;
+            self.writes()?.prepare(self, &mut object, None);
+            self.validate(&mut object, None)?;
+            self.admit_validating(&object, None).await?;
+            let has_version = object.resource_version().parse::<u64>().is_ok_and(|revision| revision != 0);
+            if has_version && self.name.is_empty() && !self.is_dry_run() {
+                return Err(Status::unclassified("resourceVersion should not be set on objects to be created"));
+            }
+            self.commit(object, None).await
+        };
+        let result = result.await;
+        claims.finish(self, &result).await;
+        result
+    }
+
+    fn name_is_taken(&self, name: &str, was_generated: bool) -> Status {
+        let taken = Status::already_exists(&self.resource.id, name);
+        let existing = self.resource.storage().ok().and_then(|storage| storage.collection.get(self.namespace, name));
+        let (message, retry_after) = if was_generated {
+            (format!("{taken}, the server was not able to generate a unique name for the object"), 1)
+        } else if existing.is_some_and(|existing| existing.parse().is_deleting()) {
+            (format!("object is being deleted: {taken}"), 0)
+        } else {
+            return taken;
+        };
+        Status::new(Reason::AlreadyExists, message).about(&self.resource.id, name).retry_after(retry_after)
+    }
+}

@@ -1,0 +1,178 @@
+use wherry_object::time::{self, Timestamp};
+use wherry_object::{Reason, Status, Value, value};
+use wherry_views::View;
+use wherry_views::meta_v1::{self, ObjectMeta};
+
+use crate::admission::{Attempt, Operation};
+use crate::options::{DeleteOptions, ListOptions, WriteOptions};
+use crate::storage::{Commit, Current};
+use crate::{Call, Item, Listing, Outcome, Propagation, Rules};
+
+const ORPHAN: &str = "orphan";
+const FOREGROUND: &str = "foregroundDeletion";
+
+/// What a delete does to an object.
+enum Plan {
+    /// Its deletion is under way already.
+    Nothing,
+    /// It stays, marked, until its finalizers or its grace period are over.
+    Mark(Value),
+    /// Watchers see it marked, then it goes.
+    MarkAndRemove(Value),
+    Remove,
+}
+
+impl Call<'_> {
+    pub async fn delete(&self, options: &DeleteOptions) -> Result<Outcome, Status> {
+        let write_options = WriteOptions { dry_run: options.is_dry_run() || self.is_dry_run(), ..self.options.clone() };
+        let call = Call { options: &write_options, ..*self };
+        loop {
+            if let Some(outcome) = call.try_delete(options.view()).await? {
+                return Ok(outcome);
+            }
+        }
+    }
+
+    /// Deletes what a list with these options gives, and answers with that list.
+    pub async fn delete_collection(&self, options: &DeleteOptions, selection: &ListOptions) -> Result<Listing, Status> {
+        /// Deletes in flight together share a commit.
+        const AT_ONCE: usize = 256;
+        let listing = self.list(selection).await?;
+        for batch in listing.items.chunks(AT_ONCE) {
+            let deletes = batch.iter().map(|item| async move {
+                let name = match item {
+                    Item::Stored(object) => &object.key().name,
+                    Item::Tree(value) => value.name(),
+                };
+                Call { name, ..*self }.delete(options).await.err().filter(|error| !error.is(Reason::NotFound))
+            });
+            if let Some(error) = futures_util::future::join_all(deletes).await.into_iter().flatten().next() {
+                return Err(error);
+            }
+        }
+        Ok(listing)
+    }
+
+    async fn try_delete(&self, options: meta_v1::DeleteOptions<'_>) -> Result<Option<Outcome>, Status> {
+        let storage = self.resource.storage()?;
+        let mut current = self.read_current().await?.ok_or_else(|| self.not_found())?;
+        self.check_preconditions(options, &current.value)?;
+        for hooks in &storage.hooks {
+            hooks.before_delete(self, &current.value).await?;
+        }
+        // Only the long-deprecated `orphanDependents: false` learns from the code that the object is still there.
+        let pending =
+            |item| Outcome { code: if options.orphan_dependents().opt() == Some(false) { 202 } else { 200 }, item };
+        let plan = plan(&*storage.rules, &current.value, options, Timestamp::now());
+        if !matches!(plan, Plan::Nothing) {
+            self.admit_deletion(&current.value, options).await?;
+        }
+        match plan {
+            Plan::Nothing => return Ok(Some(pending(Item::Tree(current.value)))),
+            Plan::Mark(marked) => {
+                let Commit::Done(item) = self.commit(marked, Some(&current)).await? else { return Ok(None) };
+                return Ok(Some(pending(item)));
+            }
+            Plan::MarkAndRemove(marked) => match self.commit(marked, Some(&current)).await? {
+                Commit::Overtaken => return Ok(None),
+                Commit::Done(Item::Stored(stored)) => current = Current { value: stored.parse(), stored },
+                Commit::Done(Item::Tree(value)) => current.value = value,
+            },
+            Plan::Remove => {}
+        }
+        let Commit::Done(item) = self.commit_removal(&current).await? else { return Ok(None) };
+        if storage.rules.traits().returns_deleted {
+            return Ok(Some(Outcome::ok(item)));
+        }
+        let id = &self.resource.id;
+        let mut details =
+            value!({"name": self.name, "group": &id.group, "kind": &id.resource, "uid": current.value.uid()});
+        details.make_map().retain(|_, value| !value.is_zero());
+        Ok(Some(Outcome::success(200, value!({"details": details}))))
+    }
+
+    async fn admit_deletion(&self, old: &Value, options: meta_v1::DeleteOptions<'_>) -> Result<(), Status> {
+        let attempt = Attempt {
+            operation: Operation::Delete,
+            delete_options: Some(options.raw()),
+            ..Attempt::new(self, self.name, Some(old))
+        };
+        self.registry.admission.mutate(&attempt, &mut Value::Null).await?;
+        self.registry.admission.validate(&attempt, Value::null()).await
+    }
+
+    fn check_preconditions(&self, options: meta_v1::DeleteOptions<'_>, object: &Value) -> Result<(), Status> {
+        let wanted = options.preconditions();
+        for (field, wanted, actual, meaning) in [
+            ("UID", wanted.uid(), object.uid(), "deleted and then recreated"),
+            ("ResourceVersion", wanted.resource_version(), object.resource_version(), "modified"),
+        ] {
+            if wanted.is_set() && wanted != actual {
+                let cause = format!(
+                    "the {field} in the precondition ({wanted}) does not match the {field} in record ({actual}). The object might have been {meaning}"
+                );
+                return Err(Status::conflict(&self.resource.kind.group_kind(), self.name, cause));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn plan(rules: &dyn Rules, object: &Value, options: meta_v1::DeleteOptions<'_>, now: Timestamp) -> Plan {
+    let mut marked = object.clone();
+    if rules.traits().two_step_deletion && !object.is_deleting() {
+        marked.metadata_mut().insert("deletionTimestamp", time::format_seconds(now));
+        rules.begin_deletion(&mut marked);
+        set_propagation(rules.traits().propagation, &mut marked, options);
+        return Plan::Mark(marked);
+    }
+    if rules.is_held(object) {
+        return Plan::Nothing;
+    }
+    set_propagation(rules.traits().propagation, &mut marked, options);
+    let meta = ObjectMeta::of(object.metadata());
+    let requested = options.grace_period_seconds().opt().map(|seconds| if seconds < 0 { 1 } else { seconds });
+    let running = meta.deletion_grace_period_seconds().get();
+    let (deadline, grace) = match (meta.deletion_timestamp().opt(), rules.grace_period(object, requested)) {
+        (None, Some(grace)) => (after(now, grace), grace),
+        (Some(deadline), Some(_)) if running > 0 => {
+            // A grace period can only be shortened. It still counts from the first delete.
+            let Some(grace) = requested.filter(|grace| *grace < running) else { return Plan::Nothing };
+            let deadline = after(deadline, grace - running);
+            if deadline < now { (now, grace.min(1)) } else { (deadline, grace) }
+        }
+        _ if marked.finalizers().is_empty() => return Plan::Remove,
+        (deadline, _) => (deadline.map_or(now, |deadline| deadline.min(now)), 0),
+    };
+    let metadata = marked.metadata_mut();
+    metadata.insert("deletionTimestamp", time::format_seconds(deadline));
+    metadata.insert("deletionGracePeriodSeconds", grace);
+    if !object.is_deleting() && object.generation() > 0 {
+        metadata.insert("generation", object.generation().saturating_add(1));
+    }
+    if grace == 0 && marked.finalizers().is_empty() { Plan::MarkAndRemove(marked) } else { Plan::Mark(marked) }
+}
+
+fn after(moment: Timestamp, seconds: i64) -> Timestamp {
+    // Go's durations end at about 292 years.
+    const LONGEST: i64 = i64::MAX / 1_000_000_000;
+    Timestamp::from_second(moment.as_second() + seconds.clamp(-LONGEST, LONGEST)).unwrap_or(moment)
+}
+
+/// Leaves the garbage collector the finalizer that the request, the object or the kind asks for, in that order.
+fn set_propagation(default: Propagation, object: &mut Value, options: meta_v1::DeleteOptions<'_>) {
+    let is_collectors = |name: &&str| matches!(*name, ORPHAN | FOREGROUND);
+    let present = object.finalizers().iter().map(Value::text).find(is_collectors);
+    let wanted = match (options.orphan_dependents().opt(), options.propagation_policy().get()) {
+        _ if default == Propagation::Unsupported => return,
+        (Some(true), _) | (None, "Orphan") => Some(ORPHAN),
+        (None, "Foreground") => Some(FOREGROUND),
+        (Some(false), _) | (None, "Background") => None,
+        _ => present.or((default == Propagation::Orphan).then_some(ORPHAN)),
+    };
+    if wanted != present {
+        let others = object.finalizers().iter().map(Value::text).filter(|name| !is_collectors(name));
+        let finalizers: Value = others.chain(wanted).collect();
+        object.metadata_mut().insert("finalizers", finalizers);
+    }
+}

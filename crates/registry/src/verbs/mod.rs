@@ -1,0 +1,42 @@
+mod create;
+mod delete;
+mod list;
+mod patch;
+mod steps;
+mod update;
+mod watch;
+
+use wherry_object::{Value, value};
+
+pub use list::Listing;
+pub use patch::{Patch, PatchType};
+pub use watch::Watching;
+
+use crate::Item;
+
+/// The answer to a write.
+pub struct Outcome {
+    pub code: u16,
+    /// An object of the endpoint's kind, or a `Status`.
+    pub item: Item,
+}
+
+impl Outcome {
+    pub fn ok(item: Item) -> Outcome {
+        Outcome { code: 200, item }
+    }
+
+    pub fn created(item: Item) -> Outcome {
+        Outcome { code: 201, item }
+    }
+
+    /// A `Status` of success, with the members of `more`.
+    pub fn success(code: u16, mut more: Value) -> Outcome {
+        for (key, value) in
+            value!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success"}).entries()
+        {
+            more.set(key.clone(), value);
+        }
+        Outcome { code, item: Item::Tree(more) }
+    }
+}

@@ -1,0 +1,42 @@
+use std::sync::Arc;
+
+use wherry_object::{Reason, Status};
+use wherry_store::{HistoryError, Object, Revision, Start, Watch};
+
+use crate::Call;
+use crate::options::ListOptions;
+
+/// A watch that has begun.
+pub struct Watching {
+    /// The objects to send as added, before any change.
+    pub initial: Vec<Arc<Object>>,
+    /// For a streaming list, the revision of the bookmark that ends the initial objects.
+    pub initial_end: Option<Revision>,
+    /// An error here goes out as the stream's only event.
+    pub changes: Result<Watch, Status>,
+}
+
+impl Call<'_> {
+    pub async fn watch(&self, options: &ListOptions) -> Result<Watching, Status> {
+        let (collection, filter) = (&self.resource.storage()?.collection, self.filter(options)?);
+        let revision = options.revision.filter(|revision| *revision != 0);
+        let without_initial = |changes| Ok(Watching { initial: Vec::new(), initial_end: None, changes });
+        if let Err(too_new) = self.reach(options.revision).await {
+            return without_initial(Err(too_new));
+        }
+        if options.send_initial_events.unwrap_or(revision.is_none()) {
+            let (snapshot, changes) = collection.snapshot_and_watch(filter.clone());
+            let matching = snapshot.range(filter.namespace.as_deref(), None).filter(|object| filter.matches(object));
+            let is_streaming_list = options.send_initial_events.is_some() && options.allow_bookmarks;
+            let initial_end = is_streaming_list.then(|| snapshot.revision());
+            return Ok(Watching { initial: matching.cloned().collect(), initial_end, changes: Ok(changes) });
+        }
+        let Some(revision) = revision else { return without_initial(Ok(collection.snapshot_and_watch(filter).1)) };
+        without_initial(collection.watch(Start::After(revision), filter).map_err(|error| match error {
+            HistoryError::TooOld { oldest } => {
+                Status::new(Reason::Expired, format_args!("too old resource version: {revision} ({oldest})"))
+            }
+            HistoryError::TooNew => Status::timeout(error, 1),
+        }))
+    }
+}

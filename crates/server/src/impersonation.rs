@@ -1,0 +1,81 @@
+//! The `Impersonate-*` headers, each of which needs a permission of its own.
+
+use std::sync::Arc;
+
+use http::HeaderMap;
+use wherry_auth::{Attributes, User};
+use wherry_object::{Status, Str, format_str, names};
+
+use crate::Server;
+
+const AUTHENTICATION: &str = "authentication.k8s.io";
+
+impl Server {
+    /// The user as whom `requester` acts.
+    pub(crate) async fn impersonate(&self, headers: &HeaderMap, requester: Arc<User>) -> Result<Arc<User>, Status> {
+        if !headers.keys().any(|name| name.as_str().starts_with("impersonate-")) {
+            return Ok(requester);
+        }
+        let mut user = requested_user(headers);
+        if user.name.is_empty() {
+            if user.groups.is_empty() && user.uid.is_empty() && user.extra.is_empty() {
+                return Ok(requester);
+            }
+            return Err(Status::bad_request("requested groups, a UID or extra fields without impersonating a user"));
+        }
+        let ask = |group, resource, name| Attributes {
+            name,
+            ..Attributes::for_resource(&requester, "impersonate", group, resource)
+        };
+        let account = service_account(&user.name);
+        let mut needed = vec![match account {
+            Some((namespace, name)) => Attributes { namespace, ..ask("", "serviceaccounts", name) },
+            None => ask("", "users", &user.name),
+        }];
+        needed.extend(user.groups.iter().map(|group| ask("", "groups", group)));
+        for (key, values) in &user.extra {
+            needed.extend(values.iter().map(|value| Attributes {
+                subresource: key,
+                version: "v1",
+                ..ask(AUTHENTICATION, "userextras", value)
+            }));
+        }
+        needed.extend(
+            (!user.uid.is_empty()).then(|| Attributes { version: "v1", ..ask(AUTHENTICATION, "uids", &user.uid) }),
+        );
+        for attributes in &needed {
+            self.authorize(attributes).await?;
+        }
+        if let Some((namespace, _)) = account.filter(|_| user.groups.is_empty()) {
+            user.groups = vec!["system:serviceaccounts".into(), format_str!("system:serviceaccounts:{namespace}")];
+        }
+        let is_anonymous = user.name == "system:anonymous";
+        if !user.is_in("system:unauthenticated") && (is_anonymous || !user.is_in("system:authenticated")) {
+            user.groups.push(if is_anonymous { "system:unauthenticated" } else { "system:authenticated" }.into());
+        }
+        Ok(Arc::new(user))
+    }
+}
+
+fn requested_user(headers: &HeaderMap) -> User {
+    let all = |name: &str| {
+        Vec::from_iter(headers.get_all(name).iter().map(|value| Str::new(String::from_utf8_lossy(value.as_bytes()))))
+    };
+    let first = |name| all(name).into_iter().next().unwrap_or_default();
+    let extra = headers.keys().filter_map(|name| {
+        let key = percent_encoding::percent_decode_str(name.as_str().strip_prefix("impersonate-extra-")?);
+        Some((Str::new(key.decode_utf8_lossy()), all(name.as_str())))
+    });
+    User {
+        name: first("impersonate-user"),
+        uid: first("impersonate-uid"),
+        groups: all("impersonate-group"),
+        extra: extra.collect(),
+    }
+}
+
+fn service_account(user: &str) -> Option<(&str, &str)> {
+    let (namespace, name) = user.strip_prefix("system:serviceaccount:")?.split_once(':')?;
+    (names::dns1123_label(namespace).is_empty() && names::dns1123_subdomain(name).is_empty())
+        .then_some((namespace, name))
+}

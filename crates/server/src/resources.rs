@@ -1,0 +1,134 @@
+//! Turns a request for a resource into a verb of the registry.
+
+use std::sync::Arc;
+
+use http::header::USER_AGENT;
+use hyper::body::Incoming;
+use wherry_object::gofmt::Quoted;
+use wherry_object::selector::FieldRequirement;
+use wherry_object::{Reason, Status, names};
+use wherry_registry::options::{DeleteOptions, ListOptions, WriteOptions};
+use wherry_registry::{Call, Handler, Outcome, Patch, Resource, Subresource, SubresourceHandler};
+
+use crate::encode::Encoder;
+use crate::filters::Exchange;
+use crate::negotiate::{self, Wanted};
+use crate::request_info::RequestInfo;
+use crate::{Response, Server, body, respond};
+
+impl Server {
+    pub(crate) async fn serve_resource(&self, exchange: &Exchange<'_>, body: Incoming) -> Result<Response, Status> {
+        let Exchange { head, info, query, user, notes } = *exchange;
+        let Some(resource) = self.registry().catalog.find(info.group, info.version, info.resource) else {
+            let catalog = self.registry().catalog.snapshot();
+            let is_builtin = catalog.group_rank(info.group).is_some();
+            return if is_builtin { Err(Status::no_such_path()) } else { Ok(respond::page_not_found()) };
+        };
+        let subresource = endpoint(&resource, info)?;
+        resource.deprecation.iter().for_each(|warning| notes.warn(warning));
+        let call = Call {
+            registry: self.registry(),
+            resource: &resource,
+            subresource,
+            namespace: if resource.namespaced { info.namespace } else { "" },
+            name: info.name,
+            user,
+            options: &WriteOptions::default(),
+            notes,
+            admits: true,
+        };
+        let has_table =
+            subresource.map_or(resource.printer().is_some(), |it| !matches!(it.handler, SubresourceHandler::Action(_)));
+        let wanted = Wanted::new(head, query, call.kind(), info.verb, has_table)?;
+        let encoder = Encoder::new(Arc::clone(&resource), subresource, wanted);
+        let response = match info.verb {
+            "get" => encoder.object(Outcome::ok(call.get(ListOptions::parse_revision(query)?).await?)),
+            "list" => encoder.list(call.list(&ListOptions::parse(query, false)?).await?).await,
+            "watch" => {
+                let mut options = ListOptions::parse(query, true)?;
+                if !info.name.is_empty() {
+                    let name =
+                        FieldRequirement { field: "metadata.name".into(), value: info.name.into(), negated: false };
+                    options.fields.requirements_mut().push(name);
+                }
+                return Ok(self.stream_watch(call.watch(&options).await?, &options, encoder));
+            }
+            // Writes need far more state than reads, which should not have to carry it.
+            "delete" | "deletecollection" => Box::pin(delete(exchange, call, encoder, body)).await?,
+            _ => encoder.object(Box::pin(write(exchange, call, body)).await?),
+        };
+        Ok(if wanted.gzip { respond::compressed(response) } else { response })
+    }
+}
+
+/// Checks that the path and the verb exist, and finds the subresource.
+fn endpoint<'a>(resource: &'a Resource, info: &RequestInfo<'_>) -> Result<Option<&'a Subresource>, Status> {
+    let subresource = match info.subresource {
+        "" => None,
+        name => Some(resource.subresource(name).ok_or_else(Status::no_such_path)?),
+    };
+    let is_a_namespace = info.resource == "namespaces" && info.group.is_empty() && info.name == info.namespace;
+    let is_misplaced = match info.namespace {
+        "" => resource.namespaced && !info.name.is_empty(),
+        _ => !resource.namespaced && !is_a_namespace,
+    };
+    if subresource.is_some_and(|it| matches!(it.handler, SubresourceHandler::Connect)) && !is_misplaced {
+        let message =
+            format!("wherry does not connect to nodes, so {}/{} is not available", info.resource, info.subresource);
+        return Err(Status::new(Reason::ServiceUnavailable, message).with_code(501));
+    }
+    if is_misplaced || !info.rest.is_empty() || subresource.is_some() && info.name.is_empty() {
+        return Err(Status::no_such_path());
+    }
+    if info.verb == "watch" && matches!(resource.handler, Handler::Computed(_)) {
+        return Err(Status::method_not_supported(&resource.id, "watch"));
+    }
+    let fits_path = match info.verb {
+        "list" | "watch" => true,
+        _ if resource.namespaced && info.namespace.is_empty() => false,
+        "create" => info.name.is_empty() == subresource.is_none(),
+        "update" | "patch" => !info.name.is_empty(),
+        _ => true,
+    };
+    if !fits_path || !subresource.map_or(resource.verbs(), |it| it.verbs).contains(&info.verb) {
+        return Err(respond::method_not_allowed());
+    }
+    for (parameter, text) in [("Name", info.name), ("Namespace", info.namespace)] {
+        if let Some(problem) = names::path_segment_name(text).first() {
+            return Err(Status::bad_request(format_args!(
+                "{parameter} parameter invalid: {}: {problem}",
+                Quoted(text)
+            )));
+        }
+    }
+    Ok(subresource)
+}
+
+async fn write(exchange: &Exchange<'_>, call: Call<'_>, body: Incoming) -> Result<Outcome, Status> {
+    let Exchange { head, info, query, .. } = *exchange;
+    let options = |kind, patch| WriteOptions::parse(kind, query, negotiate::header(head, USER_AGENT), patch);
+    if info.verb == "patch" {
+        let patch_type = negotiate::patch_type(head, call.kind())?;
+        let body = body::read(body).await?;
+        let call = Call { options: &options("PatchOptions", Some(patch_type))?, ..call };
+        return call.patch(&Patch::parse(patch_type, &body)?).await;
+    }
+    let format = negotiate::body_format(head, call.kind().is_custom())?;
+    let body = body::read(body).await?;
+    let is_create = info.verb == "create";
+    let call = Call { options: &options(if is_create { "CreateOptions" } else { "UpdateOptions" }, None)?, ..call };
+    let object = call.decode(format, &body)?;
+    drop(body);
+    if is_create { call.create(object).await } else { call.update(object).await }
+}
+
+async fn delete(exchange: &Exchange<'_>, call: Call<'_>, encoder: Encoder, body: Incoming) -> Result<Response, Status> {
+    let options = match body::read(body).await? {
+        body if body.is_empty() => DeleteOptions::from_query(exchange.query)?,
+        body => DeleteOptions::from_body(negotiate::body_format(exchange.head, false)?, &body)?,
+    };
+    if exchange.info.verb == "delete" {
+        return Ok(encoder.object(call.delete(&options).await?));
+    }
+    Ok(encoder.list(call.delete_collection(&options, &ListOptions::parse(exchange.query, false)?).await?).await)
+}
