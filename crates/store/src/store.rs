@@ -111,6 +111,11 @@ impl Store {
         self.0.writer.health()
     }
 
+    /// Ends all watches, present and future, while writes go on. The first step of a shutdown.
+    pub fn end_watches(&self) {
+        self.0.collections.end_watches();
+    }
+
     /// Blocks until the submitted writes are durable, then ends all watches and unlocks the folder.
     pub fn close(&self) {
         self.0.close();

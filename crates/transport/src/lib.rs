@@ -1,0 +1,37 @@
+//! Certificates, TLS and the HTTP listener. Knows nothing of the API.
+//!
+//! Invariant: a [`Subject`] exists only for a certificate whose key signed the handshake and whose chain
+//! leads to a trusted authority, and it is withheld once that chain expires (`tests/main.rs`).
+//! Invariant: no error or log line holds key material.
+
+mod authority;
+mod listener;
+mod peer;
+pub mod pem;
+mod tls;
+mod trust;
+
+pub use authority::{Authority, KeyPairPem, generate_key};
+pub use listener::{Settings, serve};
+pub use peer::{ClientCertificate, Peer};
+pub use tls::{Identity, ServerTls, TlsOptions, crypto};
+pub use trust::{Subject, TrustedAuthorities, Untrusted};
+
+/// What is wrong with a certificate or key. The caller knows which file it came from.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("no PEM-encoded {0} was found")]
+    Missing(&'static str),
+    #[error("the PEM encoding is broken")]
+    Pem,
+    #[error("a certificate cannot be parsed")]
+    Certificate,
+    #[error("the key is not usable; RSA of 2048 to 4096 bits, ECDSA on P-256 or P-384, and Ed25519 are")]
+    UnsupportedKey,
+    #[error("the private key does not belong to the certificate")]
+    Mismatch,
+    #[error("cannot make a certificate: {0}")]
+    Issue(#[from] rcgen::Error),
+    #[error(transparent)]
+    Tls(#[from] rustls::Error),
+}

@@ -1,0 +1,191 @@
+//! Accepts TLS connections and speaks HTTP/1.1 or HTTP/2 on them.
+
+use std::convert::Infallible;
+use std::error::Error;
+use std::io;
+use std::net::SocketAddr;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, SystemTime};
+
+use futures_util::FutureExt;
+use http::{Request, Response};
+use hyper::body::{Body, Incoming};
+use hyper::server::conn::{http1, http2};
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use socket2::{SockRef, TcpKeepalive};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+use tokio_rustls::server::TlsStream;
+
+use crate::{Peer, ServerTls};
+
+const MIB: u32 = 1 << 20;
+const TCP_KEEPALIVE: Duration = Duration::from_secs(3 * 60);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
+const TLS_HANDSHAKE_RECORD: u8 = 22;
+const NOT_TLS: &[u8] = b"HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n";
+
+pub struct Settings {
+    pub tls: ServerTls,
+    pub streams_per_connection: u32,
+    pub handshake_timeout: Duration,
+    /// How long a connection may take to deliver its first request's headers, and on HTTP/1.1 each next one's.
+    pub header_timeout: Duration,
+    /// How long requests may go on after the shutdown signal.
+    pub shutdown_grace: Duration,
+}
+
+impl Settings {
+    pub fn new(tls: ServerTls) -> Settings {
+        Settings {
+            tls,
+            streams_per_connection: 1000,
+            handshake_timeout: Duration::from_secs(32),
+            header_timeout: Duration::from_secs(90),
+            shutdown_grace: Duration::from_millis(500),
+        }
+    }
+}
+
+/// Serves until `shutdown` resolves, and returns when all connections have closed or the grace is over.
+pub async fn serve<H, F, B>(listener: TcpListener, settings: Settings, shutdown: impl Future<Output = ()>, handler: H)
+where
+    H: Fn(Request<Incoming>, Arc<Peer>) -> F + Send + Sync + 'static,
+    F: Future<Output = Response<B>> + Send + 'static,
+    B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
+{
+    let server = Arc::new(Server { settings, handler });
+    // Each connection holds a receiver: through it the sender both says stop and learns that all have.
+    let stop = watch::Sender::new(());
+    let accept_all = async {
+        loop {
+            let (stream, address) = accept(&listener).await;
+            tokio::spawn(server.clone().serve_connection(stream, address, stop.subscribe()));
+        }
+    };
+    tokio::select! { () = accept_all => {}, () = shutdown => {} }
+    drop(listener);
+    stop.send_replace(());
+    if timeout(server.settings.shutdown_grace, stop.closed()).await.is_err() {
+        tracing::debug!("{} connections are still busy", stop.receiver_count());
+    }
+}
+
+async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
+    let mut reported = false;
+    loop {
+        match listener.accept().await {
+            Ok(connection) => return connection,
+            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+            // Most likely out of file descriptors, which passes when connections close.
+            Err(error) => {
+                if !std::mem::replace(&mut reported, true) {
+                    tracing::error!("cannot accept connections: {error}");
+                }
+                sleep(ACCEPT_RETRY_DELAY).await;
+            }
+        }
+    }
+}
+
+struct Server<H> {
+    settings: Settings,
+    handler: H,
+}
+
+impl<H, F, B> Server<H>
+where
+    H: Fn(Request<Incoming>, Arc<Peer>) -> F + Send + Sync + 'static,
+    F: Future<Output = Response<B>> + Send + 'static,
+    B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
+{
+    async fn serve_connection(self: Arc<Self>, stream: TcpStream, address: SocketAddr, mut stop: watch::Receiver<()>) {
+        let secured = tokio::select! {
+            secured = timeout(self.settings.handshake_timeout, handshake(&self.settings.tls, stream)) => secured,
+            _ = stop.changed() => return,
+        };
+        match secured.unwrap_or_else(|elapsed| Err(elapsed.into())) {
+            Err(error) => tracing::debug!("the TLS handshake with {address} failed: {error}"),
+            Ok(stream) => {
+                if let Err(error) = self.serve_http(stream, address, &mut stop).await {
+                    tracing::debug!("the connection from {address} ended: {error}");
+                }
+            }
+        }
+    }
+
+    async fn serve_http(
+        &self,
+        stream: TlsStream<TcpStream>,
+        address: SocketAddr,
+        stop: &mut watch::Receiver<()>,
+    ) -> hyper::Result<()> {
+        let Settings { tls, streams_per_connection, header_timeout, .. } = &self.settings;
+        let session = stream.get_ref().1;
+        let certificate =
+            session.peer_certificates().map(|chain| tls.client_authorities.verify(chain, SystemTime::now()));
+        if let Some(Err(reason)) = certificate {
+            tracing::warn!("the client certificate from {address} is not accepted: {reason}");
+        }
+        let peer = Arc::new(Peer::new(address, certificate));
+        let used = AtomicBool::new(false);
+        let service = service_fn(|request| {
+            used.store(true, Relaxed);
+            (self.handler)(request, peer.clone()).map(Ok::<_, Infallible>)
+        });
+        if session.alpn_protocol() != Some(b"h2") {
+            let connection = http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(*header_timeout)
+                .max_buf_size(MIB as usize)
+                .title_case_headers(true)
+                .serve_connection(TokioIo::new(stream), service)
+                .with_upgrades();
+            return drive(connection, stop, |connection| connection.graceful_shutdown()).await;
+        }
+        let connection = http2::Builder::new(TokioExecutor::new())
+            .max_concurrent_streams(*streams_per_connection)
+            // Clients cancel all their watches at once, which is no attack.
+            .max_pending_accept_reset_streams(*streams_per_connection as usize)
+            .initial_stream_window_size(MIB)
+            .initial_connection_window_size(4 * MIB)
+            .max_header_list_size(MIB)
+            .serve_connection(TokioIo::new(stream), service);
+        let mut connection = pin!(drive(connection, stop, |connection| connection.graceful_shutdown()));
+        match timeout(*header_timeout, &mut connection).await {
+            Ok(result) => result,
+            Err(_) if used.load(Relaxed) => connection.await,
+            Err(_) => Ok(()),
+        }
+    }
+}
+
+async fn handshake(tls: &ServerTls, mut stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
+    stream.set_nodelay(true)?;
+    SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(TCP_KEEPALIVE))?;
+    let mut first = [TLS_HANDSHAKE_RECORD];
+    stream.peek(&mut first).await?;
+    if first[0].is_ascii_uppercase() {
+        // Closing with the request unread would reset the connection before the answer is seen.
+        stream.read_buf(&mut Vec::with_capacity(8 << 10)).await?;
+        stream.write_all(NOT_TLS).await?;
+        return Err(io::Error::other("the client sent plain HTTP"));
+    }
+    tls.acceptor.accept(stream).await
+}
+
+/// Runs a connection to its end, and asks it to wind down when told to stop.
+async fn drive<C: Future>(connection: C, stop: &mut watch::Receiver<()>, wind_down: fn(Pin<&mut C>)) -> C::Output {
+    let mut connection = pin!(connection);
+    tokio::select! {
+        biased;
+        result = &mut connection => return result,
+        _ = stop.changed() => wind_down(connection.as_mut()),
+    }
+    connection.await
+}

@@ -1,0 +1,141 @@
+//! kube-apiserver's command line. One table drives parsing, `--help` and what is said about each flag.
+
+mod help;
+mod table;
+mod values;
+
+use std::collections::HashSet;
+
+use anyhow::{Result, anyhow, bail, ensure};
+pub use help::help;
+use table::{KUBE_APISERVER_DEFAULTS, Standing, TABLE};
+use wherry_auth::Mode;
+
+use crate::options::Options;
+
+/// How the server was started, which decides some defaults.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Invocation {
+    Serve,
+    KubeApiserver,
+}
+
+#[derive(Debug)]
+pub enum Request {
+    Help,
+    Version,
+    Serve { options: Box<Options>, warnings: Vec<String> },
+}
+
+#[derive(Clone, Copy)]
+struct Flag {
+    name: &'static str,
+    /// Stands for the value in `--help`. A switch has none.
+    placeholder: Option<&'static str>,
+    default: Option<&'static str>,
+    standing: &'static Standing,
+}
+
+impl Flag {
+    fn all(invocation: Invocation) -> impl Iterator<Item = Flag> {
+        TABLE.iter().flat_map(move |row| row.flags.iter().map(move |entry| Flag::new(entry, &row.standing, invocation)))
+    }
+
+    fn new(entry: &'static str, standing: &'static Standing, invocation: Invocation) -> Flag {
+        let (usage, default) = split(entry, '=');
+        let (name, placeholder) = split(usage, ' ');
+        let special =
+            KUBE_APISERVER_DEFAULTS.iter().find(|(flag, _)| invocation == Invocation::KubeApiserver && *flag == name);
+        Flag { name, placeholder, default: special.map(|(_, value)| *value).or(default), standing }
+    }
+
+    fn apply(self, value: &str, options: &mut Options, warnings: &mut Vec<String>) -> Result<()> {
+        let name = self.name;
+        let invalid = |cause| anyhow!("invalid value {value:?} for --{name}: {cause}");
+        let is_default = match self.placeholder {
+            None => values::boolean(value).map_err(invalid)? == (self.default == Some("true")),
+            Some(_) => value.is_empty() || Some(value) == self.default,
+        };
+        match self.standing {
+            Standing::Honoured { apply, .. } => apply(options, value).map_err(invalid)?,
+            _ if is_default => {}
+            Standing::Refused(missing) => bail!("--{name} cannot be honoured: {missing} is not supported yet"),
+            Standing::WithoutEffect(reason) => {
+                let warning = format!("--{name} has no effect: {reason}");
+                warnings.extend((!warnings.contains(&warning)).then_some(warning));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn split(text: &str, separator: char) -> (&str, Option<&str>) {
+    text.split_once(separator).map_or((text, None), |(head, tail)| (head, Some(tail)))
+}
+
+/// `profile` is the value of `WHERRY_PROFILE`, which `--profile` overrides.
+pub fn parse(invocation: Invocation, arguments: &[String], profile: Option<&str>) -> Result<Request> {
+    let flags: Vec<_> = Flag::all(invocation).collect();
+    let mut given = Vec::new();
+    let mut arguments = arguments.iter().map(String::as_str);
+    while let Some(argument) = arguments.next() {
+        let (name, attached) = match (argument.strip_prefix("--"), argument.strip_prefix("-v")) {
+            _ if argument == "-h" => return Ok(Request::Help),
+            (Some(long), _) => split(long, '='),
+            (_, Some(level)) => ("v", Some(level.trim_start_matches('=')).filter(|level| !level.is_empty())),
+            _ => bail!("unexpected argument {argument:?}; flags are written --name=value, and switches --name=false"),
+        };
+        let flag = match name.replace('_', "-").as_str() {
+            "help" => return Ok(Request::Help),
+            "version" if matches!(attached, None | Some("true" | "raw")) => return Ok(Request::Version),
+            "version" if attached == Some("false") => continue,
+            "version" => bail!("--version cannot be honoured: reporting another version is not supported"),
+            name => *flags.iter().find(|flag| flag.name == name).ok_or_else(|| unknown(name, &flags))?,
+        };
+        let value = attached.or_else(|| if flag.placeholder.is_some() { arguments.next() } else { Some("true") });
+        given.push((flag, value.ok_or_else(|| anyhow!("--{} needs a value", flag.name))?));
+    }
+
+    let (mut options, mut warnings) = (Box::<Options>::default(), Vec::new());
+    let named: HashSet<_> = given.iter().map(|(flag, _)| flag.name).collect();
+    let defaults =
+        flags.iter().filter(|flag| !named.contains(flag.name)).filter_map(|flag| Some((*flag, flag.default?)));
+    defaults.chain(given).try_for_each(|(flag, value)| flag.apply(value, &mut options, &mut warnings))?;
+    if let Some(name) = profile.filter(|name| !name.is_empty() && !named.contains("profile")) {
+        options.profile =
+            values::profile(name).map_err(|cause| anyhow!("invalid value {name:?} for WHERRY_PROFILE: {cause}"))?;
+    }
+    reconcile(&mut options, &mut warnings)?;
+    Ok(Request::Serve { options, warnings })
+}
+
+fn unknown(name: &str, flags: &[Flag]) -> anyhow::Error {
+    let likeness = |flag: &&Flag| (strsim::jaro_winkler(name, flag.name) * 1000.0) as u32;
+    let nearest = flags.iter().max_by_key(likeness).filter(|flag| likeness(flag) > 800);
+    let hint = nearest.map_or("--help lists the flags".into(), |flag| format!("did you mean --{}?", flag.name));
+    anyhow!("unknown flag --{}; {hint}", name.escape_debug())
+}
+
+/// The rules that concern several flags or values at once.
+fn reconcile(options: &mut Options, warnings: &mut Vec<String>) -> Result<()> {
+    let Options { serving, access, admission, service_accounts, .. } = options;
+    ensure!(
+        serving.cert_file.is_some() == serving.key_file.is_some(),
+        "--tls-cert-file and --tls-private-key-file must be given together"
+    );
+    ensure!(!access.modes.is_empty(), "--authorization-mode must name at least one mode");
+    ensure!(
+        access.modes.iter().enumerate().all(|(position, mode)| !access.modes[..position].contains(mode)),
+        "--authorization-mode names a mode twice"
+    );
+    ensure!(!service_accounts.issuers.is_empty(), "--service-account-issuer must not be empty");
+    if let Some(plugin) = admission.enable.iter().find(|plugin| admission.disable.contains(plugin)) {
+        bail!("{plugin:?} is in both --enable-admission-plugins and --disable-admission-plugins");
+    }
+    if access.anonymous && access.modes.contains(&Mode::AlwaysAllow) {
+        access.anonymous = false;
+        warnings
+            .push("--anonymous-auth is turned off, because the AlwaysAllow mode would let anyone do anything".into());
+    }
+    Ok(())
+}

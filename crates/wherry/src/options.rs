@@ -1,0 +1,136 @@
+//! What the server's flags say, typed. Their names, defaults and help are in [`crate::flags`].
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ipnet::IpNet;
+use wherry_auth::Mode;
+
+const DEFAULT_DATA_DIR: &str = ".wherry";
+
+/// Which parts are wired together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Profile {
+    /// Exactly what kube-apiserver does.
+    Bare,
+    #[default]
+    Standard,
+}
+
+#[derive(Debug, Default)]
+pub struct Options {
+    pub profile: Profile,
+    pub verbosity: u8,
+    pub storage: Storage,
+    pub serving: Serving,
+    pub access: Access,
+    pub service_accounts: ServiceAccounts,
+    pub admission: Admission,
+    pub cluster: Cluster,
+}
+
+#[derive(Debug, Default)]
+pub struct Storage {
+    pub data_dir: Option<PathBuf>,
+    pub in_memory: bool,
+    pub etcd_servers: Vec<String>,
+    pub event_ttl: Duration,
+}
+
+impl Storage {
+    pub fn folder(&self) -> &Path {
+        self.data_dir.as_deref().unwrap_or(Path::new(DEFAULT_DATA_DIR))
+    }
+}
+
+#[derive(Debug)]
+pub struct Serving {
+    pub bind_address: IpAddr,
+    pub port: u16,
+    pub share_port: bool,
+    pub cert_dir: Option<PathBuf>,
+    pub cert_file: Option<PathBuf>,
+    pub key_file: Option<PathBuf>,
+    pub tls13_only: bool,
+    pub http1_only: bool,
+    /// Zero for the listener's own choice.
+    pub streams_per_connection: u32,
+}
+
+impl Default for Serving {
+    fn default() -> Serving {
+        Serving {
+            bind_address: Ipv4Addr::LOCALHOST.into(),
+            port: 0,
+            share_port: false,
+            cert_dir: None,
+            cert_file: None,
+            key_file: None,
+            tls13_only: false,
+            http1_only: false,
+            streams_per_connection: 0,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Access {
+    pub anonymous: bool,
+    pub client_ca_file: Option<PathBuf>,
+    pub token_file: Option<PathBuf>,
+    pub modes: Vec<Mode>,
+}
+
+#[derive(Debug, Default)]
+pub struct ServiceAccounts {
+    /// The first one issues; all are accepted.
+    pub issuers: Vec<String>,
+    pub key_files: Vec<PathBuf>,
+    pub signing_key_file: Option<PathBuf>,
+}
+
+#[derive(Debug, Default)]
+pub struct Admission {
+    pub enable: Vec<String>,
+    pub disable: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum EndpointReconciler {
+    #[default]
+    Lease,
+    MasterCount,
+    None,
+}
+
+#[derive(Debug)]
+pub struct Cluster {
+    pub advertise_address: Option<IpAddr>,
+    pub endpoint_reconciler: EndpointReconciler,
+    /// One, or one of each family with the primary first.
+    pub service_ranges: Vec<IpNet>,
+    pub node_ports: RangeInclusive<u16>,
+    pub allow_privileged: bool,
+}
+
+impl Default for Cluster {
+    fn default() -> Cluster {
+        Cluster {
+            advertise_address: None,
+            endpoint_reconciler: EndpointReconciler::default(),
+            service_ranges: Vec::new(),
+            node_ports: 0..=0,
+            allow_privileged: false,
+        }
+    }
+}
+
+impl Cluster {
+    /// The address of the `kubernetes` Service: the first of the primary range.
+    pub fn api_service_address(&self) -> Option<IpAddr> {
+        let range = self.service_ranges.first()?;
+        range.hosts().find(|address| *address != range.network())
+    }
+}

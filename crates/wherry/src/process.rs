@@ -1,0 +1,65 @@
+//! What concerns the process as a whole: output, limits, the runtime and signals.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::os::unix::process::parent_id;
+use std::time::Duration;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::runtime::{Builder, Runtime};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::Level;
+
+/// Room for the deepest object that is accepted. Only the pages that are touched take memory.
+const STACK_BYTES: usize = 16 << 20;
+const PARENT_CHECK_PERIOD: Duration = Duration::from_millis(500);
+
+/// Writes a line to standard output. A reader that has gone away is no reason to fail.
+pub fn print(text: impl Display) {
+    let _ = writeln!(io::stdout(), "{text}");
+}
+
+pub fn start_logging(verbosity: u8) {
+    let level = match verbosity {
+        0..4 => Level::INFO,
+        4..8 => Level::DEBUG,
+        _ => Level::TRACE,
+    };
+    tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_max_level(level)
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+}
+
+/// Each connection needs a descriptor, and the usual soft limit is 1,024.
+pub fn raise_open_file_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
+        tracing::debug!("cannot raise the limit on open files: {error}");
+    }
+}
+
+pub fn runtime() -> io::Result<Runtime> {
+    Builder::new_multi_thread().enable_all().thread_name("wherry").thread_stack_size(STACK_BYTES).build()
+}
+
+/// Resolves on SIGTERM or SIGINT, which are caught from this call on. With `follow_parent`, also when the
+/// parent process is gone: a test suite that is killed cannot stop what it has started.
+pub fn told_to_stop(follow_parent: bool) -> io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let parent = parent_id();
+    let orphaned = async move {
+        while parent_id() == parent {
+            tokio::time::sleep(PARENT_CHECK_PERIOD).await;
+        }
+    };
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            () = orphaned, if follow_parent => {}
+        }
+    })
+}

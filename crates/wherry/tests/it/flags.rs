@@ -1,0 +1,93 @@
+use std::time::Duration;
+
+use wherry::flags::{self, Invocation, Request};
+use wherry::options::{Options, Profile};
+use wherry_auth::Mode;
+
+fn parse_as(invocation: Invocation, line: &str, profile: Option<&str>) -> Result<(Box<Options>, Vec<String>), String> {
+    let arguments: Vec<_> = line.split_whitespace().map(String::from).collect();
+    match flags::parse(invocation, &arguments, profile).map_err(|error| error.to_string())? {
+        Request::Serve { options, warnings } => Ok((options, warnings)),
+        other => Err(format!("{other:?}")),
+    }
+}
+
+fn parse(line: &str) -> Result<(Box<Options>, Vec<String>), String> {
+    parse_as(Invocation::Serve, line, None)
+}
+
+#[test]
+fn the_defaults_are_private_and_authorized() {
+    let (options, warnings) = parse("").unwrap();
+    assert_eq!((options.serving.bind_address, options.serving.port), ([127, 0, 0, 1].into(), 6443));
+    assert_eq!((options.profile, &options.access.modes[..]), (Profile::Standard, &[Mode::Node, Mode::Rbac][..]));
+    assert_eq!((options.cluster.node_ports, options.cluster.allow_privileged), (30000..=32767, false));
+    assert!(warnings.is_empty());
+}
+
+#[test]
+fn under_its_name_the_defaults_are_kube_apiservers() {
+    let (options, warnings) = parse_as(Invocation::KubeApiserver, "", None).unwrap();
+    assert_eq!((options.profile, &options.access.modes[..]), (Profile::Bare, &[Mode::AlwaysAllow][..]));
+    assert!(!options.access.anonymous && warnings[0].contains("--anonymous-auth"));
+    let profile = |line| parse_as(Invocation::KubeApiserver, line, Some("standard")).unwrap().0.profile;
+    assert_eq!([profile(""), profile("--profile=bare")], [Profile::Standard, Profile::Bare]);
+}
+
+#[test]
+fn gos_forms_are_understood() {
+    let (options, _) = parse(
+        "--secure_port 1 --secure-port=2 --allow-privileged --anonymous-auth=F -v5 --event-ttl 1h30m \
+         --authorization-mode=RBAC --authorization-mode Node,AlwaysDeny --service-node-port-range=100+5 \
+         --service-account-issuer=a,b --service-account-issuer=c --service-cluster-ip-range=fd00::5/108,10.1.2.3/16",
+    )
+    .unwrap();
+    assert_eq!((options.serving.port, options.verbosity, options.storage.event_ttl), (2, 5, Duration::from_secs(5400)));
+    assert!(options.cluster.allow_privileged && !options.access.anonymous);
+    assert_eq!(options.access.modes, [Mode::Rbac, Mode::Node, Mode::AlwaysDeny]);
+    assert_eq!(options.service_accounts.issuers, ["a,b", "c"]);
+    assert_eq!(options.cluster.api_service_address(), "fd00::1".parse().ok());
+    assert_eq!(options.cluster.node_ports, 100..=105);
+}
+
+#[test]
+fn mistakes_are_named() {
+    let cases = [
+        ("--secure-prot=1", "unknown flag --secure-prot; did you mean --secure-port?"),
+        ("--secure-port", "--secure-port needs a value"),
+        ("--secure-port=70000", r#"invalid value "70000" for --secure-port"#),
+        ("--anonymous-auth false", r#"unexpected argument "false""#),
+        ("--profiling=no", "must be true or false"),
+        ("--event-ttl=-1s", "must not be negative"),
+        ("--service-node-port-range=65535+1", "end by 65535"),
+        ("--service-cluster-ip-range=10.0.0.0/8,11.0.0.0/8", "one for IPv4 and one for IPv6"),
+        ("--authorization-mode=", "at least one mode"),
+        ("--authorization-mode=Webhook", "Webhook is not supported yet"),
+        ("--tls-cert-file=a", "must be given together"),
+        ("--audit-log-path=-", "--audit-log-path cannot be honoured: auditing is not supported yet"),
+        ("--enable-admission-plugins=A --disable-admission-plugins=A", r#""A" is in both"#),
+    ];
+    for (line, expected) in cases {
+        let error = parse(line).unwrap_err();
+        assert!(error.contains(expected), "{line}: {error}");
+    }
+}
+
+#[test]
+fn a_flag_without_effect_warns_once_unless_it_asks_for_what_happens_anyway() {
+    let (_, warnings) = parse("--profiling=false --audit-log-path= --vmodule=a=1 --vmodule=b=2").unwrap();
+    assert!(matches!(&warnings[..], [only] if only.starts_with("--vmodule has no effect: ")), "{warnings:?}");
+}
+
+#[test]
+fn every_flag_of_kube_apiserver_is_known_in_its_form() {
+    let help = flags::help(Invocation::KubeApiserver);
+    for line in include_str!("../recorded/kube-apiserver-flags.txt").lines() {
+        let (name, form) = line.split_once(' ').unwrap();
+        let error = parse(&format!("--{name}")).err().unwrap_or_default();
+        assert!(!error.contains("unknown flag"), "{error}");
+        assert_eq!(error.contains("needs a value"), form == "value", "--{name}");
+        assert_eq!(help.lines().filter(|line| line.split_whitespace().next() == Some(&format!("--{name}"))).count(), 1);
+    }
+    assert!(!help.contains("--insecure-port"), "envtest would pass it");
+}

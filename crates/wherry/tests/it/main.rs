@@ -1,0 +1,6 @@
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod envtest;
+mod flags;
+mod serve;
+mod support;
