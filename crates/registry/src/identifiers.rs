@@ -1,4 +1,4 @@
-use wherry_object::Str;
+use wherry_object::{Str, Value, time};
 
 /// Without vowels, so that no word comes about by chance.
 const SUFFIX_LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
@@ -19,4 +19,11 @@ pub fn random_suffix() -> Str {
 pub(crate) fn generate_name(prefix: &str) -> Str {
     let kept = &prefix[..prefix.floor_char_boundary(MAX_GENERATED_LENGTH - SUFFIX_LENGTH)];
     wherry_object::format_str!("{kept}{}", random_suffix())
+}
+
+/// Gives a new object its identity.
+pub(crate) fn stamp_new(object: &mut Value) {
+    let metadata = object.metadata_mut();
+    metadata.insert("creationTimestamp", time::now());
+    metadata.insert("uid", new_uid());
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use wherry_object::{Reason, Status, Str, Value, format_str};
-use wherry_schema::Link;
+use wherry_schema::{Link, Schema};
 use wherry_store::{Attributes, Collection, Draft, Expect, FieldFallback, Key, Object, Write, WriteError};
 
 use crate::{Call, Converter, Hooks, Rules};
@@ -55,6 +55,28 @@ impl Stored {
             time_to_live: None,
             field_fallback: None,
         }
+    }
+
+    pub(crate) fn draft(
+        &self,
+        schema: &Schema,
+        fields: &[(&str, Str)],
+        stored_form: &mut Value,
+    ) -> Result<Draft, Status> {
+        let (json, revision_at) = wherry_schema::json::to_vec_for_storage(schema, stored_form);
+        if json.len() > MAX_STORED_BYTES {
+            return Err(Status::too_large(format_args!(
+                "the object takes {} bytes; the limit is {MAX_STORED_BYTES}",
+                json.len()
+            )));
+        }
+        if stored_form.is_deeper_than(wherry_object::json::MAX_DEPTH + 16) {
+            return Err(Status::bad_request("the object exceeded max depth"));
+        }
+        let labels = stored_form.labels().iter().map(|(key, value)| (key.as_str(), value.text()));
+        let attributes = Attributes::new(labels, fields.iter().map(|(name, value)| (*name, value.as_str())));
+        let expires = self.time_to_live.and_then(|time| SystemTime::now().checked_add(time));
+        Ok(Draft { json, revision_at, attributes, expires })
     }
 
     /// Whether the stored bytes are what this version serves.
@@ -126,26 +148,13 @@ impl Call<'_> {
             Some(converter) => converter.to_stored(object).await?,
             None => (object, kind.schema.clone()),
         };
-        let (json, revision_at) = wherry_schema::json::to_vec_for_storage(&schema, &mut stored_form);
-        if json.len() > MAX_STORED_BYTES {
-            return Err(Status::too_large(format_args!(
-                "the object takes {} bytes; the limit is {MAX_STORED_BYTES}",
-                json.len()
-            )));
-        }
-        if stored_form.is_deeper_than(wherry_object::json::MAX_DEPTH + 16) {
-            return Err(Status::bad_request("the object exceeded max depth"));
-        }
+        let draft = storage.draft(&schema, &fields, &mut stored_form)?;
         if self.is_dry_run() {
             if current.is_none() && storage.collection.get(&key.namespace, &key.name).is_some() {
                 return Ok(Commit::Overtaken);
             }
             return self.rehearse(stored_form, current).await.map(Commit::Done);
         }
-        let labels = stored_form.labels().iter().map(|(key, value)| (key.as_str(), value.text()));
-        let attributes = Attributes::new(labels, fields.iter().map(|(name, value)| (*name, value.as_str())));
-        let expires = storage.time_to_live.and_then(|time| SystemTime::now().checked_add(time));
-        let draft = Draft { json, revision_at, attributes, expires };
         if let Some(current) = current.filter(|current| current.stored.equals_draft(&draft)) {
             return storage.present(current.stored.clone()).await.map(Commit::Done);
         }

@@ -1,7 +1,7 @@
-use wherry_object::{Reason, Status, Str, Value, time};
+use wherry_object::{Reason, Status, Str, Value};
 
 use super::steps::{Claims, wipe_system_fields};
-use crate::identifiers::{generate_name, new_uid};
+use crate::identifiers::{generate_name, stamp_new};
 use crate::storage::Commit;
 use crate::{Action, Call, Handler, Outcome, SubresourceHandler};
 
@@ -47,9 +47,7 @@ impl<'a> Call<'a> {
 
     /// Everything after mutating admission, for an object that does not exist yet.
     pub(super) async fn insert(&self, mut object: Value) -> Result<Commit, Status> {
-        let metadata = object.metadata_mut();
-        metadata.insert("creationTimestamp", time::now());
-        metadata.insert("uid", new_uid());
+        stamp_new(&mut object);
         let mut claims = Claims::default();
         let result = async {
             self.run_hooks(&mut claims, &mut object, None).await?;

@@ -52,7 +52,7 @@ impl<'a> Call<'a> {
         })
     }
 
-    pub(super) fn track_fields(&self, live: &Value, object: &mut Value) {
+    pub(crate) fn track_fields(&self, live: &Value, object: &mut Value) {
         self.with_field_manager(|fields| fields.update(live, object, &self.options.manager));
     }
 

@@ -1,0 +1,82 @@
+//! Which plugins there are, and which of them run.
+
+use std::sync::Arc;
+
+use wherry_registry::admission::{Chain, Plugin};
+use wherry_store::Store;
+
+use crate::*;
+
+type Build = fn(&Store) -> Arc<dyn Plugin>;
+
+enum Standing {
+    On(Build),
+    /// On by default upstream, but not built here.
+    Missing,
+    /// Off by default upstream, and not built here.
+    Unavailable,
+}
+
+use Standing::{Missing, On, Unavailable};
+
+/// In upstream's order, in which they run whatever the order of the flags.
+const PLUGINS: &[(&str, Standing)] = &[
+    ("AlwaysAdmit", Unavailable),
+    ("NamespaceAutoProvision", Unavailable),
+    ("NamespaceLifecycle", On(|store| Arc::new(namespace_lifecycle::NamespaceLifecycle::new(store)))),
+    ("NamespaceExists", Unavailable),
+    ("LimitPodHardAntiAffinityTopology", Unavailable),
+    ("LimitRanger", Missing),
+    ("ServiceAccount", Missing),
+    ("NodeRestriction", Unavailable),
+    ("TaintNodesByCondition", Missing),
+    ("AlwaysPullImages", Unavailable),
+    ("ImagePolicyWebhook", Unavailable),
+    ("PodSecurity", Missing),
+    ("PodNodeSelector", Unavailable),
+    ("Priority", Missing),
+    ("DefaultTolerationSeconds", Missing),
+    ("PodTolerationRestriction", Unavailable),
+    ("EventRateLimit", Unavailable),
+    ("ExtendedResourceToleration", Unavailable),
+    ("DefaultStorageClass", Missing),
+    ("StorageObjectInUseProtection", Missing),
+    ("OwnerReferencesPermissionEnforcement", Unavailable),
+    ("PersistentVolumeClaimResize", Missing),
+    ("RuntimeClass", Missing),
+    ("CertificateApproval", Missing),
+    ("CertificateSigning", Missing),
+    ("ClusterTrustBundleAttest", Missing),
+    ("CertificateSubjectRestriction", Missing),
+    ("DefaultIngressClass", Missing),
+    ("DenyServiceExternalIPs", Unavailable),
+    ("PodTopologyLabels", Missing),
+    ("MutatingAdmissionPolicy", Missing),
+    ("MutatingAdmissionWebhook", Missing),
+    ("ValidatingAdmissionPolicy", Missing),
+    ("ValidatingAdmissionWebhook", Missing),
+    ("ResourceQuota", Missing),
+    ("AlwaysDeny", Unavailable),
+];
+
+/// The default plugins, changed by `--enable-admission-plugins` and `--disable-admission-plugins`.
+pub fn chain(store: &Store, enable: &[String], disable: &[String]) -> Result<Chain, String> {
+    for (flag, names) in [("enable", enable), ("disable", disable)] {
+        if let Some(unknown) = names.iter().find(|name| PLUGINS.iter().all(|(known, _)| known != name)) {
+            return Err(format!("--{flag}-admission-plugins: plugin {unknown:?} is unknown"));
+        }
+    }
+    let mut plugins = Vec::new();
+    for (name, standing) in PLUGINS {
+        let is_in = |names: &[String]| names.iter().any(|given| given == name);
+        match (standing, is_in(enable), is_in(disable)) {
+            (_, true, true) => return Err(format!("admission plugin {name} is both enabled and disabled")),
+            (Missing | Unavailable, true, _) => {
+                return Err(format!("wherry does not have the admission plugin {name}"));
+            }
+            (On(build), _, false) => plugins.push(build(store)),
+            _ => {}
+        }
+    }
+    Ok(Chain(plugins))
+}

@@ -1,0 +1,53 @@
+//! Objects live only in namespaces that exist, and none is added to one that is being deleted.
+
+use async_trait::async_trait;
+use wherry_object::{Cause, GroupResource, Status, Value};
+use wherry_registry::admission::{Attempt, Operation, Plugin};
+use wherry_store::{Collection, Store};
+
+const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
+
+pub(crate) struct NamespaceLifecycle {
+    namespaces: Collection,
+}
+
+impl NamespaceLifecycle {
+    pub fn new(store: &Store) -> NamespaceLifecycle {
+        NamespaceLifecycle { namespaces: store.collection("namespaces") }
+    }
+}
+
+#[async_trait]
+impl Plugin for NamespaceLifecycle {
+    fn mutates(&self, attempt: &Attempt<'_>) -> bool {
+        match attempt.operation {
+            Operation::Delete => attempt.is_for("", "namespaces"),
+            // A review must not reveal whether the namespace exists.
+            _ if attempt.concerns("authorization.k8s.io", "localsubjectaccessreviews") => false,
+            Operation::Create | Operation::Update => attempt.call.resource.namespaced,
+            Operation::Connect => false,
+        }
+    }
+
+    async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<(), Status> {
+        if attempt.operation == Operation::Delete {
+            let refusal = || attempt.forbidden(object, "this namespace may not be deleted");
+            return if IMMORTAL.contains(&attempt.name) { Err(refusal()) } else { Ok(()) };
+        }
+        let name = attempt.call.namespace;
+        let namespace = self
+            .namespaces
+            .get("", name)
+            .ok_or_else(|| Status::not_found(&GroupResource::new("", "namespaces"), name))?;
+        if attempt.operation == Operation::Create && namespace.field("status.phase") == Some("Terminating") {
+            let cause = Cause {
+                reason: "NamespaceTerminating".into(),
+                message: format!("namespace {name} is being terminated"),
+                field: "metadata.namespace".into(),
+            };
+            let refusal = format!("unable to create new content in namespace {name} because it is being terminated");
+            return Err(attempt.forbidden(object, refusal).with_cause(cause));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,60 @@
+//! The objects that every cluster has.
+
+use wherry_auth::rbac::{Rule, covers};
+use wherry_registry::{Registry, Seed};
+
+use crate::Settings;
+use crate::core::SYSTEM_NAMESPACES;
+use crate::prelude::*;
+
+const AUTO_UPDATE: &str = "rbac.authorization.kubernetes.io/autoupdate";
+
+/// Creates what is missing and gives the default roles back what they have lost, all in one commit.
+pub async fn bootstrap(registry: &Registry, _settings: &Settings) -> Result<(), Status> {
+    let namespaces =
+        SYSTEM_NAMESPACES.map(|name| value!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+    let mut seeds = Vec::from(namespaces.map(Seed::if_absent));
+    if registry.authorizer.modes().contains(&wherry_auth::Mode::Rbac) {
+        seeds.extend(
+            wherry_auth::bootstrap::objects()
+                .into_iter()
+                .map(|object| Seed { object, reconcile: Some(reconcile_rbac) }),
+        );
+    }
+    registry.plant(seeds).await
+}
+
+/// Only ever adds, so what an administrator has added stays. The annotation lets them opt out.
+fn reconcile_rbac(existing: &mut Value, wanted: &Value) {
+    if existing.metadata()["annotations"][AUTO_UPDATE] == "false" {
+        return;
+    }
+    for key in ["labels", "annotations"] {
+        let merged = wanted.metadata()[key].entries().iter().chain(existing.metadata()[key].entries());
+        let merged = Value::Map(merged.map(|(key, value)| (key.clone(), value)).collect());
+        existing.metadata_mut().insert(key, merged);
+    }
+    if existing["roleRef"] != wanted["roleRef"] {
+        existing.copy_from(wanted, "roleRef");
+        existing.copy_from(wanted, "subjects");
+    }
+    add_missing(existing, wanted, "subjects");
+    match wanted.get("aggregationRule") {
+        Some(rule) => add_missing(existing.entry("aggregationRule"), rule, "clusterRoleSelectors"),
+        None => drop(existing.remove("aggregationRule")),
+    }
+    let held = Rule::all_of(existing);
+    for rule in Rule::all_of(wanted).into_iter().filter(|rule| !held.contains(rule)) {
+        if covers(&held, std::slice::from_ref(&rule)).is_err() {
+            existing.entry("rules").make_list().push(rule.to_value());
+        }
+    }
+}
+
+fn add_missing(existing: &mut Value, wanted: &Value, key: &str) {
+    for item in wanted[key].items() {
+        if !existing[key].items().contains(item) {
+            existing.entry(key).make_list().push(item.clone());
+        }
+    }
+}

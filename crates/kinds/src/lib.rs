@@ -1,0 +1,76 @@
+//! What is special about each built-in kind: a strategy per kind, a module per API group. Knows no plugin.
+//!
+//! Invariant: a rule reports every error, with upstream's path and wording. The recorded answers of the real
+//! kube-apiserver under `tests/` at the root of the workspace hold it to that.
+
+mod bootstrap;
+mod coordination;
+mod core;
+mod pending;
+mod rbac;
+mod settings;
+
+use wherry_registry::Resource;
+use wherry_store::Store;
+
+pub use bootstrap::bootstrap;
+pub use settings::Settings;
+
+/// What most modules need to state their rules.
+#[allow(unused_imports, reason = "not every group needs all of it")]
+mod prelude {
+    pub use wherry_object::gofmt::{self, Quoted};
+    pub use wherry_object::time::Timestamp;
+    pub use wherry_object::{Field, FieldErrors, FieldPath, Status, Str, Value, names, value};
+    pub use wherry_registry::table::{Column, Description, Row, age};
+    pub use wherry_registry::validation::*;
+    pub use wherry_registry::{Call, NameRule, Resource, Strategy, Traits, row};
+    pub use wherry_views::{Edit, ListOf, Text, View};
+
+    pub use crate::Context;
+}
+
+pub struct Context {
+    pub store: Store,
+    pub settings: Settings,
+}
+
+/// The API groups, as discovery lists them: the most preferred first.
+const GROUP_ORDER: [&str; 21] = [
+    "",
+    "apiregistration.k8s.io",
+    "apps",
+    "events.k8s.io",
+    "authentication.k8s.io",
+    "authorization.k8s.io",
+    "autoscaling",
+    "batch",
+    "certificates.k8s.io",
+    "networking.k8s.io",
+    "policy",
+    "rbac.authorization.k8s.io",
+    "storage.k8s.io",
+    "admissionregistration.k8s.io",
+    "apiextensions.k8s.io",
+    "scheduling.k8s.io",
+    "coordination.k8s.io",
+    "node.k8s.io",
+    "discovery.k8s.io",
+    "resource.k8s.io",
+    "flowcontrol.apiserver.k8s.io",
+];
+
+/// Every built-in resource, and the `others` that further crates bring, in the order of discovery.
+pub fn resources(context: &Context, others: Vec<Resource>) -> Vec<Resource> {
+    #[rustfmt::skip]
+    let modules = [
+        core::resources,
+        coordination::resources,
+        rbac::resources,
+        pending::resources,
+    ];
+    let mut resources: Vec<Resource> = modules.iter().flat_map(|resources| resources(context)).chain(others).collect();
+    resources
+        .sort_by_key(|resource| GROUP_ORDER.iter().position(|group| *group == resource.id.group).unwrap_or(usize::MAX));
+    resources
+}

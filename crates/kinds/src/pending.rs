@@ -1,0 +1,126 @@
+//! Kinds that are stored and served, but whose own rules are not written yet.
+
+use wherry_views::*;
+
+use crate::prelude::*;
+
+macro_rules! pending {
+    ($context:ident; $($module:ident $view:ident $edit:ident $plural:literal $status:literal $(. $option:ident $arguments:tt)*;)*) => {
+        vec![$({
+            struct Pending;
+
+            impl Strategy for Pending {
+                type View<'a> = $module::$view<'a>;
+                type Edit<'a> = $module::$edit<'a>;
+                const HAS_STATUS: bool = $status;
+
+                fn validate(&self, _: &mut FieldErrors, _: Self::View<'_>, _: Option<Self::View<'_>>) {}
+            }
+
+            Resource::stored(&$context.store, $plural, Pending)$(.$option $arguments)*
+        }),*]
+    };
+}
+
+pub(crate) fn resources(context: &Context) -> Vec<Resource> {
+    pending! { context;
+        core_v1 Endpoints EndpointsMut "endpoints" false .namespaced().short_names(&["ep"]);
+
+        core_v1 Event EventMut "events" false .namespaced().short_names(&["ev"]);
+
+        core_v1 LimitRange LimitRangeMut "limitranges" false .namespaced().short_names(&["limits"]);
+
+        core_v1 Node NodeMut "nodes" true .short_names(&["no"]);
+
+        core_v1 PersistentVolumeClaim PersistentVolumeClaimMut "persistentvolumeclaims" true .namespaced().short_names(&["pvc"]);
+
+        core_v1 PersistentVolume PersistentVolumeMut "persistentvolumes" true .short_names(&["pv"]);
+
+        core_v1 Pod PodMut "pods" true .namespaced().short_names(&["po"]).category("all");
+
+        core_v1 PodTemplate PodTemplateMut "podtemplates" false .namespaced();
+
+        core_v1 ReplicationController ReplicationControllerMut "replicationcontrollers" true .namespaced().short_names(&["rc"]).category("all");
+
+        core_v1 ResourceQuota ResourceQuotaMut "resourcequotas" true .namespaced().short_names(&["quota"]);
+
+        core_v1 Service ServiceMut "services" true .namespaced().short_names(&["svc"]).category("all");
+
+        apiregistration_v1 APIService APIServiceMut "apiservices" true .category("api-extensions");
+
+        apps_v1 ControllerRevision ControllerRevisionMut "controllerrevisions" false .namespaced();
+
+        apps_v1 DaemonSet DaemonSetMut "daemonsets" true .namespaced().short_names(&["ds"]).category("all");
+
+        apps_v1 Deployment DeploymentMut "deployments" true .namespaced().short_names(&["deploy"]).category("all");
+
+        apps_v1 ReplicaSet ReplicaSetMut "replicasets" true .namespaced().short_names(&["rs"]).category("all");
+
+        apps_v1 StatefulSet StatefulSetMut "statefulsets" true .namespaced().short_names(&["sts"]).category("all");
+
+        events_v1 Event EventMut "events" false .namespaced().short_names(&["ev"]);
+
+        autoscaling_v2 HorizontalPodAutoscaler HorizontalPodAutoscalerMut "horizontalpodautoscalers" true .namespaced().short_names(&["hpa"]).category("all");
+
+        autoscaling_v1 HorizontalPodAutoscaler HorizontalPodAutoscalerMut "horizontalpodautoscalers" true .namespaced().short_names(&["hpa"]).category("all");
+
+        batch_v1 CronJob CronJobMut "cronjobs" true .namespaced().short_names(&["cj"]).category("all");
+
+        batch_v1 Job JobMut "jobs" true .namespaced().category("all");
+
+        certificates_v1 CertificateSigningRequest CertificateSigningRequestMut "certificatesigningrequests" true .short_names(&["csr"]);
+
+        networking_v1 IngressClass IngressClassMut "ingressclasses" false ;
+
+        networking_v1 Ingress IngressMut "ingresses" true .namespaced().short_names(&["ing"]);
+
+        networking_v1 IPAddress IPAddressMut "ipaddresses" false .short_names(&["ip"]);
+
+        networking_v1 NetworkPolicy NetworkPolicyMut "networkpolicies" false .namespaced().short_names(&["netpol"]);
+
+        networking_v1 ServiceCIDR ServiceCIDRMut "servicecidrs" true ;
+
+        policy_v1 PodDisruptionBudget PodDisruptionBudgetMut "poddisruptionbudgets" true .namespaced().short_names(&["pdb"]);
+
+        storage_v1 CSIDriver CSIDriverMut "csidrivers" false ;
+
+        storage_v1 CSINode CSINodeMut "csinodes" false ;
+
+        storage_v1 CSIStorageCapacity CSIStorageCapacityMut "csistoragecapacities" false .namespaced();
+
+        storage_v1 StorageClass StorageClassMut "storageclasses" false .short_names(&["sc"]);
+
+        storage_v1 VolumeAttachment VolumeAttachmentMut "volumeattachments" true ;
+
+        storage_v1 VolumeAttributesClass VolumeAttributesClassMut "volumeattributesclasses" false .short_names(&["vac"]);
+
+        admissionregistration_v1 MutatingWebhookConfiguration MutatingWebhookConfigurationMut "mutatingwebhookconfigurations" false .category("api-extensions");
+
+        admissionregistration_v1 ValidatingAdmissionPolicy ValidatingAdmissionPolicyMut "validatingadmissionpolicies" true .category("api-extensions");
+
+        admissionregistration_v1 ValidatingAdmissionPolicyBinding ValidatingAdmissionPolicyBindingMut "validatingadmissionpolicybindings" false .category("api-extensions");
+
+        admissionregistration_v1 ValidatingWebhookConfiguration ValidatingWebhookConfigurationMut "validatingwebhookconfigurations" false .category("api-extensions");
+
+        apiextensions_v1 CustomResourceDefinition CustomResourceDefinitionMut "customresourcedefinitions" true .short_names(&["crd", "crds"]).category("api-extensions");
+
+        scheduling_v1 PriorityClass PriorityClassMut "priorityclasses" false .short_names(&["pc"]);
+
+        node_v1 RuntimeClass RuntimeClassMut "runtimeclasses" false ;
+
+        discovery_v1 EndpointSlice EndpointSliceMut "endpointslices" false .namespaced();
+
+        resource_v1 DeviceClass DeviceClassMut "deviceclasses" false ;
+
+        resource_v1 ResourceClaim ResourceClaimMut "resourceclaims" true .namespaced();
+
+        resource_v1 ResourceClaimTemplate ResourceClaimTemplateMut "resourceclaimtemplates" false .namespaced();
+
+        resource_v1 ResourceSlice ResourceSliceMut "resourceslices" false ;
+
+        flowcontrol_v1 FlowSchema FlowSchemaMut "flowschemas" true ;
+
+        flowcontrol_v1 PriorityLevelConfiguration PriorityLevelConfigurationMut "prioritylevelconfigurations" true ;
+
+    }
+}

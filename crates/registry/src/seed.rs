@@ -1,0 +1,89 @@
+//! Objects that the server itself puts in place at start-up.
+
+use std::collections::HashMap;
+
+use wherry_auth::User;
+use wherry_object::{Status, Str, Value};
+use wherry_store::{Expect, Key, Write, WriteError};
+
+use crate::options::WriteOptions;
+use crate::{Call, Notes, Registry, Resource};
+
+pub struct Seed {
+    pub object: Value,
+    /// Brings an object that exists already, the first argument, in line with the wanted one.
+    pub reconcile: Option<fn(&mut Value, &Value)>,
+}
+
+impl Seed {
+    pub fn if_absent(object: Value) -> Seed {
+        Seed { object, reconcile: None }
+    }
+}
+
+impl Registry {
+    /// Stores the seeds in one commit. They are defaulted, prepared and tracked like any object, but pass no hooks
+    /// and no admission: start-up must not wait on something that is itself still to be set up.
+    pub async fn plant(&self, seeds: Vec<Seed>) -> Result<(), Status> {
+        let catalog = self.catalog.snapshot();
+        let resources: HashMap<_, _> =
+            catalog.iter().map(|it| ((it.kind.api_version.as_str(), it.kind.name.as_str()), it)).collect();
+        loop {
+            let mut writes = Vec::new();
+            for seed in &seeds {
+                let resource =
+                    resources.get(&(seed.object.api_version(), seed.object.kind())).ok_or_else(Status::no_such_path)?;
+                writes.extend(self.seed_write(resource, seed)?);
+            }
+            if writes.is_empty() {
+                return Ok(());
+            }
+            match self.store.write_all(writes).await {
+                Ok(_) => return Ok(()),
+                Err(WriteError::Unavailable(cause)) => return Err(Status::unclassified(cause)),
+                Err(_) => self.store.catch_up().await,
+            }
+        }
+    }
+
+    fn seed_write(&self, resource: &Resource, seed: &Seed) -> Result<Option<Write>, Status> {
+        let (storage, kind, key) =
+            (resource.storage()?, &resource.kind, Key::new(seed.object.namespace(), seed.object.name()));
+        let call = Call {
+            registry: self,
+            resource,
+            subresource: None,
+            namespace: &key.namespace,
+            name: &key.name,
+            user: &User::system("system:apiserver"),
+            options: &WriteOptions { manager: Str::new_static("kube-apiserver"), ..WriteOptions::default() },
+            notes: &Notes::default(),
+            admits: false,
+        };
+        let existing = storage.collection.get(&key.namespace, &key.name);
+        let mut object = seed.object.clone();
+        kind.adopt(&mut object).map_err(Status::internal)?;
+        match (&existing, seed.reconcile) {
+            (Some(_), None) => return Ok(None),
+            (Some(existing), Some(reconcile)) => {
+                let live = existing.parse();
+                let wanted = std::mem::replace(&mut object, live.clone());
+                reconcile(&mut object, &wanted);
+                kind.adopt(&mut object).map_err(Status::internal)?;
+                if object == live {
+                    return Ok(None);
+                }
+                call.track_fields(&live, &mut object);
+            }
+            (None, _) => {
+                call.track_fields(&kind.empty_object(), &mut object);
+                crate::identifiers::stamp_new(&mut object);
+                storage.rules.prepare(&call, &mut object, None);
+            }
+        }
+        kind.form.settle(&kind.schema, &mut object).map_err(Status::internal)?;
+        let draft = storage.draft(&kind.schema, &storage.rules.selectable_values(&object), &mut object)?;
+        let expect = existing.map_or(Expect::Absent, |existing| Expect::Revision(existing.revision()));
+        Ok(Some(Write { collection: storage.collection.clone(), key, expect, draft, delete: false }))
+    }
+}
