@@ -16,7 +16,8 @@ use crate::{Collection, Key, Limits, Object, Revision};
 
 pub(super) const FORMAT: i64 = 1;
 const APPLICATION_ID: i64 = u32::from_be_bytes(*b"whry") as i64;
-const PAGE_BYTES: i64 = 8 << 10;
+/// Several typical objects fit a page, so none spills over and little of it is left empty.
+const PAGE_BYTES: i64 = 16 << 10;
 const CHECKPOINT_BYTES: i64 = 4 << 20;
 const SWEEP_BYTES: usize = 1 << 20;
 /// Free pages that stay in the file, because the next writes will want them.

@@ -137,8 +137,12 @@ async fn a_damaged_record_is_named() {
 
 #[tokio::test]
 async fn a_damaged_database_is_refused() {
-    let damages: [fn(&mut Vec<u8>); 4] =
-        [Vec::clear, |bytes| bytes.truncate(10_000), |bytes| bytes.fill(b'?'), |bytes| bytes[9000..].fill(0xff)];
+    let damages: [fn(&mut Vec<u8>); 4] = [
+        Vec::clear,
+        |bytes| bytes.truncate(bytes.len() - 10_000),
+        |bytes| bytes.fill(b'?'),
+        |bytes| bytes[20_000..].fill(0xff),
+    ];
     for damage in damages {
         let folder = folder_with_one_object().await;
         edit_database(&folder, damage);
