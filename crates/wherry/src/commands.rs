@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use wherry_server::KUBERNETES_VERSION;
 
 use anyhow::{Result, anyhow};
 use clap::{Arg, Command, value_parser};
@@ -11,7 +12,6 @@ use crate::process::{self, print};
 use crate::{envtest, serve};
 
 const VERSION: &str = concat!("v", env!("CARGO_PKG_VERSION"));
-const KUBERNETES_VERSION: &str = "v1.34.3";
 
 pub fn run(arguments: Vec<OsString>) -> Result<()> {
     let (program, rest) = arguments.split_first().ok_or_else(|| anyhow!("the program was started without a name"))?;

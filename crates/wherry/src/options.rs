@@ -57,6 +57,8 @@ pub struct Serving {
     pub http1_only: bool,
     /// Zero for the listener's own choice.
     pub streams_per_connection: u32,
+    pub request_timeout: Duration,
+    pub min_watch_seconds: u32,
 }
 
 impl Default for Serving {
@@ -71,6 +73,8 @@ impl Default for Serving {
             tls13_only: false,
             http1_only: false,
             streams_per_connection: 0,
+            request_timeout: Duration::ZERO,
+            min_watch_seconds: 0,
         }
     }
 }

@@ -3,14 +3,16 @@ use wherry_views::rbac_v1::{ClusterRoleBinding, ClusterRoleBindingMut, RoleBindi
 use super::GROUP;
 use crate::prelude::*;
 
-const COLUMNS: &[Column] = &[
-    Column::NAME,
-    Column::new("Role", "string", Description::Field("io.k8s.api.rbac.v1.RoleBinding", "roleRef")),
-    Column::AGE,
-    Column::wide("Users", "string", Description::text("The users who get the role.")),
-    Column::wide("Groups", "string", Description::text("The groups that get the role.")),
-    Column::wide("ServiceAccounts", "string", Description::text("The service accounts that get the role.")),
-];
+const fn columns(definition: &'static str) -> [Column; 6] {
+    [
+        Column::NAME,
+        Column::new("Role", "string", Description::Field(definition, "roleRef")),
+        Column::AGE,
+        Column::wide("Users", "string", Description::text("The users who get the role.")),
+        Column::wide("Groups", "string", Description::text("The groups that get the role.")),
+        Column::wide("ServiceAccounts", "string", Description::text("The service accounts that get the role.")),
+    ]
+}
 
 pub(super) struct RoleBindings;
 
@@ -19,7 +21,7 @@ impl Strategy for RoleBindings {
     type Edit<'a> = RoleBindingMut<'a>;
 
     const TRAITS: Traits = super::TRAITS;
-    const COLUMNS: &'static [Column] = COLUMNS;
+    const COLUMNS: &'static [Column] = &columns("io.k8s.api.rbac.v1.RoleBinding");
 
     fn apply_defaults(&self, mut binding: RoleBindingMut<'_>) {
         binding.role_ref().ensure().api_group().default(GROUP);
@@ -62,7 +64,7 @@ impl Strategy for ClusterRoleBindings {
     type Edit<'a> = ClusterRoleBindingMut<'a>;
 
     const TRAITS: Traits = super::TRAITS;
-    const COLUMNS: &'static [Column] = COLUMNS;
+    const COLUMNS: &'static [Column] = &columns("io.k8s.api.rbac.v1.ClusterRoleBinding");
 
     fn apply_defaults(&self, mut binding: ClusterRoleBindingMut<'_>) {
         RoleBindings.apply_defaults(Edit::of(binding.raw_mut()));

@@ -82,6 +82,10 @@ pub static TABLE: &[Row] = &[
         "VersionTLS12 or VersionTLS13."),
     honoured!("disable-http2-serving", serving.http1_only = boolean,
         "Speak HTTP/1.1 only."),
+    honoured!("request-timeout DURATION=1m", serving.request_timeout = duration,
+        "The longest that a request other than a watch may take."),
+    honoured!("min-request-timeout SECONDS=1800", serving.min_watch_seconds = parsed,
+        "A watch that sets no timeout lasts between this and twice this."),
     honoured!("http2-max-streams-per-connection NUMBER", serving.streams_per_connection = parsed,
         "How many requests one connection may have open. Without this flag, 1000."),
 
@@ -135,9 +139,6 @@ pub static TABLE: &[Row] = &[
     without_effect("metrics are not served yet", &[
         "allow-metric-labels LABELS", "allow-metric-labels-manifest FILE", "disabled-metrics NAMES",
         "show-hidden-metrics-for-version VERSION",
-    ]),
-    without_effect("time limits cannot be changed yet", &[
-        "request-timeout DURATION", "min-request-timeout SECONDS",
     ]),
     without_effect("the server always ends its watches at once and stops within a second", &[
         "shutdown-delay-duration DURATION=0s", "shutdown-send-retry-after",

@@ -1,47 +1,61 @@
-//! Builds what answers requests.
+//! Wires the parts that answer requests.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::Result;
-use bytes::Bytes;
-use http::header::CONTENT_TYPE;
-use http::{HeaderValue, Request, Response, StatusCode};
-use http_body_util::Full;
-use hyper::body::Incoming;
-use wherry_auth::{Authenticator, Authorizer, User};
-use wherry_object::{Status, json};
+use anyhow::{Context as _, Result, anyhow};
+use wherry_auth::{Authenticator, Authorizer};
+use wherry_kinds::Settings;
+use wherry_registry::{Catalog, Registry};
+use wherry_server::{Config, Server};
 use wherry_store::Store;
 
 use super::credentials::ServiceAccountKeys;
-use crate::options::Options;
+use crate::options::{EndpointReconciler, Options};
 
 /// Everything that the API is built from.
 pub struct Parts {
     pub options: Options,
+    /// Where the server listens.
+    pub address: SocketAddr,
     pub store: Store,
     pub authenticator: Authenticator,
     pub authorizer: Authorizer,
     pub service_account_keys: ServiceAccountKeys,
 }
 
-/// Serves the health checks.
-pub struct Api(Parts);
+/// A server whose bootstrap objects are in place.
+pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
+    let Parts { options, address, store, authenticator, authorizer, .. } = parts;
+    let advertised = options.cluster.advertise_address.unwrap_or(address.ip());
+    let context =
+        wherry_kinds::Context { store: store.clone(), settings: settings(&options, advertised, address.port()) };
+    let admission = wherry_admission::chain(&store, &options.admission.enable, &options.admission.disable);
+    let registry = Arc::new(Registry {
+        catalog: Catalog::new(wherry_kinds::resources(&context, Vec::new())),
+        authorizer: Arc::new(authorizer),
+        admission: admission.map_err(|error| anyhow!(error))?,
+        store,
+    });
+    wherry_kinds::bootstrap(&registry, &context.settings).await.context("cannot store the bootstrap objects")?;
+    Ok(Server::new(Config {
+        registry,
+        authenticator: Arc::new(authenticator),
+        address: SocketAddr::new(advertised, address.port()),
+        request_timeout: options.serving.request_timeout,
+        min_watch_timeout: Duration::from_secs(options.serving.min_watch_seconds.into()),
+    }))
+}
 
-impl Api {
-    pub async fn new(parts: Parts) -> Result<Arc<Api>> {
-        Ok(Arc::new(Api(parts)))
-    }
-
-    pub async fn handle(self: Arc<Self>, request: Request<Incoming>, peer: Option<Arc<User>>) -> Response<Full<Bytes>> {
-        let user = self.0.authenticator.authenticate(request.headers(), peer.as_ref()).await;
-        let outcome = user.and_then(|_| match request.uri().path() {
-            "/healthz" | "/livez" | "/readyz" => self.0.store.health().map_err(Status::internal),
-            _ => Err(Status::no_such_path()),
-        });
-        let Err(status) = outcome else { return Response::new("ok".into()) };
-        let mut response = Response::new(json::to_vec(&status.to_value()).into());
-        *response.status_mut() = StatusCode::from_u16(status.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        response
+fn settings(options: &Options, advertised: std::net::IpAddr, secure_port: u16) -> Settings {
+    let cluster = &options.cluster;
+    Settings {
+        allow_privileged: cluster.allow_privileged,
+        event_ttl: options.storage.event_ttl,
+        service_ranges: cluster.service_ranges.iter().map(ToString::to_string).collect(),
+        node_ports: cluster.node_ports.clone(),
+        secure_port,
+        endpoint_address: (cluster.endpoint_reconciler != EndpointReconciler::None).then_some(advertised),
     }
 }

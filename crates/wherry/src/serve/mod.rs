@@ -10,7 +10,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-pub use api::{Api, Parts};
+pub use api::{Parts, assemble};
 pub use credentials::ServiceAccountKeys;
 use credentials::{Credentials, Supplied};
 use tokio::net::{TcpListener, TcpSocket};
@@ -58,7 +58,8 @@ async fn serve(options: Options) -> Result<()> {
     }
     let authorizer = Authorizer::new(&store, &options.access.modes);
     let api =
-        Api::new(Parts { options, store: store.clone(), authenticator, authorizer, service_account_keys }).await?;
+        assemble(Parts { options, address, store: store.clone(), authenticator, authorizer, service_account_keys })
+            .await?;
 
     tracing::info!("serving on https://{address}");
     if let Some(path) = kubeconfig {
@@ -66,9 +67,12 @@ async fn serve(options: Options) -> Result<()> {
     }
     let shutdown = async {
         told_to_stop.await;
-        store.end_watches();
+        api.begin_shutdown();
     };
-    let handler = move |request, peer: Arc<Peer>| api.clone().handle(request, certified_user(&peer));
+    let handler = {
+        let api = api.clone();
+        move |request, peer: Arc<Peer>| api.clone().handle(request, certified_user(&peer))
+    };
     wherry_transport::serve(listener, settings, shutdown, handler).await;
     store.close();
     std::mem::forget(store);
