@@ -12,6 +12,7 @@ mod health;
 mod impersonation;
 mod negotiate;
 mod openapi;
+mod pacing;
 mod request_info;
 mod resources;
 mod respond;
@@ -48,13 +49,15 @@ pub struct Server {
     config: Config,
     discovery: discovery::Cache,
     openapi: openapi::Cache,
+    pacer: Arc<pacing::Pacer>,
     stopping: tokio::sync::watch::Sender<bool>,
 }
 
 impl Server {
     pub fn new(config: Config) -> Arc<Server> {
         let stopping = tokio::sync::watch::Sender::new(false);
-        Arc::new(Server { config, discovery: Default::default(), openapi: Default::default(), stopping })
+        let pacer = Arc::new(pacing::Pacer::new());
+        Arc::new(Server { config, discovery: Default::default(), openapi: Default::default(), pacer, stopping })
     }
 
     /// Fails `/readyz` and ends every watch.

@@ -17,6 +17,7 @@ use wherry_store::{Event, EventKind, Object, Revision, Watch};
 
 use crate::encode::{self, Encoder};
 use crate::negotiate::{Shape, Wanted};
+use crate::pacing::Pacer;
 use crate::{Body, Response, Server, respond};
 
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
@@ -48,6 +49,8 @@ impl Server {
             changes,
             next_bookmark: options.allow_bookmarks.then(|| Box::pin(tokio::time::sleep(BOOKMARK_INTERVAL))),
             end: end.boxed(),
+            pacer: Arc::clone(&self.pacer),
+            rest_until: None,
         };
         let chunks =
             stream::unfold(Box::new(feed), |mut feed| async { feed.next_chunk().await.map(|chunk| (chunk, feed)) });
@@ -64,6 +67,8 @@ struct Feed {
     changes: Option<Watch>,
     next_bookmark: Option<Pin<Box<Sleep>>>,
     end: BoxFuture<'static, ()>,
+    pacer: Arc<Pacer>,
+    rest_until: Option<Instant>,
 }
 
 enum Wake {
@@ -81,6 +86,9 @@ impl Feed {
             }
             if !self.frames.out.is_empty() {
                 return Some(std::mem::take(&mut self.frames.out).into());
+            }
+            if let Some(moment) = self.rest_until.take() {
+                tokio::time::sleep_until(moment).await;
             }
             let (changes, mut events) = (self.changes.as_mut()?, Vec::new());
             let wake = poll_fn(|context| {
@@ -103,6 +111,10 @@ impl Feed {
             if let Some(timer) = self.next_bookmark.as_mut().filter(|_| events.is_empty()) {
                 timer.as_mut().reset(Instant::now() + BOOKMARK_INTERVAL);
                 self.frames.bookmark(changes.progress(), false);
+            }
+            // A watch that has a backlog never rests.
+            if events.len() < EVENTS_PER_TURN {
+                self.rest_until = self.pacer.after_send(Instant::now());
             }
             self.pending = events.into_iter().map(typed).collect::<Vec<_>>().into_iter();
             if matches!(wake, Wake::End) {

@@ -66,7 +66,13 @@ impl Hooks for BindingGuard {
         {
             return Ok(None);
         }
-        confirm_holds(call, binding, &call.registry.authorizer.rbac().rules_of(role, call.namespace)?).map(|()| None)
+        // Upstream reports a missing role as a missing binding of the role's name.
+        let rules =
+            call.registry.authorizer.rbac().rules_of(role, call.namespace).map_err(|error| match error.code {
+                404 => Status::not_found(&call.resource.id, role["name"].text()),
+                _ => error,
+            })?;
+        confirm_holds(call, binding, &rules).map(|()| None)
     }
 }
 

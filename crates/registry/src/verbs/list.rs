@@ -174,7 +174,7 @@ impl Call<'_> {
         let bytes = URL_SAFE_NO_PAD.decode(token).map_err(|_| "illegal base64 data")?;
         let token = json::parse(&bytes).map_err(|error| error.message)?;
         if token["v"] != TOKEN_VERSION {
-            return Err(format!("server does not recognize this encoded version {}", token["v"]));
+            return Err(format!("server does not recognize this encoded version {}", token["v"].text()));
         }
         let revision = token["rv"].as_int().filter(|revision| *revision != 0);
         let revision = revision.ok_or("incorrect encoded start resourceVersion (version meta.k8s.io/v1)")?;

@@ -51,7 +51,7 @@ impl Call<'_> {
         let mut object = self.wanted(change, &self.kind().empty_object())?;
         if !object.uid().is_empty() {
             let cause = format!(
-                "uid mismatch: the provided object specified UID {}, and no existing object was found",
+                "uid mismatch: the provided object specified uid {}, and no existing object was found",
                 object.uid()
             );
             return Err(Status::conflict(&self.resource.id, self.name, cause));

@@ -1,6 +1,10 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod api;
+mod bad_input;
+mod crashes;
 mod envtest;
 mod flags;
+mod scenarios;
 mod serve;
 mod support;

@@ -88,19 +88,22 @@ impl Client {
         }
     }
 
-    pub fn connect(&self) -> impl Read + Write + use<> {
+    pub fn tls(&self) -> Arc<rustls::ClientConfig> {
         let certificates = |text: &str| pem::certificates(text.as_bytes()).unwrap();
         let mut roots = rustls::RootCertStore::empty();
         roots.add_parsable_certificates(certificates(&self.authority));
         let config = rustls::ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
         let config = config.unwrap().with_root_certificates(roots);
-        let config = match &self.certificate {
+        Arc::new(match &self.certificate {
             None => config.with_no_client_auth(),
             Some(KeyPairPem { certificate, key }) => config
                 .with_client_auth_cert(certificates(certificate), pem::private_key(key.as_bytes()).unwrap())
                 .unwrap(),
-        };
-        let session = rustls::ClientConnection::new(Arc::new(config), self.address.ip().into()).unwrap();
+        })
+    }
+
+    pub fn connect(&self) -> impl Read + Write + use<> {
+        let session = rustls::ClientConnection::new(self.tls(), self.address.ip().into()).unwrap();
         rustls::StreamOwned::new(session, TcpStream::connect(self.address).unwrap())
     }
 

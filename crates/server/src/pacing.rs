@@ -1,0 +1,52 @@
+//! Sending a watch event costs mostly its system call. When one write fans out to many watchers, each of them waits
+//! a moment and sends what has gathered in one piece. A quiet server sends every event at once.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+/// The most that an event is held back.
+const WINDOW: Duration = Duration::from_millis(10);
+/// More sends than this in one window, over all watches, make the server busy.
+const BUSY_SENDS: u32 = 64;
+
+pub(crate) struct Pacer(Mutex<Window>);
+
+struct Window {
+    end: Instant,
+    sends: u32,
+    follows_busy_one: bool,
+}
+
+impl Pacer {
+    pub fn new() -> Pacer {
+        Pacer(Mutex::new(Window { end: Instant::now(), sends: 0, follows_busy_one: false }))
+    }
+
+    /// Counts a send, and says until when that watch should now rest.
+    pub fn after_send(&self, now: Instant) -> Option<Instant> {
+        let mut window = self.0.lock();
+        if now >= window.end {
+            let follows_busy_one = window.sends > BUSY_SENDS && now < window.end + WINDOW;
+            *window = Window { end: now + WINDOW, sends: 0, follows_busy_one };
+        }
+        window.sends = window.sends.saturating_add(1);
+        (window.follows_busy_one || window.sends > BUSY_SENDS).then_some(window.end)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_busy_server_holds_events_back() {
+        let pacer = Pacer::new();
+        let start = Instant::now();
+        assert!((0..BUSY_SENDS).all(|_| pacer.after_send(start).is_none()));
+        assert_eq!(pacer.after_send(start), Some(start + WINDOW));
+        assert_eq!(pacer.after_send(start + WINDOW), Some(start + 2 * WINDOW));
+        assert_eq!(pacer.after_send(start + 2 * WINDOW), None);
+    }
+}

@@ -1,0 +1,92 @@
+//! Sends a scenario's requests.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use regex::{Captures, Regex};
+use wherry_object::{Value, json};
+
+use super::answer::{self, Masks, at};
+use crate::api::{Cluster, Connection};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// The answer to each step, reduced to what two correct servers agree on.
+pub fn run(cluster: &Cluster, scenario: &Value) -> Vec<Value> {
+    let (mut connection, masks) = (cluster.connect(), Masks::new(scenario["masks"].items()));
+    let (mut kept, reference) = (HashMap::new(), Regex::new(r"\$\{(\w+)\.?([^}]*)\}").unwrap());
+    let mut answers = Vec::new();
+    for written in scenario["steps"].items() {
+        let (step, began) = (substitute(written, &reference, &kept), Instant::now());
+        let mut answer = send(&mut connection, &step);
+        let is_awaited =
+            |answer: &Value| step["until"].entries().iter().all(|(path, wanted)| at(answer, path) == *wanted);
+        while !is_awaited(&answer) && began.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(20));
+            answer = send(&mut connection, &step);
+        }
+        kept.insert(step["name"].text().to_owned(), answer["body"].clone());
+        let mut answer = masks.reduce(answer, step.get("only"));
+        answer.set("request", &written["request"]);
+        answers.push(answer);
+    }
+    answers
+}
+
+/// Fills in `${name.path}` from earlier answers. Standing alone in a string, it keeps its type.
+fn substitute(value: &Value, reference: &Regex, kept: &HashMap<String, Value>) -> Value {
+    let look_up = |found: &Captures<'_>| {
+        at(kept.get(&found[1]).unwrap_or_else(|| panic!("no step is named {}", &found[1])), &found[2])
+    };
+    match value {
+        Value::List(items) => items.iter().map(|item| substitute(item, reference, kept)).collect(),
+        Value::Map(map) => {
+            Value::Map(map.iter().map(|(key, it)| (key.clone(), substitute(it, reference, kept))).collect())
+        }
+        Value::String(text) => match reference.captures(text) {
+            Some(found) if found[0] == **text => look_up(&found),
+            _ => Value::from(&*reference.replace_all(text, |found: &Captures<'_>| match look_up(found) {
+                Value::String(text) => text.to_string(),
+                other => other.to_string(),
+            })),
+        },
+        other => other.clone(),
+    }
+}
+
+pub fn send(connection: &mut Connection, step: &Value) -> Value {
+    let authorization = match step["as"].text() {
+        "" => "Bearer admin-token".into(),
+        "anonymous" => String::new(),
+        user => format!("Bearer {user}-token"),
+    };
+    let content_type = match step["type"].text() {
+        "" if step["request"].text().starts_with("PATCH") => "application/merge-patch+json",
+        "" => "application/json",
+        "json" => "application/json-patch+json",
+        "strategic" => "application/strategic-merge-patch+json",
+        "apply" => "application/apply-patch+yaml",
+        other => other,
+    };
+    let accept = match step["accept"].text() {
+        shape if shape.starts_with(char::is_uppercase) => format!("application/json;as={shape};v=v1;g=meta.k8s.io"),
+        other => other.into(),
+    };
+    let mut headers =
+        Vec::from_iter(step["headers"].entries().iter().map(|(name, value)| (name.as_str(), value.text())));
+    for (name, value) in [("authorization", &*authorization), ("content-type", content_type), ("accept", &accept)] {
+        if !headers.iter().any(|(given, _)| given.eq_ignore_ascii_case(name)) {
+            headers.push((name, value));
+        }
+    }
+    let mut body = step["body"].clone();
+    for (path, value) in step["set"].entries() {
+        *path.split('.').fold(&mut body, answer::member_mut) = value.clone();
+    }
+    let bytes = match &body {
+        Value::Null => Vec::new(),
+        Value::String(text) => text.as_bytes().to_vec(),
+        object => json::to_vec(object),
+    };
+    answer::read(connection.send(step["request"].text(), &headers, bytes).unwrap())
+}

@@ -1,0 +1,33 @@
+# Preconditions, finalizers, propagation, collections and the life of a namespace.
+masks: ['record \(\d+\)']
+steps:
+- {request: POST /api/v1/namespaces, body: {metadata: {name: d}}}
+- {request: POST /api/v1/namespaces/d/configmaps, body: {metadata: {name: a}}, only: []}
+- {request: DELETE /api/v1/namespaces/d/configmaps/a, body: {preconditions: {uid: other}}}
+- {request: DELETE /api/v1/namespaces/d/configmaps/a, body: {preconditions: {resourceVersion: "1"}}}
+- {request: "DELETE /api/v1/namespaces/d/configmaps/a?propagationPolicy=Sideways&orphanDependents=true"}
+- {request: "DELETE /api/v1/namespaces/d/configmaps/a?dryRun=All"}
+- {request: "DELETE /api/v1/namespaces/d/configmaps/a?propagationPolicy=Foreground"}
+- {request: DELETE /api/v1/namespaces/d/configmaps/a}
+- {request: DELETE /api/v1/namespaces/d/configmaps/a, body: {propagationPolicy: Orphan}}
+- {request: POST /api/v1/namespaces/d/configmaps, body: {metadata: {name: a}}}
+- {request: PATCH /api/v1/namespaces/d/configmaps/a, body: {metadata: {finalizers: [orphan, example.com/new]}}}
+- {request: DELETE /api/v1/namespaces/d/configmaps/a, body: {propagationPolicy: Background}}
+- {request: DELETE /api/v1/namespaces/d/configmaps/a}
+- {request: POST /api/v1/namespaces/d/configmaps, body: {metadata: {name: b, generation: 3, finalizers: [example.com/keep]}}, only: []}
+- {request: "DELETE /api/v1/namespaces/d/configmaps/b?orphanDependents=false&gracePeriodSeconds=30"}
+- {request: PATCH /api/v1/namespaces/d/configmaps/b, body: {metadata: {finalizers: null}}}
+- {request: GET /api/v1/namespaces/d/configmaps/b}
+- {request: POST /api/v1/namespaces/d/serviceaccounts, body: {metadata: {name: a, labels: {doomed: "yes"}}}, only: []}
+- {request: POST /api/v1/namespaces/d/serviceaccounts, body: {metadata: {name: b}}, only: []}
+- {request: "DELETE /api/v1/namespaces/d/serviceaccounts?labelSelector=doomed"}
+- {request: DELETE /api/v1/namespaces/d/serviceaccounts/b}
+- {request: GET /api/v1/namespaces/d/serviceaccounts}
+- {request: DELETE /api/v1/namespaces/default}
+- {request: DELETE /api/v1/namespaces}
+- {request: DELETE /api/v1/namespaces/d}
+- {request: DELETE /api/v1/namespaces/d, name: doomed}
+- {request: "POST /api/v1/namespaces/d/configmaps?dryRun=All", body: {metadata: {name: late}}, until: {code: 403}}
+- {request: PUT /api/v1/namespaces/d/status, body: "${doomed}", set: {status.phase: Active}}
+- {request: PUT /api/v1/namespaces/d/finalize, body: "${doomed}", set: {spec.finalizers: []}}
+- {request: GET /api/v1/namespaces/d}

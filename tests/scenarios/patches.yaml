@@ -1,0 +1,24 @@
+# The four kinds of patch through the whole pipeline.
+steps:
+- {request: "PATCH /api/v1/namespaces/default/configmaps/a?fieldManager=one", type: apply, body: &one {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {k: v, l: w}}}
+- {request: "PATCH /api/v1/namespaces/default/configmaps/a?fieldManager=two", type: apply, body: *one, set: {data.k: other}}
+- {request: "PATCH /api/v1/namespaces/default/configmaps/a?fieldManager=two&force=true", type: apply, body: *one, set: {data.k: other}}
+- {request: "PATCH /api/v1/namespaces/default/configmaps/a?fieldManager=two", type: apply, body: *one, set: {data: {}}}
+- {request: PATCH /api/v1/namespaces/default/configmaps/a, type: apply, body: *one}
+- {request: "PATCH /api/v1/namespaces/default/configmaps/a?fieldManager=one", type: apply, body: *one, set: {colour: red}}
+- {request: "PATCH /api/v1/namespaces/default/configmaps/a?fieldManager=one", type: apply, body: *one, set: {metadata.name: b}}
+- {request: "PATCH /api/v1/namespaces/default/configmaps/b?fieldManager=one", type: apply, body: *one, set: {metadata: {name: b, uid: u}}}
+- {request: "PATCH /api/v1/namespaces/default/configmaps/c?fieldManager=one", type: apply, body: *one, set: {metadata: {}}}
+- {request: "PATCH /api/v1/namespaces/default/configmaps/a?force=true", body: {}}
+- {request: PATCH /api/v1/namespaces/default/configmaps/a, body: {data: {l: null, m: x}, colour: 1}}
+- {request: "PATCH /api/v1/namespaces/default/configmaps/a?fieldValidation=Strict", body: {colour: 1}, only: [reason, details.causes.0.field]}
+- {request: PATCH /api/v1/namespaces/default/configmaps/a, body: {data: {m: 1}}, only: [reason, details.causes.0.field]}
+- {request: PATCH /api/v1/namespaces/default/configmaps/a, body: {metadata: {resourceVersion: "1"}}}
+- {request: PATCH /api/v1/namespaces/default/configmaps/a, body: {metadata: {uid: other}}}
+- {request: PATCH /api/v1/namespaces/default/configmaps/a, body: "{"}
+- {request: PATCH /api/v1/namespaces/default/configmaps/absent, body: {}}
+- {request: PATCH /api/v1/namespaces/default/configmaps/a, type: json, body: [{op: test, path: /data/m, value: x}, {op: move, from: /data/m, path: /data/o}]}
+- {request: PATCH /api/v1/namespaces/default/configmaps/a, type: json, body: [{op: test, path: /data/o, value: wrong}]}
+- {request: PATCH /api/v1/namespaces/default/configmaps/a, type: strategic, body: {metadata: {finalizers: [example.com/a, example.com/b]}}}
+- {request: PATCH /api/v1/namespaces/default/configmaps/a, type: strategic, body: {metadata: {$deleteFromPrimitiveList/finalizers: [example.com/a]}}, accept: PartialObjectMetadata}
+- {request: "PATCH /api/v1/namespaces/default/status?fieldManager=one", type: apply, body: {apiVersion: v1, kind: Namespace, metadata: {name: default}, spec: {finalizers: [a/b]}, status: {conditions: [{type: Tidy, status: "True"}]}}}

@@ -1,0 +1,39 @@
+# Selectors, pages, revisions, shapes and watches.
+masks: ['current: \d+']
+steps:
+- {request: POST /api/v1/namespaces, body: {metadata: {name: r}}, only: []}
+- {request: POST /api/v1/namespaces/r/secrets, body: {metadata: {name: a, labels: {tier: web}}, type: example.com/x}, name: first, only: []}
+- {request: POST /api/v1/namespaces/r/secrets, body: {metadata: {name: b, labels: {tier: db}}, stringData: {k: v}}, only: []}
+- {request: POST /api/v1/namespaces/r/secrets, body: {metadata: {name: c}}, only: []}
+- {request: "GET /api/v1/namespaces/r/secrets?labelSelector=tier in (web,db),tier!=db"}
+- {request: "GET /api/v1/secrets?fieldSelector=type=Opaque,metadata.name!=c", accept: application/vnd.kubernetes.protobuf}
+- {request: "GET /api/v1/secrets?fieldSelector=colour=red"}
+- {request: "GET /api/v1/configmaps?fieldSelector=colour=red"}
+- {request: "GET /api/v1/secrets?labelSelector=a in b"}
+- {request: "GET /api/v1/secrets?fieldSelector=a"}
+- {request: "GET /api/v1/secrets?limit=many"}
+- {request: "GET /api/v1/secrets?limit=2", name: page, only: &names [metadata, items.*.metadata.name]}
+- {request: DELETE /api/v1/namespaces/r/secrets/c}
+- {request: "GET /api/v1/secrets?limit=2&continue=${page.metadata.continue}", only: *names}
+- {request: "GET /api/v1/secrets?continue=${page.metadata.continue}&resourceVersion=5"}
+- {request: "GET /api/v1/secrets?continue=e30"}
+- {request: "GET /api/v1/secrets?limit=1&labelSelector=tier", only: *names}
+- {request: "GET /api/v1/secrets?limit=1&resourceVersion=0", only: *names}
+- {request: "GET /api/v1/secrets?resourceVersion=${first.metadata.resourceVersion}&resourceVersionMatch=Exact", only: *names}
+- {request: "GET /api/v1/secrets?resourceVersion=${first.metadata.resourceVersion}", only: *names}
+- {request: "GET /api/v1/secrets?resourceVersion=x"}
+- {request: "GET /api/v1/secrets?resourceVersionMatch=Roughly&sendInitialEvents=true"}
+- {request: "GET /api/v1/secrets?resourceVersion=99999999"}
+- {request: GET /api/v1/namespaces/r/secrets, accept: Table}
+- {request: "GET /api/v1/namespaces/r/secrets/a?includeObject=Object", accept: Table}
+- {request: GET /api/v1/namespaces/r/configmaps, accept: Table}
+- {request: GET /api/v1/namespaces/r/secrets, accept: PartialObjectMetadataList}
+- {request: GET /api/v1/namespaces/r/secrets, accept: application/yaml}
+- {request: GET /api/v1/namespaces/r/secrets, accept: text/html, only: [reason]}
+- {request: PATCH /api/v1/namespaces/r/secrets/a, body: {metadata: {labels: {tier: db}}}, only: []}
+- {request: PATCH /api/v1/namespaces/r/secrets/b, body: {metadata: {labels: null}}, only: []}
+- {request: DELETE /api/v1/namespaces/r/secrets/a, only: []}
+- {request: "GET /api/v1/secrets?watch=1&timeoutSeconds=1&labelSelector=tier=db&resourceVersion=${first.metadata.resourceVersion}"}
+- {request: "GET /api/v1/watch/namespaces/r/secrets/b?timeoutSeconds=1", accept: PartialObjectMetadata}
+- {request: "GET /api/v1/secrets?watch=1&timeoutSeconds=1&resourceVersion=${first.metadata.resourceVersion}&includeObject=None", accept: Table}
+- {request: "GET /api/v1/secrets?watch=1&sendInitialEvents=true"}

@@ -1,0 +1,81 @@
+//! Runs what needs more than Rust: the reference, stock clients and Go.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+const USAGE: &str = "usage: cargo xtask TASK [ARGUMENT...]
+
+  generate          write the built-in schemas again, from the Go types and the reference's OpenAPI
+  record [NAME...]  record the reference's answers to these scenarios again, or to all
+  parity [OPTION...]   compare defaulting and validation with the reference, one mistake at a time
+  interop [NAME...] drive wherry with stock clients
+  bench [OPTION...] measure a release build beside the reference
+
+All need Python 3 and micromamba, which installs the reference. generate and interop need Go; bench needs h2load.";
+
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+
+fn main() -> ExitCode {
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    let (task, rest) = arguments.split_first().map_or(("", &[][..]), |(task, rest)| (task, rest));
+    let outcome = match task {
+        "generate" => generate(),
+        "record" => record(rest),
+        "parity" => with_binary("tools/parity.py", "dev", rest),
+        "interop" => with_binary("tests/interop/run.py", "dev", rest),
+        "bench" => with_binary("tools/bench.py", "release", rest),
+        _ => Err(USAGE.into()),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+fn cargo() -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    // Build scripts watch some of the variables that `cargo run` set for this program, and would run again.
+    for (name, _) in std::env::vars_os()
+        .filter(|(name, _)| ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|it| name.to_string_lossy().starts_with(it)))
+    {
+        command.env_remove(name);
+    }
+    command
+}
+
+fn run(command: &mut Command) -> Outcome {
+    let program = command.get_program().display().to_string();
+    let status = command.current_dir(root()).status().map_err(|error| format!("cannot run {program}: {error}"))?;
+    if status.success() { Ok(()) } else { Err(format!("{program} failed: {status}").into()) }
+}
+
+/// Builds wherry and hands its path to a script.
+fn with_binary(script: &str, profile: &str, arguments: &[String]) -> Outcome {
+    run(cargo().args(["build", "--locked", "--package=wherry", "--profile", profile]))?;
+    let target = std::env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
+    let binary = target.join(if profile == "dev" { "debug" } else { profile }).join("wherry");
+    run(Command::new("python3").arg(script).arg(binary).args(arguments))
+}
+
+fn generate() -> Outcome {
+    let optional_kinds =
+        ["--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"];
+    let generator = ["--", "go", "-C", "go", "run", "./generate", "../crates/schema"];
+    run(Command::new("python3").args(["tools/cluster.py", "reference"]).args(optional_kinds).args(generator))
+}
+
+fn record(names: &[String]) -> Outcome {
+    let names = if names.is_empty() { "all".into() } else { names.join(",") };
+    run(cargo()
+        .args(["test", "--package=wherry", "--test=it", "scenarios"])
+        .env("WHERRY_RECORD", "1")
+        .env("WHERRY_SCENARIOS", names))
+}
