@@ -1,0 +1,59 @@
+use std::ops::Range;
+
+use super::Authorizer;
+use crate::regex::Regex;
+use crate::{EvalError, ListVal, Meter, Opaque, Text, Val};
+
+/// What a function is called with. An argument that was `dyn` may have any type, so each accessor checks it.
+pub struct Invocation<'a, 'c> {
+    /// As many as the signature has.
+    pub args: &'c [Val<'a>],
+    pub meter: &'c Meter,
+    pub(crate) authorizer: Option<&'c dyn Authorizer>,
+    pub(crate) pattern: Option<&'c Regex>,
+}
+
+impl<'a, 'c> Invocation<'a, 'c> {
+    fn arg<T>(&self, index: usize, pick: impl FnOnce(&'c Val<'a>) -> Option<T>) -> Result<T, EvalError> {
+        self.args.get(index).and_then(pick).ok_or_else(EvalError::no_such_overload)
+    }
+
+    pub fn bool(&self, index: usize) -> Result<bool, EvalError> {
+        self.arg(index, Val::as_bool)
+    }
+
+    pub fn int(&self, index: usize) -> Result<i64, EvalError> {
+        self.arg(index, |arg| if let Val::Int(number) = arg { Some(*number) } else { None })
+    }
+
+    /// An integer that not every signature has.
+    pub fn optional_int(&self, index: usize) -> Result<Option<i64>, EvalError> {
+        (index < self.args.len()).then(|| self.int(index)).transpose()
+    }
+
+    pub fn text(&self, index: usize) -> Result<&'c str, EvalError> {
+        self.arg(index, Val::as_str)
+    }
+
+    pub fn list(&self, index: usize) -> Result<&'c ListVal<'a>, EvalError> {
+        self.arg(index, |arg| if let Val::List(list) = arg { Some(list) } else { None })
+    }
+
+    pub fn opaque<T: Opaque>(&self, index: usize) -> Result<&'c T, EvalError> {
+        self.arg(index, |arg| if let Val::Opaque(value) = arg { value.downcast() } else { None })
+    }
+
+    /// Bytes of the first argument, which is a string. They are copied only if it is not borrowed.
+    pub(super) fn substring(&self, range: Range<usize>) -> Val<'a> {
+        match &self.args[0] {
+            Val::String(Text::Borrowed(text)) => text[range].into(),
+            other => Val::copied(&other.as_str().unwrap_or_default()[range]),
+        }
+    }
+
+    /// A list of parts of the first argument.
+    pub(super) fn substrings(&self, ranges: impl Iterator<Item = Range<usize>>) -> Result<Val<'a>, EvalError> {
+        let parts = ranges.map(|range| self.meter.work(2 * Meter::ITEM + range.len()).map(|()| self.substring(range)));
+        Val::list(parts.collect::<Result<_, _>>()?)
+    }
+}
