@@ -4,11 +4,15 @@
 //! kube-apiserver under `tests/` at the root of the workspace hold it to that.
 
 mod bootstrap;
+mod checks;
 mod coordination;
 mod core;
 mod pending;
+mod pod;
 mod rbac;
 mod settings;
+mod volume;
+mod workloads;
 
 use wherry_registry::Resource;
 use wherry_store::Store;
@@ -65,6 +69,9 @@ pub fn resources(context: &Context, others: Vec<Resource>) -> Vec<Resource> {
     #[rustfmt::skip]
     let modules = [
         core::resources,
+        pod::resources,
+        volume::resources,
+        workloads::resources,
         coordination::resources,
         rbac::resources,
         pending::resources,

@@ -32,16 +32,6 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
 
         core_v1 Node NodeMut "nodes" true .short_names(&["no"]);
 
-        core_v1 PersistentVolumeClaim PersistentVolumeClaimMut "persistentvolumeclaims" true .namespaced().short_names(&["pvc"]);
-
-        core_v1 PersistentVolume PersistentVolumeMut "persistentvolumes" true .short_names(&["pv"]);
-
-        core_v1 Pod PodMut "pods" true .namespaced().short_names(&["po"]).category("all");
-
-        core_v1 PodTemplate PodTemplateMut "podtemplates" false .namespaced();
-
-        core_v1 ReplicationController ReplicationControllerMut "replicationcontrollers" true .namespaced().short_names(&["rc"]).category("all");
-
         core_v1 ResourceQuota ResourceQuotaMut "resourcequotas" true .namespaced().short_names(&["quota"]);
 
         core_v1 Service ServiceMut "services" true .namespaced().short_names(&["svc"]).category("all");

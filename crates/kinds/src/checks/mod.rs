@@ -1,0 +1,87 @@
+//! Small checks that the rules of many kinds are made of. None allocates unless it finds an error.
+
+mod paths;
+mod seen;
+
+use std::fmt::Display;
+
+use wherry_object::{FieldErrors, names, net};
+use wherry_views::{Int, Text, View};
+
+pub(crate) use paths::{report_under, under};
+pub(crate) use seen::Seen;
+
+/// One of the checks in [`names`].
+pub(crate) type Syntax = fn(&str) -> Vec<String>;
+
+/// Whether the text is there. Reports it if not.
+pub(crate) fn require(errs: &mut FieldErrors, text: Text<'_>) -> bool {
+    if text.is_empty() {
+        errs.required(text, "");
+    }
+    !text.is_empty()
+}
+
+pub(crate) fn require_all<const N: usize>(errs: &mut FieldErrors, texts: [Text<'_>; N]) {
+    for text in texts {
+        require(errs, text);
+    }
+}
+
+pub(crate) fn well_formed(errs: &mut FieldErrors, text: Text<'_>, syntax: Syntax) {
+    errs.invalid_each(text, syntax(text.get()));
+}
+
+pub(crate) fn require_well_formed(errs: &mut FieldErrors, text: Text<'_>, syntax: Syntax) {
+    if require(errs, text) {
+        well_formed(errs, text, syntax);
+    }
+}
+
+pub(crate) fn empty_or_well_formed(errs: &mut FieldErrors, text: Text<'_>, syntax: Syntax) {
+    if !text.is_empty() {
+        well_formed(errs, text, syntax);
+    }
+}
+
+pub(crate) fn unset_or_well_formed(errs: &mut FieldErrors, text: Text<'_>, syntax: Syntax) {
+    if text.is_set() {
+        well_formed(errs, text, syntax);
+    }
+}
+
+pub(crate) fn one_of(errs: &mut FieldErrors, text: Text<'_>, choices: &[&str]) {
+    if !choices.contains(&text.get()) {
+        errs.not_supported(text, choices);
+    }
+}
+
+pub(crate) fn require_one_of(errs: &mut FieldErrors, text: Text<'_>, choices: &[&str]) {
+    if require(errs, text) {
+        one_of(errs, text, choices);
+    }
+}
+
+pub(crate) fn unset_or_one_of(errs: &mut FieldErrors, text: Text<'_>, choices: &[&str]) {
+    if text.is_set() {
+        one_of(errs, text, choices);
+    }
+}
+
+pub(crate) fn within(errs: &mut FieldErrors, number: Int<'_>, min: i64, max: i64) {
+    errs.invalid_each(number, names::in_range(number.get(), min, max));
+}
+
+pub(crate) fn forbid<'a>(errs: &mut FieldErrors, field: impl View<'a>, why: impl Display) {
+    if field.is_set() {
+        errs.forbidden(field, why);
+    }
+}
+
+/// An address in a field that is older than strict parsing, so leading zeros pass.
+pub(crate) fn legacy_ip(text: &str) -> Vec<String> {
+    match net::parse_ip_sloppy(text) {
+        Some(_) => Vec::new(),
+        None => vec!["must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)".into()],
+    }
+}

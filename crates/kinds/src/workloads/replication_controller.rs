@@ -1,0 +1,124 @@
+use wherry_object::selector::LabelSelector;
+use wherry_registry::{Propagation, Scaling};
+use wherry_views::core_v1::{ReplicationController, ReplicationControllerMut};
+
+use super::rules::{SELECTOR_MISMATCH, validate_all_not_negative, validate_at_most, validate_long_running};
+use super::table::{CONTAINERS, IMAGES, containers, images, labels};
+use crate::pod::{Templates, default_template, prepare_template, warn_about_name, warn_about_template};
+use crate::prelude::*;
+
+const SPEC: &str = "io.k8s.api.core.v1.ReplicationControllerSpec";
+const STATUS: &str = "io.k8s.api.core.v1.ReplicationControllerStatus";
+
+pub(super) struct ReplicationControllers(pub Templates);
+
+impl Strategy for ReplicationControllers {
+    type View<'a> = ReplicationController<'a>;
+    type Edit<'a> = ReplicationControllerMut<'a>;
+
+    const TRAITS: Traits = Traits { propagation: Propagation::Orphan, ..Traits::DEFAULT };
+    const HAS_STATUS: bool = true;
+    const HAS_GENERATION: bool = true;
+    const FIELDS: &'static [&'static str] = &["status.replicas"];
+    const COLUMNS: &'static [Column] = &[
+        Column::NAME,
+        Column::new("Desired", "integer", Description::Field(SPEC, "replicas")),
+        Column::new("Current", "integer", Description::Field(STATUS, "replicas")),
+        Column::new("Ready", "integer", Description::Field(STATUS, "readyReplicas")),
+        Column::AGE,
+        CONTAINERS,
+        IMAGES,
+        Column::wide("Selector", "string", Description::Field(SPEC, "selector")),
+    ];
+
+    fn apply_defaults(&self, mut controller: ReplicationControllerMut<'_>) {
+        let labels = controller.view().spec().template().metadata().labels().raw().clone();
+        controller.metadata().ensure().labels().default(&labels);
+        let mut spec = controller.spec().ensure();
+        spec.selector().default(labels);
+        spec.replicas().default(1);
+        spec.template().if_set().into_iter().for_each(default_template);
+    }
+
+    fn prepare(
+        &self,
+        _: &Call<'_>,
+        mut controller: ReplicationControllerMut<'_>,
+        old: Option<ReplicationController<'_>>,
+    ) {
+        if let Some(template) = controller.spec().ensure().template().if_set() {
+            prepare_template(template, old.map(|old| old.spec().template()));
+        }
+    }
+
+    fn validate(
+        &self,
+        errs: &mut FieldErrors,
+        controller: ReplicationController<'_>,
+        old: Option<ReplicationController<'_>>,
+    ) {
+        let (spec, template) = (controller.spec(), controller.spec().template());
+        validate_not_negative(errs, spec.min_ready_seconds());
+        if spec.selector().is_empty() {
+            errs.required(spec.selector(), "");
+        }
+        validate_not_negative(errs, spec.replicas());
+        if !template.is_set() {
+            return errs.required(template, "");
+        }
+        if !LabelSelector::from_labels(spec.selector().raw().entries()).matches(template.raw().labels()) {
+            errs.invalid(template.metadata().labels(), SELECTOR_MISMATCH);
+        }
+        self.0.validate(errs, template, old.map(|old| old.spec().template()));
+        validate_long_running(errs, template, "ReplicationController");
+    }
+
+    fn warn(&self, call: &Call<'_>, controller: ReplicationController<'_>, old: Option<ReplicationController<'_>>) {
+        if old.is_none() {
+            warn_about_name(call, controller.raw(), "Pod names and hostnames");
+        }
+        if old.is_none_or(|old| old.raw().generation() != controller.raw().generation()) {
+            warn_about_template(call, controller.spec().template());
+        }
+    }
+
+    fn validate_status(
+        &self,
+        errs: &mut FieldErrors,
+        controller: ReplicationController<'_>,
+        _: ReplicationController<'_>,
+    ) {
+        let status = controller.status();
+        let (labeled, ready, available) =
+            (status.fully_labeled_replicas(), status.ready_replicas(), status.available_replicas());
+        validate_all_not_negative(errs, [status.replicas(), labeled, ready, available, status.observed_generation()]);
+        [labeled, ready, available]
+            .into_iter()
+            .for_each(|part| validate_at_most(errs, part, status.replicas(), "status.replicas"));
+        validate_at_most(errs, available, ready, "readyReplicas");
+    }
+
+    fn row(&self, controller: ReplicationController<'_>, now: Timestamp) -> Row {
+        let (spec, status) = (controller.spec(), controller.status());
+        row![
+            controller.raw().name(),
+            spec.replicas().get(),
+            status.replicas().get(),
+            status.ready_replicas().get(),
+            age(controller.raw(), now),
+            containers(spec.template()),
+            images(spec.template()),
+            labels(spec.selector().raw().entries()),
+        ]
+    }
+}
+
+pub(super) struct Replicas;
+
+impl Scaling for Replicas {
+    fn read(&self, _: &Call<'_>, parent: &Value) -> Result<(i64, i64, String), Status> {
+        let controller = ReplicationController::of(parent);
+        let selector = LabelSelector::from_labels(controller.spec().selector().raw().entries());
+        Ok((controller.spec().replicas().get(), controller.status().replicas().get(), selector.to_string()))
+    }
+}

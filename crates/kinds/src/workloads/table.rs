@@ -1,0 +1,25 @@
+//! The columns that describe a pod template.
+
+use wherry_object::{Map, gofmt};
+use wherry_registry::table::{Column, Description};
+use wherry_views::core_v1::PodTemplateSpec;
+
+pub(super) const CONTAINER_NAMES: Description = Description::text("The names of the template's containers.");
+pub(super) const IMAGE_NAMES: Description = Description::text("The images of the template's containers.");
+pub(crate) const CONTAINERS: Column = Column::wide("Containers", "string", CONTAINER_NAMES);
+pub(crate) const IMAGES: Column = Column::wide("Images", "string", IMAGE_NAMES);
+
+pub(crate) fn containers(template: PodTemplateSpec<'_>) -> String {
+    gofmt::join(template.spec().containers().iter().map(|container| container.name()), ",")
+}
+
+pub(crate) fn images(template: PodTemplateSpec<'_>) -> String {
+    gofmt::join(template.spec().containers().iter().map(|container| container.image()), ",")
+}
+
+pub(crate) fn labels(labels: &Map) -> String {
+    match labels.is_empty() {
+        true => "<none>".into(),
+        false => gofmt::join(labels.iter().map(|(key, value)| format!("{key}={}", value.text())), ","),
+    }
+}
