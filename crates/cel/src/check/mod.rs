@@ -118,7 +118,7 @@ impl Checker<'_> {
                 Type::Dyn
             }
             Type::Opaque(name) if name.starts_with("kubernetes.") => {
-                self.faults.report(offset, format_args!("undefined field '{field}'"));
+                self.faults.report(offset, format_args!("unexpected failed resolution of '{name}'"));
                 Type::Error
             }
             _ => {

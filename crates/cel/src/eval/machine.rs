@@ -189,7 +189,9 @@ impl Call {
         let is_operator = function.ends_with('_') || function.starts_with('@');
         match args.first() {
             Some(Val::Null | Val::Map(_) | Val::Optional(_)) if is_operator => {}
-            _ if is_operator => return EvalError::no_such_overload(),
+            _ if is_operator || matches!(function, "contains" | "startsWith" | "endsWith") => {
+                return EvalError::no_such_overload();
+            }
             _ if matches!(function, "size" | "matches") => {}
             _ => {
                 let types = gofmt::join(args.iter().map(Val::type_name), ", ");

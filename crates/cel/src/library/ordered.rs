@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use semver::Version;
 use wherry_object::Quantity;
+use wherry_object::gofmt::Quoted;
 
 use super::{Invocation, Library};
 use crate::cost::prices::SCAN;
@@ -98,6 +99,15 @@ fn version(call: &Invocation<'_, '_>) -> Result<Version, EvalError> {
         return Err(EvalError::new(format_args!("a version may not be longer than {MAX_VERSION_BYTES} bytes")));
     } else if text.split('.').count() < 3 {
         return Err(EvalError::new("No Major.Minor.Patch elements found"));
+    }
+    let core = text.split(['-', '+']).next().unwrap_or(text);
+    for (number, name) in core.splitn(3, '.').zip(["Major", "Minor", "Patch"]) {
+        let (quoted, lower) = (Quoted(number), name.to_ascii_lowercase());
+        if !number.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Err(EvalError::new(format_args!("Invalid character(s) found in {lower} number {quoted}")));
+        } else if number.len() > 1 && number.starts_with('0') {
+            return Err(EvalError::new(format_args!("{name} number must not contain leading zeroes {quoted}")));
+        }
     }
     Ok(Version { build: semver::BuildMetadata::EMPTY, ..Version::parse(text).map_err(EvalError::new)? })
 }

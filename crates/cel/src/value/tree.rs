@@ -99,7 +99,11 @@ impl<'a> Val<'a> {
                 None => map.iter().map(|entry| export_entry(entry?, meter)).collect::<Result<_, _>>()?,
             }),
             other => {
-                return Err(EvalError::new(format_args!("{} {} has no JSON form", other.type_name(), other.describe())));
+                return Err(EvalError::new(format_args!(
+                    "{} {} has no JSON form",
+                    other.type_name(),
+                    other.describe()
+                )));
             }
         })
     }

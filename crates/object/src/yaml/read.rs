@@ -108,7 +108,11 @@ fn syntax_error(error: &ScanError) -> YamlError {
         UnexpectedCharacter { .. } | TabNotAllowed | TabInBlockIndentation => {
             ("found character that cannot start any token".into(), false)
         }
-        _ => (error.info().into(), false),
+        _ => {
+            let own = error.info();
+            let problem = own.split_once(", ").filter(|(context, _)| context.starts_with("while "));
+            (problem.map_or(&*own, |(_, problem)| problem).to_owned().into(), false)
+        }
     };
     match error.marker().line() {
         0 | 1 => YamlError::new(problem),
