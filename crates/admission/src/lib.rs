@@ -3,6 +3,12 @@
 //! Invariant: a plugin that cannot decide refuses. Look-ups read the store itself, so they are never stale.
 
 mod catalog;
+mod default_toleration_seconds;
 mod namespace_lifecycle;
+mod priority;
+mod runtime_class;
+mod service_account;
+mod storage_protection;
+mod taint_nodes_by_condition;
 
 pub use catalog::chain;

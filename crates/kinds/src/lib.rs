@@ -3,12 +3,15 @@
 //! Invariant: a rule reports every error, with upstream's path and wording. The recorded answers of the real
 //! kube-apiserver under `tests/` at the root of the workspace hold it to that.
 
+mod apps;
+mod batch;
 mod bootstrap;
 mod checks;
 mod coordination;
 mod core;
 mod pending;
 mod pod;
+mod policy;
 mod rbac;
 mod settings;
 mod volume;
@@ -72,6 +75,9 @@ pub fn resources(context: &Context, others: Vec<Resource>) -> Vec<Resource> {
         pod::resources,
         volume::resources,
         workloads::resources,
+        apps::resources,
+        batch::resources,
+        policy::resources,
         coordination::resources,
         rbac::resources,
         pending::resources,

@@ -38,25 +38,11 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
 
         apiregistration_v1 APIService APIServiceMut "apiservices" true .category("api-extensions");
 
-        apps_v1 ControllerRevision ControllerRevisionMut "controllerrevisions" false .namespaced();
-
-        apps_v1 DaemonSet DaemonSetMut "daemonsets" true .namespaced().short_names(&["ds"]).category("all");
-
-        apps_v1 Deployment DeploymentMut "deployments" true .namespaced().short_names(&["deploy"]).category("all");
-
-        apps_v1 ReplicaSet ReplicaSetMut "replicasets" true .namespaced().short_names(&["rs"]).category("all");
-
-        apps_v1 StatefulSet StatefulSetMut "statefulsets" true .namespaced().short_names(&["sts"]).category("all");
-
         events_v1 Event EventMut "events" false .namespaced().short_names(&["ev"]);
 
         autoscaling_v2 HorizontalPodAutoscaler HorizontalPodAutoscalerMut "horizontalpodautoscalers" true .namespaced().short_names(&["hpa"]).category("all");
 
         autoscaling_v1 HorizontalPodAutoscaler HorizontalPodAutoscalerMut "horizontalpodautoscalers" true .namespaced().short_names(&["hpa"]).category("all");
-
-        batch_v1 CronJob CronJobMut "cronjobs" true .namespaced().short_names(&["cj"]).category("all");
-
-        batch_v1 Job JobMut "jobs" true .namespaced().category("all");
 
         certificates_v1 CertificateSigningRequest CertificateSigningRequestMut "certificatesigningrequests" true .short_names(&["csr"]);
 
@@ -69,8 +55,6 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
         networking_v1 NetworkPolicy NetworkPolicyMut "networkpolicies" false .namespaced().short_names(&["netpol"]);
 
         networking_v1 ServiceCIDR ServiceCIDRMut "servicecidrs" true ;
-
-        policy_v1 PodDisruptionBudget PodDisruptionBudgetMut "poddisruptionbudgets" true .namespaced().short_names(&["pdb"]);
 
         storage_v1 CSIDriver CSIDriverMut "csidrivers" false ;
 

@@ -78,6 +78,11 @@ impl<'a> Attempt<'a> {
         self.call.subresource.is_none() && self.concerns(group, resource)
     }
 
+    /// Whether this creates or updates the resource itself.
+    pub fn writes(&self, group: &str, resource: &str) -> bool {
+        matches!(self.operation, Operation::Create | Operation::Update) && self.is_for(group, resource)
+    }
+
     /// The usual refusal. An object without a name yet is called by its `generateName`.
     pub fn forbidden(&self, object: &Value, cause: impl std::fmt::Display) -> Status {
         let names = [self.name, object.name(), object.metadata()["generateName"].text()];

@@ -3,6 +3,7 @@
 mod pod_template;
 mod replication_controller;
 pub(crate) mod rules;
+pub(crate) mod share;
 pub(crate) mod table;
 
 use wherry_registry::Resource;

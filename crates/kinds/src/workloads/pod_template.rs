@@ -1,5 +1,6 @@
 use wherry_views::core_v1::{PodTemplate, PodTemplateMut};
 
+use super::rules::has_new_spec;
 use super::table::{CONTAINER_NAMES, IMAGE_NAMES, containers, images, labels};
 use crate::pod::{Templates, default_template, prepare_template, warn_about_template};
 use crate::prelude::*;
@@ -36,7 +37,7 @@ impl Strategy for PodTemplates {
     }
 
     fn warn(&self, call: &Call<'_>, object: PodTemplate<'_>, old: Option<PodTemplate<'_>>) {
-        if old.is_none_or(|old| old.raw().generation() != object.raw().generation()) {
+        if has_new_spec(object, old) {
             warn_about_template(call, object.template());
         }
     }

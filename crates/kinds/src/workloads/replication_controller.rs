@@ -2,7 +2,7 @@ use wherry_object::selector::LabelSelector;
 use wherry_registry::{Propagation, Scaling};
 use wherry_views::core_v1::{ReplicationController, ReplicationControllerMut};
 
-use super::rules::{SELECTOR_MISMATCH, validate_all_not_negative, validate_at_most, validate_long_running};
+use super::rules::{SELECTOR_MISMATCH, has_new_spec, validate_long_running, validate_replica_counts};
 use super::table::{CONTAINERS, IMAGES, containers, images, labels};
 use crate::pod::{Templates, default_template, prepare_template, warn_about_name, warn_about_template};
 use crate::prelude::*;
@@ -77,7 +77,7 @@ impl Strategy for ReplicationControllers {
         if old.is_none() {
             warn_about_name(call, controller.raw(), "Pod names and hostnames");
         }
-        if old.is_none_or(|old| old.raw().generation() != controller.raw().generation()) {
+        if has_new_spec(controller, old) {
             warn_about_template(call, controller.spec().template());
         }
     }
@@ -89,13 +89,7 @@ impl Strategy for ReplicationControllers {
         _: ReplicationController<'_>,
     ) {
         let status = controller.status();
-        let (labeled, ready, available) =
-            (status.fully_labeled_replicas(), status.ready_replicas(), status.available_replicas());
-        validate_all_not_negative(errs, [status.replicas(), labeled, ready, available, status.observed_generation()]);
-        [labeled, ready, available]
-            .into_iter()
-            .for_each(|part| validate_at_most(errs, part, status.replicas(), "status.replicas"));
-        validate_at_most(errs, available, ready, "readyReplicas");
+        validate_replica_counts(errs, status.cast(), status.fully_labeled_replicas());
     }
 
     fn row(&self, controller: ReplicationController<'_>, now: Timestamp) -> Row {

@@ -1,0 +1,111 @@
+//! Gives a pod the overhead and the placement of its runtime class.
+
+use async_trait::async_trait;
+use wherry_object::gofmt::Quoted;
+use wherry_object::{Status, Value};
+use wherry_registry::admission::{Attempt, Operation, Plugin};
+use wherry_store::{Collection, Store};
+use wherry_views::core_v1::{Pod, PodMut, Toleration};
+use wherry_views::{Edit, View, node_v1};
+
+const OTHER_OVERHEAD: &str = "pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead";
+/// Each toleration is compared with every other, so longer lists are joined without thinning them out.
+const MAX_COMPARED_TOLERATIONS: usize = 1000;
+
+pub(crate) struct RuntimeClass {
+    classes: Collection,
+}
+
+impl RuntimeClass {
+    pub fn new(store: &Store) -> RuntimeClass {
+        RuntimeClass { classes: store.collection("runtimeclasses.node.k8s.io") }
+    }
+
+    /// Null for a pod that names none.
+    fn class_of(&self, attempt: &Attempt<'_>, pod: &Value) -> Result<Value, Status> {
+        let Some(name) = Pod::of(pod).spec().runtime_class_name().opt() else { return Ok(Value::Null) };
+        let missing = || attempt.forbidden(pod, format_args!("pod rejected: RuntimeClass {} not found", Quoted(name)));
+        self.classes.get("", name).map(|class| class.tree()).ok_or_else(missing)
+    }
+}
+
+#[async_trait]
+impl Plugin for RuntimeClass {
+    fn mutates(&self, attempt: &Attempt<'_>) -> bool {
+        attempt.operation == Operation::Create && attempt.is_for("", "pods")
+    }
+
+    fn validates(&self, attempt: &Attempt<'_>) -> bool {
+        self.mutates(attempt)
+    }
+
+    async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<(), Status> {
+        let class = self.class_of(attempt, object)?;
+        let Some(class) = node_v1::RuntimeClass::of(&class).if_set() else { return Ok(()) };
+        let (spec, scheduling) = (Pod::of(object).spec(), class.scheduling());
+        if class.overhead().is_set()
+            && !spec.overhead().is_empty()
+            && !spec.overhead().same_as(class.overhead().pod_fixed())
+        {
+            return Err(attempt.forbidden(object, OTHER_OVERHEAD));
+        }
+        for (key, wanted) in scheduling.node_selector().iter() {
+            if let Some(given) = spec.node_selector().get(key).filter(|given| *given != wanted.get()) {
+                let cause = format!(
+                    "conflict: runtimeClass.scheduling.nodeSelector[{key}] = {wanted}; pod.spec.nodeSelector[{key}] = {given}"
+                );
+                return Err(attempt.forbidden(object, cause));
+            }
+        }
+        let tolerations = scheduling
+            .is_set()
+            .then(|| without_redundant(spec.tolerations().iter().chain(scheduling.tolerations().iter()).collect()));
+        let mut pod = PodMut::of(object);
+        let mut spec = pod.spec().ensure();
+        spec.overhead().default(class.overhead().pod_fixed().raw());
+        scheduling.node_selector().iter().for_each(|(key, value)| spec.node_selector().insert(key, value.get()));
+        if let Some(tolerations) = tolerations {
+            spec.tolerations().set(tolerations);
+        }
+        Ok(())
+    }
+
+    async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
+        let class = self.class_of(attempt, object)?;
+        let (wanted, given) = (node_v1::RuntimeClass::of(&class).overhead(), Pod::of(object).spec().overhead());
+        match (given.same_as(wanted.pod_fixed()), wanted.is_set()) {
+            (true, _) => Ok(()),
+            (false, true) => Err(attempt.forbidden(object, OTHER_OVERHEAD)),
+            (false, false) => Err(attempt.forbidden(
+                object,
+                "pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead",
+            )),
+        }
+    }
+}
+
+fn without_redundant(all: Vec<Toleration<'_>>) -> Vec<Value> {
+    let mut kept: Vec<Toleration<'_>> = Vec::new();
+    for (index, &toleration) in all.iter().enumerate() {
+        let is_redundant = all.len() <= MAX_COMPARED_TOLERATIONS
+            && (kept.iter().any(|&earlier| covers(earlier, toleration))
+                || all.iter().skip(index + 1).any(|&later| !later.same_as(toleration) && covers(later, toleration)));
+        if !is_redundant {
+            kept.push(toleration);
+        }
+    }
+    kept.into_iter().map(|toleration| toleration.raw().clone()).collect()
+}
+
+/// Whether `wide` tolerates all that `narrow` does.
+fn covers(wide: Toleration<'_>, narrow: Toleration<'_>) -> bool {
+    let covers_key = wide.key() == narrow.key().get() || wide.key().is_empty() && wide.operator() == "Exists";
+    let covers_effect = wide.effect().is_empty() || wide.effect() == narrow.effect().get();
+    let limit = wide.toleration_seconds().opt().filter(|_| wide.effect() == "NoExecute");
+    let lasts = limit.is_none_or(|limit| narrow.toleration_seconds().opt().is_some_and(|seconds| seconds <= limit));
+    let covers_value = match wide.operator().get() {
+        "" | "Equal" => narrow.operator() == "Equal" && wide.value() == narrow.value().get(),
+        other => other == "Exists",
+    };
+    wide.same_as(narrow) || covers_key && covers_effect && lasts && covers_value
+}

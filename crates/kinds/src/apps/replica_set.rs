@@ -1,0 +1,105 @@
+use wherry_views::apps_v1::{ReplicaSet, ReplicaSetMut, ReplicaSetSpec};
+
+use super::validate_narrow_selector;
+use crate::pod::{Templates, default_template, prepare_template, warn_about_name, warn_about_template};
+use crate::prelude::*;
+use crate::workloads::rules::{
+    has_new_spec, validate_all_not_negative, validate_long_running, validate_replica_counts, validate_selects_template,
+};
+use crate::workloads::table::{CONTAINERS, IMAGES, containers, images, selector};
+
+const SPEC: &str = "io.k8s.api.apps.v1.ReplicaSetSpec";
+const STATUS: &str = "io.k8s.api.apps.v1.ReplicaSetStatus";
+
+pub(super) struct ReplicaSets(pub Templates);
+
+impl Strategy for ReplicaSets {
+    type View<'a> = ReplicaSet<'a>;
+    type Edit<'a> = ReplicaSetMut<'a>;
+
+    const HAS_STATUS: bool = true;
+    const HAS_GENERATION: bool = true;
+    const FIELDS: &'static [&'static str] = &["status.replicas"];
+    const COLUMNS: &'static [Column] = &[
+        Column::NAME,
+        Column::new("Desired", "integer", Description::Field(SPEC, "replicas")),
+        Column::new("Current", "integer", Description::Field(STATUS, "replicas")),
+        Column::new("Ready", "integer", Description::Field(STATUS, "readyReplicas")),
+        Column::AGE,
+        CONTAINERS,
+        IMAGES,
+        Column::wide("Selector", "string", Description::Field(SPEC, "selector")),
+    ];
+
+    fn apply_defaults(&self, mut set: ReplicaSetMut<'_>) {
+        let mut spec = set.spec().ensure();
+        spec.replicas().default(1);
+        default_template(spec.template().ensure());
+    }
+
+    fn prepare(&self, _: &Call<'_>, mut set: ReplicaSetMut<'_>, old: Option<ReplicaSet<'_>>) {
+        prepare_template(set.spec().ensure().template().ensure(), old.map(|old| old.spec().template()));
+    }
+
+    fn validate(&self, errs: &mut FieldErrors, set: ReplicaSet<'_>, old: Option<ReplicaSet<'_>>) {
+        validate_replicated_pods(errs, self.0, set.spec(), old.map(ReplicaSet::spec));
+    }
+
+    fn warn(&self, call: &Call<'_>, set: ReplicaSet<'_>, old: Option<ReplicaSet<'_>>) {
+        if old.is_none() {
+            warn_about_name(call, set.raw(), "Pod names and hostnames");
+        }
+        if has_new_spec(set, old) {
+            warn_about_template(call, set.spec().template());
+        }
+    }
+
+    fn prepare_status(&self, _: &Call<'_>, mut set: ReplicaSetMut<'_>, old: ReplicaSet<'_>) {
+        // Its feature gate is off.
+        if !old.status().terminating_replicas().is_set() {
+            set.status().ensure().terminating_replicas().clear();
+        }
+    }
+
+    fn validate_status(&self, errs: &mut FieldErrors, set: ReplicaSet<'_>, _: ReplicaSet<'_>) {
+        let status = set.status();
+        validate_replica_counts(errs, status, status.fully_labeled_replicas());
+    }
+
+    fn row(&self, set: ReplicaSet<'_>, now: Timestamp) -> Row {
+        let (spec, status) = (set.spec(), set.status());
+        row![
+            set.raw().name(),
+            spec.replicas().get(),
+            status.replicas().get(),
+            status.ready_replicas().get(),
+            age(set.raw(), now),
+            containers(spec.template()),
+            images(spec.template()),
+            selector(spec.selector()),
+        ]
+    }
+}
+
+/// A deployment's spec can stand for `spec`, as it has all the same fields.
+pub(super) fn validate_replicated_pods(
+    errs: &mut FieldErrors,
+    templates: Templates,
+    spec: ReplicaSetSpec<'_>,
+    old: Option<ReplicaSetSpec<'_>>,
+) {
+    validate_all_not_negative(errs, [spec.replicas(), spec.min_ready_seconds()]);
+    if !spec.selector().is_set() {
+        errs.required(spec.selector(), "");
+    }
+    validate_narrow_selector(errs, spec.selector(), old.map(ReplicaSetSpec::selector), "deployment");
+    if validate_selects_template(errs, spec.selector(), spec.template()) {
+        templates.validate(errs, spec.template(), old.map(ReplicaSetSpec::template));
+        validate_long_running(errs, spec.template(), "ReplicaSet");
+    } else {
+        errs.invalid(spec.selector(), "invalid label selector");
+    }
+    if let Some(old) = old {
+        validate_immutable(errs, spec.selector(), old.selector());
+    }
+}
