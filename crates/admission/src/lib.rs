@@ -4,6 +4,7 @@
 
 mod catalog;
 mod default_toleration_seconds;
+mod certificates;
 mod namespace_lifecycle;
 mod priority;
 mod runtime_class;

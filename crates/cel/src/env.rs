@@ -30,6 +30,7 @@ pub struct Env {
     inputs: Vec<(Str, Type)>,
     variables: Option<Vec<(Str, Type)>>,
     has_object_literals: bool,
+    has_bind: bool,
     size_hints: Option<Arc<Shape>>,
 }
 
@@ -38,7 +39,7 @@ impl Env {
     /// so that a cluster can be rolled back.
     pub fn for_new_expressions() -> Env {
         let libraries = vec![library::standard()];
-        Env { libraries, inputs: Vec::new(), variables: None, has_object_literals: false, size_hints: None }
+        Env { libraries, inputs: Vec::new(), variables: None, has_object_literals: false, has_bind: false, size_hints: None }
     }
 
     /// For an expression that is already stored: every library of 1.34.
@@ -68,13 +69,18 @@ impl Env {
         Env { has_object_literals: true, ..self }.with_library(library::json_patch())
     }
 
+    /// Allows `cel.bind(name, value, body)`, as device selectors do.
+    pub fn with_bind(self) -> Env {
+        Env { has_bind: true, ..self }
+    }
+
     /// Bounds [`Program::estimated_cost`] by the sizes of `root`, the shape of `self` and `oldSelf`.
     pub fn with_size_hints(self, root: Arc<Shape>) -> Env {
         Env { size_hints: Some(root), ..self }
     }
 
     pub fn compile(&self, source: &str) -> Result<Program, CompileError> {
-        let mut expr = syntax::parse(source, self.has_function(library::SORT_BY))?;
+        let mut expr = syntax::parse(source, syntax::ExtraMacros { sort_by: self.has_function(library::SORT_BY), bind: self.has_bind })?;
         check::check(&mut expr, self).map_err(|faults| Issues::new(source, faults))?;
         let estimated_cost = cost::estimate(&expr, self.size_hints.as_deref());
         Ok(eval::plan(&expr, self, estimated_cost)?)

@@ -21,6 +21,7 @@ pub async fn bootstrap(registry: &Registry, _settings: &Settings) -> Result<(), 
                 .map(|object| Seed { object, reconcile: Some(reconcile_rbac) }),
         );
     }
+    seeds.extend(crate::flowcontrol::standard_objects().map(Seed::if_absent));
     registry.plant(seeds).await
 }
 

@@ -5,14 +5,23 @@
 
 mod apps;
 mod batch;
+mod admissionregistration;
+mod apiregistration;
+mod autoscaling;
 mod bootstrap;
 mod checks;
+mod certificates;
+mod texts;
+mod conditions;
 mod coordination;
 mod core;
+mod flowcontrol;
 mod pending;
 mod pod;
 mod policy;
 mod rbac;
+mod resource;
+mod reviews;
 mod settings;
 mod volume;
 mod workloads;
@@ -20,6 +29,7 @@ mod workloads;
 use wherry_registry::Resource;
 use wherry_store::Store;
 
+pub use admissionregistration::{admission_scope, expression_problem};
 pub use bootstrap::bootstrap;
 pub use settings::Settings;
 
@@ -39,6 +49,7 @@ mod prelude {
 
 pub struct Context {
     pub store: Store,
+    pub authenticator: std::sync::Arc<wherry_auth::Authenticator>,
     pub settings: Settings,
 }
 
@@ -71,6 +82,13 @@ const GROUP_ORDER: [&str; 21] = [
 pub fn resources(context: &Context, others: Vec<Resource>) -> Vec<Resource> {
     #[rustfmt::skip]
     let modules = [
+        admissionregistration::resources,
+        apiregistration::resources,
+        autoscaling::resources,
+        certificates::resources,
+        flowcontrol::resources,
+        resource::resources,
+        reviews::resources,
         core::resources,
         pod::resources,
         volume::resources,

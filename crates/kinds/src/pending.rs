@@ -36,15 +36,7 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
 
         core_v1 Service ServiceMut "services" true .namespaced().short_names(&["svc"]).category("all");
 
-        apiregistration_v1 APIService APIServiceMut "apiservices" true .category("api-extensions");
-
         events_v1 Event EventMut "events" false .namespaced().short_names(&["ev"]);
-
-        autoscaling_v2 HorizontalPodAutoscaler HorizontalPodAutoscalerMut "horizontalpodautoscalers" true .namespaced().short_names(&["hpa"]).category("all");
-
-        autoscaling_v1 HorizontalPodAutoscaler HorizontalPodAutoscalerMut "horizontalpodautoscalers" true .namespaced().short_names(&["hpa"]).category("all");
-
-        certificates_v1 CertificateSigningRequest CertificateSigningRequestMut "certificatesigningrequests" true .short_names(&["csr"]);
 
         networking_v1 IngressClass IngressClassMut "ingressclasses" false ;
 
@@ -68,14 +60,6 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
 
         storage_v1 VolumeAttributesClass VolumeAttributesClassMut "volumeattributesclasses" false .short_names(&["vac"]);
 
-        admissionregistration_v1 MutatingWebhookConfiguration MutatingWebhookConfigurationMut "mutatingwebhookconfigurations" false .category("api-extensions");
-
-        admissionregistration_v1 ValidatingAdmissionPolicy ValidatingAdmissionPolicyMut "validatingadmissionpolicies" true .category("api-extensions");
-
-        admissionregistration_v1 ValidatingAdmissionPolicyBinding ValidatingAdmissionPolicyBindingMut "validatingadmissionpolicybindings" false .category("api-extensions");
-
-        admissionregistration_v1 ValidatingWebhookConfiguration ValidatingWebhookConfigurationMut "validatingwebhookconfigurations" false .category("api-extensions");
-
         apiextensions_v1 CustomResourceDefinition CustomResourceDefinitionMut "customresourcedefinitions" true .short_names(&["crd", "crds"]).category("api-extensions");
 
         scheduling_v1 PriorityClass PriorityClassMut "priorityclasses" false .short_names(&["pc"]);
@@ -83,18 +67,6 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
         node_v1 RuntimeClass RuntimeClassMut "runtimeclasses" false ;
 
         discovery_v1 EndpointSlice EndpointSliceMut "endpointslices" false .namespaced();
-
-        resource_v1 DeviceClass DeviceClassMut "deviceclasses" false ;
-
-        resource_v1 ResourceClaim ResourceClaimMut "resourceclaims" true .namespaced();
-
-        resource_v1 ResourceClaimTemplate ResourceClaimTemplateMut "resourceclaimtemplates" false .namespaced();
-
-        resource_v1 ResourceSlice ResourceSliceMut "resourceslices" false ;
-
-        flowcontrol_v1 FlowSchema FlowSchemaMut "flowschemas" true ;
-
-        flowcontrol_v1 PriorityLevelConfiguration PriorityLevelConfigurationMut "prioritylevelconfigurations" true ;
 
     }
 }

@@ -40,7 +40,7 @@ pub use rules::{NameRule, Propagation, Rules, Traits, Writes};
 pub use scale::Scaling;
 pub use seed::Seed;
 pub use storage::{Item, Stored};
-pub use strategy::{Part, Strategy};
+pub use strategy::{Part, Strategy, keep_metadata};
 pub use verbs::{Listing, Outcome, Patch, PatchType, Watching};
 pub use wherry_patch::ResetFields;
 

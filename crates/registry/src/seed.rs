@@ -79,6 +79,9 @@ impl Registry {
                 call.track_fields(&kind.empty_object(), &mut object);
                 crate::identifiers::stamp_new(&mut object);
                 storage.rules.prepare(&call, &mut object, None);
+                if let Some(status) = seed.object.get("status") {
+                    object.set("status", status);
+                }
             }
         }
         kind.form.settle(&kind.schema, &mut object).map_err(Status::internal)?;

@@ -28,6 +28,8 @@ pub trait Strategy: Send + Sync + 'static {
     const CREATES_WITH_STATUS: bool = false;
     /// Whether `generation` starts at 1 and grows with [`Strategy::is_new_generation`].
     const HAS_GENERATION: bool = false;
+    /// The fields that nobody comes to own through the resource itself.
+    const RESETS: &'static [&'static [&'static str]] = if Self::HAS_STATUS { &[&["status"]] } else { &[] };
     /// The fields that nobody comes to own through `/status`.
     const STATUS_RESETS: &'static [&'static [&'static str]] = &[&["spec"]];
     /// The fields that selectors may use, besides the name and namespace.
@@ -80,6 +82,13 @@ pub trait Strategy: Send + Sync + 'static {
     /// See [`Rules::is_held`].
     fn is_held(&self, _object: Self::View<'_>) -> bool {
         false
+    }
+}
+
+/// For a status update that may not change the metadata either.
+pub fn keep_metadata(object: &mut Value, old: &Value) {
+    for key in ["labels", "annotations", "finalizers", "ownerReferences", "generation", "deletionTimestamp"] {
+        object.entry("metadata").copy_from(old.metadata(), key);
     }
 }
 
@@ -166,8 +175,7 @@ impl<S: Strategy> Writes for Erased<S> {
     }
 
     fn reset_fields(&self) -> &ResetFields {
-        self.resets
-            .get_or_init(|| if S::HAS_STATUS { ResetFields::exclude(&[&["status"]]) } else { ResetFields::none() })
+        self.resets.get_or_init(|| ResetFields::exclude(S::RESETS))
     }
 }
 

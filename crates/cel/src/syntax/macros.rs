@@ -9,8 +9,15 @@ use crate::library::SORT_BY;
 /// Where the fault is, and its message.
 type Fault = (usize, String);
 
+/// The macros that only some environments have.
+#[derive(Clone, Copy)]
+pub(crate) struct ExtraMacros {
+    pub sort_by: bool,
+    pub bind: bool,
+}
+
 /// Turns a call into the construct that it stands for, if it is one.
-pub(super) fn expand(mut expr: Expr, has_sort_by: bool) -> Result<Expr, Fault> {
+pub(super) fn expand(mut expr: Expr, extras: ExtraMacros) -> Result<Expr, Fault> {
     let Op::Call(written) = &expr.op else { return Ok(expr) };
     let function = written.function.clone();
     if !written.is_method {
@@ -39,7 +46,11 @@ pub(super) fn expand(mut expr: Expr, has_sort_by: bool) -> Result<Expr, Fault> {
             let binding = if function == "optMap" { Binding::OptMap } else { Binding::OptFlatMap };
             Ok(Expr::new(Op::Bind(binding, name), expr.args, expr.offset))
         }
-        ("sortBy", 2) if has_sort_by => sort_by(expr),
+        ("bind", 3) if extras.bind && matches!(&expr.args[0].op, Op::Name(target) if target == "cel") => {
+            let name = variable(&expr.args[1], "cel.bind() variable names must be simple identifiers")?;
+            Ok(Expr::new(Op::Bind(Binding::Plain, name), expr.args.split_off(2), expr.offset))
+        }
+        ("sortBy", 2) if extras.sort_by => sort_by(expr),
         _ => Ok(expr),
     }
 }

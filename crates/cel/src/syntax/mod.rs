@@ -6,6 +6,7 @@ mod macros;
 mod parser;
 mod tokens;
 
+pub(crate) use macros::ExtraMacros;
 pub(crate) use issues::Faults;
 pub use issues::{Issue, Issues};
 pub(crate) use parser::parse;

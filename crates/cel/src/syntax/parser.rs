@@ -1,5 +1,6 @@
 use wherry_object::{Str, format_str};
 
+use super::macros::ExtraMacros;
 use super::tokens::Kind::{self, *};
 use super::tokens::{Cursor, Kinds, Token, one_line};
 use super::{Call, Expr, Faults, Issues, Op, Selection, is_reserved, lexer, macros};
@@ -21,7 +22,7 @@ const OPERATORS: Kinds =
 const AFTER_PRIMARY: Kinds = OPERATORS.with(&[Dot, OpenBracket]);
 const FIELD_NAME: Kinds = Kinds::of(&[Name, QuotedName]);
 
-pub(crate) fn parse(source: &str, has_sort_by: bool) -> Result<Expr, Issues> {
+pub(crate) fn parse(source: &str, extras: ExtraMacros) -> Result<Expr, Issues> {
     let size = source.chars().count();
     if size > MAX_CHARACTERS {
         let mut faults = Faults::default();
@@ -32,7 +33,7 @@ pub(crate) fn parse(source: &str, has_sort_by: bool) -> Result<Expr, Issues> {
         return Err(Issues::new("", faults));
     }
     let cursor = Cursor::new(source);
-    let mut parser = Parser { source, cursor, has_sort_by, depth: 0, closers: Kinds::NONE, outer_closers: Kinds::NONE };
+    let mut parser = Parser { source, cursor, extras, depth: 0, closers: Kinds::NONE, outer_closers: Kinds::NONE };
     let expr = parser.expression_before(&[End]);
     parser.cursor.expect(End, Kinds::NONE);
     parser.cursor.faults.into_result().map(|()| expr).map_err(|faults| Issues::new(source, faults))
@@ -41,7 +42,7 @@ pub(crate) fn parse(source: &str, has_sort_by: bool) -> Result<Expr, Issues> {
 struct Parser<'s> {
     source: &'s str,
     cursor: Cursor<'s>,
-    has_sort_by: bool,
+    extras: ExtraMacros,
     depth: usize,
     /// What may end the innermost open expression.
     closers: Kinds,
@@ -227,7 +228,7 @@ impl Parser<'_> {
         }
         self.closes(CloseParen).then_some(())?;
         let written = Expr::new(call(function, is_method), args, open.offset);
-        let expanded = macros::expand(written, self.has_sort_by).unwrap_or_else(|(offset, message)| {
+        let expanded = macros::expand(written, self.extras).unwrap_or_else(|(offset, message)| {
             self.cursor.faults.report(offset, message);
             Expr::new(Op::Invalid, Vec::new(), offset)
         });

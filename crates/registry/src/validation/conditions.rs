@@ -4,8 +4,6 @@ use wherry_object::{FieldErrors, names};
 use wherry_views::meta_v1::Condition;
 use wherry_views::{ListOf, View};
 
-use super::validate_not_negative;
-
 const MAX_REASON_LENGTH: usize = 1024;
 const MAX_MESSAGE_LENGTH: usize = 32 * 1024;
 
@@ -19,7 +17,9 @@ pub fn validate_conditions<'a>(errs: &mut FieldErrors, conditions: ListOf<'a, Co
         if !matches!(condition.status().get(), "True" | "False" | "Unknown") {
             errs.not_supported(condition.status(), &["False", "True", "Unknown"]);
         }
-        validate_not_negative(errs, condition.observed_generation());
+        if condition.observed_generation().get() < 0 {
+            errs.invalid(condition.observed_generation(), "must be greater than or equal to zero");
+        }
         if !condition.last_transition_time().is_set() {
             errs.required(condition.last_transition_time(), "");
         }

@@ -45,6 +45,15 @@ pub fn validate_selector_requirement(
     requirement: LabelSelectorRequirement<'_>,
     leniency: SelectorLeniency,
 ) {
+    validate_selector_operator(errs, requirement, leniency);
+    errs.invalid_each(requirement.key(), names::qualified_name(requirement.key().get()));
+    if !leniency.invalid_values {
+        requirement.values().iter().for_each(|value| errs.invalid_each(value, names::label_value(value.get())));
+    }
+}
+
+/// Whether a requirement has values if, and only if, its operator takes some.
+pub fn validate_selector_operator(errs: &mut FieldErrors, requirement: LabelSelectorRequirement<'_>, leniency: SelectorLeniency) {
     let values = requirement.values();
     match requirement.operator().get() {
         "In" | "NotIn" if values.is_empty() => {
@@ -56,9 +65,5 @@ pub fn validate_selector_requirement(
         "In" | "NotIn" | "Exists" | "DoesNotExist" => {}
         _ if leniency.unknown_operators => {}
         _ => errs.invalid(requirement.operator(), "not a valid selector operator"),
-    }
-    errs.invalid_each(requirement.key(), names::qualified_name(requirement.key().get()));
-    if !leniency.invalid_values {
-        values.iter().for_each(|value| errs.invalid_each(value, names::label_value(value.get())));
     }
 }

@@ -3,16 +3,18 @@
 mod conditions;
 mod labels;
 mod metadata;
+mod webhook;
 
 use wherry_object::FieldErrors;
 use wherry_views::{Int, View};
 
 pub use conditions::validate_conditions;
 pub use labels::{
-    SelectorLeniency, validate_annotations, validate_label_selector, validate_labels, validate_selector_requirement,
+    SelectorLeniency, validate_annotations, validate_label_selector, validate_labels, validate_selector_operator, validate_selector_requirement,
 };
 pub(crate) use metadata::{MAX_MANAGER_LENGTH, validate_field_manager, warn_about_finalizers};
 pub use metadata::{is_standard_finalizer, validate_finalizer_name, validate_metadata, validate_metadata_update};
+pub use webhook::validate_webhook_client;
 
 pub const NOT_NEGATIVE: &str = "must be greater than or equal to 0";
 pub const IMMUTABLE: &str = "field is immutable";

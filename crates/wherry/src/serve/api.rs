@@ -28,9 +28,10 @@ pub struct Parts {
 /// A server whose bootstrap objects are in place.
 pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
     let Parts { options, address, store, authenticator, authorizer, .. } = parts;
+    let authenticator = Arc::new(authenticator);
     let advertised = options.cluster.advertise_address.unwrap_or(address.ip());
     let context =
-        wherry_kinds::Context { store: store.clone(), settings: settings(&options, advertised, address.port()) };
+        wherry_kinds::Context { store: store.clone(), authenticator: authenticator.clone(), settings: settings(&options, advertised, address.port()) };
     let admission = wherry_admission::chain(&store, &options.admission.enable, &options.admission.disable);
     let registry = Arc::new(Registry {
         catalog: Catalog::new(wherry_kinds::resources(&context, Vec::new())),
@@ -41,7 +42,7 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
     wherry_kinds::bootstrap(&registry, &context.settings).await.context("cannot store the bootstrap objects")?;
     Ok(Server::new(Config {
         registry,
-        authenticator: Arc::new(authenticator),
+        authenticator,
         address: SocketAddr::new(advertised, address.port()),
         request_timeout: options.serving.request_timeout,
         min_watch_timeout: Duration::from_secs(options.serving.min_watch_seconds.into()),

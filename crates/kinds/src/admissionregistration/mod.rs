@@ -1,0 +1,22 @@
+//! The objects that configure webhooks and admission policies. Admission plugins act on them.
+
+mod expressions;
+mod matching;
+mod policies;
+mod webhooks;
+
+pub use self::expressions::{admission_scope, expression_problem};
+use crate::prelude::*;
+
+const TRAITS: Traits = Traits { standard_finalizers: false, unconditional_update: false, ..Traits::DEFAULT };
+
+pub(crate) fn resources(context: &Context) -> Vec<Resource> {
+    let store = &context.store;
+    let resources = [
+        Resource::stored(store, "mutatingwebhookconfigurations", webhooks::MutatingConfigurations),
+        Resource::stored(store, "validatingwebhookconfigurations", webhooks::ValidatingConfigurations),
+        Resource::stored(store, "validatingadmissionpolicies", policies::Policies),
+        Resource::stored(store, "validatingadmissionpolicybindings", policies::Bindings),
+    ];
+    resources.map(|resource| resource.category("api-extensions")).into()
+}

@@ -1,0 +1,119 @@
+use async_trait::async_trait;
+use wherry_object::time;
+use wherry_registry::Hooks;
+use wherry_views::apiregistration_v1::{APIService, APIServiceMut};
+
+use crate::texts::validate_choice;
+use crate::prelude::*;
+
+pub(crate) fn resources(context: &Context) -> Vec<Resource> {
+    vec![Resource::stored(&context.store, "apiservices", ApiServices).category("api-extensions").with_hooks(Availability)]
+}
+
+struct ApiServices;
+
+impl Strategy for ApiServices {
+    type View<'a> = APIService<'a>;
+    type Edit<'a> = APIServiceMut<'a>;
+
+    const TRAITS: Traits = Traits { name: NameRule::PathSegment, standard_finalizers: false, unconditional_update: false, ..Traits::DEFAULT };
+    const HAS_STATUS: bool = true;
+    const STATUS_RESETS: &'static [&'static [&'static str]] = &[&["spec"], &["metadata"]];
+    const COLUMNS: &'static [Column] = &[
+        Column::NAME,
+        Column::new("Service", "string", Description::text("The service that hosts the API, or Local.")),
+        Column::new("Available", "string", Description::text("Whether the API can be reached.")),
+        Column::AGE,
+    ];
+
+    fn apply_defaults(&self, mut api: APIServiceMut<'_>) {
+        if let Some(mut service) = api.spec().ensure().service().if_set() {
+            service.port().default(443);
+        }
+    }
+
+    fn prepare(&self, _: &Call<'_>, mut api: APIServiceMut<'_>, old: Option<APIService<'_>>) {
+        if old.is_none() && !api.view().spec().service().is_set() {
+            api.status().ensure().conditions().push(availability(true));
+        }
+    }
+
+    fn validate(&self, errs: &mut FieldErrors, api: APIService<'_>, _: Option<APIService<'_>>) {
+        let spec = api.spec();
+        let required_name = format!("{}.{}", spec.version(), spec.group());
+        for name in [api.metadata().generate_name(), api.metadata().name()] {
+            if !name.is_empty() && name != &*required_name && names::path_segment_name(name.get()).is_empty() {
+                errs.invalid(name, format_args!("must be `spec.version+\".\"+spec.group`: {}", Quoted(&required_name)));
+            }
+        }
+        match spec.group().get() {
+            "" if spec.version() != "v1" => errs.required(spec.group(), "only v1 may have an empty group and it better be legacy kube"),
+            "" => {}
+            group => errs.invalid_each(spec.group(), names::dns1123_subdomain(group)),
+        }
+        errs.invalid_each(spec.version(), names::dns1035_label(spec.version().get()));
+        for (priority, most) in [(spec.group_priority_minimum(), 20_000), (spec.version_priority(), 1000)] {
+            if !(1..=most).contains(&priority.get()) {
+                errs.invalid(priority, format_args!("must be positive and less than {most}"));
+            }
+        }
+        let (skips_tls, bundle) = (spec.insecure_skip_tls_verify(), spec.ca_bundle());
+        let Some(service) = spec.service().if_set() else {
+            if !bundle.is_empty() {
+                errs.invalid((bundle, format!("{} bytes", bundle.len())), "local APIServices may not have a caBundle");
+            }
+            if skips_tls.get() {
+                errs.invalid(skips_tls, "local APIServices may not have insecureSkipTLSVerify");
+            }
+            return;
+        };
+        [service.namespace(), service.name()].into_iter().filter(|part| part.is_empty()).for_each(|part| errs.required(part, ""));
+        errs.invalid_each(service.port(), names::port_number(service.port().get()).iter().map(|problem| format!("port is not valid: {problem}")));
+        if skips_tls.get() && !bundle.is_empty() {
+            errs.invalid(skips_tls, "may not be true if caBundle is present");
+        }
+    }
+
+    fn prepare_status(&self, _: &Call<'_>, mut api: APIServiceMut<'_>, old: APIService<'_>) {
+        wherry_registry::keep_metadata(api.raw_mut(), old.raw());
+    }
+
+    fn validate_status(&self, errs: &mut FieldErrors, api: APIService<'_>, _: APIService<'_>) {
+        api.status().conditions().iter().for_each(|condition| validate_choice(errs, condition.status(), &["True", "False", "Unknown"]));
+    }
+
+    fn row(&self, api: APIService<'_>, now: Timestamp) -> Row {
+        let service = api.spec().service().if_set().map_or("Local".into(), |service| format!("{}/{}", service.namespace(), service.name()));
+        let available = match api.status().conditions().iter().find(|condition| condition.type_() == "Available") {
+            None => "Unknown".into(),
+            Some(condition) if condition.status() == "True" || condition.reason().is_empty() => condition.status().to_string(),
+            Some(condition) => format!("{} ({})", condition.status(), condition.reason()),
+        };
+        row![api.raw().name(), service, available, age(api.raw(), now)]
+    }
+}
+
+fn availability(is_local: bool) -> Value {
+    let (status, reason, message) = match is_local {
+        true => ("True", "Local", "Local APIServices are always available"),
+        false => ("False", "AggregationUnsupported", "wherry does not proxy to aggregated API servers"),
+    };
+    value!({"type": "Available", "status": status, "reason": reason, "message": message, "lastTransitionTime": time::now()})
+}
+
+/// Keeps the `Available` condition true to the spec.
+struct Availability;
+
+#[async_trait]
+impl Hooks for Availability {
+    async fn after_commit(&self, call: &Call<'_>, api: Option<&Value>, _: Option<&Value>) {
+        let Some(api) = api.filter(|_| call.subresource.is_none()) else { return };
+        let wanted = availability(api["spec"]["service"].is_null());
+        if wanted["status"] == "False" {
+            call.warn(wanted["message"].text());
+        }
+        if !api["status"]["conditions"].items().iter().any(|condition| condition["reason"] == wanted["reason"]) {
+            crate::conditions::publish(call.registry, "kube-apiserver", "apiservices/status", api, wanted).await;
+        }
+    }
+}

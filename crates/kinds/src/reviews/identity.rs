@@ -1,0 +1,34 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use wherry_auth::Authenticator;
+use wherry_registry::{Action, Outcome};
+
+use super::answer;
+use crate::prelude::*;
+
+pub(super) struct TokenReview(pub Arc<Authenticator>);
+
+#[async_trait]
+impl Action for TokenReview {
+    async fn run(&self, call: &Call<'_>, review: Value) -> Result<Outcome, Status> {
+        let token = review["spec"]["token"].text();
+        if token.is_empty() {
+            return Err(Status::bad_request("token is required for TokenReview in authentication"));
+        }
+        let status = match self.0.authenticate_token(token.as_bytes()).await {
+            Some(user) if review["spec"]["audiences"].is_zero() => value!({"authenticated": true, "user": user.to_value()}),
+            _ => value!({"error": "invalid bearer token"}),
+        };
+        answer(call, review, status)
+    }
+}
+
+pub(super) struct SelfReview;
+
+#[async_trait]
+impl Action for SelfReview {
+    async fn run(&self, call: &Call<'_>, _: Value) -> Result<Outcome, Status> {
+        answer(call, value!({"metadata": {"creationTimestamp": wherry_object::time::now()}}), value!({"userInfo": call.user.to_value()}))
+    }
+}
