@@ -29,7 +29,9 @@ impl SignerPermission {
 #[async_trait]
 impl Plugin for SignerPermission {
     fn validates(&self, attempt: &Attempt<'_>) -> bool {
-        attempt.operation == Operation::Update && attempt.call.subresource_name() == self.subresource && attempt.concerns(GROUP, REQUESTS)
+        attempt.operation == Operation::Update
+            && attempt.call.subresource_name() == self.subresource
+            && attempt.concerns(GROUP, REQUESTS)
     }
 
     async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
@@ -39,12 +41,19 @@ impl Plugin for SignerPermission {
         }
         let signer = old.spec().signer_name().get();
         for name in [signer, &format!("{}/*", signer.split('/').next().unwrap_or_default())] {
-            let wanted = Attributes { name, version: "*", ..Attributes::for_resource(attempt.call.user, self.verb, GROUP, "signers") };
+            let wanted = Attributes {
+                name,
+                version: "*",
+                ..Attributes::for_resource(attempt.call.user, self.verb, GROUP, "signers")
+            };
             if attempt.call.authorize(&wanted).await.is_ok() {
                 return Ok(());
             }
         }
-        Err(attempt.forbidden(object, format_args!("user not permitted to {} requests with signerName {}", self.verb, Quoted(signer))))
+        Err(attempt.forbidden(
+            object,
+            format_args!("user not permitted to {} requests with signerName {}", self.verb, Quoted(signer)),
+        ))
     }
 }
 
@@ -63,7 +72,10 @@ impl Plugin for SubjectRestriction {
         }
         match asks_for_masters(&spec.request().get()) {
             Some(false) => Ok(()),
-            Some(true) => Err(attempt.forbidden(object, format_args!("use of {CLIENT_SIGNER} signer with system:masters group is not allowed"))),
+            Some(true) => Err(attempt.forbidden(
+                object,
+                format_args!("use of {CLIENT_SIGNER} signer with system:masters group is not allowed"),
+            )),
             None => Err(attempt.forbidden(object, "failed to parse CSR")),
         }
     }

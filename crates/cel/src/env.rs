@@ -39,7 +39,14 @@ impl Env {
     /// so that a cluster can be rolled back.
     pub fn for_new_expressions() -> Env {
         let libraries = vec![library::standard()];
-        Env { libraries, inputs: Vec::new(), variables: None, has_object_literals: false, has_bind: false, size_hints: None }
+        Env {
+            libraries,
+            inputs: Vec::new(),
+            variables: None,
+            has_object_literals: false,
+            has_bind: false,
+            size_hints: None,
+        }
     }
 
     /// For an expression that is already stored: every library of 1.34.
@@ -80,7 +87,10 @@ impl Env {
     }
 
     pub fn compile(&self, source: &str) -> Result<Program, CompileError> {
-        let mut expr = syntax::parse(source, syntax::ExtraMacros { sort_by: self.has_function(library::SORT_BY), bind: self.has_bind })?;
+        let mut expr = syntax::parse(
+            source,
+            syntax::ExtraMacros { sort_by: self.has_function(library::SORT_BY), bind: self.has_bind },
+        )?;
         check::check(&mut expr, self).map_err(|faults| Issues::new(source, faults))?;
         let estimated_cost = cost::estimate(&expr, self.size_hints.as_deref());
         Ok(eval::plan(&expr, self, estimated_cost)?)

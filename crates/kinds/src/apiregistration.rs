@@ -3,11 +3,15 @@ use wherry_object::time;
 use wherry_registry::Hooks;
 use wherry_views::apiregistration_v1::{APIService, APIServiceMut};
 
-use crate::texts::validate_choice;
+use crate::checks::one_of;
 use crate::prelude::*;
 
 pub(crate) fn resources(context: &Context) -> Vec<Resource> {
-    vec![Resource::stored(&context.store, "apiservices", ApiServices).category("api-extensions").with_hooks(Availability)]
+    vec![
+        Resource::stored(&context.store, "apiservices", ApiServices)
+            .category("api-extensions")
+            .with_hooks(Availability),
+    ]
 }
 
 struct ApiServices;
@@ -16,7 +20,12 @@ impl Strategy for ApiServices {
     type View<'a> = APIService<'a>;
     type Edit<'a> = APIServiceMut<'a>;
 
-    const TRAITS: Traits = Traits { name: NameRule::PathSegment, standard_finalizers: false, unconditional_update: false, ..Traits::DEFAULT };
+    const TRAITS: Traits = Traits {
+        name: NameRule::PathSegment,
+        standard_finalizers: false,
+        unconditional_update: false,
+        ..Traits::DEFAULT
+    };
     const HAS_STATUS: bool = true;
     const STATUS_RESETS: &'static [&'static [&'static str]] = &[&["spec"], &["metadata"]];
     const COLUMNS: &'static [Column] = &[
@@ -47,7 +56,9 @@ impl Strategy for ApiServices {
             }
         }
         match spec.group().get() {
-            "" if spec.version() != "v1" => errs.required(spec.group(), "only v1 may have an empty group and it better be legacy kube"),
+            "" if spec.version() != "v1" => {
+                errs.required(spec.group(), "only v1 may have an empty group and it better be legacy kube")
+            }
             "" => {}
             group => errs.invalid_each(spec.group(), names::dns1123_subdomain(group)),
         }
@@ -67,8 +78,14 @@ impl Strategy for ApiServices {
             }
             return;
         };
-        [service.namespace(), service.name()].into_iter().filter(|part| part.is_empty()).for_each(|part| errs.required(part, ""));
-        errs.invalid_each(service.port(), names::port_number(service.port().get()).iter().map(|problem| format!("port is not valid: {problem}")));
+        [service.namespace(), service.name()]
+            .into_iter()
+            .filter(|part| part.is_empty())
+            .for_each(|part| errs.required(part, ""));
+        errs.invalid_each(
+            service.port(),
+            names::port_number(service.port().get()).iter().map(|problem| format!("port is not valid: {problem}")),
+        );
         if skips_tls.get() && !bundle.is_empty() {
             errs.invalid(skips_tls, "may not be true if caBundle is present");
         }
@@ -79,14 +96,23 @@ impl Strategy for ApiServices {
     }
 
     fn validate_status(&self, errs: &mut FieldErrors, api: APIService<'_>, _: APIService<'_>) {
-        api.status().conditions().iter().for_each(|condition| validate_choice(errs, condition.status(), &["True", "False", "Unknown"]));
+        api.status()
+            .conditions()
+            .iter()
+            .for_each(|condition| one_of(errs, condition.status(), &["True", "False", "Unknown"]));
     }
 
     fn row(&self, api: APIService<'_>, now: Timestamp) -> Row {
-        let service = api.spec().service().if_set().map_or("Local".into(), |service| format!("{}/{}", service.namespace(), service.name()));
+        let service = api
+            .spec()
+            .service()
+            .if_set()
+            .map_or("Local".into(), |service| format!("{}/{}", service.namespace(), service.name()));
         let available = match api.status().conditions().iter().find(|condition| condition.type_() == "Available") {
             None => "Unknown".into(),
-            Some(condition) if condition.status() == "True" || condition.reason().is_empty() => condition.status().to_string(),
+            Some(condition) if condition.status() == "True" || condition.reason().is_empty() => {
+                condition.status().to_string()
+            }
             Some(condition) => format!("{} ({})", condition.status(), condition.reason()),
         };
         row![api.raw().name(), service, available, age(api.raw(), now)]

@@ -12,7 +12,9 @@ pub(crate) async fn publish(registry: &Registry, manager: &str, subresource: &st
     let user = User::system("system:apiserver");
     let mut client = Client::new(registry, &user, manager);
     client.options.force = true;
-    if let Err(error) = client.patch((api_version, subresource), object.namespace(), name, &Patch::new(PatchType::Apply, applied)).await {
+    if let Err(error) =
+        client.patch((api_version, subresource), object.namespace(), name, &Patch::new(PatchType::Apply, applied)).await
+    {
         tracing::warn!(kind = object.kind(), ?name, error = ?error.message, "cannot set a condition");
     }
 }

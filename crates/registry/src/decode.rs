@@ -48,10 +48,11 @@ impl Call<'_> {
             Format::Yaml if !duplicates.is_empty() => vec![yaml::strict_message(&duplicates)],
             _ => describe_fields("duplicate", &duplicates).collect(),
         };
+        check_type(kind, &value, body)?;
         self.accept(value, format.numbers(), remarks)
     }
 
-    /// Treats a tree as if it had been the request's body.
+    /// Treats a tree of the endpoint's kind as if it had been the request's body.
     pub(crate) fn accept(
         &self,
         mut object: Value,
@@ -59,7 +60,6 @@ impl Call<'_> {
         mut remarks: Vec<String>,
     ) -> Result<Value, Status> {
         let kind = self.kind();
-        check_type(kind, &object)?;
         kind.label(&mut object);
         let refuse = |cause: &dyn Display| mismatch(kind, &kind.name, kind.version(), cause);
         let forgets_managers = asks_to_forget_managers(&object);
@@ -122,16 +122,26 @@ fn mismatch(kind: &Kind, written_kind: &str, written_version: &str, cause: &dyn 
 }
 
 /// A built-in kind may leave out `apiVersion` and `kind`, but not contradict the path.
-fn check_type(kind: &Kind, object: &Value) -> Result<(), Status> {
-    let unrecognized = |cause: &str| unreadable(kind, cause, &json::to_vec(object));
-    let is_text = |key| matches!(object[key], Value::Null | Value::String(_));
-    if !matches!(object, Value::Map(_) | Value::Null) || !is_text("apiVersion") || !is_text("kind") {
-        return Err(unrecognized(
-            "couldn't get version/kind; expected an object whose apiVersion and kind are strings",
-        ));
+fn check_type(kind: &Kind, object: &Value, body: &[u8]) -> Result<(), Status> {
+    let unrecognized = |cause: &str| unreadable(kind, cause, body);
+    let mistyped = |found: &Value, place: &str| {
+        unrecognized(&format!(
+            "couldn't get version/kind; json parse error: json: cannot unmarshal {} into Go {place}",
+            found.type_name()
+        ))
+    };
+    if !matches!(object, Value::Map(_) | Value::Null) {
+        return Err(mistyped(object, "value of type struct"));
+    }
+    if let Some(key) =
+        ["apiVersion", "kind"].into_iter().find(|key| !matches!(object[*key], Value::Null | Value::String(_)))
+    {
+        return Err(mistyped(&object[key], &format!("struct field .{key} of type string")));
     }
     let (api_version, name) = match (object.api_version(), object.kind()) {
-        (_, "") if kind.is_custom() => return Err(unrecognized(&format!("Object 'Kind' is missing in '{object}'"))),
+        (_, "") if kind.is_custom() => {
+            return Err(unrecognized(&format!("Object 'Kind' is missing in '{}'", String::from_utf8_lossy(body))));
+        }
         (api_version, name) => (
             if api_version.is_empty() && !kind.is_custom() { &kind.api_version } else { api_version },
             if name.is_empty() { &kind.name } else { name },

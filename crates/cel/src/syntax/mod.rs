@@ -6,9 +6,9 @@ mod macros;
 mod parser;
 mod tokens;
 
-pub(crate) use macros::ExtraMacros;
 pub(crate) use issues::Faults;
 pub use issues::{Issue, Issues};
+pub(crate) use macros::ExtraMacros;
 pub(crate) use parser::parse;
 use wherry_object::Str;
 

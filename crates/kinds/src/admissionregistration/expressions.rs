@@ -26,7 +26,11 @@ fn request_type() -> Type {
     let texts = || Type::list(Type::String);
     let kind = || record("GroupVersionKind", &["group", "version", "kind"], Vec::new());
     let resource = || record("GroupVersionResource", &["group", "version", "resource"], Vec::new());
-    let user = record("UserInfo", &["username", "uid"], vec![("groups", texts()), ("extra", Type::map(Type::String, texts()))]);
+    let user = record(
+        "UserInfo",
+        &["username", "uid"],
+        vec![("groups", texts()), ("extra", Type::map(Type::String, texts()))],
+    );
     let others = vec![
         ("kind", kind()),
         ("requestKind", kind()),
@@ -50,8 +54,13 @@ fn namespace_type() -> Type {
         ("generation", Type::Int),
         ("finalizers", texts()),
     ];
-    let metadata = record("NamespaceMetadata", &["name", "generateName", "namespace", "UID", "resourceVersion"], others);
-    let condition = record("NamespaceCondition", &["status", "type", "message", "reason"], vec![("lastTransitionTime", Type::Timestamp)]);
+    let metadata =
+        record("NamespaceMetadata", &["name", "generateName", "namespace", "UID", "resourceVersion"], others);
+    let condition = record(
+        "NamespaceCondition",
+        &["status", "type", "message", "reason"],
+        vec![("lastTransitionTime", Type::Timestamp)],
+    );
     let status = record("NamespaceStatus", &["phase"], vec![("conditions", Type::list(condition))]);
     let spec = record("NamespaceSpec", &[], vec![("finalizers", texts())]);
     record("Namespace", &[], vec![("metadata", metadata), ("spec", spec), ("status", status)])
@@ -64,7 +73,10 @@ pub fn expression_problem(compiled: &Result<Program, CompileError>, results: &[T
         (Err(CompileError::Instantiation(cause)), _) => Some(format!("program instantiation failed: {cause}")),
         (Ok(result), _) if results.is_empty() || results.contains(result) => None,
         (Ok(result), [only]) => Some(format!("must evaluate to {only} but got {result}")),
-        (Ok(result), _) => Some(format!("must evaluate to one of {} but got {result}", gofmt::slice(results))),
+        (Ok(result), _) => Some(format!(
+            "must evaluate to one of {} but got {result}",
+            gofmt::slice(results).replace("null", "null_type")
+        )),
     }
 }
 

@@ -6,7 +6,7 @@ use wherry_cel::{Env, Type};
 use wherry_views::admissionregistration_v1::*;
 
 use super::expressions::{admission_scope, validate_expression};
-use crate::texts::{validate_choice, validate_distinct, validate_required};
+use crate::checks::{distinct, one_of, require_well_formed};
 use crate::prelude::*;
 
 const MAX_MATCH_CONDITIONS: usize = 64;
@@ -23,30 +23,34 @@ pub(super) fn validate_match_resources(errs: &mut FieldErrors, resources: MatchR
     validate_selection(errs, resources);
     for rule in resources.resource_rules().iter().chain(resources.exclude_resource_rules().iter()) {
         rule.resource_names().iter().for_each(|name| errs.invalid_each(name, names::path_segment_name(name.get())));
-        validate_distinct(errs, rule.resource_names().iter());
+        distinct(errs, rule.resource_names().iter());
         validate_rule(errs, rule.cast());
     }
 }
 
 /// The fields that a webhook has in common with a policy's constraints.
 pub(super) fn validate_selection(errs: &mut FieldErrors, selection: MatchResources<'_>) {
-    validate_choice(errs, selection.match_policy(), &["Equivalent", "Exact"]);
+    one_of(errs, selection.match_policy(), &["Equivalent", "Exact"]);
     validate_label_selector(errs, selection.namespace_selector(), SelectorLeniency::default());
     validate_label_selector(errs, selection.object_selector(), SelectorLeniency::default());
 }
 
 pub(super) fn validate_rule(errs: &mut FieldErrors, rule: RuleWithOperations<'_>) {
-    for (list, things) in [(rule.operations(), "operations"), (rule.api_groups(), "API groups"), (rule.api_versions(), "API versions")] {
+    for (list, things) in
+        [(rule.operations(), "operations"), (rule.api_groups(), "API groups"), (rule.api_versions(), "API versions")]
+    {
         if list.is_empty() {
             errs.required(list, "");
         } else if list.len() > 1 && list.contains("*") {
             errs.invalid(list, format_args!("if '*' is present, must not specify other {things}"));
         }
     }
-    rule.operations().iter().for_each(|operation| validate_choice(errs, operation, &["*", "CONNECT", "CREATE", "DELETE", "UPDATE"]));
+    rule.operations()
+        .iter()
+        .for_each(|operation| one_of(errs, operation, &["*", "CONNECT", "CREATE", "DELETE", "UPDATE"]));
     rule.api_versions().iter().filter(|version| version.is_empty()).for_each(|version| errs.required(version, ""));
     validate_resources(errs, rule.resources());
-    validate_choice(errs, rule.scope(), &["*", "Cluster", "Namespaced"]);
+    one_of(errs, rule.scope(), &["*", "Cluster", "Namespaced"]);
 }
 
 /// No entry may repeat what an earlier wildcard covers.
@@ -60,8 +64,13 @@ fn validate_resources<'a>(errs: &mut FieldErrors, resources: ListOf<'a, Text<'a>
             errs.required(entry, "");
         }
         if let Some((resource, subresource)) = entry.get().split_once('/') {
-            for wildcard in [(resource, "*"), ("*", subresource)].into_iter().filter(|wildcard| earlier.contains(wildcard)) {
-                errs.invalid(entry, format_args!("if '{}/{}' is present, must not specify {entry}", wildcard.0, wildcard.1));
+            for wildcard in
+                [(resource, "*"), ("*", subresource)].into_iter().filter(|wildcard| earlier.contains(wildcard))
+            {
+                errs.invalid(
+                    entry,
+                    format_args!("if '{}/{}' is present, must not specify {entry}", wildcard.0, wildcard.1),
+                );
             }
             earlier.insert((resource, subresource));
         }
@@ -70,12 +79,18 @@ fn validate_resources<'a>(errs: &mut FieldErrors, resources: ListOf<'a, Text<'a>
         errs.invalid(resources, "if '*/*' is present, must not specify other resources");
     }
     // Upstream looks only at the last entry that has no subresource.
-    if resources.contains("*") && resources.texts().filter(|entry| !entry.is_empty() && !entry.contains('/')).last() != Some("*") {
+    if resources.contains("*")
+        && resources.texts().filter(|entry| !entry.is_empty() && !entry.contains('/')).last() != Some("*")
+    {
         errs.invalid(resources, "if '*' is present, must not specify other resources without subresources");
     }
 }
 
-pub(super) fn validate_match_conditions<'a>(errs: &mut FieldErrors, conditions: ListOf<'a, MatchCondition<'a>>, has_params: bool) {
+pub(super) fn validate_match_conditions<'a>(
+    errs: &mut FieldErrors,
+    conditions: ListOf<'a, MatchCondition<'a>>,
+    has_params: bool,
+) {
     let scope = admission_scope(Env::for_new_expressions(), has_params, true);
     if conditions.len() > MAX_MATCH_CONDITIONS {
         errs.too_many(conditions, conditions.len(), MAX_MATCH_CONDITIONS);
@@ -85,7 +100,7 @@ pub(super) fn validate_match_conditions<'a>(errs: &mut FieldErrors, conditions: 
             errs.required(condition.expression(), "");
         }
         validate_expression(errs, &scope, condition.expression(), &[Type::Bool]);
-        validate_required(errs, condition.name(), names::qualified_name);
+        require_well_formed(errs, condition.name(), names::qualified_name);
     }
-    validate_distinct(errs, conditions.iter().map(MatchCondition::name));
+    distinct(errs, conditions.iter().map(MatchCondition::name));
 }

@@ -3,7 +3,7 @@ use wherry_views::admissionregistration_v1::*;
 
 use super::expressions::{admission_scope, expression_problem, validate_expression};
 use super::matching::{default_match_resources, validate_match_conditions, validate_match_resources};
-use crate::texts::{validate_choice, validate_distinct, validate_required};
+use crate::checks::{distinct, one_of, require_well_formed};
 use crate::prelude::*;
 
 const MAX_AUDIT_ANNOTATIONS: usize = 20;
@@ -34,7 +34,7 @@ impl Strategy for Policies {
 
     fn validate(&self, errs: &mut FieldErrors, policy: Self::View<'_>, _: Option<Self::View<'_>>) {
         let spec = policy.spec();
-        validate_choice(errs, spec.failure_policy(), &["Fail", "Ignore"]);
+        one_of(errs, spec.failure_policy(), &["Fail", "Ignore"]);
         spec.param_kind().if_set().into_iter().for_each(|kind| validate_param_kind(errs, kind));
         match spec.match_constraints().if_set() {
             None => errs.required(spec.match_constraints(), ""),
@@ -73,7 +73,11 @@ impl Strategy for Policies {
     }
 
     fn row(&self, policy: Self::View<'_>, now: Timestamp) -> Row {
-        let parameters = policy.spec().param_kind().if_set().map_or("<unset>".into(), |it| format!("{}/{}", it.api_version(), it.kind()));
+        let parameters = policy
+            .spec()
+            .param_kind()
+            .if_set()
+            .map_or("<unset>".into(), |it| format!("{}/{}", it.api_version(), it.kind()));
         row![policy.raw().name(), policy.spec().validations().len(), parameters, age(policy.raw(), now)]
     }
 }
@@ -87,7 +91,10 @@ fn validate_expressions(errs: &mut FieldErrors, spec: ValidatingAdmissionPolicyS
     let (mut deciding, mut explaining) = (scope(true), scope(false));
     for variable in spec.variables().iter().filter(|variable| !is_blank(variable.expression())) {
         let (name, expression) = (variable.name().get(), variable.expression());
-        errs.invalid_each(expression, expression_problem(&deciding.compile_variable(name, expression.get()).program, &[]));
+        errs.invalid_each(
+            expression,
+            expression_problem(&deciding.compile_variable(name, expression.get()).program, &[]),
+        );
         explaining.compile_variable(name, expression.get());
     }
     for validation in spec.validations().iter() {
@@ -103,7 +110,9 @@ fn validate_param_kind(errs: &mut FieldErrors, kind: ParamKind<'_>) {
     let api_version = kind.api_version();
     match api_version.get().split_once('/').unwrap_or(("", api_version.get())) {
         _ if api_version.is_empty() => errs.required(api_version, ""),
-        (_, version) if version.contains('/') => errs.invalid(api_version, format_args!("unexpected GroupVersion string: {api_version}")),
+        (_, version) if version.contains('/') => {
+            errs.invalid(api_version, format_args!("unexpected GroupVersion string: {api_version}"))
+        }
         (group, version) => {
             let problems = if group.is_empty() { Vec::new() } else { names::dns1123_subdomain(group) };
             errs.invalid_each((api_version, group), joined(problems));
@@ -113,8 +122,11 @@ fn validate_param_kind(errs: &mut FieldErrors, kind: ParamKind<'_>) {
             }
         }
     }
-    validate_required(errs, kind.kind(), |kind| {
-        Vec::from_iter(joined(names::dns1035_label(&kind.to_lowercase())).map(|problems| format!("may have mixed case, but should otherwise match: {problems}")))
+    require_well_formed(errs, kind.kind(), |kind| {
+        Vec::from_iter(
+            joined(names::dns1035_label(&kind.to_lowercase()))
+                .map(|problems| format!("may have mixed case, but should otherwise match: {problems}")),
+        )
     });
 }
 
@@ -136,7 +148,7 @@ fn validate_variable(errs: &mut FieldErrors, variable: Variable<'_>) {
     if is_blank(name) {
         errs.required(name, "name is not specified");
     } else if !names::c_identifier(name.get()).is_empty() || RESERVED.contains(&name.get()) {
-        errs.invalid(name, "name is not a valid CEL identifier");
+        errs.invalid(name, "must be a valid CEL identifier");
     }
     if is_blank(variable.expression()) {
         errs.required(variable.expression(), "expression is not specified");
@@ -157,7 +169,7 @@ fn validate_validation(errs: &mut FieldErrors, validation: Validation<'_>) {
         errs.invalid(message, "must not contain line breaks");
     }
     if validation.reason().is_set() {
-        validate_choice(errs, validation.reason(), &["Forbidden", "Invalid", "RequestEntityTooLarge"]);
+        one_of(errs, validation.reason(), &["Forbidden", "Invalid", "RequestEntityTooLarge"]);
     }
 }
 
@@ -174,10 +186,13 @@ fn validate_audit_annotations<'a>(errs: &mut FieldErrors, annotations: ListOf<'a
         match annotation.value_expression().get().trim().len() {
             0 => errs.required(annotation.value_expression(), "valueExpression is not specified"),
             1..=MAX_ANNOTATION_EXPRESSION_BYTES => {}
-            _ => errs.required(annotation.value_expression(), format_args!("must not exceed {MAX_ANNOTATION_EXPRESSION_BYTES} bytes in length")),
+            _ => errs.required(
+                annotation.value_expression(),
+                format_args!("must not exceed {MAX_ANNOTATION_EXPRESSION_BYTES} bytes in length"),
+            ),
         }
     }
-    validate_distinct(errs, annotations.iter().map(AuditAnnotation::key));
+    distinct(errs, annotations.iter().map(AuditAnnotation::key));
 }
 
 pub(super) struct Bindings;
@@ -201,12 +216,12 @@ impl Strategy for Bindings {
 
     fn validate(&self, errs: &mut FieldErrors, binding: Self::View<'_>, _: Option<Self::View<'_>>) {
         let spec = binding.spec();
-        validate_required(errs, spec.policy_name(), names::dns1123_subdomain);
+        require_well_formed(errs, spec.policy_name(), names::dns1123_subdomain);
         spec.param_ref().if_set().into_iter().for_each(|reference| validate_param_ref(errs, reference));
         spec.match_resources().if_set().into_iter().for_each(|resources| validate_match_resources(errs, resources));
         let actions = spec.validation_actions();
-        actions.iter().for_each(|action| validate_choice(errs, action, &["Audit", "Deny", "Warn"]));
-        validate_distinct(errs, actions.iter());
+        actions.iter().for_each(|action| one_of(errs, action, &["Audit", "Deny", "Warn"]));
+        distinct(errs, actions.iter());
         if actions.contains("Deny") && actions.contains("Warn") {
             errs.invalid(actions, "must not contain both Deny and Warn (repeating the same validation failure information in the API response and headers serves no purpose)");
         }
@@ -219,7 +234,9 @@ impl Strategy for Bindings {
         let reference = binding.spec().param_ref();
         let parameters = match (reference.name().get(), reference.namespace().get()) {
             ("", _) if !reference.selector().is_set() => "<unset>".into(),
-            ("", _) => wherry_object::selector::LabelSelector::from_value(reference.selector().raw()).map(|it| it.to_string()).unwrap_or_default(),
+            ("", _) => wherry_object::selector::LabelSelector::from_value(reference.selector().raw())
+                .map(|it| it.to_string())
+                .unwrap_or_default(),
             (name, "") => format!("*/{name}"),
             (name, namespace) => format!("{namespace}/{name}"),
         };
@@ -241,6 +258,6 @@ fn validate_param_ref(errs: &mut FieldErrors, reference: ParamRef<'_>) {
     }
     match reference.parameter_not_found_action() {
         action if action.is_empty() => errs.required(action, ""),
-        action => validate_choice(errs, action, &["Deny", "Allow"]),
+        action => one_of(errs, action, &["Deny", "Allow"]),
     }
 }

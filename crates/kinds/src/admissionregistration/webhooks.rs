@@ -4,10 +4,14 @@ use wherry_registry::validation::validate_webhook_client;
 use wherry_views::admissionregistration_v1::*;
 
 use super::matching::{validate_match_conditions, validate_rule, validate_selection};
-use crate::texts::{validate_choice, validate_distinct};
+use crate::checks::{distinct, one_of};
 use crate::prelude::*;
 
-const COLUMNS: &[Column] = &[Column::NAME, Column::new("Webhooks", "integer", Description::text("How many webhooks are configured.")), Column::AGE];
+const COLUMNS: &[Column] = &[
+    Column::NAME,
+    Column::new("Webhooks", "integer", Description::text("How many webhooks are configured.")),
+    Column::AGE,
+];
 
 pub(super) struct ValidatingConfigurations;
 
@@ -39,7 +43,7 @@ impl Strategy for ValidatingConfigurations {
 
     fn validate(&self, errs: &mut FieldErrors, configuration: Self::View<'_>, _: Option<Self::View<'_>>) {
         configuration.webhooks().iter().for_each(|webhook| validate_webhook(errs, webhook));
-        validate_distinct(errs, configuration.webhooks().iter().map(ValidatingWebhook::name));
+        distinct(errs, configuration.webhooks().iter().map(ValidatingWebhook::name));
     }
 
     fn row(&self, configuration: Self::View<'_>, now: Timestamp) -> Row {
@@ -69,7 +73,10 @@ impl Strategy for MutatingConfigurations {
 
     fn validate(&self, errs: &mut FieldErrors, configuration: Self::View<'_>, old: Option<Self::View<'_>>) {
         ValidatingConfigurations.validate(errs, configuration.cast(), old.map(View::cast));
-        configuration.webhooks().iter().for_each(|webhook| validate_choice(errs, webhook.reinvocation_policy(), &["IfNeeded", "Never"]));
+        configuration
+            .webhooks()
+            .iter()
+            .for_each(|webhook| one_of(errs, webhook.reinvocation_policy(), &["IfNeeded", "Never"]));
     }
 
     fn row(&self, configuration: Self::View<'_>, now: Timestamp) -> Row {
@@ -82,14 +89,16 @@ fn validate_webhook(errs: &mut FieldErrors, webhook: ValidatingWebhook<'_>) {
     match names::dns1123_subdomain(name.get()) {
         _ if name.is_empty() => errs.required(name, ""),
         problems if !problems.is_empty() => errs.invalid(name, problems.join(",")),
-        _ if name.get().split('.').count() < 3 => errs.invalid(name, "should be a domain with at least three segments separated by dots"),
+        _ if name.get().split('.').count() < 3 => {
+            errs.invalid(name, "should be a domain with at least three segments separated by dots")
+        }
         _ => {}
     }
     webhook.rules().iter().for_each(|rule| validate_rule(errs, rule));
-    validate_choice(errs, webhook.failure_policy(), &["Fail", "Ignore"]);
+    one_of(errs, webhook.failure_policy(), &["Fail", "Ignore"]);
     validate_selection(errs, webhook.cast());
     match webhook.side_effects().if_set() {
-        Some(effects) => validate_choice(errs, effects, &["None", "NoneOnDryRun"]),
+        Some(effects) => one_of(errs, effects, &["None", "NoneOnDryRun"]),
         None => errs.required(webhook.side_effects(), "must specify one of None, NoneOnDryRun"),
     }
     if !(1..=30).contains(&webhook.timeout_seconds().get()) {

@@ -17,11 +17,39 @@ const BEHAVIOR: &str = "autoscaling.alpha.kubernetes.io/behavior";
 /// For each source of a metric, v1's keys in their order, each with its path in v2. `#` stands for `target` in a spec
 /// and `current` in a status, and `!` marks an amount that v1 always writes.
 const SOURCES: [(&str, &[(&str, &str)]); 5] = [
-    ("object", &[("target", "describedObject"), ("metricName", "metric.name"), ("#Value!", "#.value"), ("selector", "metric.selector"), ("averageValue", "#.averageValue")]),
+    (
+        "object",
+        &[
+            ("target", "describedObject"),
+            ("metricName", "metric.name"),
+            ("#Value!", "#.value"),
+            ("selector", "metric.selector"),
+            ("averageValue", "#.averageValue"),
+        ],
+    ),
     ("pods", &[("metricName", "metric.name"), ("#AverageValue!", "#.averageValue"), ("selector", "metric.selector")]),
-    ("resource", &[("name", "name"), ("#AverageUtilization", "#.averageUtilization"), ("#AverageValue", "#.averageValue")]),
-    ("containerResource", &[("name", "name"), ("#AverageUtilization", "#.averageUtilization"), ("#AverageValue", "#.averageValue"), ("container", "container")]),
-    ("external", &[("metricName", "metric.name"), ("metricSelector", "metric.selector"), ("#Value", "#.value"), ("#AverageValue", "#.averageValue")]),
+    (
+        "resource",
+        &[("name", "name"), ("#AverageUtilization", "#.averageUtilization"), ("#AverageValue", "#.averageValue")],
+    ),
+    (
+        "containerResource",
+        &[
+            ("name", "name"),
+            ("#AverageUtilization", "#.averageUtilization"),
+            ("#AverageValue", "#.averageValue"),
+            ("container", "container"),
+        ],
+    ),
+    (
+        "external",
+        &[
+            ("metricName", "metric.name"),
+            ("metricSelector", "metric.selector"),
+            ("#Value", "#.value"),
+            ("#AverageValue", "#.averageValue"),
+        ],
+    ),
 ];
 
 pub(super) fn cpu_target(percent: impl Into<Value>) -> Value {
@@ -29,7 +57,9 @@ pub(super) fn cpu_target(percent: impl Into<Value>) -> Value {
 }
 
 fn cpu_utilization<'a>(metric: &'a Value, side: &str) -> Option<&'a Value> {
-    metric["resource"][side].get("averageUtilization").filter(|_| metric["type"] == "Resource" && metric["resource"]["name"] == "cpu")
+    metric["resource"][side]
+        .get("averageUtilization")
+        .filter(|_| metric["type"] == "Resource" && metric["resource"]["name"] == "cpu")
 }
 
 pub(super) fn drop_v1_annotations(object: &mut Value) {
@@ -45,9 +75,14 @@ fn normalized(schema: &Schema, mut value: Value) -> Option<Value> {
 
 pub(super) fn to_v2(old_form: &Value) -> Value {
     // An annotation that cannot be read is ignored.
-    let annotation = |key: &str| json::parse(old_form.metadata()["annotations"][key].text().as_bytes()).unwrap_or_default();
+    let annotation =
+        |key: &str| json::parse(old_form.metadata()["annotations"][key].text().as_bytes()).unwrap_or_default();
     let metrics = |key, side, schema| {
-        let converted = annotation(key).items().iter().map(|metric| normalized(schema, metric_to_v2(metric, side))).collect::<Option<Vec<_>>>();
+        let converted = annotation(key)
+            .items()
+            .iter()
+            .map(|metric| normalized(schema, metric_to_v2(metric, side)))
+            .collect::<Option<Vec<_>>>();
         converted.unwrap_or_default()
     };
     let mut object = old_form.clone();
@@ -62,8 +97,12 @@ pub(super) fn to_v2(old_form: &Value) -> Value {
     object.entry("spec").set("behavior", behavior.filter(|behavior| !behavior.is_zero()));
 
     let mut current = metrics(CURRENT_METRICS, "current", v2::MetricStatus::schema());
-    if let Some(percent) = object.entry("status").remove("currentCPUUtilizationPercentage").filter(|_| current.is_empty()) {
-        current.push(value!({"type": "Resource", "resource": {"name": "cpu", "current": {"averageUtilization": percent}}}));
+    if let Some(percent) =
+        object.entry("status").remove("currentCPUUtilizationPercentage").filter(|_| current.is_empty())
+    {
+        current.push(
+            value!({"type": "Resource", "resource": {"name": "cpu", "current": {"averageUtilization": percent}}}),
+        );
     }
     object.entry("status").set("currentMetrics", current);
     let conditions = v2::HorizontalPodAutoscalerStatus::schema().member("conditions");
@@ -97,8 +136,13 @@ pub(super) fn to_v1(new_form: &Value) -> Value {
     let (wanted, current) = (spec["metrics"].items(), status["currentMetrics"].items());
     let mut object = new_form.clone();
     object.set("apiVersion", "autoscaling/v1");
-    object.entry("spec").set("targetCPUUtilizationPercentage", wanted.iter().find_map(|metric| cpu_utilization(metric, "target")));
-    object.entry("status").set("currentCPUUtilizationPercentage", current.iter().rev().find_map(|metric| cpu_utilization(metric, "current")));
+    object
+        .entry("spec")
+        .set("targetCPUUtilizationPercentage", wanted.iter().find_map(|metric| cpu_utilization(metric, "target")));
+    object.entry("status").set(
+        "currentCPUUtilizationPercentage",
+        current.iter().rev().find_map(|metric| cpu_utilization(metric, "current")),
+    );
 
     let others = wanted.iter().filter(|metric| cpu_utilization(metric, "target").is_none());
     let condition = |condition| ordered(v2::HorizontalPodAutoscalerCondition::schema(), condition);
@@ -127,7 +171,12 @@ fn metric_to_v1(metric: &Value, side: &str) -> String {
     let source_text = |source: &str, keys: &[(&str, &str)]| {
         let members = keys.iter().filter_map(|(key, path)| {
             let value = path.replace('#', side).split('.').fold(&metric[source], |value, step| &value[step]);
-            let is_always_written = key.ends_with('!') || side == "current" && matches!((source, *key), ("external", "#Value") | ("resource" | "containerResource", "#AverageValue"));
+            let is_always_written = key.ends_with('!')
+                || side == "current"
+                    && matches!(
+                        (source, *key),
+                        ("external", "#Value") | ("resource" | "containerResource", "#AverageValue")
+                    );
             let text = match value {
                 Value::Null => is_always_written.then(|| "\"0\"".into())?,
                 _ if *key == "target" => ordered(v2::CrossVersionObjectReference::schema(), value),
@@ -138,12 +187,18 @@ fn metric_to_v1(metric: &Value, side: &str) -> String {
         format!(",\"{source}\":{{{}}}", gofmt::join(members, ","))
     };
     let sources = SOURCES.iter().filter(|(source, _)| !metric[*source].is_null());
-    format!("{{\"type\":{}{}}}", metric["type"], sources.map(|(source, keys)| source_text(source, keys)).collect::<String>())
+    format!(
+        "{{\"type\":{}{}}}",
+        metric["type"],
+        sources.map(|(source, keys)| source_text(source, keys)).collect::<String>()
+    )
 }
 
 /// Upstream writes its internal type here, with Go's field names.
 fn behavior_text(behavior: &Value) -> String {
-    let policy = |it: &Value| format!(r#"{{"Type":{},"Value":{},"PeriodSeconds":{}}}"#, it["type"], it["value"], it["periodSeconds"]);
+    let policy = |it: &Value| {
+        format!(r#"{{"Type":{},"Value":{},"PeriodSeconds":{}}}"#, it["type"], it["value"], it["periodSeconds"])
+    };
     let rules = |it: &Value| {
         let policies = it["policies"].as_list().map_or("null".into(), |policies| list(policies.iter().map(policy)));
         let text = format!(
@@ -178,7 +233,8 @@ impl Converter for FromV1 {
     }
 
     async fn to_stored(&self, served: Value) -> Result<(Value, Link), Status> {
-        let (mut stored, schema) = (if self.0 { to_v2(&served) } else { served }, v2::HorizontalPodAutoscaler::schema());
+        let (mut stored, schema) =
+            (if self.0 { to_v2(&served) } else { served }, v2::HorizontalPodAutoscaler::schema());
         super::Autoscalers.apply_defaults(Edit::of(&mut stored));
         wherry_schema::settle(schema, &mut stored).map_err(Status::internal)?;
         Ok((stored, Link::Static(schema)))

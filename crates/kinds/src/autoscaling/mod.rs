@@ -13,7 +13,10 @@ use crate::prelude::*;
 
 pub(crate) fn resources(context: &Context) -> Vec<Resource> {
     let plural = "horizontalpodautoscalers";
-    let versions = [Resource::stored(&context.store, plural, Autoscalers), Resource::stored(&context.store, plural, V1Autoscalers)];
+    let versions = [
+        Resource::stored(&context.store, plural, Autoscalers),
+        Resource::stored(&context.store, plural, V1Autoscalers),
+    ];
     let finish = |resource: Resource| {
         let is_v1 = resource.kind.version() == "v1";
         resource.namespaced().short_names(&["hpa"]).category("all").with_storage(|stored| {
@@ -99,7 +102,11 @@ impl Strategy for V1Autoscalers {
     }
 
     fn validate(&self, errs: &mut FieldErrors, autoscaler: Self::View<'_>, old: Option<Self::View<'_>>) {
-        Autoscalers.validate(errs, View::of(&to_v2(autoscaler.raw())), old.map(|old| to_v2(old.raw())).as_ref().map(View::of));
+        Autoscalers.validate(
+            errs,
+            View::of(&to_v2(autoscaler.raw())),
+            old.map(|old| to_v2(old.raw())).as_ref().map(View::of),
+        );
     }
 
     fn prepare_status(&self, _: &Call<'_>, mut autoscaler: Self::Edit<'_>, old: Self::View<'_>) {

@@ -11,7 +11,11 @@ pub(super) const COLUMNS: &[Column] = &[
     Column::new("Targets", "string", Description::Field(SPEC, "metrics")),
     Column::new("MinPods", "string", Description::Field(SPEC, "minReplicas")),
     Column::new("MaxPods", "string", Description::Field(SPEC, "maxReplicas")),
-    Column::new("Replicas", "string", Description::Field("io.k8s.api.autoscaling.v2.HorizontalPodAutoscalerStatus", "currentReplicas")),
+    Column::new(
+        "Replicas",
+        "string",
+        Description::Field("io.k8s.api.autoscaling.v2.HorizontalPodAutoscalerStatus", "currentReplicas"),
+    ),
     Column::AGE,
 ];
 

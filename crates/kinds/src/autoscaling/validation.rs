@@ -1,11 +1,16 @@
 use wherry_views::autoscaling_v2::*;
 
-use crate::texts::{POSITIVE, validate_choice, validate_required};
+use crate::checks::{one_of, require_well_formed};
 use crate::prelude::*;
 
+const POSITIVE: &str = "must be greater than 0";
 const SOURCE_TYPES: &str = "must specify a metric source type";
 
-pub(super) fn validate_spec(errs: &mut FieldErrors, spec: HorizontalPodAutoscalerSpec<'_>, old: Option<HorizontalPodAutoscalerSpec<'_>>) {
+pub(super) fn validate_spec(
+    errs: &mut FieldErrors,
+    spec: HorizontalPodAutoscalerSpec<'_>,
+    old: Option<HorizontalPodAutoscalerSpec<'_>>,
+) {
     let (least, most) = (spec.min_replicas(), spec.max_replicas());
     if least.opt().is_some_and(|least| least < 1) {
         errs.invalid(least, "must be greater than or equal to 1");
@@ -18,14 +23,24 @@ pub(super) fn validate_spec(errs: &mut FieldErrors, spec: HorizontalPodAutoscale
     }
     let target = spec.scale_target_ref();
     validate_reference(errs, target);
-    let is_unchanged = old.is_some_and(|old| old.scale_target_ref().api_version() == target.api_version().get() && old.scale_target_ref().kind() == target.kind().get());
-    if !is_unchanged && validate_api_version(errs, target) && target.kind() != "ReplicationController" && target.api_version().get().find('/').is_none_or(|at| at == 0) {
+    let is_unchanged = old.is_some_and(|old| {
+        old.scale_target_ref().api_version() == target.api_version().get()
+            && old.scale_target_ref().kind() == target.kind().get()
+    });
+    if !is_unchanged
+        && validate_api_version(errs, target)
+        && target.kind() != "ReplicationController"
+        && target.api_version().get().find('/').is_none_or(|at| at == 0)
+    {
         errs.invalid(target.api_version(), "apiVersion must specify API group");
     }
     spec.metrics().iter().for_each(|metric| validate_metric(errs, metric));
     let can_wake = |metric: MetricSpec<'_>| matches!(metric.type_().get(), "Object" | "External");
     if least.opt() == Some(0) && !spec.metrics().iter().any(can_wake) {
-        errs.forbidden(spec.metrics(), "must specify at least one Object or External metric to support scaling to zero replicas");
+        errs.forbidden(
+            spec.metrics(),
+            "must specify at least one Object or External metric to support scaling to zero replicas",
+        );
     }
     for rules in [spec.behavior().scale_up(), spec.behavior().scale_down()].into_iter().filter_map(View::if_set) {
         validate_scaling_rules(errs, rules);
@@ -33,8 +48,8 @@ pub(super) fn validate_spec(errs: &mut FieldErrors, spec: HorizontalPodAutoscale
 }
 
 fn validate_reference(errs: &mut FieldErrors, reference: CrossVersionObjectReference<'_>) {
-    validate_required(errs, reference.kind(), names::path_segment_name);
-    validate_required(errs, reference.name(), names::path_segment_name);
+    require_well_formed(errs, reference.kind(), names::path_segment_name);
+    require_well_formed(errs, reference.name(), names::path_segment_name);
 }
 
 fn validate_api_version(errs: &mut FieldErrors, reference: CrossVersionObjectReference<'_>) -> bool {
@@ -47,7 +62,13 @@ fn validate_api_version(errs: &mut FieldErrors, reference: CrossVersionObjectRef
 }
 
 fn validate_metric(errs: &mut FieldErrors, metric: MetricSpec<'_>) {
-    let sources = [("Object", "object"), ("External", "external"), ("Pods", "pods"), ("Resource", "resource"), ("ContainerResource", "containerResource")];
+    let sources = [
+        ("Object", "object"),
+        ("External", "external"),
+        ("Pods", "pods"),
+        ("Resource", "resource"),
+        ("ContainerResource", "containerResource"),
+    ];
     let present = Vec::from_iter(sources.iter().map(|(_, key)| *key).filter(|key| !metric.raw()[*key].is_null()));
     // Only the first source that is present is looked into.
     match present.first().copied() {
@@ -64,8 +85,11 @@ fn validate_metric(errs: &mut FieldErrors, metric: MetricSpec<'_>) {
             let target = metric.external().target();
             validate_identifier(errs, metric.external().metric(), target);
             match (target.value().is_set(), target.average_value().is_set()) {
-                (false, false) => errs.required(target.average_value(), "must set either a target value for metric or a per-pod target"),
-                (true, true) => errs.forbidden(target.value(), "may not set both a target value for metric and a per-pod target"),
+                (false, false) => errs
+                    .required(target.average_value(), "must set either a target value for metric or a per-pod target"),
+                (true, true) => {
+                    errs.forbidden(target.value(), "may not set both a target value for metric and a per-pod target")
+                }
                 _ => {}
             }
         }
@@ -82,7 +106,7 @@ fn validate_metric(errs: &mut FieldErrors, metric: MetricSpec<'_>) {
     if metric.type_().is_empty() {
         errs.required(metric.type_(), SOURCE_TYPES);
     }
-    validate_choice(errs, metric.type_(), &["ContainerResource", "External", "Object", "Pods", "Resource"]);
+    one_of(errs, metric.type_(), &["ContainerResource", "External", "Object", "Pods", "Resource"]);
     let expected = sources.iter().find(|(name, _)| metric.type_() == *name).map(|(_, key)| *key);
     if let Some(key) = expected.filter(|key| !present.contains(key)) {
         errs.required(metric.field_path().child(key), "must populate information for the given metric source");
@@ -99,8 +123,12 @@ fn validate_resource(errs: &mut FieldErrors, source: ResourceMetricSource<'_>) {
     let target = source.target();
     validate_target(errs, target);
     match (target.average_utilization().is_set(), target.average_value().is_set()) {
-        (false, false) => errs.required(target.average_utilization(), "must set either a target raw value or a target utilization"),
-        (true, true) => errs.forbidden(target.average_value(), "may not set both a target raw value and a target utilization"),
+        (false, false) => {
+            errs.required(target.average_utilization(), "must set either a target raw value or a target utilization")
+        }
+        (true, true) => {
+            errs.forbidden(target.average_value(), "may not set both a target raw value and a target utilization")
+        }
         _ => {}
     }
 }
@@ -131,7 +159,10 @@ fn validate_target(errs: &mut FieldErrors, target: MetricTarget<'_>) {
     if !matches!(target.type_().get(), "Utilization" | "Value" | "AverageValue") {
         errs.invalid(target.type_(), "must be either Utilization, Value, or AverageValue");
     }
-    for amount in [target.value(), target.average_value()].into_iter().filter(|amount| amount.is_set() && amount.get().sign() != 1) {
+    for amount in [target.value(), target.average_value()]
+        .into_iter()
+        .filter(|amount| amount.is_set() && amount.get().sign() != 1)
+    {
         errs.invalid(amount, "must be positive");
     }
     if matches!(target.average_utilization().opt(), Some(..1)) {
@@ -146,13 +177,13 @@ fn validate_scaling_rules(errs: &mut FieldErrors, rules: HPAScalingRules<'_>) {
         _ => {}
     }
     if rules.select_policy().is_set() {
-        validate_choice(errs, rules.select_policy(), &["Disabled", "Max", "Min"]);
+        one_of(errs, rules.select_policy(), &["Disabled", "Max", "Min"]);
     }
     if rules.policies().is_empty() {
         errs.required(rules.policies(), "must specify at least one Policy");
     }
     for policy in rules.policies().iter() {
-        validate_choice(errs, policy.type_(), &["Percent", "Pods"]);
+        one_of(errs, policy.type_(), &["Percent", "Pods"]);
         for number in [policy.value(), policy.period_seconds()].into_iter().filter(|number| number.get() <= 0) {
             errs.invalid(number, "must be greater than zero");
         }

@@ -13,7 +13,11 @@ const SPEC: &str = "io.k8s.api.certificates.v1.CertificateSigningRequestSpec";
 const DECISIONS: [&str; 2] = ["Approved", "Denied"];
 
 pub(crate) fn resources(context: &Context) -> Vec<Resource> {
-    vec![Resource::stored(&context.store, "certificatesigningrequests", Requests).short_names(&["csr"]).with_part("approval", Approval)]
+    vec![
+        Resource::stored(&context.store, "certificatesigningrequests", Requests)
+            .short_names(&["csr"])
+            .with_part("approval", Approval),
+    ]
 }
 
 fn has_condition(request: Csr<'_>, wanted: &str) -> bool {
@@ -37,7 +41,11 @@ impl Strategy for Requests {
         Column::new("SignerName", "string", Description::Field(SPEC, "signerName")),
         Column::new("Requestor", "string", Description::Field(SPEC, "username")),
         Column::new("RequestedDuration", "string", Description::Field(SPEC, "expirationSeconds")),
-        Column::new("Condition", "string", Description::text("Whether the request is pending, approved, denied, failed or issued.")),
+        Column::new(
+            "Condition",
+            "string",
+            Description::text("Whether the request is pending, approved, denied, failed or issued."),
+        ),
     ];
 
     fn prepare(&self, call: &Call<'_>, mut request: CsrMut<'_>, old: Option<Csr<'_>>) {
@@ -78,11 +86,23 @@ impl Strategy for Requests {
 
     fn row(&self, request: Csr<'_>, now: Timestamp) -> Row {
         let spec = request.spec();
-        let mut state = vec![["Denied", "Approved"].into_iter().find(|decision| has_condition(request, decision)).unwrap_or("Pending")];
+        let mut state = vec![
+            ["Denied", "Approved"].into_iter().find(|decision| has_condition(request, decision)).unwrap_or("Pending"),
+        ];
         state.extend(has_condition(request, "Failed").then_some("Failed"));
         state.extend((!request.status().certificate().is_empty()).then_some("Issued"));
-        let duration = spec.expiration_seconds().opt().map(|seconds| time::human_duration(time::SignedDuration::from_secs(seconds)));
-        row![request.raw().name(), age(request.raw(), now), spec.signer_name().get(), spec.username().get(), duration.unwrap_or("<none>".into()), state.join(",")]
+        let duration = spec
+            .expiration_seconds()
+            .opt()
+            .map(|seconds| time::human_duration(time::SignedDuration::from_secs(seconds)));
+        row![
+            request.raw().name(),
+            age(request.raw(), now),
+            spec.signer_name().get(),
+            spec.username().get(),
+            duration.unwrap_or("<none>".into()),
+            state.join(",")
+        ]
     }
 }
 
@@ -111,8 +131,14 @@ fn stamp_conditions(mut request: CsrMut<'_>, old: Csr<'_>) {
     let now = time::now();
     for mut condition in request.status().ensure().conditions().iter_mut() {
         let view = condition.view();
-        let same = old.status().conditions().iter().find(|old| old.type_() == view.type_().get() && old.status() == view.status().get());
-        let since = same.and_then(|old| old.last_transition_time().if_set()).map_or(Value::from(&now), |time| time.raw().clone());
+        let same = old
+            .status()
+            .conditions()
+            .iter()
+            .find(|old| old.type_() == view.type_().get() && old.status() == view.status().get());
+        let since = same
+            .and_then(|old| old.last_transition_time().if_set())
+            .map_or(Value::from(&now), |time| time.raw().clone());
         condition.last_update_time().default(&now);
         condition.last_transition_time().default(since);
     }

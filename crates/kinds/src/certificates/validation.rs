@@ -7,7 +7,7 @@ use x509_parser::pem::Pem;
 use x509_parser::prelude::FromDer;
 
 use super::DECISIONS;
-use crate::texts::{validate_choice, validate_distinct};
+use crate::checks::{distinct, one_of};
 use crate::prelude::*;
 
 const MIN_EXPIRATION_SECONDS: i64 = 600;
@@ -29,8 +29,8 @@ pub(super) fn validate_request(errs: &mut FieldErrors, spec: CertificateSigningR
     if spec.usages().is_empty() {
         errs.required(spec.usages(), "");
     }
-    spec.usages().iter().for_each(|usage| validate_choice(errs, usage, &USAGES));
-    validate_distinct(errs, spec.usages().iter());
+    spec.usages().iter().for_each(|usage| one_of(errs, usage, &USAGES));
+    distinct(errs, spec.usages().iter());
     if spec.signer_name() == "kubernetes.io/legacy-unknown" {
         errs.invalid(spec.signer_name(), "the legacy signerName is not allowed via this API version");
     } else {
@@ -42,13 +42,17 @@ pub(super) fn validate_request(errs: &mut FieldErrors, spec: CertificateSigningR
 }
 
 fn check_request(text: &[u8]) -> Result<(), String> {
-    let block = Pem::iter_from_buffer(text).next().and_then(Result::ok).filter(|block| block.label == "CERTIFICATE REQUEST");
+    let block =
+        Pem::iter_from_buffer(text).next().and_then(Result::ok).filter(|block| block.label == "CERTIFICATE REQUEST");
     let block = block.ok_or("PEM block type must be CERTIFICATE REQUEST")?;
     let (_, request) = X509CertificationRequest::from_der(&block.contents).map_err(|error| format!("asn1: {error}"))?;
-    let has_short_rsa_key = request.certification_request_info.subject_pki.parsed().is_ok_and(|key| (1024..2048).contains(&key.key_size()));
+    let has_short_rsa_key =
+        request.certification_request_info.subject_pki.parsed().is_ok_and(|key| (1024..2048).contains(&key.key_size()));
     // Where our library lacks the algorithm, the signer is left to check the signature.
     match request.verify_signature() {
-        Err(X509Error::SignatureVerificationError) if !has_short_rsa_key => Err("x509: the request's signature is not valid".into()),
+        Err(X509Error::SignatureVerificationError) if !has_short_rsa_key => {
+            Err("x509: the request's signature is not valid".into())
+        }
         _ => Ok(()),
     }
 }
@@ -61,8 +65,13 @@ fn validate_signer_name(errs: &mut FieldErrors, signer: Text<'_>) {
         return errs.invalid(signer, "must be a fully qualified domain and path of the form 'example.com/signer-name'");
     };
     let mut validate_labels = |part: &str, rule: fn(&str) -> Vec<String>| {
-        if let Some((label, problems)) = part.split('.').map(|label| (label, rule(label))).find(|(_, problems)| !problems.is_empty()) {
-            errs.invalid_each((signer, part), problems.iter().map(|problem| format!("validating label {}: {problem}", Quoted(label))));
+        if let Some((label, problems)) =
+            part.split('.').map(|label| (label, rule(label))).find(|(_, problems)| !problems.is_empty())
+        {
+            errs.invalid_each(
+                (signer, part),
+                problems.iter().map(|problem| format!("validating label {}: {problem}", Quoted(label))),
+            );
         }
     };
     validate_labels(domain, names::dns1123_label);
@@ -87,11 +96,13 @@ pub(super) enum Writer {
 pub(super) fn validate_status(errs: &mut FieldErrors, request: Csr<'_>, old: Csr<'_>, writer: Writer) {
     let conditions = request.status().conditions();
     validate_conditions(errs, request);
-    let count = |request: Csr<'_>, name: &str| request.status().conditions().iter().filter(|it| it.type_() == name).count();
+    let count =
+        |request: Csr<'_>, name: &str| request.status().conditions().iter().filter(|it| it.type_() == name).count();
     for name in ["Approved", "Denied", "Failed"].into_iter().filter(|name| count(request, name) < count(old, name)) {
         errs.forbidden(conditions, format_args!("updates may not remove a condition of type {}", Quoted(name)));
     }
-    for name in DECISIONS.into_iter().filter(|name| writer == Writer::Signer && count(request, name) > count(old, name)) {
+    for name in DECISIONS.into_iter().filter(|name| writer == Writer::Signer && count(request, name) > count(old, name))
+    {
         errs.forbidden(conditions, format_args!("updates may not add a condition of type {}", Quoted(name)));
     }
     let certificate = request.status().certificate();
@@ -118,7 +129,7 @@ fn validate_conditions(errs: &mut FieldErrors, request: Csr<'_>) {
         let is_final = matches!(name.get(), "Approved" | "Denied" | "Failed");
         match condition.status().get() {
             "" => errs.required(condition.status(), ""),
-            _ => validate_choice(errs, condition.status(), if is_final { &["True"] } else { &["False", "True", "Unknown"] }),
+            _ => one_of(errs, condition.status(), if is_final { &["True"] } else { &["False", "True", "Unknown"] }),
         }
         if DECISIONS.contains(&name.get()) && DECISIONS.iter().any(|other| name != *other && seen.contains(other)) {
             errs.invalid(name, "Approved and Denied conditions are mutually exclusive");

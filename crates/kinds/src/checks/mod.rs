@@ -68,6 +68,12 @@ pub(crate) fn unset_or_one_of(errs: &mut FieldErrors, text: Text<'_>, choices: &
     }
 }
 
+/// Reports each text that is not empty and came before.
+pub(crate) fn distinct<'a>(errs: &mut FieldErrors, texts: impl Iterator<Item = Text<'a>>) {
+    let mut seen = Seen::new();
+    texts.filter(|text| !text.is_empty() && !seen.insert(text.get())).for_each(|text| errs.duplicate(text));
+}
+
 pub(crate) fn within(errs: &mut FieldErrors, number: Int<'_>, min: i64, max: i64) {
     errs.invalid_each(number, names::in_range(number.get(), min, max));
 }

@@ -10,8 +10,10 @@ use crate::prelude::*;
 const MANAGER: &str = "api-priority-and-fairness-config-consumer-v1";
 
 pub(super) fn condition(level: &str, exists: bool) -> Value {
-    let (status, reason, ending) = if exists { ("False", "Found", "and it exists") } else { ("True", "NotFound", "but there is no such object") };
-    let message = format!("This FlowSchema references the PriorityLevelConfiguration object named {} {ending}", Quoted(level));
+    let (status, reason, ending) =
+        if exists { ("False", "Found", "and it exists") } else { ("True", "NotFound", "but there is no such object") };
+    let message =
+        format!("This FlowSchema references the PriorityLevelConfiguration object named {} {ending}", Quoted(level));
     value!({"type": "Dangling", "status": status, "reason": reason, "message": message, "lastTransitionTime": time::now()})
 }
 
@@ -23,7 +25,8 @@ impl Hooks for DanglingCondition {
         if call.subresource.is_some() {
             return;
         }
-        let collection = |plural: &str| call.registry.store.collection(&format!("{plural}.flowcontrol.apiserver.k8s.io"));
+        let collection =
+            |plural: &str| call.registry.store.collection(&format!("{plural}.flowcontrol.apiserver.k8s.io"));
         let (schemas, levels) = (collection("flowschemas").snapshot(), collection("prioritylevelconfigurations"));
         for schema in schemas.range(None, None).map(|stored| stored.tree()) {
             let level = FlowSchema::of(&schema).spec().priority_level_configuration().name().get();

@@ -1,6 +1,6 @@
 use wherry_views::flowcontrol_v1::*;
 
-use crate::texts::{validate_choice, validate_required};
+use crate::checks::{one_of, require_well_formed};
 use crate::prelude::*;
 
 const SPEC: &str = "io.k8s.api.flowcontrol.v1.FlowSchemaSpec";
@@ -18,7 +18,11 @@ impl Strategy for FlowSchemas {
     const STATUS_RESETS: &'static [&'static [&'static str]] = super::STATUS_RESETS;
     const COLUMNS: &'static [Column] = &[
         Column::NAME,
-        Column::new("PriorityLevel", "string", Description::Field("io.k8s.api.flowcontrol.v1.PriorityLevelConfigurationReference", "name")),
+        Column::new(
+            "PriorityLevel",
+            "string",
+            Description::Field("io.k8s.api.flowcontrol.v1.PriorityLevelConfigurationReference", "name"),
+        ),
         Column::new("MatchingPrecedence", "string", Description::Field(SPEC, "matchingPrecedence")),
         Column::new("DistinguisherMethod", "string", Description::Field(SPEC, "distinguisherMethod")),
         Column::AGE,
@@ -33,7 +37,9 @@ impl Strategy for FlowSchemas {
         let (spec, name) = (schema.spec(), schema.raw().name());
         match spec.matching_precedence().get() {
             ..=0 => errs.invalid(spec.matching_precedence(), "must be a positive value"),
-            1 if name != "exempt" => errs.invalid(spec.matching_precedence(), "only the schema named 'exempt' may have matchingPrecedence 1"),
+            1 if name != "exempt" => {
+                errs.invalid(spec.matching_precedence(), "only the schema named 'exempt' may have matchingPrecedence 1")
+            }
             1..=MAX_PRECEDENCE => {}
             _ => errs.invalid(spec.matching_precedence(), format_args!("must not be greater than {MAX_PRECEDENCE}")),
         }
@@ -82,26 +88,48 @@ fn validate_rule(errs: &mut FieldErrors, rule: PolicyRulesWithSubjects<'_>) {
     }
     for part in rule.resource_rules().iter() {
         validate_verbs(errs, part.verbs());
-        validate_wildcard_list(errs, part.api_groups(), "resource rules must supply at least one api group", "api groups");
+        validate_wildcard_list(
+            errs,
+            part.api_groups(),
+            "resource rules must supply at least one api group",
+            "api groups",
+        );
         validate_wildcard_list(errs, part.resources(), "resource rules must supply at least one resource", "resources");
         let missing = "resource rules that are not cluster scoped must supply at least one namespace";
-        if (!part.cluster_scope().get() || !part.namespaces().is_empty()) && validate_wildcard_list(errs, part.namespaces(), missing, "namespaces") {
+        if (!part.cluster_scope().get() || !part.namespaces().is_empty())
+            && validate_wildcard_list(errs, part.namespaces(), missing, "namespaces")
+        {
             for namespace in part.namespaces().iter() {
                 let problems = names::dns1123_label(namespace.get());
-                errs.invalid_each(namespace, problems.iter().map(|problem| format!("each member of this list must be '*' or a DNS-1123 label; {problem}")));
+                errs.invalid_each(
+                    namespace,
+                    problems
+                        .iter()
+                        .map(|problem| format!("each member of this list must be '*' or a DNS-1123 label; {problem}")),
+                );
             }
         }
     }
     for part in rule.non_resource_rules().iter() {
         validate_verbs(errs, part.verbs());
-        if validate_wildcard_list(errs, part.non_resource_urls(), "nonResourceURLs must contain at least one value", "non-resource URLs") {
+        if validate_wildcard_list(
+            errs,
+            part.non_resource_urls(),
+            "nonResourceURLs must contain at least one value",
+            "non-resource URLs",
+        ) {
             part.non_resource_urls().iter().for_each(|url| errs.invalid_each(url, url_problem(url.get())));
         }
     }
 }
 
 /// Whether the list names particular things, which then want checking.
-fn validate_wildcard_list<'a>(errs: &mut FieldErrors, list: ListOf<'a, Text<'a>>, if_empty: &str, things: &str) -> bool {
+fn validate_wildcard_list<'a>(
+    errs: &mut FieldErrors,
+    list: ListOf<'a, Text<'a>>,
+    if_empty: &str,
+    things: &str,
+) -> bool {
     if list.is_empty() {
         errs.required(list, if_empty);
     } else if list.contains("*") && list.len() > 1 {
@@ -111,7 +139,9 @@ fn validate_wildcard_list<'a>(errs: &mut FieldErrors, list: ListOf<'a, Text<'a>>
 }
 
 fn validate_verbs<'a>(errs: &mut FieldErrors, verbs: ListOf<'a, Text<'a>>) {
-    if validate_wildcard_list(errs, verbs, "verbs must contain at least one value", "verbs") && verbs.texts().any(|verb| !VERBS.contains(&verb)) {
+    if validate_wildcard_list(errs, verbs, "verbs must contain at least one value", "verbs")
+        && verbs.texts().any(|verb| !VERBS.contains(&verb))
+    {
         errs.not_supported(verbs, &VERBS);
     }
 }
@@ -130,20 +160,22 @@ fn url_problem(url: &str) -> Option<&'static str> {
 fn validate_subject(errs: &mut FieldErrors, subject: Subject<'_>) {
     let kinds = [("Group", "group"), ("ServiceAccount", "serviceAccount"), ("User", "user")];
     if kinds.iter().all(|(kind, _)| subject.kind() != *kind) {
-        return validate_choice(errs, subject.kind(), &kinds.map(|(kind, _)| kind));
+        return one_of(errs, subject.kind(), &kinds.map(|(kind, _)| kind));
     }
     for (kind, key) in kinds {
         let (path, part) = (subject.field_path().child(key), &subject.raw()[key]);
         match (subject.kind() == kind, part.is_null()) {
             (true, true) => errs.required(path, format_args!("{key} is required when subject kind is '{kind}'")),
-            (false, false) => errs.forbidden(path, format_args!("{key} is forbidden when subject kind is not '{kind}'")),
+            (false, false) => {
+                errs.forbidden(path, format_args!("{key} is forbidden when subject kind is not '{kind}'"))
+            }
             (true, false) if key != "serviceAccount" && part["name"].is_zero() => errs.required(path.child("name"), ""),
             _ => {}
         }
     }
     if let Some(account) = subject.service_account().if_set().filter(|_| subject.kind() == "ServiceAccount") {
         if account.name() != "*" {
-            validate_required(errs, account.name(), names::dns1123_subdomain);
+            require_well_formed(errs, account.name(), names::dns1123_subdomain);
         }
         match account.namespace().get() {
             "" => errs.required(account.namespace(), "must specify namespace for service account"),

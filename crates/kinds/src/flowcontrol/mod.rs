@@ -16,8 +16,10 @@ const STATUS_RESETS: &[&[&str]] = &[&["metadata"], &["spec"]];
 
 pub(crate) fn resources(context: &Context) -> Vec<Resource> {
     vec![
-        Resource::stored(&context.store, "flowschemas", flow_schema::FlowSchemas).with_hooks(dangling::DanglingCondition),
-        Resource::stored(&context.store, "prioritylevelconfigurations", priority_level::PriorityLevels).with_hooks(dangling::DanglingCondition),
+        Resource::stored(&context.store, "flowschemas", flow_schema::FlowSchemas)
+            .with_hooks(dangling::DanglingCondition),
+        Resource::stored(&context.store, "prioritylevelconfigurations", priority_level::PriorityLevels)
+            .with_hooks(dangling::DanglingCondition),
     ]
 }
 
@@ -35,7 +37,7 @@ fn validate_condition_types<'a>(errs: &mut FieldErrors, conditions: ListOf<'a, F
             errs.duplicate(name);
         }
         if name.is_empty() {
-            errs.required(name, "must not be empty");
+            errs.required(name, "");
         }
     }
 }

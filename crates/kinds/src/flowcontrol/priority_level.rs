@@ -1,7 +1,7 @@
 use wherry_views::Int;
 use wherry_views::flowcontrol_v1::*;
 
-use crate::texts::validate_choice;
+use crate::checks::one_of;
 use crate::prelude::*;
 
 const QUEUING: &str = "io.k8s.api.flowcontrol.v1.QueuingConfiguration";
@@ -20,8 +20,19 @@ impl Strategy for PriorityLevels {
     const STATUS_RESETS: &'static [&'static [&'static str]] = super::STATUS_RESETS;
     const COLUMNS: &'static [Column] = &[
         Column::NAME,
-        Column::new("Type", "string", Description::Field("io.k8s.api.flowcontrol.v1.PriorityLevelConfigurationSpec", "type")),
-        Column::new("NominalConcurrencyShares", "string", Description::Field("io.k8s.api.flowcontrol.v1.LimitedPriorityLevelConfiguration", "nominalConcurrencyShares")),
+        Column::new(
+            "Type",
+            "string",
+            Description::Field("io.k8s.api.flowcontrol.v1.PriorityLevelConfigurationSpec", "type"),
+        ),
+        Column::new(
+            "NominalConcurrencyShares",
+            "string",
+            Description::Field(
+                "io.k8s.api.flowcontrol.v1.LimitedPriorityLevelConfiguration",
+                "nominalConcurrencyShares",
+            ),
+        ),
         Column::new("Queues", "string", Description::Field(QUEUING, "queues")),
         Column::new("HandSize", "string", Description::Field(QUEUING, "handSize")),
         Column::new("QueueLengthLimit", "string", Description::Field(QUEUING, "queueLengthLimit")),
@@ -66,7 +77,7 @@ impl Strategy for PriorityLevels {
                     None => errs.required(spec.limited(), "must not be empty when type is Limited"),
                 }
             }
-            _ => validate_choice(errs, spec.type_(), &["Exempt", "Limited"]),
+            _ => one_of(errs, spec.type_(), &["Exempt", "Limited"]),
         }
         // The exempt level's shares are the administrator's to choose.
         if name != "exempt" {
@@ -119,7 +130,7 @@ fn validate_limited(errs: &mut FieldErrors, limited: LimitedPriorityLevelConfigu
         ("Reject", true) => errs.forbidden(queuing, "must be nil if limited.limitResponse.type is not Limited"),
         ("Queue", false) => errs.required(queuing, "must not be empty if limited.limitResponse.type is Limited"),
         ("Queue", true) => validate_queuing(errs, queuing),
-        _ => validate_choice(errs, response.type_(), &["Queue", "Reject"]),
+        _ => one_of(errs, response.type_(), &["Queue", "Reject"]),
     }
 }
 
@@ -135,6 +146,13 @@ fn validate_queuing(errs: &mut FieldErrors, queuing: QueuingConfiguration<'_>) {
     if hand.get() > 0 && hand.get() > queues.get() {
         errs.invalid(hand, format_args!("should not be greater than queues ({})", queues.get()));
     } else if hand.get() > 0 && bits > MAX_HASH_BITS {
-        errs.invalid(hand, format_args!("required entropy bits of deckSize {} and handSize {} should not be greater than {MAX_HASH_BITS}", queues.get(), hand.get()));
+        errs.invalid(
+            hand,
+            format_args!(
+                "required entropy bits of deckSize {} and handSize {} should not be greater than {MAX_HASH_BITS}",
+                queues.get(),
+                hand.get()
+            ),
+        );
     }
 }

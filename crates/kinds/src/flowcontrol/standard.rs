@@ -65,7 +65,10 @@ fn level_spec((name, shares, lendable, queues, hand): (&str, i32, i32, i32, i32)
         return value!({"type": "Exempt", "exempt": part});
     }
     let queuing = value!({"queues": queues, "handSize": hand, "queueLengthLimit": 50});
-    part.set("limitResponse", if queues == 0 { value!({"type": "Reject"}) } else { value!({"type": "Queue", "queuing": queuing}) });
+    part.set(
+        "limitResponse",
+        if queues == 0 { value!({"type": "Reject"}) } else { value!({"type": "Queue", "queuing": queuing}) },
+    );
     value!({"type": "Limited", "limited": part})
 }
 
@@ -74,10 +77,16 @@ fn schema_spec((name, level, precedence, distinguisher, subjects): (&str, &str, 
     let leases = |verbs: &Value| value!({"verbs": verbs, "apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "namespaces": &all});
     let anywhere = |groups: Value, resources: Value| value!({"verbs": &all, "apiGroups": groups, "resources": resources, "namespaces": &all, "clusterScope": true});
     let mut rule = match name {
-        "probes" => value!({"nonResourceRules": [{"verbs": ["get"], "nonResourceURLs": ["/healthz", "/readyz", "/livez"]}]}),
+        "probes" => {
+            value!({"nonResourceRules": [{"verbs": ["get"], "nonResourceURLs": ["/healthz", "/readyz", "/livez"]}]})
+        }
         "system-leader-election" => value!({"resourceRules": [leases(&value!(["get", "create", "update"]))]}),
-        "system-node-high" => value!({"resourceRules": [anywhere(value!([""]), value!(["nodes", "nodes/status"])), leases(&all)]}),
-        _ => value!({"resourceRules": [anywhere(all.clone(), all.clone())], "nonResourceRules": [{"verbs": &all, "nonResourceURLs": &all}]}),
+        "system-node-high" => {
+            value!({"resourceRules": [anywhere(value!([""]), value!(["nodes", "nodes/status"])), leases(&all)]})
+        }
+        _ => {
+            value!({"resourceRules": [anywhere(all.clone(), all.clone())], "nonResourceRules": [{"verbs": &all, "nonResourceURLs": &all}]})
+        }
     };
     let subject = |&name: &&str| match name {
         CONTROLLERS | SCHEDULER => value!({"kind": "User", "user": {"name": name}}),

@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use wherry_views::resource_v1::*;
 
 use super::common::*;
-use crate::texts::{validate_choice, validate_distinct, validate_required};
+use crate::checks::{distinct, one_of, require_well_formed};
 use crate::prelude::*;
 
 const MAX_ALTERNATIVES: usize = 8;
@@ -40,8 +40,13 @@ pub(super) fn validate(errs: &mut FieldErrors, spec: ResourceClaimSpec<'_>) {
     for request in devices.requests().iter() {
         match (request.exactly().if_set(), request.first_available()) {
             (Some(exact), alternatives) if alternatives.is_empty() => validate_selection(errs, exact.cast()),
-            (Some(_), _) => errs.invalid((request, Value::Null), "exactly one of `exactly` or `firstAvailable` is required, but multiple fields are set"),
-            (None, alternatives) if alternatives.is_empty() => errs.required(request, "exactly one of `exactly` or `firstAvailable` is required"),
+            (Some(_), _) => errs.invalid(
+                (request, Value::Null),
+                "exactly one of `exactly` or `firstAvailable` is required, but multiple fields are set",
+            ),
+            (None, alternatives) if alternatives.is_empty() => {
+                errs.required(request, "exactly one of `exactly` or `firstAvailable` is required")
+            }
             (None, alternatives) => {
                 validate_requests(errs, alternatives.cast(), MAX_ALTERNATIVES);
                 alternatives.iter().for_each(|alternative| validate_selection(errs, alternative));
@@ -71,29 +76,31 @@ pub(super) fn validate(errs: &mut FieldErrors, spec: ResourceClaimSpec<'_>) {
 fn validate_requests<'a>(errs: &mut FieldErrors, requests: ListOf<'a, DeviceRequest<'a>>, most: usize) {
     validate_size(errs, requests, most);
     requests.iter().for_each(|request| errs.invalid_each(request.name(), names::dns1123_label(request.name().get())));
-    validate_distinct(errs, requests.iter().map(DeviceRequest::name));
+    distinct(errs, requests.iter().map(DeviceRequest::name));
 }
 
 fn validate_selection(errs: &mut FieldErrors, request: DeviceSubRequest<'_>) {
-    validate_required(errs, request.device_class_name(), names::dns1123_subdomain);
+    require_well_formed(errs, request.device_class_name(), names::dns1123_subdomain);
     validate_selectors(errs, request.selectors());
     match (request.allocation_mode().get(), request.count().get()) {
         ("All", 0) | ("ExactCount", 1..) => {}
         ("All", _) => errs.invalid(request.count(), "must not be specified when allocationMode is 'All'"),
         ("ExactCount", _) => errs.invalid(request.count(), "must be greater than zero"),
-        _ => validate_choice(errs, request.allocation_mode(), &["All", "ExactCount"]),
+        _ => one_of(errs, request.allocation_mode(), &["All", "ExactCount"]),
     }
     for toleration in request.tolerations().iter() {
         if !toleration.key().is_empty() {
             errs.invalid_each(toleration.key(), names::qualified_name(toleration.key().get()));
         }
         match toleration.operator().get() {
-            "Exists" if !toleration.value().is_empty() => errs.invalid(toleration.value(), "must be empty for operator `Exists`"),
+            "Exists" if !toleration.value().is_empty() => {
+                errs.invalid(toleration.value(), "must be empty for operator `Exists`")
+            }
             "Equal" => errs.invalid_each(toleration.value(), names::label_value(toleration.value().get())),
-            _ => validate_choice(errs, toleration.operator(), &["Equal", "Exists"]),
+            _ => one_of(errs, toleration.operator(), &["Equal", "Exists"]),
         }
         if !toleration.effect().is_empty() {
-            validate_choice(errs, toleration.effect(), &["NoExecute", "NoSchedule"]);
+            one_of(errs, toleration.effect(), &["NoExecute", "NoSchedule"]);
         }
     }
 }
@@ -106,7 +113,12 @@ impl RequestNames {
         let mut known = HashSet::new();
         for request in spec.devices().requests().iter() {
             known.insert(request.name().to_string());
-            known.extend(request.first_available().iter().map(|alternative| format!("{}/{}", request.name(), alternative.name())));
+            known.extend(
+                request
+                    .first_available()
+                    .iter()
+                    .map(|alternative| format!("{}/{}", request.name(), alternative.name())),
+            );
         }
         RequestNames(known)
     }
@@ -116,13 +128,16 @@ impl RequestNames {
             name.get().split('/').for_each(|part| errs.invalid_each((name, part), names::dns1123_label(part)));
         }
         if !self.0.contains(name.get()) {
-            errs.invalid(name, "must be the name of a request in the claim or the name of a request and a subrequest separated by '/'");
+            errs.invalid(
+                name,
+                "must be the name of a request in the claim or the name of a request and a subrequest separated by '/'",
+            );
         }
     }
 
     pub fn validate_all<'a>(&self, errs: &mut FieldErrors, names: ListOf<'a, Text<'a>>) {
         validate_size(errs, names, MAX_ITEMS);
         names.iter().for_each(|name| self.validate(errs, name));
-        validate_distinct(errs, names.iter());
+        distinct(errs, names.iter());
     }
 }

@@ -5,7 +5,7 @@ use wherry_views::resource_v1::*;
 
 use super::claim_spec::RequestNames;
 use super::common::*;
-use crate::texts::{validate_choice, validate_distinct};
+use crate::checks::{distinct, one_of};
 use crate::prelude::*;
 
 const MAX_CONSUMERS: usize = 256;
@@ -38,18 +38,26 @@ pub(super) fn validate(errs: &mut FieldErrors, claim: ResourceClaim<'_>, old: Re
     let (status, consumers) = (claim.status(), claim.status().reserved_for());
     validate_size(errs, consumers, MAX_CONSUMERS);
     for consumer in consumers.iter() {
-        [consumer.resource(), consumer.name(), consumer.uid()].into_iter().filter(|part| part.is_empty()).for_each(|part| errs.required(part, ""));
+        [consumer.resource(), consumer.name(), consumer.uid()]
+            .into_iter()
+            .filter(|part| part.is_empty())
+            .for_each(|part| errs.required(part, ""));
     }
-    validate_distinct(errs, consumers.iter().map(ResourceClaimConsumerReference::uid));
+    distinct(errs, consumers.iter().map(ResourceClaimConsumerReference::uid));
     validate_device_statuses(errs, status);
     let is_new = |consumer: &Value| !old.status().reserved_for().raw().items().contains(consumer);
     if !consumers.is_empty() && !status.allocation().is_set() {
         errs.forbidden(consumers, "may not be specified when `allocated` is not set");
     } else if claim.raw().is_deleting() && consumers.raw().items().iter().take(MAX_CONSUMERS + 1).any(is_new) {
-        errs.forbidden(consumers, "new entries may not be added while `deallocationRequested` or `deletionTimestamp` are set");
+        errs.forbidden(
+            consumers,
+            "new entries may not be added while `deallocationRequested` or `deletionTimestamp` are set",
+        );
     }
     match status.allocation().if_set() {
-        Some(allocation) if old.status().allocation().is_set() => validate_immutable(errs, allocation, old.status().allocation()),
+        Some(allocation) if old.status().allocation().is_set() => {
+            validate_immutable(errs, allocation, old.status().allocation())
+        }
         Some(allocation) => validate_allocation(errs, allocation, &RequestNames::of(claim.spec())),
         None => {}
     }
@@ -72,7 +80,7 @@ fn validate_allocation(errs: &mut FieldErrors, allocation: AllocationResult<'_>,
     for configuration in devices.config().iter() {
         match configuration.source() {
             source if source.is_empty() => errs.required(source, ""),
-            source => validate_choice(errs, source, &["FromClaim", "FromClass"]),
+            source => one_of(errs, source, &["FromClaim", "FromClass"]),
         }
         requests.validate_all(errs, configuration.requests());
         validate_configuration(errs, configuration.cast());
@@ -86,7 +94,8 @@ fn validate_device_statuses(errs: &mut FieldErrors, status: ResourceClaimStatus<
     let (allocated, mut seen) = (allocated(status), HashSet::new());
     for device in status.devices().iter() {
         let id = device_id(device);
-        let shown = value!({"Driver": device.driver().get(), "Pool": device.pool().get(), "Device": device.device().get()});
+        let shown =
+            value!({"Driver": device.driver().get(), "Pool": device.pool().get(), "Device": device.device().get()});
         validate_device(errs, device);
         if !allocated.contains(&id) {
             errs.invalid((device, &shown), "must be an allocated device in the claim");
@@ -103,11 +112,15 @@ fn validate_device_statuses(errs: &mut FieldErrors, status: ResourceClaimStatus<
         validate_size(errs, network.ips(), 16);
         for address in network.ips().iter() {
             match Cidr::parse(address.get()).map(|parsed| parsed.to_string()) {
-                Err(_) => errs.invalid(address, "must be a valid address in CIDR form, (e.g. 10.9.8.7/24 or 2001:db8::1/64)"),
-                Ok(canonical) if address != &*canonical => errs.invalid(address, format_args!("must be in canonical form ({})", Quoted(&canonical))),
+                Err(_) => {
+                    errs.invalid(address, "must be a valid address in CIDR form, (e.g. 10.9.8.7/24 or 2001:db8::1/64)")
+                }
+                Ok(canonical) if address != &*canonical => {
+                    errs.invalid(address, format_args!("must be in canonical form ({})", Quoted(&canonical)))
+                }
                 Ok(_) => {}
             }
         }
-        validate_distinct(errs, network.ips().iter());
+        distinct(errs, network.ips().iter());
     }
 }

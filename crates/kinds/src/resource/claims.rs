@@ -18,7 +18,11 @@ impl AdminAccess {
     }
 
     fn validate<'a>(&self, errs: &mut FieldErrors, object: &Value, mut wishes: impl Iterator<Item = Flag<'a>>) {
-        let is_allowed = || self.namespaces.get("", object.namespace()).is_some_and(|it| it.attributes().label(ADMIN_ACCESS_LABEL) == Some("true"));
+        let is_allowed = || {
+            self.namespaces
+                .get("", object.namespace())
+                .is_some_and(|it| it.attributes().label(ADMIN_ACCESS_LABEL) == Some("true"))
+        };
         if let Some(wish) = wishes.find(|wish| wish.get()).filter(|_| !is_allowed()) {
             errs.forbidden(wish, format_args!("admin access to devices requires the `{ADMIN_ACCESS_LABEL}: true` label on the containing namespace"));
         }
@@ -29,7 +33,11 @@ impl AdminAccess {
         let path = FieldPath::new("spec");
         let requests = spec.at(&path).devices().requests();
         let paths = Vec::from_iter(requests.iter().map(|request| request.field_path()));
-        self.validate(errs, object, requests.iter().zip(&paths).map(|(request, path)| request.exactly().at(path).admin_access()));
+        self.validate(
+            errs,
+            object,
+            requests.iter().zip(&paths).map(|(request, path)| request.exactly().at(path).admin_access()),
+        );
     }
 }
 
@@ -42,13 +50,24 @@ impl Strategy for Claims {
     const TRAITS: Traits = super::TRAITS;
     const HAS_STATUS: bool = true;
     const STATUS_RESETS: &'static [&'static [&'static str]] = &[&["spec"]];
-    const COLUMNS: &'static [Column] =
-        &[Column::NAME, Column::new("State", "string", Description::text("Whether the claim is pending, allocated, reserved or deleted.")), Column::AGE];
+    const COLUMNS: &'static [Column] = &[
+        Column::NAME,
+        Column::new(
+            "State",
+            "string",
+            Description::text("Whether the claim is pending, allocated, reserved or deleted."),
+        ),
+        Column::AGE,
+    ];
 
     fn apply_defaults(&self, mut claim: ResourceClaimMut<'_>) {
         claim_spec::apply_defaults(claim.spec().ensure());
         if let Some(mut allocation) = claim.status().ensure().allocation().if_set() {
-            allocation.devices().ensure().results().for_each(|mut result| result.tolerations().for_each(|mut it| it.operator().default("Equal")));
+            allocation
+                .devices()
+                .ensure()
+                .results()
+                .for_each(|mut result| result.tolerations().for_each(|mut it| it.operator().default("Equal")));
         }
     }
 
@@ -80,8 +99,17 @@ impl Strategy for Claims {
     fn row(&self, claim: ResourceClaim<'_>, now: Timestamp) -> Row {
         let (is_deleted, is_allocated) = (claim.raw().is_deleting(), claim.status().allocation().is_set());
         let is_reserved = is_allocated && !claim.status().reserved_for().is_empty();
-        let states = [("deleted", is_deleted), ("pending", !is_deleted && !is_allocated), ("allocated", is_allocated), ("reserved", is_reserved)];
-        row![claim.raw().name(), gofmt::join(states.iter().filter(|(_, holds)| *holds).map(|(state, _)| state), ","), age(claim.raw(), now)]
+        let states = [
+            ("deleted", is_deleted),
+            ("pending", !is_deleted && !is_allocated),
+            ("allocated", is_allocated),
+            ("reserved", is_reserved),
+        ];
+        row![
+            claim.raw().name(),
+            gofmt::join(states.iter().filter(|(_, holds)| *holds).map(|(state, _)| state), ","),
+            age(claim.raw(), now)
+        ]
     }
 }
 

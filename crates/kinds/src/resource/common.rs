@@ -46,7 +46,11 @@ pub(super) fn validate_attribute_name(errs: &mut FieldErrors, field: impl Field,
         None => name,
         Some((_, rest)) if rest.contains('/') => return,
         Some((domain, identifier)) => {
-            if domain.is_empty() { errs.required(&field, "the domain must not be empty") } else { validate_driver_name(errs, &field, domain) }
+            if domain.is_empty() {
+                errs.required(&field, "the domain must not be empty")
+            } else {
+                validate_driver_name(errs, &field, domain)
+            }
             if identifier.is_empty() {
                 return errs.required(field, "the name must not be empty");
             }

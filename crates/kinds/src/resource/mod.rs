@@ -17,7 +17,8 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
     vec![
         Resource::stored(store, "deviceclasses", classes::Classes),
         Resource::stored(store, "resourceclaims", claims::Claims(claims::AdminAccess::new(store))).namespaced(),
-        Resource::stored(store, "resourceclaimtemplates", claims::Templates(claims::AdminAccess::new(store))).namespaced(),
+        Resource::stored(store, "resourceclaimtemplates", claims::Templates(claims::AdminAccess::new(store)))
+            .namespaced(),
         Resource::stored(store, "resourceslices", slices::Slices),
     ]
 }

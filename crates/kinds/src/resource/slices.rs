@@ -1,7 +1,7 @@
 use wherry_views::resource_v1::*;
 
 use super::common::*;
-use crate::texts::validate_distinct;
+use crate::checks::distinct;
 use crate::prelude::*;
 
 const SPEC: &str = "io.k8s.api.resource.v1.ResourceSliceSpec";
@@ -56,12 +56,18 @@ impl Strategy for Slices {
         validate_nodes(errs, spec);
         validate_size(errs, spec.devices(), MAX_DEVICES);
         spec.devices().iter().for_each(|device| validate_device(errs, device));
-        validate_distinct(errs, spec.devices().iter().map(Device::name));
+        distinct(errs, spec.devices().iter().map(Device::name));
     }
 
     fn row(&self, slice: ResourceSlice<'_>, now: Timestamp) -> Row {
         let spec = slice.spec();
-        row![slice.raw().name(), spec.node_name().get(), spec.driver().get(), spec.pool().name().get(), age(slice.raw(), now)]
+        row![
+            slice.raw().name(),
+            spec.node_name().get(),
+            spec.driver().get(),
+            spec.pool().name().get(),
+            age(slice.raw(), now)
+        ]
     }
 }
 
@@ -91,7 +97,10 @@ fn validate_nodes(errs: &mut FieldErrors, spec: ResourceSliceSpec<'_>) {
     match chosen.len() {
         0 => errs.required(spec, ONE_OF),
         1 => {}
-        _ => errs.invalid((spec, format!("{{{}}}", chosen.join(", "))), format_args!("{ONE_OF}, but multiple fields are set")),
+        _ => errs.invalid(
+            (spec, format!("{{{}}}", chosen.join(", "))),
+            format_args!("{ONE_OF}, but multiple fields are set"),
+        ),
     }
 }
 
@@ -99,7 +108,10 @@ fn validate_device(errs: &mut FieldErrors, device: Device<'_>) {
     errs.invalid_each(device.name(), names::dns1123_label(device.name().get()));
     let count = device.attributes().len() + device.capacity().len();
     if count > MAX_ITEMS {
-        errs.invalid((device, count), format_args!("the total number of attributes and capacities must not exceed {MAX_ITEMS}"));
+        errs.invalid(
+            (device, count),
+            format_args!("the total number of attributes and capacities must not exceed {MAX_ITEMS}"),
+        );
     }
     device.capacity().iter().for_each(|(name, capacity)| validate_attribute_name(errs, capacity, name));
     for (name, attribute) in device.attributes().iter() {

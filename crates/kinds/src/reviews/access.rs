@@ -57,18 +57,32 @@ fn subject(spec: SubjectAccessReviewSpec<'_>) -> User {
 fn field_selector(target: ResourceAttributes<'_>) -> String {
     let selector = target.field_selector();
     let equalities = selector.requirements().iter().filter(|it| it.operator() == "In" && it.values().len() == 1);
-    let terms = equalities.map(|it| [it.key(), it.values().item(0)]).filter(|term| term.iter().all(|text| !text.get().contains([',', '=', '!', '\\'])));
-    selector.raw_selector().opt().map_or_else(|| gofmt::join(terms.map(|[key, value]| format!("{key}={value}")), ","), String::from)
+    let terms = equalities
+        .map(|it| [it.key(), it.values().item(0)])
+        .filter(|term| term.iter().all(|text| !text.get().contains([',', '=', '!', '\\'])));
+    selector
+        .raw_selector()
+        .opt()
+        .map_or_else(|| gofmt::join(terms.map(|[key, value]| format!("{key}={value}")), ","), String::from)
 }
 
 fn ignored_selectors(target: ResourceAttributes<'_>) -> String {
     let (labels, fields) = (target.label_selector(), target.field_selector());
     let are_labels_bad = LabelSelector::parse(labels.raw_selector().get()).is_err()
-        || labels.requirements().iter().any(|it| !matches!(it.operator().get(), "In" | "NotIn" | "Exists" | "DoesNotExist"));
+        || labels
+            .requirements()
+            .iter()
+            .any(|it| !matches!(it.operator().get(), "In" | "NotIn" | "Exists" | "DoesNotExist"));
     let are_fields_bad = FieldSelector::parse(fields.raw_selector().get()).is_err()
-        || fields.requirements().iter().any(|it| !matches!(it.operator().get(), "In" | "NotIn") || it.values().len() != 1);
+        || fields
+            .requirements()
+            .iter()
+            .any(|it| !matches!(it.operator().get(), "In" | "NotIn") || it.values().len() != 1);
     let ignored = [("field", are_fields_bad), ("label", are_labels_bad)].into_iter().filter(|(_, is_bad)| *is_bad);
-    gofmt::join(ignored.map(|(which, _)| format!("spec.resourceAttributes.{which}Selector ignored due to parse error")), "; ")
+    gofmt::join(
+        ignored.map(|(which, _)| format!("spec.resourceAttributes.{which}Selector ignored due to parse error")),
+        "; ",
+    )
 }
 
 impl AccessReview {
@@ -77,7 +91,9 @@ impl AccessReview {
         let (target, path) = (spec.resource_attributes(), spec.non_resource_attributes());
         match (target.is_set(), path.is_set()) {
             (true, true) => errs.invalid(path, "cannot be specified in combination with resourceAttributes"),
-            (false, false) => errs.invalid(target, "exactly one of nonResourceAttributes or resourceAttributes must be specified"),
+            (false, false) => {
+                errs.invalid(target, "exactly one of nonResourceAttributes or resourceAttributes must be specified")
+            }
             _ => {}
         }
         if *self != AccessReview::Requester && spec.user().is_empty() && spec.groups().is_empty() {
@@ -85,8 +101,17 @@ impl AccessReview {
         }
         validate_selectors(errs, target);
         let is_local = *self == AccessReview::InNamespace;
-        if review.metadata().raw().entries().keys().any(|key| key != "managedFields" && !(is_local && key == "namespace")) {
-            errs.invalid(review.metadata(), if is_local { "must be empty except for namespace" } else { "must be empty" });
+        if review
+            .metadata()
+            .raw()
+            .entries()
+            .keys()
+            .any(|key| key != "managedFields" && !(is_local && key == "namespace"))
+        {
+            errs.invalid(
+                review.metadata(),
+                if is_local { "must be empty except for namespace" } else { "must be empty" },
+            );
         }
         if is_local && target.is_set() && target.namespace() != review.raw().namespace() {
             errs.invalid(target.namespace(), "must match metadata.namespace");
@@ -101,8 +126,13 @@ fn validate_selectors(errs: &mut FieldErrors, target: ResourceAttributes<'_>) {
     let (labels, fields) = (target.label_selector(), target.field_selector());
     for selector in [fields.cast(), labels].into_iter().filter_map(View::if_set) {
         match (selector.raw_selector().is_empty(), selector.requirements().is_empty()) {
-            (false, false) => errs.invalid(selector.raw_selector(), "may not specified at the same time as requirements"),
-            (true, true) => errs.required(selector.requirements(), format_args!("when {} is specified, requirements or rawSelector is required", selector.field_path())),
+            (false, false) => {
+                errs.invalid(selector.raw_selector(), "may not specified at the same time as requirements")
+            }
+            (true, true) => errs.required(
+                selector.requirements(),
+                format_args!("when {} is specified, requirements or rawSelector is required", selector.field_path()),
+            ),
             _ => {}
         }
     }
@@ -126,7 +156,9 @@ impl Action for RulesReview {
             return Err(Status::bad_request("no namespace on request"));
         }
         let held = call.registry.authorizer.rules_for(call.user, namespace);
-        let rules = |key: &str| held.rules.iter().map(|rule| rule.to_value()).filter(|rule| !rule[key].is_zero()).collect::<Value>();
+        let rules = |key: &str| {
+            held.rules.iter().map(|rule| rule.to_value()).filter(|rule| !rule[key].is_zero()).collect::<Value>()
+        };
         let status = value!({
             "resourceRules": rules("resources"),
             "nonResourceRules": rules("nonResourceURLs"),

@@ -17,7 +17,9 @@ impl Action for TokenReview {
             return Err(Status::bad_request("token is required for TokenReview in authentication"));
         }
         let status = match self.0.authenticate_token(token.as_bytes()).await {
-            Some(user) if review["spec"]["audiences"].is_zero() => value!({"authenticated": true, "user": user.to_value()}),
+            Some(user) if review["spec"]["audiences"].is_zero() => {
+                value!({"authenticated": true, "user": user.to_value()})
+            }
             _ => value!({"error": "invalid bearer token"}),
         };
         answer(call, review, status)
@@ -29,6 +31,10 @@ pub(super) struct SelfReview;
 #[async_trait]
 impl Action for SelfReview {
     async fn run(&self, call: &Call<'_>, _: Value) -> Result<Outcome, Status> {
-        answer(call, value!({"metadata": {"creationTimestamp": wherry_object::time::now()}}), value!({"userInfo": call.user.to_value()}))
+        answer(
+            call,
+            value!({"metadata": {"creationTimestamp": wherry_object::time::now()}}),
+            value!({"userInfo": call.user.to_value()}),
+        )
     }
 }

@@ -13,13 +13,28 @@ use self::access::{AccessReview, RulesReview};
 use crate::prelude::*;
 
 pub(crate) fn resources(context: &Context) -> Vec<Resource> {
-    let review = |plural, schema: &'static Schema, action: Arc<dyn Action>| Resource::new(plural, Kind::builtin(schema), Handler::Action(action));
+    let review = |plural, schema: &'static Schema, action: Arc<dyn Action>| {
+        Resource::new(plural, Kind::builtin(schema), Handler::Action(action))
+    };
     vec![
-        review("tokenreviews", authentication_v1::TokenReview::schema(), Arc::new(identity::TokenReview(context.authenticator.clone()))),
+        review(
+            "tokenreviews",
+            authentication_v1::TokenReview::schema(),
+            Arc::new(identity::TokenReview(context.authenticator.clone())),
+        ),
         review("selfsubjectreviews", authentication_v1::SelfSubjectReview::schema(), Arc::new(identity::SelfReview)),
         review("subjectaccessreviews", authorization_v1::SubjectAccessReview::schema(), Arc::new(AccessReview::Anyone)),
-        review("selfsubjectaccessreviews", authorization_v1::SelfSubjectAccessReview::schema(), Arc::new(AccessReview::Requester)),
-        review("localsubjectaccessreviews", authorization_v1::LocalSubjectAccessReview::schema(), Arc::new(AccessReview::InNamespace)).namespaced(),
+        review(
+            "selfsubjectaccessreviews",
+            authorization_v1::SelfSubjectAccessReview::schema(),
+            Arc::new(AccessReview::Requester),
+        ),
+        review(
+            "localsubjectaccessreviews",
+            authorization_v1::LocalSubjectAccessReview::schema(),
+            Arc::new(AccessReview::InNamespace),
+        )
+        .namespaced(),
         review("selfsubjectrulesreviews", authorization_v1::SelfSubjectRulesReview::schema(), Arc::new(RulesReview)),
     ]
 }

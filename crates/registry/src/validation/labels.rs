@@ -53,7 +53,11 @@ pub fn validate_selector_requirement(
 }
 
 /// Whether a requirement has values if, and only if, its operator takes some.
-pub fn validate_selector_operator(errs: &mut FieldErrors, requirement: LabelSelectorRequirement<'_>, leniency: SelectorLeniency) {
+pub fn validate_selector_operator(
+    errs: &mut FieldErrors,
+    requirement: LabelSelectorRequirement<'_>,
+    leniency: SelectorLeniency,
+) {
     let values = requirement.values();
     match requirement.operator().get() {
         "In" | "NotIn" if values.is_empty() => {

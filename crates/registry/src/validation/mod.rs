@@ -10,7 +10,8 @@ use wherry_views::{Int, View};
 
 pub use conditions::validate_conditions;
 pub use labels::{
-    SelectorLeniency, validate_annotations, validate_label_selector, validate_labels, validate_selector_operator, validate_selector_requirement,
+    SelectorLeniency, validate_annotations, validate_label_selector, validate_labels, validate_selector_operator,
+    validate_selector_requirement,
 };
 pub(crate) use metadata::{MAX_MANAGER_LENGTH, validate_field_manager, warn_about_finalizers};
 pub use metadata::{is_standard_finalizer, validate_finalizer_name, validate_metadata, validate_metadata_update};

@@ -24,15 +24,25 @@ fn validate_url(errs: &mut FieldErrors, text: Text<'_>) {
     if url.host.is_empty() {
         errs.invalid((text, ""), format_args!("host must be specified{FORM}"));
     }
-    let extras = [(url.user, "user information is"), (Some(url.fragment).filter(|it| !it.is_empty()), "fragments are"), (Some(url.query).filter(|it| !it.is_empty()), "query parameters are")];
+    let extras = [
+        (url.user, "user information is"),
+        (Some(url.fragment).filter(|it| !it.is_empty()), "fragments are"),
+        (Some(url.query).filter(|it| !it.is_empty()), "query parameters are"),
+    ];
     for (part, what) in extras.into_iter().filter_map(|(part, what)| Some((part?, what))) {
         errs.invalid((text, part), format_args!("{what} not permitted in the URL"));
     }
 }
 
 fn validate_service(errs: &mut FieldErrors, service: ServiceReference<'_>) {
-    [service.name(), service.namespace()].into_iter().filter(|part| part.is_empty()).for_each(|part| errs.required(part, ""));
-    errs.invalid_each(service.port(), names::port_number(service.port().get()).iter().map(|problem| format!("port is not valid: {problem}")));
+    [service.name(), service.namespace()]
+        .into_iter()
+        .filter(|part| part.is_empty())
+        .for_each(|part| errs.required(part, ""));
+    errs.invalid_each(
+        service.port(),
+        names::port_number(service.port().get()).iter().map(|problem| format!("port is not valid: {problem}")),
+    );
     let path = service.path();
     if matches!(path.get(), "" | "/") {
         return;
@@ -44,7 +54,10 @@ fn validate_service(errs: &mut FieldErrors, service: ServiceReference<'_>) {
     for (index, step) in steps.strip_suffix('/').unwrap_or(steps).split('/').enumerate() {
         match step {
             "" => errs.invalid(path, format_args!("segment[{index}] may not be empty")),
-            _ => errs.invalid_each(path, names::dns1123_subdomain(step).iter().map(|problem| format!("segment[{index}]: {problem}"))),
+            _ => errs.invalid_each(
+                path,
+                names::dns1123_subdomain(step).iter().map(|problem| format!("segment[{index}]: {problem}")),
+            ),
         }
     }
 }

@@ -30,8 +30,11 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
     let Parts { options, address, store, authenticator, authorizer, .. } = parts;
     let authenticator = Arc::new(authenticator);
     let advertised = options.cluster.advertise_address.unwrap_or(address.ip());
-    let context =
-        wherry_kinds::Context { store: store.clone(), authenticator: authenticator.clone(), settings: settings(&options, advertised, address.port()) };
+    let context = wherry_kinds::Context {
+        store: store.clone(),
+        authenticator: authenticator.clone(),
+        settings: settings(&options, advertised, address.port()),
+    };
     let admission = wherry_admission::chain(&store, &options.admission.enable, &options.admission.disable);
     let registry = Arc::new(Registry {
         catalog: Catalog::new(wherry_kinds::resources(&context, Vec::new())),
