@@ -3,8 +3,8 @@
 //! Invariant: a plugin that cannot decide refuses. Look-ups read the store itself, so they are never stale.
 
 mod catalog;
-mod default_toleration_seconds;
 mod certificates;
+mod default_toleration_seconds;
 mod namespace_lifecycle;
 mod priority;
 mod runtime_class;

@@ -3,11 +3,11 @@
 //! Invariant: a rule reports every error, with upstream's path and wording. The recorded answers of the real
 //! kube-apiserver under `tests/` at the root of the workspace hold it to that.
 
-mod apps;
-mod batch;
 mod admissionregistration;
 mod apiregistration;
+mod apps;
 mod autoscaling;
+mod batch;
 mod bootstrap;
 mod certificates;
 mod checks;

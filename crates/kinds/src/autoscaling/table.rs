@@ -25,7 +25,7 @@ pub(super) fn row(autoscaler: HorizontalPodAutoscaler<'_>, now: Timestamp) -> Ro
     let shown = gofmt::join(shown.map(|(index, metric)| progress(metric, status.current_metrics().item(index))), ", ");
     let targets = match spec.metrics().len() {
         0 => "<none>".into(),
-        ..=SHOWN_TARGETS => shown,
+        1..=SHOWN_TARGETS => shown,
         count => format!("{shown} + {} more...", count - SHOWN_TARGETS),
     };
     row![
