@@ -1,5 +1,7 @@
 //! Field selection and indexing.
 
+use wherry_object::{Map, Value};
+
 use super::machine::{Evaluated, Machine};
 use super::{Key, Node, Path};
 use crate::syntax::Selection;
@@ -22,6 +24,12 @@ impl<'a> Machine<'a, '_> {
             Node::Local(index) => self.locals[*index].clone(),
             other => self.eval(other)?,
         };
+        if let Val::Map(map) = &value
+            && let Some(found) = map.as_untyped_tree().and_then(|tree| follow_fields(tree, &path.steps))
+        {
+            self.meter.charge(path.steps.len() as u64)?;
+            return Ok((Some(found.into()), false));
+        }
         let is_presence_test = matches!(path.steps.last(), Some((_, Selection::Presence)));
         let absent = || if is_presence_test { (Some(Val::Bool(false)), false) } else { (None, true) };
         let mut is_optional = false;
@@ -53,6 +61,17 @@ impl<'a> Machine<'a, '_> {
         }
         Ok(if is_presence_test { (Some(Val::Bool(true)), false) } else { (Some(value), is_optional) })
     }
+}
+
+/// The commonest path, `object.a.b` with every field present, needs no value for the steps between.
+#[inline]
+fn follow_fields<'a>(root: &'a Map, steps: &[(Key, Selection)]) -> Option<&'a Value> {
+    let mut found: Option<&Value> = None;
+    for step in steps {
+        let (Key::Field(key, _), Selection::Required) = step else { return None };
+        found = Some(found.map_or(Some(root), Value::as_map)?.get(key)?);
+    }
+    found
 }
 
 #[cold]

@@ -74,6 +74,12 @@ impl<'a> MapVal<'a> {
         if let Entries::Tree(map, _) = self.0 { Some(map) } else { None }
     }
 
+    /// The part of the input that it is, if it is read as `dyn`.
+    #[inline]
+    pub(crate) fn as_untyped_tree(&self) -> Option<&'a Map> {
+        if let Entries::Tree(map, None) = self.0 { Some(map) } else { None }
+    }
+
     pub(super) fn depth(&self) -> usize {
         if let Entries::Computed(map) = &self.0 { map.depth } else { 0 }
     }
