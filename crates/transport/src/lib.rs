@@ -10,12 +10,14 @@ mod peer;
 pub mod pem;
 mod tls;
 mod trust;
+mod webhook;
 
 pub use authority::{Authority, KeyPairPem, generate_key};
 pub use listener::{Settings, serve};
 pub use peer::{ClientCertificate, Peer};
 pub use tls::{Identity, ServerTls, TlsOptions, crypto};
 pub use trust::{Subject, TrustedAuthorities, Untrusted};
+pub use webhook::Webhook;
 
 /// What is wrong with a certificate or key. The caller knows which file it came from.
 #[derive(Debug, thiserror::Error)]

@@ -1,0 +1,191 @@
+//! Calls to a webhook over kept-alive connections, bounded in time and in size.
+
+use std::error::Error as _;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE, HOST, USER_AGENT};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use wherry_object::gofmt::Quoted;
+use wherry_object::{Value, json};
+
+use crate::{crypto, pem};
+
+/// An answer may be this much larger than its question.
+const ANSWER_ALLOWANCE: usize = 16 * 1024 * 1024;
+
+pub struct Webhook {
+    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    config: Value,
+}
+
+impl Webhook {
+    /// `config` is a `WebhookClientConfig`. Without a `bundle` of authorities, the system's are trusted.
+    pub fn new(config: &Value, bundle: &[u8]) -> Result<Webhook, String> {
+        let roots = match bundle {
+            [] => rustls_native_certs::load_native_certs().certs,
+            _ => pem::certificates(bundle).map_err(|error| format!("unable to load root certificates: {error}"))?,
+        };
+        let tls = ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
+        let tls =
+            tls.map_err(|error| error.to_string())?.dangerous().with_custom_certificate_verifier(Verifier::new(roots)?);
+        let mut connector = HttpsConnectorBuilder::new().with_tls_config(tls.with_no_client_auth()).https_only();
+        if let Some(service) = config.get("service") {
+            let name = ServerName::try_from(service_host(service)).map_err(|error| error.to_string())?;
+            connector = connector.with_server_name_resolver(FixedServerNameResolver::new(name));
+        }
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        let client = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .build(connector.enable_http1().wrap_connector(tcp));
+        Ok(Webhook { client, config: config.clone() })
+    }
+
+    /// Posts `review` and returns the answer. `find_service` looks a Service up by its namespace and name.
+    pub async fn call(
+        &self,
+        review: &Value,
+        timeout: Duration,
+        find_service: impl FnOnce(&str, &str) -> Option<Value>,
+    ) -> Result<Value, String> {
+        let query = format!("?timeout={}s", timeout.as_secs());
+        let mut request =
+            http::Request::post("/").header(CONTENT_TYPE, "application/json").header(ACCEPT, "application/json, */*");
+        let shown = match self.config.get("service") {
+            None => {
+                let url = format!("{}{query}", self.config["url"].text());
+                request = request.uri(&url);
+                url
+            }
+            Some(reference) => {
+                let (port, path) =
+                    (reference["port"].as_int().unwrap_or(443), reference["path"].as_str().unwrap_or("/"));
+                let host = format!("{}:{port}", service_host(reference));
+                let address = service_address(reference, port, find_service)?;
+                request = request.uri(format!("https://{address}:{port}{path}{query}")).header(HOST, &host);
+                format!("https://{host}{path}{query}")
+            }
+        };
+        let failed = |cause: &str| format!("Post {}: {cause}", Quoted(&shown));
+        let body = json::to_vec(review);
+        let limit = body.len() + ANSWER_ALLOWANCE;
+        let request = request
+            .header(USER_AGENT, "kube-apiserver-admission")
+            .body(body.into())
+            .map_err(|error| failed(&error.to_string()))?;
+        let exchange = async {
+            let response = self.client.request(request).await.map_err(|error| {
+                failed(
+                    &std::iter::successors(error.source(), |cause| (*cause).source())
+                        .last()
+                        .map_or(error.to_string(), ToString::to_string),
+                )
+            })?;
+            let (head, body) = response.into_parts();
+            let body =
+                Limited::new(body, limit).collect().await.map_err(|error| failed(&error.to_string()))?.to_bytes();
+            if !head.status.is_success() {
+                let text = String::from_utf8_lossy(&body[..body.len().min(1024)]);
+                return Err(format!("the server answered {} ({})", head.status, Quoted(text.trim())));
+            }
+            json::parse_stored(&body).map_err(|error| format!("couldn't get version/kind; json parse error: {error}"))
+        };
+        tokio::time::timeout(timeout, exchange).await.map_err(|_| failed("context deadline exceeded"))?
+    }
+}
+
+fn service_host(reference: &Value) -> String {
+    format!("{}.{}.svc", reference["name"].text(), reference["namespace"].text())
+}
+
+fn service_address(
+    reference: &Value,
+    port: i64,
+    find: impl FnOnce(&str, &str) -> Option<Value>,
+) -> Result<String, String> {
+    let name = reference["name"].text();
+    let service =
+        find(reference["namespace"].text(), name).ok_or_else(|| format!("service {} not found", Quoted(name)))?;
+    let spec = &service["spec"];
+    match spec["clusterIP"].text() {
+        _ if spec["type"] == "ExternalName" => Ok(spec["externalName"].text().into()),
+        "None" => Err("cannot route to service with ClusterIP \"None\"".into()),
+        _ if spec["ports"].items().iter().all(|it| it["port"].as_int() != Some(port)) => {
+            Err(format!("no service port {port} found for service {}", Quoted(name)))
+        }
+        address if address.contains(':') => Ok(format!("[{address}]")),
+        address => Ok(address.into()),
+    }
+}
+
+/// The usual checks, and as in Go also a server whose own certificate is one of the authorities.
+#[derive(Debug)]
+struct Verifier {
+    usual: Arc<WebPkiServerVerifier>,
+    roots: Vec<CertificateDer<'static>>,
+}
+
+impl Verifier {
+    fn new(roots: Vec<CertificateDer<'static>>) -> Result<Arc<Verifier>, String> {
+        let mut store = RootCertStore::empty();
+        store.add_parsable_certificates(roots.clone());
+        let usual = WebPkiServerVerifier::builder_with_provider(Arc::new(store), crypto()).build();
+        Ok(Arc::new(Verifier {
+            usual: usual.map_err(|error| format!("unable to load root certificates: {error}"))?,
+            roots,
+        }))
+    }
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        own: &CertificateDer<'_>,
+        chain: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        let is_current =
+            || x509_parser::parse_x509_certificate(own).is_ok_and(|(_, parsed)| parsed.validity().is_valid());
+        if self.roots.iter().any(|root| root == own) && is_current() {
+            return verify_server_name(&ParsedCertificate::try_from(own)?, name)
+                .map(|()| ServerCertVerified::assertion());
+        }
+        self.usual.verify_server_cert(own, chain, name, ocsp, now)
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        own: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.usual.verify_tls12_signature(message, own, signed)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        own: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.usual.verify_tls13_signature(message, own, signed)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.usual.supported_verify_schemes()
+    }
+}
