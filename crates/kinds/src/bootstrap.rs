@@ -3,17 +3,22 @@
 use wherry_auth::rbac::{Rule, covers};
 use wherry_registry::{Registry, Seed};
 
-use crate::Settings;
 use crate::core::SYSTEM_NAMESPACES;
 use crate::prelude::*;
+use crate::{Settings, cluster, service};
 
 const AUTO_UPDATE: &str = "rbac.authorization.kubernetes.io/autoupdate";
 
 /// Creates what is missing and gives the default roles back what they have lost, all in one commit.
-pub async fn bootstrap(registry: &Registry, _settings: &Settings) -> Result<(), Status> {
+///
+/// Before that, it frees the addresses and ports that a crash left claimed.
+pub async fn bootstrap(registry: &Registry, settings: &Settings) -> Result<(), Status> {
+    service::repair_allocations(registry).await?;
     let namespaces =
         SYSTEM_NAMESPACES.map(|name| value!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
     let mut seeds = Vec::from(namespaces.map(Seed::if_absent));
+    seeds.extend(service::seeds(&registry.store, settings));
+    seeds.extend(cluster::system_classes());
     if registry.authorizer.modes().contains(&wherry_auth::Mode::Rbac) {
         seeds.extend(
             wherry_auth::bootstrap::objects()

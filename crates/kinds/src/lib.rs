@@ -3,25 +3,34 @@
 //! Invariant: a rule reports every error, with upstream's path and wording. The recorded answers of the real
 //! kube-apiserver under `tests/` at the root of the workspace hold it to that.
 
+mod addresses;
 mod admissionregistration;
 mod apiregistration;
 mod apps;
 mod autoscaling;
 mod batch;
 mod bootstrap;
+mod cells;
 mod certificates;
 mod checks;
+mod cluster;
 mod conditions;
 mod coordination;
 mod core;
+mod discovery;
+mod events;
 mod flowcontrol;
+mod networking;
 mod pending;
 mod pod;
 mod policy;
 mod rbac;
 mod resource;
 mod reviews;
+mod service;
 mod settings;
+mod status;
+mod storage;
 mod volume;
 mod workloads;
 
@@ -97,6 +106,12 @@ pub fn resources(context: &Context, others: Vec<Resource>) -> Vec<Resource> {
         policy::resources,
         coordination::resources,
         rbac::resources,
+        service::resources,
+        networking::resources,
+        discovery::resources,
+        events::resources,
+        cluster::resources,
+        storage::resources,
         pending::resources,
     ];
     let mut resources: Vec<Resource> = modules.iter().flat_map(|resources| resources(context)).chain(others).collect();

@@ -46,6 +46,13 @@ impl Registry {
         }
     }
 
+    /// The write that would store a new object as [`Registry::plant`] does. `None` if its name is taken.
+    pub fn creation(&self, object: Value) -> Result<Option<Write>, Status> {
+        let catalog = self.catalog.snapshot();
+        let resource = catalog.by_kind(object.api_version(), object.kind()).ok_or_else(Status::no_such_path)?;
+        self.seed_write(resource, &Seed::if_absent(object))
+    }
+
     fn seed_write(&self, resource: &Resource, seed: &Seed) -> Result<Option<Write>, Status> {
         let (storage, kind, key) =
             (resource.storage()?, &resource.kind, Key::new(seed.object.namespace(), seed.object.name()));

@@ -34,6 +34,8 @@ pub trait Strategy: Send + Sync + 'static {
     const STATUS_RESETS: &'static [&'static [&'static str]] = &[&["spec"]];
     /// The fields that selectors may use, besides the name and namespace.
     const FIELDS: &'static [&'static str] = &[];
+    /// Values that are kept beside the stored object too, but that selectors reach only through an alias.
+    const PRIVATE_FIELDS: &'static [&'static str] = &[];
     /// Other names that selectors may use, each with the field that it stands for.
     const FIELD_ALIASES: &'static [(&'static str, &'static str)] = &[];
     const COLUMNS: &'static [Column] = DEFAULT_COLUMNS;
@@ -210,7 +212,7 @@ impl<S: Strategy> Rules for Erased<S> {
         let value = |name| {
             self.strategy.field(View::of(object), name).unwrap_or_else(|| text_at(S::View::schema(), object, name))
         };
-        S::FIELDS.iter().map(|&name| (name, value(name))).collect()
+        S::FIELDS.iter().chain(S::PRIVATE_FIELDS).map(|&name| (name, value(name))).collect()
     }
 
     fn grace_period(&self, object: &Value, requested: Option<i64>) -> Option<i64> {

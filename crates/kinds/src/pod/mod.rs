@@ -42,8 +42,11 @@ use wherry_registry::{Handler, Kind, Resource};
 use wherry_views::{View, core_v1, policy_v1};
 
 pub(crate) use allowances::has_invalid_values;
-pub(crate) use node_selector::{successor_of_node_label, validate_node_selector, warn_about_node_selector_term};
+pub(crate) use node_selector::{
+    node_label_advice, successor_of_node_label, validate_node_selector, warn_about_node_selector_term,
+};
 pub(crate) use scheduling::validate_tolerations;
+pub(crate) use spec::validate_overhead;
 pub(crate) use template::{Templates, default_template, prepare_template, warn_about_template};
 pub(crate) use warnings::{warn_about_fractional_bytes, warn_about_name};
 

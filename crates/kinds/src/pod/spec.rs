@@ -1,12 +1,12 @@
 //! The rules of a pod's spec, whether it stands in a pod or in a template.
 
-use wherry_object::{Field, FieldErrors, names, value};
+use wherry_object::{Field, FieldErrors, Value, names, value};
 use wherry_registry::validation::validate_labels;
 use wherry_views::View;
 use wherry_views::core_v1::{PodSpec, ResourceRequirements};
 
 use super::allowances::Allowances;
-use super::resources::{validate_container_resource_name, validate_requirements};
+use super::resources::{ResourceList, validate_container_resource_name, validate_requirements};
 use super::volumes::{Volumes, validate_volumes};
 use super::{affinity, containers, network, operating_system, pod_resources, scheduling, security};
 use crate::checks::{Seen, empty_or_well_formed, require, require_one_of, unset_or_well_formed, well_formed, within};
@@ -56,15 +56,7 @@ pub(super) fn validate_spec(errs: &mut FieldErrors, spec: PodSpec<'_>, pod_name:
     if spec.preemption_policy().is_set() {
         require_one_of(errs, spec.preemption_policy(), &["PreemptLowerPriority", "Never"]);
     }
-    if let Some(overhead) = spec.overhead().if_set() {
-        // Overhead obeys the rules of limits, and is reported as if it were some.
-        let as_limits = value!({"limits": overhead.raw()});
-        let path = overhead.field_path();
-        let resources = ResourceRequirements::of(&as_limits).at(&path);
-        validate_requirements(errs, resources, &scope, |errs, amount, name| {
-            validate_container_resource_name(errs, amount, name)
-        });
-    }
+    validate_overhead_in(errs, spec.overhead(), &scope);
     operating_system::validate_os(errs, spec);
 }
 
@@ -92,4 +84,24 @@ fn validate_resource_claims<'a>(errs: &mut FieldErrors, spec: PodSpec<'a>) -> Se
         unset_or_well_formed(errs, template, names::dns1123_subdomain);
     }
     known
+}
+
+/// The overhead that a RuntimeClass gives its pods.
+pub(crate) fn validate_overhead(errs: &mut FieldErrors, overhead: ResourceList<'_>) {
+    let (spec, allow) = (PodSpec::of(Value::null()), Allowances::default());
+    let scope = Scope { spec, allow, volumes: validate_volumes(errs, spec, "", allow), claims: Seen::new() };
+    validate_overhead_in(errs, overhead, &scope);
+}
+
+fn validate_overhead_in(errs: &mut FieldErrors, overhead: ResourceList<'_>, scope: &Scope<'_>) {
+    if !overhead.is_set() {
+        return;
+    }
+    // Overhead obeys the rules of limits, and is reported as if it were some.
+    let as_limits = value!({"limits": overhead.raw()});
+    let path = overhead.field_path();
+    let resources = ResourceRequirements::of(&as_limits).at(&path);
+    validate_requirements(errs, resources, scope, |errs, amount, name| {
+        validate_container_resource_name(errs, amount, name)
+    });
 }

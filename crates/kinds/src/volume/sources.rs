@@ -124,9 +124,7 @@ pub(crate) fn require_secret_name(errs: &mut FieldErrors, reference: core_v1::Lo
 }
 
 pub(crate) fn validate_csi_driver_name(errs: &mut FieldErrors, driver: Text<'_>) {
-    if !require(errs, driver) {
-        return;
-    }
+    require(errs, driver);
     if driver.get().len() > MAX_DRIVER_NAME_LENGTH {
         errs.too_long(driver, MAX_DRIVER_NAME_LENGTH);
     }

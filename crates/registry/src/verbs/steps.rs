@@ -153,7 +153,12 @@ impl<'a> Call<'a> {
             validate_metadata(&mut errs, meta, namespaced, NameRule::PathSegment);
         }
         if !errs.is_empty() {
-            return Err(Status::invalid(&self.resource.kind.group_kind(), object.name(), &errs));
+            let mut kind = self.resource.kind.group_kind();
+            // A kind that two groups serve goes by the name of the one that stores it.
+            if let Some(stored_as) = &self.resource.storage()?.api_version {
+                kind.group = stored_as.split_once('/').map_or("", |(group, _)| group).into();
+            }
+            return Err(Status::invalid(&kind, object.name(), &errs));
         }
         if self.resource.kind.is_custom() {
             warn_about_finalizers(self, meta, old_meta);

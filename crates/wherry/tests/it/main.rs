@@ -1,5 +1,6 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod allocation;
 mod api;
 mod bad_input;
 mod crashes;

@@ -1,0 +1,76 @@
+use wherry_views::networking_v1::{IngressClass, IngressClassMut, IngressClassParametersReference};
+
+use super::validate_reference;
+use crate::checks::unset_or_one_of;
+use crate::prelude::*;
+
+const MAX_CONTROLLER_LENGTH: usize = 250;
+
+pub(super) struct IngressClasses;
+
+impl Strategy for IngressClasses {
+    type View<'a> = IngressClass<'a>;
+    type Edit<'a> = IngressClassMut<'a>;
+
+    const HAS_GENERATION: bool = true;
+    const COLUMNS: &'static [Column] = &[
+        Column::NAME,
+        Column::new("Controller", "string", Description::text("The controller that serves this class")),
+        Column::new("Parameters", "string", Description::text("The object that holds further settings")),
+        Column::AGE,
+    ];
+
+    fn apply_defaults(&self, mut class: IngressClassMut<'_>) {
+        if let Some(mut parameters) = class.spec().ensure().parameters().if_set() {
+            parameters.scope().default("Cluster");
+        }
+    }
+
+    fn validate(&self, errs: &mut FieldErrors, class: IngressClass<'_>, old: Option<IngressClass<'_>>) {
+        let controller = class.spec().controller();
+        if let Some(old) = old {
+            validate_immutable(errs, controller, old.spec().controller());
+        }
+        if controller.get().len() > MAX_CONTROLLER_LENGTH {
+            errs.too_long(controller, MAX_CONTROLLER_LENGTH);
+        }
+        validate_domain_prefixed_path(errs, controller);
+        if let Some(parameters) = class.spec().parameters().if_set() {
+            validate_parameters(errs, parameters);
+        }
+    }
+
+    fn row(&self, class: IngressClass<'_>, now: Timestamp) -> Row {
+        let parameters = class.spec().parameters().if_set().map(|it| match it.api_group().opt() {
+            Some(group) => format!("{}.{group}/{}", it.kind(), it.name()),
+            None => format!("{}/{}", it.kind(), it.name()),
+        });
+        let parameters = parameters.unwrap_or_else(|| "<none>".into());
+        row![class.raw().name(), class.spec().controller().get(), parameters, age(class.raw(), now)]
+    }
+}
+
+fn validate_domain_prefixed_path(errs: &mut FieldErrors, text: Text<'_>) {
+    if text.is_empty() {
+        return errs.required(text, "");
+    }
+    let Some((host, path)) = text.get().split_once('/').filter(|(host, path)| !host.is_empty() && !path.is_empty())
+    else {
+        return errs.invalid(text, "must be a domain-prefixed path (such as \"acme.io/foo\")");
+    };
+    errs.invalid_each((text, host), names::dns1123_subdomain(host));
+    if !path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte)) {
+        errs.invalid((text, path), names::regex_error("Invalid path", r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+", &[]));
+    }
+}
+
+fn validate_parameters(errs: &mut FieldErrors, parameters: IngressClassParametersReference<'_>) {
+    validate_reference(errs, parameters.api_group(), parameters.kind(), parameters.name());
+    let namespace = parameters.namespace();
+    match (parameters.scope().get(), namespace.opt()) {
+        ("Namespace", None) => errs.required(namespace, "`parameters.scope` is set to 'Namespace'"),
+        ("Namespace", Some(name)) => errs.invalid_each(namespace, names::dns1123_label(name)),
+        ("Cluster", Some(_)) => errs.forbidden(namespace, "`parameters.scope` is set to 'Cluster'"),
+        _ => unset_or_one_of(errs, parameters.scope(), &["Cluster", "Namespace"]),
+    }
+}
