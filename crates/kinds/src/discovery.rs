@@ -45,15 +45,18 @@ impl Strategy for EndpointSlices {
 
     fn prepare(&self, _: &Call<'_>, mut slice: EndpointSliceMut<'_>, old: Option<EndpointSlice<'_>>) {
         // Only the withdrawn v1beta1 could write a topology. It lasts until the endpoints change.
-        if !old.is_some_and(|old| slice.view().endpoints().same_as(old.endpoints())) {
-            slice.endpoints().for_each(|mut endpoint| endpoint.deprecated_topology().clear());
+        if old.is_some_and(|old| slice.view().endpoints().same_as(old.endpoints())) {
+            return;
+        }
+        slice.endpoints().for_each(|mut endpoint| endpoint.deprecated_topology().clear());
+        // Even a change that was just dropped counts.
+        if let Some(old) = old {
+            slice.metadata().ensure().generation().set(old.raw().generation().saturating_add(1));
         }
     }
 
     fn is_new_generation(&self, slice: EndpointSlice<'_>, old: EndpointSlice<'_>) -> bool {
-        !(slice.endpoints().same_as(old.endpoints())
-            && slice.ports().same_as(old.ports())
-            && slice.metadata().labels().same_as(old.metadata().labels()))
+        !(slice.ports().same_as(old.ports()) && slice.metadata().labels().same_as(old.metadata().labels()))
     }
 
     fn validate(&self, errs: &mut FieldErrors, slice: EndpointSlice<'_>, old: Option<EndpointSlice<'_>>) {

@@ -59,6 +59,8 @@ impl Strategy for Nodes {
 
     fn validate(&self, errs: &mut FieldErrors, node: Node<'_>, old: Option<Node<'_>>) {
         validate_node(errs, node);
+        validate_swap(errs, node.status());
+        validate_pod_cidrs(errs, node.spec().pod_cidrs());
         if let Some(old) = old {
             validate_distinct_addresses(errs, node.status());
             validate_spec_change(errs, node.spec(), old.spec());
@@ -124,11 +126,16 @@ fn validate_node(errs: &mut FieldErrors, node: Node<'_>) {
             validate_quantity(errs, list.field_path().child(name), name, amount.get());
         }
     }
-    let swap = node.status().node_info().swap().capacity();
+}
+
+fn validate_swap(errs: &mut FieldErrors, status: NodeStatus<'_>) {
+    let swap = status.node_info().swap().capacity();
     if matches!(swap.opt(), Some(..=0)) {
         errs.invalid(("status.nodeSwapStatus.capacity", swap.get()), "must be greater than 0");
     }
-    let cidrs = node.spec().pod_cidrs();
+}
+
+fn validate_pod_cidrs<'a>(errs: &mut FieldErrors, cidrs: ListOf<'a, Text<'a>>) {
     for cidr in cidrs.iter() {
         validate_legacy_cidr(errs, cidr, cidr.get());
     }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use wherry_object::json;
+use wherry_schema::Numbers;
 use wherry_views::MapOf;
 use wherry_views::core_v1::Taint;
 
@@ -40,7 +41,7 @@ pub(super) fn validate_node_annotations<'a>(errs: &mut FieldErrors, annotations:
             found => Err(format!("json: cannot unmarshal {found} into Go value of type {go_type}")),
         }))
     };
-    match read(TAINTS, ("array", "[]core.Taint")) {
+    match read(TAINTS, ("array", "[]core.Taint")).map(|taints| taints.and_then(check_taint_types)) {
         Some(Ok(taints)) => validate_taints(errs, ListOf::of(&taints).at(&annotations.field_path().child(TAINTS))),
         Some(Err(problem)) => errs.invalid((annotations, TAINTS), problem),
         None => {}
@@ -50,6 +51,13 @@ pub(super) fn validate_node_annotations<'a>(errs: &mut FieldErrors, annotations:
         Some(Err(problem)) => errs.invalid((annotations.field_path().child("AvoidPods"), AVOID_PODS), problem),
         None => {}
     }
+}
+
+fn check_taint_types(mut taints: Value) -> Result<Value, String> {
+    for taint in taints.make_list().make_mut() {
+        wherry_schema::normalize(Taint::schema(), taint, Numbers::Lenient).map_err(|error| error.to_string())?;
+    }
+    Ok(taints)
 }
 
 fn validate_avoided_pods(errs: &mut FieldErrors, path: &FieldPath, avoided: &Value) {

@@ -37,32 +37,16 @@ impl Strategy for ResourceQuotas {
         validate_amounts(errs, spec.hard());
         let requirements = spec.scope_selector().match_expressions();
         let path = requirements.field_path();
-        validate_scopes(errs, spec, scopes.texts().collect(), (scopes, scopes.raw()), |errs, _| {
+        if scopes.texts().any(|scope| resources_in(scope).is_none()) {
             errs.invalid(scopes, "unsupported scope");
-        });
+        }
+        validate_scopes(errs, spec, scopes.texts().collect(), scopes);
         let selected = requirements.iter().map(|requirement| requirement.scope_name().get()).collect();
-        validate_scopes(errs, spec, selected, (&path, spec.scope_selector().raw()), |errs, scope| {
-            errs.invalid((path.child("scopeName"), scope), "unsupported scope");
-        });
+        validate_scopes(errs, spec, selected, (&path, spec.scope_selector().raw()));
         // Upstream reports these without the requirement's index.
         requirements.iter().for_each(|requirement| validate_requirement(errs, requirement.at(&path)));
         if old.is_some_and(|old| old.spec().scopes().texts().collect::<HashSet<_>>() != scopes.texts().collect()) {
-            errs.invalid((scopes, scopes.texts().collect::<Value>()), IMMUTABLE);
-        }
-    }
-
-    fn warn(&self, call: &Call<'_>, quota: ResourceQuota<'_>, old: Option<ResourceQuota<'_>>) {
-        let amount = |name: String| quota.spec().hard().get(&name).map(|amount| (name, amount.get()));
-        for resource in ["cpu", "memory", "storage", "ephemeral-storage"].into_iter().filter(|_| old.is_none()) {
-            let bare = || amount(resource.into()).filter(|_| matches!(resource, "cpu" | "memory"));
-            if let Some((request_name, request)) = amount(format!("requests.{resource}")).or_else(bare)
-                && let Some((limit_name, limit)) = amount(format!("limits.{resource}"))
-                && request > limit
-            {
-                call.warn(format!(
-                    "ResourceQuota {request_name} ({request}) should be less than {limit_name} ({limit})"
-                ));
-            }
+            errs.invalid(scopes, IMMUTABLE);
         }
     }
 
@@ -107,25 +91,15 @@ fn resources_in(scope: &str) -> Option<&'static [&'static str]> {
     }
 }
 
-fn validate_scopes(
-    errs: &mut FieldErrors,
-    spec: ResourceQuotaSpec<'_>,
-    scopes: Vec<&str>,
-    field: impl Field,
-    report_unknown: impl Fn(&mut FieldErrors, &str),
-) {
-    let mut seen = HashSet::new();
-    for scope in scopes.into_iter().filter(|scope| seen.insert(*scope)) {
-        let Some(allowed) = resources_in(scope) else {
-            report_unknown(errs, scope);
-            continue;
-        };
-        for _ in spec.hard().iter().filter(|(name, _)| is_standard_for_quota(name) && !allowed.contains(name)) {
-            errs.invalid(&field, "unsupported scope applied to resource");
-        }
+/// Each of these errors repeats the whole list, so none is reported twice.
+fn validate_scopes(errs: &mut FieldErrors, spec: ResourceQuotaSpec<'_>, scopes: HashSet<&str>, field: impl Field) {
+    let limited = spec.hard().iter().map(|(name, _)| name).filter(|name| is_standard_for_quota(name));
+    let mut allowances = scopes.iter().filter_map(|scope| resources_in(scope));
+    if allowances.any(|allowed| limited.clone().any(|name| !allowed.contains(&name))) {
+        errs.invalid(&field, "unsupported scope applied to resource");
     }
     for pair in [["BestEffort", "NotBestEffort"], ["Terminating", "NotTerminating"]] {
-        if pair.iter().all(|scope| seen.contains(scope)) {
+        if pair.iter().all(|scope| scopes.contains(scope)) {
             errs.invalid(&field, "conflicting scopes");
         }
     }
@@ -133,6 +107,9 @@ fn validate_scopes(
 
 fn validate_requirement(errs: &mut FieldErrors, requirement: ScopedResourceSelectorRequirement<'_>) {
     let (operator, values) = (requirement.operator(), requirement.values());
+    if resources_in(requirement.scope_name().get()).is_none() {
+        errs.invalid(requirement.scope_name(), "unsupported scope");
+    }
     if VALUELESS_SCOPES.contains(&requirement.scope_name().get()) && operator != "Exists" {
         errs.invalid(operator, "must be 'Exists' when scope is any of ResourceQuotaScopeTerminating, ResourceQuotaScopeNotTerminating, ResourceQuotaScopeBestEffort, ResourceQuotaScopeNotBestEffort or ResourceQuotaScopeCrossNamespacePodAffinity");
     }

@@ -28,7 +28,11 @@ pub(crate) fn seeds(store: &Store, settings: &Settings) -> Vec<Seed> {
             seeds.extend([Seed::if_absent(address_record(ip, &owner)), seed]);
         }
     }
-    if let Some(address) = settings.endpoint_address {
+    if settings.endpoint_address.is_some_and(|address| address.is_unspecified()) {
+        tracing::warn!(
+            "the Service {owner} gets no endpoints; give --advertise-address an address that pods can reach"
+        );
+    } else if let Some(address) = settings.endpoint_address {
         let objects = [endpoints(address, settings.secure_port), endpoint_slice(address, settings.secure_port)];
         seeds.extend(objects.map(|object| Seed { object, reconcile: Some(restore_endpoints) }));
     }

@@ -103,8 +103,11 @@ impl Picker<'_, '_> {
 
     fn take_any(&mut self, purpose: &str) -> Result<i64, Status> {
         let port = if self.plan.is_dry_run {
-            let made_up = self.highest.map_or(FIRST_MADE_UP_PORT, |highest| highest + 1)..;
-            made_up.map(|port| i64::from(port as i32)).find(|port| self.take(*port).is_ok())
+            // The field has 32 bits, and a dry run may have named the highest number that they hold.
+            let wrapped = |port: i64| i64::from(port as i32);
+            let mut made_up = self.highest.map_or(FIRST_MADE_UP_PORT, |highest| highest + 1)..;
+            self.highest = made_up.find(|port| self.plan.take(Holding::NodePort(wrapped(*port))));
+            self.highest.map(wrapped)
         } else {
             let count = self.range.len() as u128;
             let span =
