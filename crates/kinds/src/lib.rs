@@ -21,7 +21,6 @@ mod discovery;
 mod events;
 mod flowcontrol;
 mod networking;
-mod pending;
 mod pod;
 mod policy;
 mod rbac;
@@ -112,7 +111,6 @@ pub fn resources(context: &Context, others: Vec<Resource>) -> Vec<Resource> {
         events::resources,
         cluster::resources,
         storage::resources,
-        pending::resources,
     ];
     let mut resources: Vec<Resource> = modules.iter().flat_map(|resources| resources(context)).chain(others).collect();
     resources

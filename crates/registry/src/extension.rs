@@ -26,6 +26,11 @@ pub trait Hooks: Send + Sync {
         Ok(())
     }
 
+    /// Whether [`Hooks::after_commit`] does anything. If not, the committed object need not be decoded again.
+    fn follows_commits(&self) -> bool {
+        true
+    }
+
     /// Runs after a commit and before its answer. `object` is absent once it is gone, `old` after a create.
     async fn after_commit(&self, _call: &Call<'_>, _object: Option<&Value>, _old: Option<&Value>) {}
 }

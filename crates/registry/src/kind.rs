@@ -18,7 +18,7 @@ pub trait Form: Send + Sync {
     }
 
     /// For a custom kind, the `openAPIV3Schema` to publish.
-    fn custom_schema(&self) -> Option<&Value> {
+    fn custom_schema(&self) -> Option<Value> {
         None
     }
 }
@@ -70,7 +70,7 @@ impl Kind {
 
     /// Custom kinds have no protobuf encoding and no strategic merge.
     pub fn is_custom(&self) -> bool {
-        self.form.custom_schema().is_some()
+        !matches!(self.schema, Link::Static(_))
     }
 
     /// The object that a create starts from.
@@ -92,4 +92,12 @@ impl Kind {
         self.form.apply_defaults(object);
         Ok(unknown)
     }
+}
+
+/// Orders version names. Stable beats beta, which beats alpha; then the higher number wins. Other names have no maturity.
+pub fn maturity(version: &str) -> Option<(u8, u32, u32)> {
+    let numbers = version.strip_prefix('v')?;
+    let staged = |stage, rank| numbers.split_once(stage).map(|(major, minor)| (rank, major, minor));
+    let (rank, major, minor) = staged("alpha", 0).or(staged("beta", 1)).unwrap_or((2, numbers, "0"));
+    Some((rank, major.parse().ok()?, minor.parse().ok()?))
 }

@@ -34,7 +34,7 @@ pub use client::Client;
 pub use decode::Format;
 pub use extension::{Action, Claim, Computed, Converter, Hooks};
 pub use identifiers::{new_uid, random_suffix};
-pub use kind::{Form, Kind};
+pub use kind::{Form, Kind, maturity};
 pub use resource::{Handler, Resource, Subresource, SubresourceHandler};
 pub use rules::{NameRule, Propagation, Rules, Traits, Writes};
 pub use scale::Scaling;

@@ -18,6 +18,11 @@ pub trait Scaling: Send + Sync {
 
     /// The wanted number, the present number and the selector as text.
     fn read(&self, call: &Call<'_>, parent: &Value) -> Result<(i64, i64, String), Status>;
+
+    /// Refuses a read of a parent that has no number yet. A write may still give it one.
+    fn confirm_readable(&self, _parent: &Value) -> Result<(), Status> {
+        Ok(())
+    }
 }
 
 impl Resource {

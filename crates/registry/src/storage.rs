@@ -180,7 +180,7 @@ impl Call<'_> {
             Err(WriteError::Exists | WriteError::Missing | WriteError::Conflict) => return Ok(Commit::Overtaken),
             Err(WriteError::Unavailable(cause)) => return Err(Status::new(Reason::InternalError, cause)),
         };
-        if !storage.hooks.is_empty() {
+        if storage.hooks.iter().any(|hooks| hooks.follows_commits()) {
             let object = (!is_removal).then(|| item.to_value());
             for hooks in &storage.hooks {
                 hooks.after_commit(self, object.as_ref(), current.map(|current| &current.value)).await;

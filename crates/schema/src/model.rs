@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use wherry_object::{Map, Str, Value};
 
@@ -9,6 +9,8 @@ use wherry_object::{Map, Str, Value};
 pub enum Link {
     Static(&'static Schema),
     Shared(Arc<Schema>),
+    /// Built when it is first looked at.
+    Deferred(Arc<LazyLock<Link, Box<dyn FnOnce() -> Link + Send>>>),
 }
 
 impl Deref for Link {
@@ -19,6 +21,7 @@ impl Deref for Link {
         match self {
             Link::Static(schema) => schema,
             Link::Shared(schema) => schema,
+            Link::Deferred(link) => link,
         }
     }
 }

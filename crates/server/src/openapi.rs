@@ -171,7 +171,7 @@ fn describe(resource: &Resource) -> Option<wherry_openapi::Resource> {
         verbs: verbs(resource.verbs()),
         schema: match &resource.kind.schema {
             Link::Static(schema) => Definition::Builtin(schema),
-            Link::Shared(_) => Definition::Custom(resource.kind.form.custom_schema()?.clone()),
+            _ => Definition::Custom(resource.kind.form.custom_schema()?),
         },
         subresources: subresources.collect(),
     })

@@ -48,7 +48,11 @@ impl Call<'_> {
         let object = storage.collection.get(self.namespace, self.name).ok_or_else(|| self.not_found())?;
         let item = storage.present(object).await?;
         match self.scaling() {
-            Some(scaling) => self.scale_of(scaling, &item.to_value()).map(Item::Tree),
+            Some(scaling) => {
+                let parent = item.to_value();
+                scaling.confirm_readable(&parent)?;
+                self.scale_of(scaling, &parent).map(Item::Tree)
+            }
             None => Ok(item),
         }
     }

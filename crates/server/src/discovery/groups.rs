@@ -2,7 +2,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use wherry_object::Str;
-use wherry_registry::{Resource, Resources};
+use wherry_registry::{Resource, Resources, maturity};
 
 pub(crate) struct Group {
     pub name: Str,
@@ -46,12 +46,4 @@ impl Version {
     pub fn path(&self) -> String {
         format!("{}/{}", if self.api_version.contains('/') { "apis" } else { "api" }, self.api_version)
     }
-}
-
-/// Stable beats beta, which beats alpha; then the higher number wins. Other names have no maturity.
-fn maturity(version: &str) -> Option<(u8, u32, u32)> {
-    let numbers = version.strip_prefix('v')?;
-    let staged = |stage, rank| numbers.split_once(stage).map(|(major, minor)| (rank, major, minor));
-    let (rank, major, minor) = staged("alpha", 0).or(staged("beta", 1)).unwrap_or((2, numbers, "0"));
-    Some((rank, major.parse().ok()?, minor.parse().ok()?))
 }

@@ -36,13 +36,15 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
         settings: settings(&options, advertised, address.port()),
     };
     let admission = wherry_admission::chain(&store, &options.admission.enable, &options.admission.disable);
+    let extensions = wherry_extensions::Extensions::new(&store);
     let registry = Arc::new(Registry {
-        catalog: Catalog::new(wherry_kinds::resources(&context, Vec::new())),
+        catalog: Catalog::new(wherry_kinds::resources(&context, vec![extensions.resource()])),
         authorizer: Arc::new(authorizer),
         admission: admission.map_err(|error| anyhow!(error))?,
         store,
     });
     wherry_kinds::bootstrap(&registry, &context.settings).await.context("cannot store the bootstrap objects")?;
+    extensions.start(&registry).await;
     Ok(Server::new(Config {
         registry,
         authenticator,

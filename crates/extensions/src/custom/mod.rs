@@ -1,0 +1,189 @@
+//! The resources that one definition stands for.
+
+mod columns;
+mod conversion;
+mod json_path;
+mod rules;
+mod scale;
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use async_trait::async_trait;
+use tokio::sync::{OwnedRwLockReadGuard, RwLock};
+use wherry_cel::Env;
+use wherry_object::{Status, Str, Value, format_str};
+use wherry_registry::{Call, Claim, Form, Handler, Hooks, Kind, Resource, Stored, maturity};
+use wherry_schema::{DecodeError, Link, Numbers, Schema};
+use wherry_store::{Object, Store};
+use wherry_views::View;
+use wherry_views::apiextensions_v1::{CustomResourceDefinition as Crd, CustomResourceDefinitionVersion};
+
+pub(crate) use self::conversion::has_usable_bundle;
+use self::conversion::{Conversion, Family};
+use self::rules::{CustomRules, StatusWrites};
+use crate::schema::Node;
+
+/// One version of a definition.
+pub(crate) struct Version {
+    api_version: Str,
+    /// The stored definition, which is parsed again when the schema is first needed.
+    source: Arc<Object>,
+    index: usize,
+    node: OnceLock<Node>,
+}
+
+impl Version {
+    fn written(&self) -> Value {
+        self.source.parse()["spec"]["versions"][self.index].clone()
+    }
+
+    fn node(&self) -> &Node {
+        self.node.get_or_init(|| {
+            Node::root(&self.written()["schema"]["openAPIV3Schema"], &|_| Env::for_stored_expressions())
+        })
+    }
+
+    fn schema(self: &Arc<Self>) -> Link {
+        let version = Arc::clone(self);
+        Link::Deferred(Arc::new(LazyLock::new(Box::new(move || version.node().to_schema()))))
+    }
+}
+
+impl Form for Version {
+    fn decode(&self, _: &Schema, object: &mut Value, _: Numbers) -> Result<Vec<String>, DecodeError> {
+        self.node().prune(object)
+    }
+
+    fn apply_defaults(&self, object: &mut Value) {
+        self.node().apply_defaults(object);
+    }
+
+    /// Does now what a read would do, so that the stored bytes can go out as they are.
+    fn settle(&self, _: &Schema, object: &mut Value) -> Result<(), DecodeError> {
+        self.node().prune(object)?;
+        self.node().apply_defaults(object);
+        Ok(())
+    }
+
+    fn custom_schema(&self) -> Option<Value> {
+        let written = self.written();
+        let mut schema = written["schema"]["openAPIV3Schema"].clone();
+        let field = |it: &Value| wherry_object::value!({"fieldPath": it["jsonPath"].text().trim_start_matches('.')});
+        if let Some(fields) = written.get("selectableFields") {
+            schema.set("x-kubernetes-selectable-fields", fields.items().iter().map(field).collect::<Value>());
+        }
+        Some(schema)
+    }
+}
+
+/// Open until a definition's instances are being deleted. A create holds it, so none can slip in behind.
+#[derive(Clone, Default)]
+pub(crate) struct Gate {
+    is_closed: Arc<RwLock<bool>>,
+}
+
+impl Gate {
+    pub async fn close(&self) {
+        *self.is_closed.write().await = true;
+    }
+}
+
+struct Passage {
+    _held: OwnedRwLockReadGuard<bool>,
+}
+
+#[async_trait]
+impl Claim for Passage {
+    async fn finish(self: Box<Self>, _: bool) {}
+}
+
+#[async_trait]
+impl Hooks for Gate {
+    async fn before_write(
+        &self,
+        call: &Call<'_>,
+        _: &mut Value,
+        old: Option<&Value>,
+    ) -> Result<Option<Box<dyn Claim>>, Status> {
+        if old.is_some() {
+            return Ok(None);
+        }
+        match Arc::clone(&self.is_closed).read_owned().await {
+            is_closed if *is_closed => Err(Status::forbidden(
+                &call.resource.id,
+                call.name,
+                "create not allowed while custom resource definition is terminating",
+            )),
+            _held => Ok(Some(Box::new(Passage { _held }))),
+        }
+    }
+
+    fn follows_commits(&self) -> bool {
+        false
+    }
+}
+
+/// A resource for each version that `is_wanted`. `source` is the stored form of `definition`.
+pub(crate) fn resources(
+    store: &Store,
+    source: &Arc<Object>,
+    definition: Crd<'_>,
+    gate: &Gate,
+    is_wanted: fn(CustomResourceDefinitionVersion<'_>) -> bool,
+) -> Vec<Resource> {
+    let (spec, names) = (definition.spec(), definition.status().accepted_names());
+    let version = |(index, written): (usize, CustomResourceDefinitionVersion<'_>)| {
+        let api_version = format_str!("{}/{}", spec.group(), written.name());
+        let version = Arc::new(Version { api_version, source: Arc::clone(source), index, node: OnceLock::new() });
+        (version.schema(), version)
+    };
+    let family = Arc::new(Family::new(
+        store,
+        definition,
+        source.revision(),
+        spec.versions().iter().enumerate().map(version).collect(),
+    ));
+    let resource = |(index, written): (usize, CustomResourceDefinitionVersion<'_>)| {
+        let (schema, version) = family.versions[index].clone();
+        let rules = Arc::new(CustomRules::new(Arc::clone(&version), written));
+        let stored = Stored {
+            api_version: Some(family.stored().1.api_version.clone()),
+            converter: Some(Arc::new(Conversion::new(Arc::clone(&family), index))),
+            hooks: vec![Arc::new(gate.clone())],
+            field_fallback: Some(Arc::new(rules::read_field)),
+            ..Stored::new(store.collection(definition.raw().name()), rules.clone())
+        };
+        let kind =
+            Kind { api_version: version.api_version.clone(), name: names.kind().get().into(), schema, form: version };
+        let mut resource = Resource::new(spec.names().plural().get(), kind, Handler::Stored(stored));
+        resource.namespaced = spec.scope() == "Namespaced";
+        (resource.list_kind, resource.singular) = (names.list_kind().get().into(), names.singular().get().into());
+        resource.short_names = names.short_names().texts().map(Str::new).collect();
+        resource.categories = names.categories().texts().map(Str::new).collect();
+        resource.deprecation = deprecation(definition, written);
+        if let Some(paths) = rules.scale.clone() {
+            resource = resource.with_scale(paths);
+        }
+        if rules.has_status {
+            resource.with_writes("status", &["get", "patch", "update"], Arc::new(StatusWrites(rules)))
+        } else {
+            resource
+        }
+    };
+    spec.versions().iter().enumerate().filter(|(_, version)| is_wanted(*version)).map(resource).collect()
+}
+
+fn deprecation(definition: Crd<'_>, version: CustomResourceDefinitionVersion<'_>) -> Option<String> {
+    let spec = definition.spec();
+    let title = |version: &str| format!("{}/{version} {}", spec.group(), spec.names().kind());
+    let usable = spec
+        .versions()
+        .iter()
+        .filter(|other| other.served().get() && !other.deprecated().get())
+        .map(|other| other.name().get());
+    let successor =
+        usable.max_by_key(|name| maturity(name)).filter(|name| maturity(name) > maturity(version.name().get()));
+    let advice = successor.map(|name| format!("; use {}", title(name))).unwrap_or_default();
+    let usual = || format!("{} is deprecated{advice}", title(version.name().get()));
+    version.deprecated().get().then(|| version.deprecation_warning().opt().map_or_else(usual, String::from))
+}

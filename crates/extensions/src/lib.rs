@@ -1,0 +1,14 @@
+//! CustomResourceDefinitions, and the resources that they define. Knows nothing of HTTP routing.
+//!
+//! `definition` checks a definition, `schema` compiles its OpenAPI schema and applies it to objects, `custom` makes
+//! a served resource of each version, and `lifecycle` keeps the catalog and the conditions in step with the store.
+//!
+//! Invariant: a definition is served, and in discovery, by the time that its write is answered.
+//! Invariant: a schema is compiled on its first use. Until then a definition costs only its stored bytes.
+
+mod custom;
+mod definition;
+mod lifecycle;
+mod schema;
+
+pub use lifecycle::Extensions;

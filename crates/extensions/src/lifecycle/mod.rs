@@ -1,0 +1,182 @@
+//! Keeps the catalog, and each definition's conditions, in step with the stored definitions.
+
+mod cleanup;
+mod naming;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock, Weak};
+
+use async_trait::async_trait;
+use tokio::sync::Mutex;
+use wherry_auth::User;
+use wherry_object::{GroupResource, Reason, Status, Str, Value};
+use wherry_registry::{Call, Client, Hooks, Registry, Resource};
+use wherry_store::{Collection, Object, Store};
+use wherry_views::View;
+use wherry_views::apiextensions_v1::CustomResourceDefinition as Crd;
+
+use crate::custom::{self, Gate};
+use crate::definition::{CLEANUP_FINALIZER, Definitions, is_true};
+
+const API_VERSION: &str = "apiextensions.k8s.io/v1";
+const PLURAL: &str = "customresourcedefinitions";
+const MANAGER: &str = "kube-apiserver";
+
+#[derive(Clone)]
+pub struct Extensions(Arc<Shared>);
+
+struct Shared {
+    store: Store,
+    definitions: Collection,
+    registry: OnceLock<Weak<Registry>>,
+    /// Locked while one definition is brought in step, since its names depend on the others'.
+    known: Mutex<BTreeMap<Str, Known>>,
+}
+
+/// What was last seen of a definition.
+#[derive(Default)]
+struct Known {
+    uid: Str,
+    group: Str,
+    accepted_names: Value,
+    has_conflicts: bool,
+    /// The generation and the names that the catalog has.
+    served: Option<(i64, Value)>,
+    gate: Gate,
+    is_being_emptied: bool,
+}
+
+impl Extensions {
+    pub fn new(store: &Store) -> Extensions {
+        let definitions = store.collection("customresourcedefinitions.apiextensions.k8s.io");
+        Extensions(Arc::new(Shared {
+            store: store.clone(),
+            definitions,
+            registry: OnceLock::new(),
+            known: Mutex::default(),
+        }))
+    }
+
+    pub fn resource(&self) -> Resource {
+        Resource::stored(&self.0.store, PLURAL, Definitions)
+            .short_names(&["crd", "crds"])
+            .category("api-extensions")
+            .with_hooks(self.clone())
+    }
+
+    /// Serves the stored definitions, and finishes what a crash interrupted.
+    pub async fn start(&self, registry: &Arc<Registry>) {
+        self.0.registry.get_or_init(|| Arc::downgrade(registry));
+        let (mut known, mut unsettled) = (self.0.known.lock().await, Vec::new());
+        // Those that are in use keep their names, so they come first.
+        for stored in self.0.definitions.snapshot().range(None, None) {
+            let definition = stored.parse();
+            self.serve(registry, &mut known, stored, Crd::of(&definition)).await;
+            if naming::wanted_status(Crd::of(&definition), &known) != definition["status"] {
+                unsettled.push(stored.key().name.clone());
+            }
+        }
+        for name in unsettled {
+            self.bring_in_step(registry, &mut known, &name).await;
+        }
+    }
+
+    async fn bring_in_step(&self, registry: &Registry, known: &mut BTreeMap<Str, Known>, name: &str) {
+        while let Some(stored) = self.0.definitions.get("", name) {
+            let definition = stored.parse();
+            let status = naming::wanted_status(Crd::of(&definition), known);
+            if status != definition["status"] {
+                match write_status(registry, &definition, status).await {
+                    Ok(written) if written.resource_version() != definition.resource_version() => continue,
+                    Err(error) if error.is(Reason::Conflict) || error.is(Reason::NotFound) => continue,
+                    Err(error) => tracing::warn!(definition = name, error = ?error.message, "cannot update the status"),
+                    Ok(_) => {}
+                }
+            }
+            return self.serve(registry, known, &stored, Crd::of(&definition)).await;
+        }
+        if known.remove(name).is_some_and(|known| known.served.is_some()) {
+            registry.catalog.replace(&resource_id(name), Vec::new());
+        }
+    }
+
+    async fn serve(
+        &self,
+        registry: &Registry,
+        known: &mut BTreeMap<Str, Known>,
+        stored: &Arc<Object>,
+        definition: Crd<'_>,
+    ) {
+        let (object, id) = (definition.raw(), resource_id(definition.raw().name()));
+        let known = known.entry(object.name().into()).or_default();
+        if known.uid != object.uid() {
+            if known.served.is_some() {
+                registry.catalog.replace(&id, Vec::new());
+            }
+            *known = Known { uid: object.uid().into(), group: id.group.clone(), ..Known::default() };
+        }
+        known.accepted_names = definition.status().accepted_names().raw().clone();
+        known.has_conflicts = !is_true(definition, "NamesAccepted");
+        let is_builtin = registry.catalog.snapshot().versions(&id.group, &id.resource).any(|it| !it.kind.is_custom());
+        let is_in_use = is_true(definition, "Established") && !is_builtin;
+        let wanted = is_in_use.then(|| (object.generation(), known.accepted_names.clone()));
+        if known.served != wanted && is_in_use {
+            registry.catalog.replace(
+                &id,
+                custom::resources(&self.0.store, stored, definition, &known.gate, |version| version.served().get()),
+            );
+            known.served = wanted;
+        }
+        if object.is_deleting()
+            && definition.metadata().finalizers().contains(CLEANUP_FINALIZER)
+            && !known.is_being_emptied
+        {
+            known.is_being_emptied = true;
+            let instances =
+                custom::resources(&self.0.store, stored, definition, &known.gate, |version| version.storage().get())
+                    .pop()
+                    .filter(|_| is_in_use);
+            if let Some(registry) = self.0.registry.get().and_then(Weak::upgrade) {
+                tokio::spawn(cleanup::run(registry, object.name().into(), known.gate.clone(), instances));
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Hooks for Extensions {
+    async fn after_commit(&self, call: &Call<'_>, definition: Option<&Value>, old: Option<&Value>) {
+        let Some(changed) = definition.or(old) else { return };
+        // A status written under the lock below comes through here too.
+        if call.subresource.is_some() && call.options.manager == MANAGER && call.user.name == server_user().name {
+            return;
+        }
+        let mut known = self.0.known.lock().await;
+        self.bring_in_step(call.registry, &mut known, changed.name()).await;
+        // Names may have become free.
+        let waiting = known.iter().filter(|(name, other)| {
+            other.has_conflicts && changed["spec"]["group"] == other.group.as_str() && *name != changed.name()
+        });
+        for name in Vec::from_iter(waiting.map(|(name, _)| name.clone())) {
+            self.bring_in_step(call.registry, &mut known, &name).await;
+        }
+    }
+}
+
+/// A definition is named after its resource.
+fn resource_id(name: &str) -> GroupResource {
+    let (plural, group) = name.split_once('.').unwrap_or((name, ""));
+    GroupResource::new(group, plural)
+}
+
+fn server_user() -> User {
+    User::system("system:apiserver")
+}
+
+async fn write_status(registry: &Registry, definition: &Value, status: Value) -> Result<Value, Status> {
+    let mut updated = definition.clone();
+    updated.set("status", status);
+    Client::new(registry, &server_user(), MANAGER)
+        .update((API_VERSION, "customresourcedefinitions/status"), updated)
+        .await
+}
