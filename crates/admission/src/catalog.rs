@@ -52,9 +52,9 @@ const PLUGINS: &[(&str, Standing)] = &[
     ("DenyServiceExternalIPs", Unavailable),
     ("PodTopologyLabels", Missing),
     ("MutatingAdmissionPolicy", Missing),
-    ("MutatingAdmissionWebhook", Missing),
-    ("ValidatingAdmissionPolicy", Missing),
-    ("ValidatingAdmissionWebhook", Missing),
+    ("MutatingAdmissionWebhook", On(|store| Arc::new(dynamic::MutatingWebhooks::new(store)))),
+    ("ValidatingAdmissionPolicy", On(|store| Arc::new(dynamic::ValidatingPolicies::new(store)))),
+    ("ValidatingAdmissionWebhook", On(|store| Arc::new(dynamic::ValidatingWebhooks::new(store)))),
     ("ResourceQuota", Missing),
     ("AlwaysDeny", Unavailable),
 ];

@@ -5,6 +5,7 @@
 mod catalog;
 mod certificates;
 mod default_toleration_seconds;
+mod dynamic;
 mod namespace_lifecycle;
 mod priority;
 mod runtime_class;

@@ -1,0 +1,72 @@
+//! Answers the questions that expressions put to `authorizer`.
+
+use std::collections::{HashMap, HashSet};
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use wherry_auth::user::service_account_name;
+use wherry_auth::{Attributes, User};
+use wherry_cel::library::{AccessRequest, Authorizer, Decision};
+use wherry_registry::Call;
+
+/// The decisions made for one request.
+pub(super) struct Access<'a> {
+    call: Call<'a>,
+    answered: Mutex<HashMap<AccessRequest, Decision>>,
+    postponed: Mutex<HashSet<AccessRequest>>,
+}
+
+impl<'a> Access<'a> {
+    pub fn new(call: &Call<'a>) -> Access<'a> {
+        Access { call: *call, answered: Mutex::default(), postponed: Mutex::default() }
+    }
+
+    /// An expression cannot wait. So if it asks something that takes time, it runs again once the answer is in.
+    pub async fn settle<T>(&self, evaluate: impl Fn() -> T) -> T {
+        loop {
+            let result = evaluate();
+            let postponed = std::mem::take(&mut *self.postponed.lock());
+            if postponed.is_empty() {
+                return result;
+            }
+            for question in postponed {
+                self.decide(&question).await;
+            }
+        }
+    }
+
+    async fn decide(&self, question: &AccessRequest) -> Decision {
+        let account = question.service_account.as_ref().map(|(namespace, name)| {
+            let groups = ["system:serviceaccounts".to_owned(), format!("system:serviceaccounts:{namespace}")];
+            User::new(service_account_name(namespace, name), groups)
+        });
+        let user = account.as_ref().unwrap_or(self.call.user);
+        let (labels, fields) = (question.label_selector.to_string(), question.field_selector.to_string());
+        let attributes = match &question.path {
+            Some(path) => Attributes::for_path(user, &question.verb, path),
+            None => Attributes {
+                version: "*",
+                subresource: &question.subresource,
+                namespace: &question.namespace,
+                name: &question.name,
+                label_selector: &labels,
+                field_selector: &fields,
+                ..Attributes::for_resource(user, &question.verb, &question.group, &question.resource)
+            },
+        };
+        let verdict = self.call.registry.authorizer.authorize(&attributes).await;
+        let decision = Decision { is_allowed: verdict.is_allowed(), reason: verdict.reason().to_string(), error: None };
+        self.answered.lock().insert(question.clone(), decision.clone());
+        decision
+    }
+}
+
+impl Authorizer for Access<'_> {
+    fn authorize(&self, question: &AccessRequest) -> Decision {
+        let known = self.answered.lock().get(question).cloned();
+        known.or_else(|| self.decide(question).now_or_never()).unwrap_or_else(|| {
+            self.postponed.lock().insert(question.clone());
+            Decision::default()
+        })
+    }
+}

@@ -1,0 +1,86 @@
+//! Turns what policies find into a refusal, warnings and audit annotations.
+
+use std::collections::BTreeMap;
+
+use wherry_object::{Cause, Reason, Status, Value, value};
+use wherry_registry::admission::Attempt;
+
+use super::binding::Binding;
+use super::policy::{Findings, Policy, Violation};
+
+const FAILURE_ANNOTATION: &str = "validation.policy.admission.k8s.io/validation_failure";
+
+pub(super) struct Report<'a> {
+    attempt: &'a Attempt<'a>,
+    /// The first denial. Later policies still run, for their warnings and annotations.
+    denial: Option<(String, Reason)>,
+    annotations: BTreeMap<String, Vec<String>>,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(attempt: &'a Attempt<'a>) -> Report<'a> {
+        Report { attempt, denial: None, annotations: BTreeMap::new() }
+    }
+
+    /// A policy or a binding that cannot be applied denies, whatever the binding's actions are.
+    pub fn misconfigured(&mut self, policy: &Policy, binding: Option<&Binding>, cause: impl std::fmt::Display) {
+        if !policy.fails_open {
+            let part = if binding.is_some() { "binding" } else { "policy" };
+            self.deny(policy, binding, &format!("failed to configure {part}: {cause}"), &Reason::Invalid);
+        }
+    }
+
+    pub fn add(&mut self, policy: &Policy, binding: &Binding, findings: Findings) {
+        for violation in &findings.violations {
+            binding.actions.items().iter().for_each(|action| self.act(action.text(), policy, binding, violation));
+        }
+        for cause in &findings.annotation_errors {
+            self.deny(policy, Some(binding), cause, &Reason::Invalid);
+        }
+        for (key, value) in findings.annotations {
+            let values = self.annotations.entry(format!("{}/{key}", policy.name)).or_default();
+            if !values.contains(&value) {
+                values.push(value);
+            }
+        }
+    }
+
+    fn act(&mut self, action: &str, policy: &Policy, binding: &Binding, violation: &Violation) {
+        let (notes, message) = (self.attempt.call.notes, &violation.message);
+        match action {
+            "Warn" => notes.warn(format!(
+                "Validation failed for ValidatingAdmissionPolicy '{}' with binding '{}': {message}",
+                policy.name, binding.name
+            )),
+            "Audit" => {
+                let failure = value!({
+                    "message": message,
+                    "policy": &policy.name,
+                    "binding": &binding.name,
+                    "expressionIndex": i64::try_from(violation.index).ok(),
+                    "validationActions": &binding.actions,
+                });
+                notes.annotate(FAILURE_ANNOTATION, Value::from(vec![failure]).to_string());
+            }
+            _ => self.deny(policy, Some(binding), message, &violation.reason),
+        }
+    }
+
+    fn deny(&mut self, policy: &Policy, binding: Option<&Binding>, message: &str, reason: &Reason) {
+        self.denial.get_or_insert_with(|| {
+            let binding = binding.map(|it| format!(" with binding '{}'", it.name)).unwrap_or_default();
+            (format!("ValidatingAdmissionPolicy '{}'{binding} denied request: {message}", policy.name), reason.clone())
+        });
+    }
+
+    pub fn conclude(self, object: &Value) -> Result<(), Status> {
+        for (key, values) in self.annotations {
+            self.attempt.call.notes.annotate(key, values.join(", "));
+        }
+        let Some((message, reason)) = self.denial else { return Ok(()) };
+        let mut refusal = Status::new(reason, "");
+        let forbidden = self.attempt.forbidden(object, &message);
+        (refusal.message, refusal.details) = (forbidden.message.clone(), forbidden.details.clone());
+        Err(refusal.with_cause(Cause { message, ..Cause::default() }))
+    }
+}
