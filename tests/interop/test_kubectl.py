@@ -19,7 +19,7 @@ CHANGED = DEPLOYMENT.replace("web:1", "web:2").replace("{name: A, value: a}, ", 
 
 
 class Kubectl(ServerTest):
-    def test_every_built_in_kind(self):
+    def test_every_built_in_kind(self) -> None:
         served = self.kubectl("api-resources --verbs=watch --no-headers").splitlines()
         wanted = {(words[-3], words[-1]) for words in map(str.split, served)}
         objects = {}
@@ -34,7 +34,7 @@ class Kubectl(ServerTest):
         listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": list(objects.values())})
         self.kubectl("create serviceaccount default")
 
-        def count(words, outcome):
+        def count(words: str, outcome: str) -> int:
             return self.kubectl(f"{words} -f -", stdin=listing).count(outcome)
 
         self.assertEqual(count("create --save-config", " created"), len(objects))
@@ -46,7 +46,7 @@ class Kubectl(ServerTest):
             self.assertRegex(self.kubectl(f"explain {kind} --api-version={version}"), rf"KIND:\s+{kind}\n")
         self.assertEqual(count("delete --wait=false", " deleted"), len(objects))
 
-    def test_client_side_apply_diff_and_the_move_to_server_side(self):
+    def test_client_side_apply_diff_and_the_move_to_server_side(self) -> None:
         self.kubectl("apply -f -", stdin=DEPLOYMENT)
         self.assertEqual(self.kubectl("diff -f -", stdin=DEPLOYMENT), "")
         self.assertRegex(self.kubectl("diff -f -", stdin=CHANGED, code=1), r"\+ +image: web:2")
@@ -57,7 +57,7 @@ class Kubectl(ServerTest):
         conflict = self.kubectl("apply --server-side --field-manager=other -f -", stdin=CHANGED, code=1)
         self.assertIn('conflict with "kubectl": .spec.template.spec.containers[name="web"].image', conflict)
 
-    def test_patches(self):
+    def test_patches(self) -> None:
         self.kubectl("create namespace shop")
         self.kubectl("-n shop create configmap a --from-literal=k=1")
         self.kubectl("-n shop patch cm a -p", '{"data": {"l": "2"}}')
@@ -66,22 +66,23 @@ class Kubectl(ServerTest):
         self.assertEqual(self.kubectl("-n shop get cm a -o jsonpath={.data}"), '{"l":"2","m":"2"}')
         self.assertRegex(self.kubectl("-n shop describe cm a"), r"m:\n----\n2")
 
-    def test_watch(self):
+    def test_watch(self) -> None:
         self.kubectl("create configmap first")
         command = ["kubectl", "get", "configmaps", "--watch", "--output-watch-events", "--no-headers"]
         with subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, text=True) as watch:
             try:
+                assert watch.stdout
                 self.assertRegex(watch.stdout.readline(), r"ADDED +first +0")
                 self.kubectl("delete configmap first")
                 self.assertRegex(watch.stdout.readline(), r"DELETED +first +0")
             finally:
                 watch.terminate()
 
-    def test_unknown_fields_are_refused(self):
+    def test_unknown_fields_are_refused(self) -> None:
         misspelt = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "dta": {}}
         for document in (misspelt, {"apiVersion": "v1", "kind": "List", "items": [misspelt]}):
             self.assertIn('unknown field "dta"', self.kubectl("create -f -", stdin=json.dumps(document), code=1))
 
-    def test_explain(self):
+    def test_explain(self) -> None:
         for output in ("plaintext", "plaintext-openapiv2"):
             self.assertIn("Restart policy", self.kubectl(f"explain pod.spec.restartPolicy --output={output}"))

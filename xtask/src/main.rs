@@ -12,7 +12,7 @@ const USAGE: &str = "usage: cargo xtask TASK [ARGUMENT...]
   interop [NAME...] drive wherry with stock clients
   bench [OPTION...] measure a release build beside the reference
 
-All need Python 3 and micromamba, which installs the reference. generate and interop need Go; bench needs h2load.";
+All need Python 3 and micromamba, which installs the reference. generate, interop and bench need Go; bench needs h2load too.";
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 

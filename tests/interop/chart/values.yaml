@@ -1,0 +1,2 @@
+depth: 4
+crane: true
