@@ -8,15 +8,19 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	logging "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 const rounds = 5
 
 func main() {
+	logging.SetLogger(klog.Background())
 	var times []time.Duration
 	for range rounds {
-		environment := envtest.Environment{UseExistingCluster: new(bool)}
+		// With the default timeout, a slow start would be abandoned and tried again, and both be timed.
+		environment := envtest.Environment{UseExistingCluster: new(bool), ControlPlaneStartTimeout: 5 * time.Minute}
 		began := time.Now()
 		if _, err := environment.Start(); err != nil {
 			log.Fatalf("cannot start the control plane: %v", err)
