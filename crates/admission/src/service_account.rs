@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use async_trait::async_trait;
-use wherry_object::gofmt::Quoted;
-use wherry_object::{Status, Str, Value, format_str, value};
+use wherry_object::gofmt::{self, Quoted};
+use wherry_object::{Status, Str, Value, format_str, names, value};
 use wherry_registry::admission::{Attempt, Operation, Plugin};
 use wherry_registry::random_suffix;
 use wherry_store::{Collection, Store};
@@ -37,7 +37,11 @@ impl ServiceAccount {
     fn account_of(&self, attempt: &Attempt<'_>, pod: &Value) -> Result<Value, Status> {
         let (namespace, name) = (attempt.call.namespace, Pod::of(pod).spec().service_account_name().get());
         let missing = || {
-            format!("error looking up service account {namespace}/{name}: serviceaccount {} not found", Quoted(name))
+            let cause = match names::path_segment_name(name) {
+                problems if problems.is_empty() => format!("serviceaccount {} not found", Quoted(name)),
+                problems => format!("invalid resource name {}: {}", Quoted(name), gofmt::slice(problems)),
+            };
+            format!("error looking up service account {namespace}/{name}: {cause}")
         };
         self.accounts
             .get(namespace, name)

@@ -147,7 +147,7 @@ fn check_type(kind: &Kind, object: &Value, body: &[u8]) -> Result<(), Status> {
             if name.is_empty() { &kind.name } else { name },
         ),
     };
-    if api_version == kind.api_version && name == kind.name {
+    if (api_version == kind.api_version || kind.form.also_reads(api_version)) && name == kind.name {
         return Ok(());
     }
     let version = api_version.rsplit('/').next().unwrap_or_default();

@@ -12,6 +12,11 @@ pub trait Form: Send + Sync {
 
     fn apply_defaults(&self, _object: &mut Value) {}
 
+    /// Whether a body may name this other version, in which the kind has the same fields.
+    fn also_reads(&self, _api_version: &str) -> bool {
+        false
+    }
+
     /// The last step before an object is stored.
     fn settle(&self, schema: &Schema, object: &mut Value) -> Result<(), DecodeError> {
         wherry_schema::settle(schema, object)

@@ -72,6 +72,8 @@ pub struct Traits {
     pub two_step_deletion: bool,
     /// What a delete that names no propagation policy does to dependents.
     pub propagation: Propagation,
+    /// The warning that such a delete gets, if any.
+    pub propagation_warning: &'static str,
 }
 
 impl Traits {
@@ -85,6 +87,7 @@ impl Traits {
         deletes_collections: true,
         two_step_deletion: false,
         propagation: Propagation::Background,
+        propagation_warning: "",
     };
 }
 

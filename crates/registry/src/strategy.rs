@@ -68,6 +68,11 @@ pub trait Strategy: Send + Sync + 'static {
         None
     }
 
+    /// Why a selector cannot use a field that is not one of [`Strategy::FIELDS`].
+    fn unknown_field(&self, label: &str) -> String {
+        format!("field label not supported: {label}")
+    }
+
     /// The cells under [`Strategy::COLUMNS`].
     fn row(&self, object: Self::View<'_>, _now: Timestamp) -> Row {
         Row::of_default_columns(object.raw())
@@ -204,7 +209,7 @@ impl<S: Strategy> Rules for Erased<S> {
                 "{} is not a known field selector: only \"metadata.name\", \"metadata.namespace\"",
                 Quoted(label)
             )),
-            None => Err(format!("field label not supported: {label}")),
+            None => Err(self.strategy.unknown_field(label)),
         }
     }
 

@@ -19,7 +19,7 @@ impl Strategy for ControllerRevisions {
         let data = revision.data();
         match old {
             Some(old) => validate_immutable(errs, data, old.data()),
-            None if !data.is_set() => errs.required(data, ""),
+            None if !data.is_set() => errs.required(data, "data is mandatory"),
             None if data.raw().as_map().is_none() => errs.required(data, "data must be a valid JSON object"),
             None => {}
         }

@@ -44,9 +44,10 @@ impl Strategy for DaemonSets {
         default_template(spec.template().ensure());
         let mut strategy = spec.update_strategy().ensure();
         strategy.type_().default("RollingUpdate");
-        if strategy.view().type_() == "RollingUpdate" {
+        let is_rolling = strategy.view().type_() == "RollingUpdate";
+        if is_rolling || strategy.view().rolling_update().is_set() {
             let mut rolling = strategy.rolling_update().ensure();
-            rolling.max_unavailable().default(1);
+            rolling.max_unavailable().default(i64::from(is_rolling));
             rolling.max_surge().default(0);
         }
     }

@@ -1,7 +1,7 @@
 use wherry_views::apps_v1::{Deployment, DeploymentMut, DeploymentStrategy};
 
 use super::replica_set::validate_replicated_pods;
-use super::validate_collision_count;
+use super::{validate_collision_count, validate_numeric_annotation};
 use crate::checks::forbid;
 use crate::pod::{Templates, default_template, prepare_template, warn_about_name, warn_about_template};
 use crate::prelude::*;
@@ -59,6 +59,7 @@ impl Strategy for Deployments {
         let spec = deployment.spec();
         validate_replicated_pods(errs, self.0, spec.cast(), old.map(|old| old.spec().cast()));
         validate_strategy(errs, spec.strategy());
+        validate_numeric_annotation(errs, deployment.metadata(), "deprecated.deployment.rollback.to");
         validate_all_not_negative(errs, [spec.revision_history_limit(), spec.progress_deadline_seconds()]);
         if spec.progress_deadline_seconds().get() <= spec.min_ready_seconds().get() {
             errs.invalid(spec.progress_deadline_seconds(), "must be greater than minReadySeconds");

@@ -54,6 +54,15 @@ fn validate_narrow_selector(
     }
 }
 
+/// Older versions had a number where this one has an annotation.
+fn validate_numeric_annotation(errs: &mut FieldErrors, metadata: meta_v1::ObjectMeta<'_>, key: &str) {
+    if let Some(text) =
+        metadata.annotations().get(key).filter(|text| !text.is_empty() && text.get().parse::<i64>().is_err())
+    {
+        errs.invalid(text, "must be an integer");
+    }
+}
+
 fn validate_collision_count(errs: &mut FieldErrors, count: Int<'_>, old: Int<'_>) {
     validate_not_negative(errs, count);
     if old.is_set() && count.opt() < old.opt() {

@@ -19,7 +19,7 @@ impl Strategy for ReplicaSets {
 
     const HAS_STATUS: bool = true;
     const HAS_GENERATION: bool = true;
-    const FIELDS: &'static [&'static str] = &["status.replicas"];
+
     const COLUMNS: &'static [Column] = &[
         Column::NAME,
         Column::new("Desired", "integer", Description::Field(SPEC, "replicas")),

@@ -104,7 +104,10 @@ impl Strategy for StatefulSets {
         if has_new_spec(set, old) {
             warn_about_template(call, set.spec().template());
         }
-        set.spec().volume_claim_templates().iter().for_each(|claim| warn_about_claim_spec(call, claim.spec()));
+        for claim in set.spec().volume_claim_templates().iter() {
+            // Upstream leaves `spec` out of these paths.
+            warn_about_claim_spec(call, claim.spec().at(&claim.field_path()));
+        }
         if set.spec().revision_history_limit().get() < 0 {
             call.warn("spec.revisionHistoryLimit: a negative value retains all historical revisions; a value >= 0 is recommended");
         }

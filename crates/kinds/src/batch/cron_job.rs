@@ -2,7 +2,7 @@ use wherry_registry::table::since;
 use wherry_views::batch_v1::{CronJob, CronJobMut, CronJobSpec};
 
 use super::job_spec::{default_job_spec, validate_job_spec, warn_about_job_spec};
-use super::schedule::{check_schedule, check_time_zone};
+use super::schedule::{check_schedule, time_zone_problems};
 use crate::checks::{require, require_one_of};
 use crate::pod::{Templates, prepare_template, warn_about_name};
 use crate::prelude::*;
@@ -115,6 +115,6 @@ fn validate_schedule(errs: &mut FieldErrors, spec: CronJobSpec<'_>, old: Option<
         errs.invalid(schedule, "cannot use both timeZone field and TZ or CRON_TZ in schedule");
     }
     if zone.is_set() && old.is_none_or(|old| !zone.same_as(old.time_zone())) {
-        errs.invalid_each(zone, check_time_zone(zone.get()).err());
+        errs.invalid_each(zone, time_zone_problems(zone.get()));
     }
 }

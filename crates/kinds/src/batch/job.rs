@@ -17,7 +17,11 @@ impl Strategy for Jobs {
     type View<'a> = Job<'a>;
     type Edit<'a> = JobMut<'a>;
 
-    const TRAITS: Traits = Traits { propagation: Propagation::Orphan, ..Traits::DEFAULT };
+    const TRAITS: Traits = Traits {
+        propagation: Propagation::Orphan,
+        propagation_warning: "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to remove them or set propagationPolicy=Orphan to suppress this warning",
+        ..Traits::DEFAULT
+    };
     const HAS_STATUS: bool = true;
     const HAS_GENERATION: bool = true;
     const FIELDS: &'static [&'static str] = &["status.successful"];
@@ -57,7 +61,7 @@ impl Strategy for Jobs {
         }
         // Labels that are only the template's, by default, go on following it.
         let (own, of_pods) = (job.view().raw().labels(), job.view().spec().template().raw().labels());
-        let inherits = own.is_empty() || own.is_same(of_pods);
+        let inherits = !own.is_empty() && own.is_same(of_pods);
         generate_selector(job.reborrow());
         if inherits {
             job.metadata().ensure().labels().clear();
@@ -92,8 +96,17 @@ impl Strategy for Jobs {
         }
     }
 
+    /// A template that had no labels has the generated ones by now.
+    fn canonicalize(&self, job: JobMut<'_>) {
+        inherit_labels(job);
+    }
+
     fn validate_status(&self, errs: &mut FieldErrors, job: Job<'_>, old: Job<'_>) {
         validate_job_status(errs, job.spec(), job.status(), old.status());
+    }
+
+    fn unknown_field(&self, label: &str) -> String {
+        format!("field label {} not supported for Job", Quoted(label))
     }
 
     fn field(&self, job: Job<'_>, _: &str) -> Option<Str> {

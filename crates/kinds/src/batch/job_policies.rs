@@ -3,7 +3,7 @@
 use wherry_views::batch_v1::{JobSpec, PodFailurePolicyOnExitCodesRequirement, PodFailurePolicyRule};
 
 use super::indexes::parse_indexes;
-use crate::checks::{Seen, one_of, well_formed};
+use crate::checks::{Seen, invalid_as_a_whole, one_of, well_formed};
 use crate::prelude::*;
 
 const MAX_RULES: usize = 20;
@@ -55,8 +55,12 @@ fn validate_failure_rule(
         require_choice(errs, pattern.status(), &["False", "True", "Unknown"]);
     }
     match (codes.is_set(), !patterns.is_empty()) {
-        (true, true) => errs.invalid((rule, ""), "specifying both OnExitCodes and OnPodConditions is not supported"),
-        (false, false) => errs.invalid((rule, ""), "specifying one of OnExitCodes and OnPodConditions is required"),
+        (true, true) => {
+            invalid_as_a_whole(errs, rule, "specifying both OnExitCodes and OnPodConditions is not supported")
+        }
+        (false, false) => {
+            invalid_as_a_whole(errs, rule, "specifying one of OnExitCodes and OnPodConditions is required")
+        }
         _ => {}
     }
 }

@@ -60,7 +60,7 @@ pub(super) fn validate_job_spec(
     unset_or_one_of(errs, spec.completion_mode(), &["NonIndexed", "Indexed"]);
     if is_indexed(spec) {
         validate_indexed(errs, spec);
-    } else {
+    } else if spec.completion_mode().opt().is_none_or(|mode| mode == "NonIndexed") {
         [per_index, max_failed]
             .into_iter()
             .filter(|it| it.is_set())
@@ -139,4 +139,19 @@ pub(super) fn warn_about_job_spec(call: &Call<'_>, spec: JobSpec<'_>) {
         call.warn(format!("{}: In Indexed Jobs with a number of completions higher than 10^5 and a parallelism higher than 10^4, Kubernetes might not be able to track completedIndexes when a big number of indexes fail", spec.field_path()));
     }
     warn_about_template(call, spec.template());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// kube-apiserver crashes on this one, so no recording has it.
+    #[test]
+    fn an_indexed_job_without_completions_is_told_only_that() {
+        let spec = value!({"completionMode": "Indexed", "maxFailedIndexes": 1, "successPolicy": {"rules": [{"succeededIndexes": "0-2"}]}});
+        let mut errs = FieldErrors::new();
+        validate_indexed(&mut errs, View::of(&spec));
+        validate_success_policy(&mut errs, View::of(&spec));
+        assert_eq!(errs.to_string(), "completions: Required value: when completion mode is Indexed");
+    }
 }

@@ -6,7 +6,7 @@ use wherry_views::batch_v1::{JobSpec, JobStatus};
 
 use super::indexes::{first_common_index, parse_indexes};
 use super::job_spec::is_indexed;
-use crate::checks::Seen;
+use crate::checks::{Seen, invalid_as_a_whole};
 use crate::prelude::*;
 use crate::workloads::rules::validate_all_not_negative;
 
@@ -72,7 +72,7 @@ fn validate_job_conditions(errs: &mut FieldErrors, spec: JobSpec<'_>, status: Jo
     let changed = |kind| has(kind) != had(kind);
     let mut refuse = |is_broken: bool, why: &dyn std::fmt::Display| {
         if is_broken {
-            errs.invalid(status.conditions(), why);
+            invalid_as_a_whole(errs, status.conditions(), why);
         }
     };
     for other in ["Failed", "FailureTarget"] {

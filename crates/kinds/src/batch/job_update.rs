@@ -2,6 +2,7 @@ use wherry_views::batch_v1::{Job, JobSpec};
 use wherry_views::core_v1::PodTemplateSpecMut;
 
 use super::job_spec::is_indexed;
+use crate::checks::under;
 use crate::prelude::*;
 
 pub(super) fn validate_job_update(errs: &mut FieldErrors, spec: JobSpec<'_>, old_job: Job<'_>) {
@@ -21,10 +22,13 @@ pub(super) fn validate_job_update(errs: &mut FieldErrors, spec: JobSpec<'_>, old
         copy_placement(allowed.reborrow(), spec);
     }
     validate_immutable(errs, spec.template(), allowed.view());
-    validate_immutable(errs, spec.completion_mode(), old.completion_mode());
+
     validate_immutable(errs, spec.pod_failure_policy(), old.pod_failure_policy());
-    validate_immutable(errs, spec.backoff_limit_per_index(), old.backoff_limit_per_index());
-    validate_immutable(errs, spec.managed_by(), old.managed_by());
+    for field in ["completionMode", "backoffLimitPerIndex", "managedBy"] {
+        if spec.raw()[field] != old.raw()[field] {
+            errs.invalid((under(spec, field), &spec.raw()[field]), IMMUTABLE);
+        }
+    }
     validate_immutable(errs, spec.success_policy(), old.success_policy());
 }
 

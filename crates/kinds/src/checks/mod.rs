@@ -5,7 +5,7 @@ mod seen;
 
 use std::fmt::Display;
 
-use wherry_object::{FieldErrors, names, net};
+use wherry_object::{Field, FieldError, FieldErrorKind, FieldErrors, names, net};
 use wherry_views::{Int, Text, View};
 
 pub(crate) use paths::{report_under, under};
@@ -82,6 +82,16 @@ pub(crate) fn forbid<'a>(errs: &mut FieldErrors, field: impl View<'a>, why: impl
     if field.is_set() {
         errs.forbidden(field, why);
     }
+}
+
+/// For a field whose value is too large to show.
+pub(crate) fn invalid_as_a_whole(errs: &mut FieldErrors, field: impl Field, why: impl Display) {
+    errs.push(FieldError {
+        kind: FieldErrorKind::Invalid,
+        path: field.field_path(),
+        value: None,
+        detail: why.to_string(),
+    });
 }
 
 /// An address in a field that is older than strict parsing, so leading zeros pass.

@@ -5,7 +5,7 @@ use wherry_views::core_v1::{Container, PodSpec};
 use super::resources::{validate_container_resource_name, validate_requirements};
 use super::spec::Scope;
 use super::{environment, mounts, network, probes, security};
-use crate::checks::{Seen, forbid, require, require_one_of, require_well_formed, under, unset_or_one_of};
+use crate::checks::{Seen, forbid, require, require_one_of, require_well_formed, under};
 
 /// Init, regular and ephemeral containers, in that order.
 pub(super) fn all_containers(spec: PodSpec<'_>) -> impl Iterator<Item = Container<'_>> + Clone {
@@ -31,12 +31,11 @@ pub(super) fn validate_containers(errs: &mut FieldErrors, scope: &Scope<'_>) {
             errs.duplicate(container.name());
         }
         probes::validate_probes_and_hooks(errs, container, spec);
-        forbid(errs, container.restart_policy(), "may not be set for non-init containers");
     }
     network::validate_host_port_conflicts(errs, spec.containers(), spec.containers().iter());
     for container in spec.init_containers().iter() {
         validate_common(errs, container, scope);
-        unset_or_one_of(errs, container.restart_policy(), &["Always"]);
+
         let name = container.name().get();
         if names.contains(name) || !name.is_empty() && !names.insert(name) {
             errs.duplicate(container.name());
@@ -71,17 +70,9 @@ fn validate_ephemeral(errs: &mut FieldErrors, scope: &Scope<'_>, others: &Seen<&
         if !target.is_empty() && !others.contains(target.get()) {
             errs.not_found(target);
         }
-        for field in [
-            "ports",
-            "resources",
-            "resizePolicy",
-            "restartPolicy",
-            "restartPolicyRules",
-            "livenessProbe",
-            "readinessProbe",
-            "startupProbe",
-            "lifecycle",
-        ] {
+        for field in
+            ["ports", "resources", "resizePolicy", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle"]
+        {
             let value = &container.raw()[field];
             if !(value.is_null() || field == "resources" && value.entries().is_empty()) {
                 errs.forbidden(under(container, field), NOT_EPHEMERAL);

@@ -12,6 +12,9 @@ use super::annotations::MIRROR;
 use super::gates::drop_gated_spec_fields;
 use super::strategy::validate_pod;
 
+/// How upstream prints a path with an empty name.
+pub(super) const WHOLE_POD: &str = "[]";
+
 pub(super) struct EphemeralContainers {
     pub privileged: bool,
 }
@@ -21,7 +24,7 @@ impl Part for EphemeralContainers {
     type Edit<'a> = PodMut<'a>;
 
     fn reset_fields(&self) -> ResetFields {
-        ResetFields::only(&[&["spec", "ephemeralContainers"]])
+        ResetFields::exclude(&[&["status"]])
     }
 
     fn prepare(&self, _: &Call<'_>, pod: PodMut<'_>, old: Pod<'_>) {
@@ -32,7 +35,7 @@ impl Part for EphemeralContainers {
 
     fn validate(&self, errs: &mut FieldErrors, pod: Pod<'_>, old: Pod<'_>) {
         if pod.metadata().annotations().contains_key(MIRROR) {
-            return errs.forbidden("", "static pods do not support ephemeral containers");
+            return errs.forbidden(WHOLE_POD, "static pods do not support ephemeral containers");
         }
         validate_pod(errs, pod, Some(old), self.privileged);
         let containers = pod.spec().ephemeral_containers();

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use wherry_object::selector::LabelSelector;
 use wherry_object::{Cause, GroupResource, Reason, Status, Value, time, value};
 use wherry_registry::options::{DeleteOptions, WriteOptions};
-use wherry_registry::{Action, Call, Outcome};
+use wherry_registry::{Action, Call, Form, Outcome};
 use wherry_views::core_v1::{Pod, PodMut};
 use wherry_views::policy_v1::{Eviction, PodDisruptionBudget, PodDisruptionBudgetMut};
 use wherry_views::{Edit, View};
@@ -18,6 +18,13 @@ const MAX_DISRUPTED_PODS: usize = 2000;
 const ATTEMPTS: usize = 20;
 
 pub(super) struct Evict;
+
+/// Some tools that drain nodes still send the beta version.
+impl Form for Evict {
+    fn also_reads(&self, api_version: &str) -> bool {
+        api_version == "policy/v1beta1"
+    }
+}
 
 #[async_trait]
 impl Action for Evict {

@@ -43,7 +43,9 @@ fn is_repository(name: &str) -> bool {
     };
     let path = name.split_once('/').filter(|(host, _)| is_host(host)).map_or(name, |(_, path)| path);
     let is_image_id = name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-    path.len() <= 255 && path.split('/').all(is_component) && !is_image_id
+    // A name of one part stands for `library/name`.
+    let longest = if name.contains('/') { 255 } else { 255 - "library/".len() };
+    path.len() <= longest && path.split('/').all(is_component) && !is_image_id
 }
 
 #[cfg(test)]

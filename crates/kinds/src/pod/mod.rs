@@ -62,7 +62,11 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
         .with_part("ephemeralcontainers", ephemeral::EphemeralContainers { privileged })
         .with_part("resize", resize::Resize { privileged })
         .with_action("binding", binding.clone(), binding::Bind)
-        .with_action("eviction", Kind::builtin(policy_v1::Eviction::schema()), eviction::Evict)
+        .with_action(
+            "eviction",
+            Kind::builtin(policy_v1::Eviction::schema()).with_form(eviction::Evict),
+            eviction::Evict,
+        )
         .with_connection("attach", Kind::of_options("PodAttachOptions"), &["create", "get"])
         .with_connection("exec", Kind::of_options("PodExecOptions"), &["create", "get"])
         .with_connection("log", Kind::builtin(core_v1::Pod::schema()), &["get"])

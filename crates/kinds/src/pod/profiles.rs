@@ -162,7 +162,7 @@ pub(super) fn adopt_apparmor_annotations(call: &Call<'_>, mut pod: PodMut<'_>) {
             return;
         }
         let profile = apparmor_field(annotation.get());
-        if profile.as_ref() == Some(&of_pod) || annotation.is_empty() {
+        if profile.as_ref() == Some(&of_pod) {
             return;
         }
         call.warn(format!("metadata.annotations[{APPARMOR_PREFIX}{name}]: deprecated since v1.30; use the \"appArmorProfile\" field instead"));

@@ -7,7 +7,7 @@ use wherry_views::{ListOf, View};
 
 use super::annotations::MIRROR;
 use super::containers::is_sidecar;
-use super::ephemeral::change_only_spec;
+use super::ephemeral::{WHOLE_POD, change_only_spec};
 use super::pod_resources::has_pod_resources;
 use super::qos::qos_class;
 use super::resources::ResourceList;
@@ -24,12 +24,7 @@ impl Part for Resize {
     type Edit<'a> = PodMut<'a>;
 
     fn reset_fields(&self) -> ResetFields {
-        ResetFields::only(&[
-            &["spec", "containers", "*", "resources"],
-            &["spec", "containers", "*", "resizePolicy"],
-            &["spec", "initContainers", "*", "resources"],
-            &["spec", "initContainers", "*", "resizePolicy"],
-        ])
+        ResetFields::exclude(&[&["status"]])
     }
 
     fn prepare(&self, _: &Call<'_>, pod: PodMut<'_>, old: Pod<'_>) {
@@ -52,13 +47,13 @@ impl Part for Resize {
     fn validate(&self, errs: &mut FieldErrors, pod: Pod<'_>, old_pod: Pod<'_>) {
         let (spec, old) = (pod.spec(), old_pod.spec());
         if has_pod_resources(spec) {
-            return errs.forbidden("", "pods with pod-level resources cannot be resized");
+            return errs.forbidden(WHOLE_POD, "pods with pod-level resources cannot be resized");
         }
         if old_pod.metadata().annotations().contains_key(MIRROR) {
-            return errs.forbidden("", "static pods cannot be resized");
+            return errs.forbidden(WHOLE_POD, "static pods cannot be resized");
         }
         if old.os().name() == "windows" {
-            return errs.forbidden("", "windows pods cannot be resized");
+            return errs.forbidden(WHOLE_POD, "windows pods cannot be resized");
         }
         validate_pod(errs, pod, Some(old_pod), self.privileged);
         let class = old_pod.status().qos_class();

@@ -44,9 +44,12 @@ pub(crate) fn is_native_resource(name: &str) -> bool {
 
 /// One that a device plugin or an operator offers.
 pub(crate) fn is_extended_resource(name: &str) -> bool {
+    // A quota names it with `requests.` in front, and that must still be a valid domain.
+    let leaves_room = || name.find('/').is_some_and(|domain| "requests.".len() + domain <= 253);
     !is_native_resource(name)
         && !name.starts_with("requests.")
-        && names::qualified_name(&format!("requests.{name}")).is_empty()
+        && leaves_room()
+        && names::qualified_name(name).is_empty()
 }
 
 /// Whether the request may be below the limit.
@@ -174,8 +177,12 @@ fn validate_claims<'a>(errs: &mut FieldErrors, claims: ListOf<'a, ResourceClaim<
         }
         if !scope.claims.contains(name) {
             let known = scope.spec.resource_claims();
-            let mut known: Vec<&str> =
-                known.iter().take(100).map(|claim| claim.name().get()).filter(|name| !name.is_empty()).collect();
+            let mut known: Vec<&str> = known
+                .iter()
+                .take(100)
+                .map(|claim| claim.name().get())
+                .filter(|name| (1..=253).contains(&name.len()))
+                .collect();
             known.sort_unstable();
             known.dedup();
             let choices =

@@ -7,7 +7,7 @@ use wherry_views::{Edit, Int, ListOf, View};
 
 use super::containers::is_sidecar;
 use super::gates::drop_gated_status_fields;
-use crate::checks::{Seen, empty_or_well_formed, legacy_ip, well_formed};
+use crate::checks::{Seen, empty_or_well_formed, legacy_ip, under};
 
 type Statuses<'a> = ListOf<'a, ContainerStatus<'a>>;
 
@@ -40,7 +40,8 @@ pub(super) fn validate_status(errs: &mut FieldErrors, pod: Pod<'_>, old_pod: Pod
     let (spec, status, old) = (pod.spec(), pod.status(), old_pod.status());
     for condition in status.conditions().iter() {
         validate_generation(errs, condition.observed_generation());
-        well_formed(errs, condition.type_(), names::qualified_name);
+        let kind = condition.type_().get();
+        errs.invalid_each((under(condition, "Type"), kind), names::qualified_name(kind));
     }
     if !status.nominated_node_name().same_as(old.nominated_node_name()) {
         empty_or_well_formed(errs, status.nominated_node_name(), names::dns1123_subdomain);
@@ -134,11 +135,9 @@ fn validate_addresses<'a>(errs: &mut FieldErrors, addresses: ListOf<'a, PodIP<'a
         .map(|address| net::parse_ip_sloppy(address.ip().get()).map(|ip| ip.to_canonical().is_ipv4()))
         .collect();
     if families.is_none() {
-        let bad = addresses.iter().map(|address| address.ip().get()).find(|ip| net::parse_ip_sloppy(ip).is_none());
-        errs.internal(
-            addresses,
-            format_args!("failed to check for dual stack with error:invalid IP[{}] {}", 0, bad.unwrap_or("")),
-        );
+        let mut texts = addresses.iter().map(|address| address.ip().get()).enumerate();
+        let (index, bad) = texts.find(|(_, ip)| net::parse_ip_sloppy(ip).is_none()).unwrap_or_default();
+        errs.internal(addresses, format_args!("failed to check for dual stack with error:invalid IP[{index}]: {bad}"));
     }
     if !matches!(families.as_deref(), Some([first, second]) if first != second) {
         errs.invalid(addresses, "may specify no more than one IP for each IP family");

@@ -14,6 +14,7 @@ use crate::volume::sources::{
 };
 use crate::volume::validate_claim_spec;
 
+const MAX_NAME_LENGTH: usize = 253;
 /// In the order that decides which of several counts.
 const SOURCES: &[&str] = &[
     "emptyDir",
@@ -129,11 +130,14 @@ fn validate_pod_source(errs: &mut FieldErrors, volume: Volume<'_>, source: &str,
             validate_csi_driver_name(errs, volume.csi().driver());
             let secret = volume.csi().node_publish_secret_ref();
             require_secret_name(errs, secret);
-            empty_or_well_formed(errs, secret.name(), names::dns1123_subdomain);
+            report_under(errs, secret, volume.csi(), |errs| {
+                empty_or_well_formed(errs, secret.name(), names::dns1123_subdomain)
+            });
         }
         "ephemeral" => {
             validate_ephemeral(errs, volume.ephemeral());
-            if !pod_name.is_empty() && !name.is_empty() {
+            // A pod name that is too long by itself is reported already.
+            if (1..=MAX_NAME_LENGTH).contains(&pod_name.len()) && !name.is_empty() {
                 let claim = format!("{pod_name}-{name}");
                 for problem in names::dns1123_subdomain(&claim) {
                     errs.invalid(volume.name(), format_args!("PVC name {}: {problem}", Quoted(&claim)));
@@ -191,7 +195,10 @@ fn validate_projected(errs: &mut FieldErrors, projected: ProjectedVolumeSource<'
     let mut paths = Seen::new();
     let mut claim_path = |errs: &mut FieldErrors, path, owner: &str| {
         if !str::is_empty(path) && !paths.insert(path) {
-            errs.invalid((projected, owner), "conflicting duplicate paths");
+            errs.invalid(
+                (projected, &owner[..owner.floor_char_boundary(2 * MAX_NAME_LENGTH)]),
+                "conflicting duplicate paths",
+            );
         }
     };
     for source in projected.sources().iter() {

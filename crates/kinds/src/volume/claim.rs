@@ -199,7 +199,7 @@ fn validate_update(errs: &mut FieldErrors, claim: PersistentVolumeClaim<'_>, old
         && !class.same_as(old_spec.volume_attributes_class_name())
         && old.status().current_volume_attributes_class_name().is_set()
     {
-        let emptiness = if class.is_set() { "an empty string" } else { "nil" };
+        let emptiness = if class.is_set() { "empty string" } else { "nil" };
         errs.forbidden(
             class,
             format_args!("update to {emptiness} is forbidden when status.currentVolumeAttributesClassName is not nil"),

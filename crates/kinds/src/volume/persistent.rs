@@ -1,7 +1,7 @@
 use wherry_object::time::{self, Timestamp};
-use wherry_object::{Field, FieldErrors, FieldPath, Value};
+use wherry_object::{Field, FieldErrors, Value};
 use wherry_registry::table::{self, Column, Description, Row};
-use wherry_registry::validation::{IMMUTABLE, validate_immutable};
+use wherry_registry::validation::IMMUTABLE;
 use wherry_registry::{Call, Strategy, Traits, row};
 use wherry_schema::same_meaning;
 use wherry_views::core_v1::{PersistentVolume, PersistentVolumeMut, PersistentVolumeSpec, VolumeNodeAffinityMut};
@@ -13,11 +13,27 @@ use super::{
     CLASS_ANNOTATION, access_modes_cell, default_persistent_volume_spec, storage_class, validate_persistent_volume_spec,
 };
 use crate::checks::under;
-use crate::pod::{successor_of_node_label, warn_about_fractional_bytes, warn_about_node_selector_term};
+use crate::pod::{successor_of_node_label, warn_about_node_selector_term};
 
 const SPEC: &str = "io.k8s.api.core.v1.PersistentVolumeSpec";
 const STATUS: &str = "io.k8s.api.core.v1.PersistentVolumeStatus";
 const MOUNT_OPTIONS_ANNOTATION: &str = "volume.beta.kubernetes.io/mount-options";
+
+const SOURCES_WITH_MOUNT_OPTIONS: &[&str] = &[
+    "gcePersistentDisk",
+    "awsElasticBlockStore",
+    "glusterfs",
+    "nfs",
+    "rbd",
+    "quobyte",
+    "iscsi",
+    "cinder",
+    "cephfs",
+    "azureFile",
+    "vsphereVolume",
+    "azureDisk",
+    "photonPersistentDisk",
+];
 
 pub(super) struct Volumes;
 
@@ -60,18 +76,7 @@ impl Strategy for Volumes {
     fn validate(&self, errs: &mut FieldErrors, volume: PersistentVolume<'_>, old: Option<PersistentVolume<'_>>) {
         let spec = volume.spec();
         validate_persistent_volume_spec(errs, spec, Some(volume.metadata().name().get()));
-        let takes_options = [
-            "hostPath",
-            "flocker",
-            "fc",
-            "flexVolume",
-            "photonPersistentDisk",
-            "portworxVolume",
-            "scaleIO",
-            "storageos",
-        ]
-        .iter()
-        .all(|source| spec.raw()[*source].is_null());
+        let takes_options = SOURCES_WITH_MOUNT_OPTIONS.iter().any(|source| !spec.raw()[*source].is_null());
         if !takes_options && volume.metadata().annotations().contains_key(MOUNT_OPTIONS_ANNOTATION) {
             errs.forbidden(
                 under("metadata.annotations", MOUNT_OPTIONS_ANNOTATION),
@@ -85,6 +90,12 @@ impl Strategy for Volumes {
 
     fn warn(&self, call: &Call<'_>, volume: PersistentVolume<'_>, _: Option<PersistentVolume<'_>>) {
         let spec = volume.spec();
+        if let Some(options) = volume.metadata().annotations().get(MOUNT_OPTIONS_ANNOTATION) {
+            call.warn(format!(
+                "{}: deprecated since v1.31; use \"mountOptions\" attribute instead",
+                options.field_path()
+            ));
+        }
         if let Some(class) = volume.metadata().annotations().get(CLASS_ANNOTATION) {
             call.warn(format!(
                 "{}: deprecated since v1.8; use \"storageClassName\" attribute instead",
@@ -97,7 +108,7 @@ impl Strategy for Volumes {
         for term in spec.node_affinity().required().node_selector_terms().iter() {
             warn_about_node_selector_term(call, term);
         }
-        warn_about_fractional_bytes(call, spec.capacity().get("storage"));
+
         warn_about_source(call, spec.cast());
     }
 
@@ -146,8 +157,10 @@ fn validate_update(errs: &mut FieldErrors, spec: PersistentVolumeSpec<'_>, old: 
         errs.invalid(("volumeMode", spec.volume_mode().raw()), IMMUTABLE);
     }
     if old.node_affinity().is_set() && !is_same_affinity(spec, old) {
-        let path = FieldPath::new("nodeAffinity");
-        validate_immutable(errs, spec.node_affinity().at(&path), old.node_affinity());
+        errs.invalid(
+            ("nodeAffinity", spec.node_affinity().raw()),
+            "field is immutable, except for updating from beta label to GA",
+        );
     }
     if old.volume_attributes_class_name().is_set() && !spec.volume_attributes_class_name().is_set() {
         errs.forbidden(spec.volume_attributes_class_name(), "update from non-nil value to nil is forbidden");
@@ -168,7 +181,7 @@ fn is_same_affinity(spec: PersistentVolumeSpec<'_>, old: PersistentVolumeSpec<'_
     if let Some(mut selector) = affinity.required().if_set() {
         for (mut old_term, term) in selector.node_selector_terms().iter_mut().zip(terms.iter()) {
             for (mut old_rule, rule) in old_term.match_expressions().iter_mut().zip(term.match_expressions().iter()) {
-                if successor_of_node_label(old_rule.view().key().get()) == rule.key().opt() {
+                if successor_of_node_label(old_rule.view().key().get()).unwrap_or("") == rule.key().get() {
                     old_rule.key().set(rule.key().get());
                 }
             }

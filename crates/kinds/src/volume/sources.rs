@@ -81,7 +81,7 @@ pub(crate) fn validate_source(errs: &mut FieldErrors, volume: Volume<'_>, source
                 errs.invalid(nfs.path(), "must be an absolute path");
             }
         }
-        "iscsi" => validate_iscsi(errs, volume.iscsi(), volume_name),
+        "iscsi" => validate_iscsi(errs, volume, volume_name),
         "glusterfs" => require_all(errs, [volume.glusterfs().endpoints(), volume.glusterfs().path()]),
         "flocker" => validate_flocker(errs, volume.flocker()),
         "rbd" => {
@@ -161,35 +161,39 @@ fn validate_disk(errs: &mut FieldErrors, name: Text<'_>, partition: Int<'_>) {
     }
 }
 
-fn validate_iscsi(errs: &mut FieldErrors, source: core_v1::ISCSIVolumeSource<'_>, volume_name: &str) {
+fn validate_iscsi(errs: &mut FieldErrors, volume: Volume<'_>, volume_name: &str) {
+    // Only a pod's volume holds its own name.
+    let (source, is_persistent) = (volume.iscsi(), !volume.name().is_set());
+
+    let form_error =
+        if is_persistent { "must be valid format" } else { "must be valid format starting with iqn, eui, or naa" };
     require(errs, source.target_portal());
     if require(errs, source.iqn()) {
-        validate_iscsi_name(errs, source.iqn());
+        validate_iscsi_name(errs, source.iqn(), form_error);
     }
     within(errs, source.lun(), 0, 255);
     if (source.chap_auth_discovery().get() || source.chap_auth_session().get()) && !source.secret_ref().is_set() {
         errs.required(source.secret_ref(), "");
     }
     if let Some(initiator) = source.initiator_name().if_set() {
-        report_under(errs, initiator, under(source, "initiatorname"), |errs| validate_iscsi_name(errs, initiator));
+        report_under(errs, initiator, under(source, "initiatorname"), |errs| {
+            validate_iscsi_name(errs, initiator, form_error)
+        });
         if volume_name.len() + 1 + source.target_portal().get().len() > 64 {
-            let (path, why) = (
-                source.field_path(),
-                "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters if iscsi.initiatorName is specified.",
-            );
-            errs.invalid((format!("{}name", path.as_str().trim_end_matches("iscsi")).as_str(), volume_name), why);
+            let why = "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters if iscsi.initiatorName is specified.";
+            errs.invalid((volume.name(), volume_name), why);
         }
     }
 }
 
-fn validate_iscsi_name(errs: &mut FieldErrors, name: Text<'_>) {
+fn validate_iscsi_name(errs: &mut FieldErrors, name: Text<'_>, form_error: &str) {
     static FORMS: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
         Regex::new(
             r"iqn\.[0-9]{4}-[0-9]{2}\.[[:alnum:].-]+:[^,;*&$|\t\n\f\r ]+$|^eui.[[:alnum:]]{16}$|^naa.[[:alnum:]]{32}$",
         )
     });
     if !["iqn", "eui", "naa"].iter().any(|form| name.get().starts_with(form)) {
-        errs.invalid(name, "must be valid format starting with iqn, eui, or naa");
+        errs.invalid(name, form_error);
     } else if !FORMS.as_ref().is_ok_and(|forms| forms.is_match(name.get())) {
         errs.invalid(name, "must be valid format");
     }
@@ -214,10 +218,8 @@ fn validate_quobyte(errs: &mut FieldErrors, source: core_v1::QuobyteVolumeSource
         errs.required(source.registry(), PAIRS);
     } else if source.tenant().get().len() > 64 {
         errs.required(source.tenant(), "must be a UUID and may not exceed a length of 64 characters");
-    } else {
-        for _ in source.registry().get().split(',').filter(|pair| !is_host_and_port(pair)) {
-            errs.invalid(source.registry(), PAIRS);
-        }
+    } else if !source.registry().get().split(',').all(is_host_and_port) {
+        errs.invalid(source.registry(), PAIRS);
     }
     require(errs, source.volume());
 }
@@ -273,7 +275,7 @@ fn validate_azure_disk(errs: &mut FieldErrors, disk: core_v1::AzureDiskVolumeSou
 pub(crate) fn warn_about_source(call: &Call<'_>, volume: Volume<'_>) {
     for source in volume.raw().entries().keys() {
         let (name, fate) = match source.as_str() {
-            "gitRepo" => ("gitRepo", "deprecated in v1.11"),
+            "gitRepo" => ("gitRepo", "deprecated in v1.11, and disabled by default in v1.33+"),
             "photonPersistentDisk" => ("photonPersistentDisk", "deprecated in v1.11, non-functional in v1.16+"),
             "scaleIO" => ("scaleIO", "deprecated in v1.16, non-functional in v1.22+"),
             "storageos" => ("storageOS", "deprecated in v1.22, non-functional in v1.25+"),

@@ -26,6 +26,9 @@ impl Call<'_> {
     pub async fn delete(&self, options: &DeleteOptions) -> Result<Outcome, Status> {
         let write_options = WriteOptions { dry_run: options.is_dry_run() || self.is_dry_run(), ..self.options.clone() };
         let call = Call { options: &write_options, ..*self };
+        if !options.view().propagation_policy().is_set() && !options.view().orphan_dependents().is_set() {
+            self.warn(self.resource.storage()?.rules.traits().propagation_warning);
+        }
         loop {
             if let Some(outcome) = call.try_delete(options.view()).await? {
                 return Ok(outcome);

@@ -10,6 +10,7 @@ use wherry_views::core_v1::{Volume, VolumeProjection};
 
 /// Each file is compared with all before it, so only this many are looked at.
 const MAX_FILES: usize = 256;
+const MAX_WARNINGS: usize = 32;
 
 #[derive(Clone, Copy)]
 struct Origin<'a>(&'static str, Option<&'a str>);
@@ -76,13 +77,14 @@ fn compare<'a>(call: &Call<'_>, volume: &str, origin: Origin<'_>, files: impl It
     let is_within = |inner: &str, outer: &str| {
         inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     };
-    for (position, file) in files.clone().enumerate().skip(1) {
-        for earlier in files
-            .clone()
-            .take(position)
-            .filter(|earlier| is_within(file.path, earlier.path) || is_within(earlier.path, file.path))
-        {
-            call.warn(format!("volume {} ({origin}): overlapping paths: {file} with {earlier}", Quoted(volume)));
-        }
+    let pairs = files
+        .clone()
+        .enumerate()
+        .skip(1)
+        .flat_map(|(position, file)| files.clone().take(position).map(move |earlier| (file, earlier)));
+    let overlaps =
+        pairs.filter(|(file, earlier)| is_within(file.path, earlier.path) || is_within(earlier.path, file.path));
+    for (file, earlier) in overlaps.take(MAX_WARNINGS) {
+        call.warn(format!("volume {} ({origin}): overlapping paths: {file} with {earlier}", Quoted(volume)));
     }
 }

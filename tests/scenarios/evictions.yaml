@@ -1,0 +1,36 @@
+# Evictions, and the disruption budgets that refuse them.
+steps:
+- {request: POST /api/v1/namespaces, body: {metadata: {name: e}}, only: []}
+- {request: POST /api/v1/namespaces/e/serviceaccounts, body: {metadata: {name: default}}, only: []}
+- {request: POST /api/v1/namespaces/e/pods, body: &pod {metadata: {name: a, labels: {app: web}}, spec: {nodeName: node-1, containers: [{name: app, image: a}]}}, only: []}
+- {request: POST /api/v1/namespaces/e/pods, body: *pod, set: {metadata.name: b}, only: []}
+- {request: POST /api/v1/namespaces/e/pods, body: *pod, set: {metadata.name: unready}, only: []}
+- {request: POST /api/v1/namespaces/e/pods, body: *pod, set: {metadata.name: pending}, only: []}
+- {request: PATCH /api/v1/namespaces/e/pods/a/status, body: &ready {status: {phase: Running, conditions: [{type: Ready, status: "True"}]}}, only: []}
+- {request: PATCH /api/v1/namespaces/e/pods/b/status, body: *ready, only: []}
+- {request: PATCH /api/v1/namespaces/e/pods/unready/status, body: {status: {phase: Running}}, only: []}
+- {request: POST /api/v1/namespaces/e/pods/a/eviction, body: &eviction {apiVersion: policy/v1, kind: Eviction, metadata: {name: a}}, set: {metadata.name: b}}
+- {request: POST /api/v1/namespaces/e/pods/none/eviction, body: *eviction, set: {metadata.name: none}}
+- {request: "POST /api/v1/namespaces/e/pods/a/eviction?dryRun=All", body: *eviction}
+- {request: "POST /api/v1/namespaces/e/pods/a/eviction?dryRun=All", body: *eviction, set: {apiVersion: policy/v1beta1}}
+- {request: POST /api/v1/namespaces/e/pods/a/eviction, body: *eviction, set: {deleteOptions: {dryRun: [All]}}}
+- {request: POST /apis/policy/v1/namespaces/e/poddisruptionbudgets, body: &budget {metadata: {name: web}, spec: {minAvailable: 2, selector: {matchLabels: {app: web}}}}}
+- {request: POST /api/v1/namespaces/e/pods/a/eviction, body: *eviction}
+- {request: PATCH /apis/policy/v1/namespaces/e/poddisruptionbudgets/web/status, body: {status: {observedGeneration: 1, currentHealthy: 1, desiredHealthy: 2}}, only: []}
+- {request: POST /api/v1/namespaces/e/pods/a/eviction, body: *eviction}
+- {request: POST /api/v1/namespaces/e/pods/unready/eviction, body: *eviction, set: {metadata.name: unready}}
+- {request: POST /api/v1/namespaces/e/pods/pending/eviction, body: *eviction, set: {metadata.name: pending}}
+- {request: PATCH /apis/policy/v1/namespaces/e/poddisruptionbudgets/web/status, body: {status: {currentHealthy: 3, disruptionsAllowed: 1}}, only: []}
+- {request: POST /api/v1/namespaces/e/pods/unready/eviction, body: *eviction, set: {metadata.name: unready}}
+- {request: "POST /api/v1/namespaces/e/pods/a/eviction?dryRun=All", body: *eviction}
+- {request: POST /api/v1/namespaces/e/pods/a/eviction, body: *eviction, set: {deleteOptions: {gracePeriodSeconds: 10}}}
+- {request: GET /api/v1/namespaces/e/pods/a, only: [metadata.deletionGracePeriodSeconds, status.conditions]}
+- {request: GET /apis/policy/v1/namespaces/e/poddisruptionbudgets/web, only: [status]}
+- {request: POST /api/v1/namespaces/e/pods/a/eviction, body: *eviction}
+- {request: POST /api/v1/namespaces/e/pods/b/eviction, body: *eviction, set: {metadata.name: b}}
+- {request: POST /apis/policy/v1/namespaces/e/poddisruptionbudgets, body: *budget, set: {metadata.name: all, spec.selector: {}}, only: []}
+- {request: POST /api/v1/namespaces/e/pods/b/eviction, body: *eviction, set: {metadata.name: b}}
+- {request: DELETE /apis/policy/v1/namespaces/e/poddisruptionbudgets, only: []}
+- {request: POST /api/v1/namespaces/e/pods/b/eviction, body: *eviction, set: {metadata.name: b, deleteOptions: {preconditions: {uid: other}}}, only: [reason]}
+- {request: POST /api/v1/namespaces/e/pods/b/eviction, body: *eviction, set: {metadata.name: b, deleteOptions: {gracePeriodSeconds: 0}}}
+- {request: GET /api/v1/namespaces/e/pods, only: [items.*.metadata.name, items.*.metadata.deletionGracePeriodSeconds]}
