@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Drive wherry with stock clients: run.py PATH/TO/wherry [MODULE[.CLASS[.TEST]]...]"""
+"""Drive wherry with stock clients: run.py PATH/TO/wherry [MODULE[.CLASS[.TEST]]...]
+
+With `reference` in place of the path, the tests check their own expectations against kube-apiserver.
+"""
 
 import os
 import sys
@@ -10,7 +13,7 @@ HERE = Path(__file__).resolve().parent
 
 
 def main(binary: str, *names: str) -> int:
-    os.environ["WHERRY"] = os.path.abspath(binary)
+    os.environ["WHERRY"] = binary if binary == "reference" else os.path.abspath(binary)
     sys.path.insert(0, str(HERE.parents[1] / "tools"))
     loader = unittest.TestLoader()
     suite = loader.loadTestsFromNames([f"test_{name}" for name in names]) if names else loader.discover(str(HERE))

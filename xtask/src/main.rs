@@ -7,7 +7,7 @@ use std::process::{Command, ExitCode};
 const USAGE: &str = "usage: cargo xtask TASK [ARGUMENT...]
 
   generate          write the built-in schemas again, from the Go types and the reference's OpenAPI
-  record [NAME...]  record the reference's answers to these scenarios again, or to all
+  record [NAME...]  record the reference's answers to these scenarios again (`sweep` is one), or to all
   parity [OPTION...]   compare defaulting and validation with the reference, one mistake at a time
   interop [NAME...] drive wherry with stock clients
   bench [OPTION...] measure a release build beside the reference

@@ -2,20 +2,30 @@ use std::sync::Arc;
 
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
-use wherry_object::{Reason, Status};
+use wherry_object::time::Timestamp;
+use wherry_object::{Reason, Status, Str};
 
-use crate::{TokenFile, User};
+use crate::{ServiceAccountTokens, TokenFile, User};
 
 /// Tries the client certificate, then the bearer token. The default knows no token and lets nobody in unnamed.
 #[derive(Default)]
 pub struct Authenticator {
     token_file: TokenFile,
+    service_accounts: Option<ServiceAccountTokens>,
     anonymous: Option<Arc<User>>,
 }
 
 impl Authenticator {
     pub fn with_token_file(self, token_file: TokenFile) -> Authenticator {
         Authenticator { token_file, ..self }
+    }
+
+    pub fn with_service_accounts(self, tokens: ServiceAccountTokens) -> Authenticator {
+        Authenticator { service_accounts: Some(tokens), ..self }
+    }
+
+    pub fn service_accounts(&self) -> Option<&ServiceAccountTokens> {
+        self.service_accounts.as_ref()
     }
 
     pub fn with_anonymous(self, allowed: bool) -> Authenticator {
@@ -34,7 +44,21 @@ impl Authenticator {
     }
 
     pub async fn authenticate_token(&self, token: &[u8]) -> Option<Arc<User>> {
-        self.token_file.user(token).cloned()
+        match self.token_file.user(token) {
+            Some(user) => Some(user.clone()),
+            None => self.review_token(str::from_utf8(token).ok()?, &[]).await.map(|(user, _)| user),
+        }
+    }
+
+    /// The token's user, and those of the `audiences` that it is good for. Without any, this server's are meant.
+    pub async fn review_token(&self, token: &str, audiences: &[&str]) -> Option<(Arc<User>, Vec<Str>)> {
+        let own = Vec::from_iter(self.service_accounts.iter().flat_map(|tokens| &tokens.issuers).map(String::as_str));
+        let wanted = if audiences.is_empty() { &own } else { audiences };
+        let Some(user) = self.token_file.user(token.as_bytes()) else {
+            return self.service_accounts.as_ref()?.verify(token, wanted, Timestamp::now());
+        };
+        let shared = Vec::from_iter(wanted.iter().filter(|audience| own.contains(audience)).map(Str::new));
+        (audiences.is_empty() || !shared.is_empty()).then(|| (user.clone(), shared))
     }
 }
 

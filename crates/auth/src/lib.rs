@@ -9,8 +9,10 @@ mod authenticator;
 mod authorizer;
 pub mod bootstrap;
 mod decision;
+pub mod jwt;
 mod node;
 pub mod rbac;
+mod service_account;
 mod token_file;
 pub mod user;
 
@@ -18,5 +20,6 @@ pub use attributes::Attributes;
 pub use authenticator::Authenticator;
 pub use authorizer::{Authorizer, Mode};
 pub use decision::{Decision, Reason};
+pub use service_account::ServiceAccountTokens;
 pub use token_file::{TokenFile, TokenFileError};
 pub use user::User;

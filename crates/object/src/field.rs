@@ -7,6 +7,8 @@ use crate::{Cause, Value};
 
 /// One request reports no more errors than this, so that a huge bad object cannot exhaust memory.
 const MAX_ERRORS: usize = 10_000;
+/// Nor more bytes than this, since each error may repeat a huge value.
+const MAX_ERROR_BYTES: usize = 8 * 1024 * 1024;
 
 /// A path such as `spec.containers[0].name`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -148,9 +150,9 @@ impl Display for FieldError {
     }
 }
 
-/// All that is wrong with an object, in the order in which it was found.
+/// All that is wrong with an object, in the order in which it was found, and the bytes that saying so takes.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct FieldErrors(Vec<FieldError>);
+pub struct FieldErrors(Vec<FieldError>, usize);
 
 impl FieldErrors {
     pub fn new() -> FieldErrors {
@@ -174,17 +176,22 @@ impl FieldErrors {
     }
 
     pub fn push(&mut self, error: FieldError) {
-        if self.0.len() < MAX_ERRORS {
+        if self.has_room() {
+            self.1 += error.to_string().len();
             self.0.push(error);
         }
+    }
+
+    fn has_room(&self) -> bool {
+        self.0.len() < MAX_ERRORS && self.1 < MAX_ERROR_BYTES
     }
 
     #[cold]
     fn add(&mut self, kind: FieldErrorKind, field: &dyn Field, detail: &dyn Display) {
         use FieldErrorKind::{Forbidden, Internal, Required, TooLong};
-        if self.0.len() < MAX_ERRORS {
+        if self.has_room() {
             let value = (!matches!(kind, Required | Forbidden | TooLong | Internal)).then(|| field.field_value());
-            self.0.push(FieldError { kind, path: field.field_path(), value, detail: detail.to_string() });
+            self.push(FieldError { kind, path: field.field_path(), value, detail: detail.to_string() });
         }
     }
 

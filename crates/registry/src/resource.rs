@@ -77,7 +77,9 @@ impl Resource {
 
     pub fn with_subresource(mut self, subresource: Subresource) -> Resource {
         self.subresources.push(subresource);
-        self.subresources.sort_by_key(|subresource| subresource.name);
+        // Discovery lists a custom kind's status before its scale.
+        let is_custom = self.kind.is_custom();
+        self.subresources.sort_by_key(|subresource| (is_custom && subresource.name != "status", subresource.name));
         self
     }
 

@@ -102,7 +102,7 @@ impl Hooks for Gate {
     async fn before_write(
         &self,
         call: &Call<'_>,
-        _: &mut Value,
+        object: &mut Value,
         old: Option<&Value>,
     ) -> Result<Option<Box<dyn Claim>>, Status> {
         if old.is_some() {
@@ -111,7 +111,7 @@ impl Hooks for Gate {
         match Arc::clone(&self.is_closed).read_owned().await {
             is_closed if *is_closed => Err(Status::forbidden(
                 &call.resource.id,
-                call.name,
+                object.name(),
                 "create not allowed while custom resource definition is terminating",
             )),
             _held => Ok(Some(Box::new(Passage { _held }))),

@@ -132,7 +132,10 @@ fn validate_conditions(errs: &mut FieldErrors, request: Csr<'_>) {
             _ => one_of(errs, condition.status(), if is_final { &["True"] } else { &["False", "True", "Unknown"] }),
         }
         if DECISIONS.contains(&name.get()) && DECISIONS.iter().any(|other| name != *other && seen.contains(other)) {
-            errs.invalid(name, "Approved and Denied conditions are mutually exclusive");
+            errs.invalid(
+                (request.status().conditions(), name.get()),
+                "Approved and Denied conditions are mutually exclusive",
+            );
         }
         if !seen.insert(name.get()) {
             errs.duplicate(name);

@@ -16,10 +16,9 @@ impl Action for TokenReview {
         if token.is_empty() {
             return Err(Status::bad_request("token is required for TokenReview in authentication"));
         }
-        let status = match self.0.authenticate_token(token.as_bytes()).await {
-            Some(user) if review["spec"]["audiences"].is_zero() => {
-                value!({"authenticated": true, "user": user.to_value()})
-            }
+        let audiences = Vec::from_iter(review["spec"]["audiences"].items().iter().map(Value::text));
+        let status = match self.0.review_token(token, &audiences).await {
+            Some((user, audiences)) => value!({"authenticated": true, "user": user.to_value(), "audiences": audiences}),
             _ => value!({"error": "invalid bearer token"}),
         };
         answer(call, review, status)

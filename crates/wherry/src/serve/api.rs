@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow};
-use wherry_auth::{Authenticator, Authorizer};
+use wherry_auth::jwt::Keys;
+use wherry_auth::{Authenticator, Authorizer, ServiceAccountTokens};
 use wherry_kinds::Settings;
 use wherry_registry::{Catalog, Registry};
 use wherry_server::{Config, Server};
@@ -27,8 +28,11 @@ pub struct Parts {
 
 /// A server whose bootstrap objects are in place.
 pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
-    let Parts { options, address, store, authenticator, authorizer, .. } = parts;
-    let authenticator = Arc::new(authenticator);
+    let Parts { options, address, store, authenticator, authorizer, service_account_keys: keys } = parts;
+    let keys = Keys::new(keys.signing.secret_der(), keys.verifying.iter().map(AsRef::as_ref));
+    let keys = keys.map_err(|problem| anyhow!("cannot use the service account keys: {problem}"))?;
+    let tokens = ServiceAccountTokens { keys, issuers: options.service_accounts.issuers.clone(), store: store.clone() };
+    let authenticator = Arc::new(authenticator.with_service_accounts(tokens));
     let advertised = options.cluster.advertise_address.unwrap_or(address.ip());
     let context = wherry_kinds::Context {
         store: store.clone(),

@@ -17,20 +17,25 @@ pub fn run(cluster: &Cluster, scenario: &Value) -> Vec<Value> {
     let (mut kept, reference) = (HashMap::new(), Regex::new(r"\$\{(\w+)\.?([^}]*)\}").unwrap());
     let mut answers = Vec::new();
     for written in scenario["steps"].items() {
-        let (step, began) = (substitute(written, &reference, &kept), Instant::now());
-        let mut answer = send(&mut connection, &step);
-        let is_awaited =
-            |answer: &Value| step["until"].entries().iter().all(|(path, wanted)| at(answer, path) == *wanted);
-        while !is_awaited(&answer) && began.elapsed() < PATIENCE {
-            std::thread::sleep(Duration::from_millis(20));
-            answer = send(&mut connection, &step);
-        }
+        let step = substitute(written, &reference, &kept);
+        let answer = send_until(&mut connection, &step);
         kept.insert(step["name"].text().to_owned(), answer["body"].clone());
         let mut answer = masks.reduce(answer, step.get("only"));
         answer.set("request", &written["request"]);
         answers.push(answer);
     }
     answers
+}
+
+pub fn send_until(connection: &mut Connection, step: &Value) -> Value {
+    let began = Instant::now();
+    let mut answer = send(connection, step);
+    let is_awaited = |answer: &Value| step["until"].entries().iter().all(|(path, wanted)| at(answer, path) == *wanted);
+    while !is_awaited(&answer) && began.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(20));
+        answer = send(connection, step);
+    }
+    answer
 }
 
 /// Fills in `${name.path}` from earlier answers. Standing alone in a string, it keeps its type.
@@ -54,7 +59,7 @@ fn substitute(value: &Value, reference: &Regex, kept: &HashMap<String, Value>) -
     }
 }
 
-pub fn send(connection: &mut Connection, step: &Value) -> Value {
+fn send(connection: &mut Connection, step: &Value) -> Value {
     let authorization = match step["as"].text() {
         "" => "Bearer admin-token".into(),
         "anonymous" => String::new(),

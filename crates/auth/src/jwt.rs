@@ -1,0 +1,102 @@
+//! Signed JSON web tokens, with RSA and ECDSA keys.
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use ring::rand::SystemRandom;
+use ring::signature::{self, EcdsaKeyPair, KeyPair, RsaKeyPair, UnparsedPublicKey, VerificationAlgorithm};
+use wherry_object::{Value, json, value};
+use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo};
+
+enum Private {
+    Rsa(RsaKeyPair),
+    Ecdsa(&'static str, EcdsaKeyPair),
+}
+
+pub struct Keys {
+    signing: Private,
+    signing_id: String,
+    /// The bare keys, without their algorithm's name.
+    verifying: Vec<Vec<u8>>,
+}
+
+impl Keys {
+    /// `signing` is in PKCS #8, PKCS #1 or SEC1, and each of `verifying` a `SubjectPublicKeyInfo`, all as DER.
+    pub fn new<'a>(signing: &[u8], verifying: impl Iterator<Item = &'a [u8]>) -> Result<Keys, &'static str> {
+        let signing =
+            Private::parse(signing).ok_or("the signing key must be RSA of 2048 to 4096 bits, P-256 or P-384")?;
+        let public = match &signing {
+            Private::Rsa(pair) => pair.public_key().as_ref(),
+            Private::Ecdsa(_, pair) => pair.public_key().as_ref(),
+        };
+        let (mut signing_id, mut bare_keys) = (String::new(), Vec::new());
+        for der in verifying {
+            let (_, info) = SubjectPublicKeyInfo::from_der(der).map_err(|_| "a verifying key cannot be read")?;
+            if *info.subject_public_key.data == *public {
+                signing_id = BASE64.encode(ring::digest::digest(&ring::digest::SHA256, der));
+            }
+            bare_keys.push(info.subject_public_key.data.to_vec());
+        }
+        Ok(Keys { signing, signing_id, verifying: bare_keys })
+    }
+
+    pub(crate) fn sign(&self, claims: &Value) -> Option<String> {
+        let algorithm = if let Private::Ecdsa(name, _) = &self.signing { name } else { "RS256" };
+        let encode = |part: &Value| BASE64.encode(json::to_vec(part));
+        let message = format!("{}.{}", encode(&value!({"alg": algorithm, "kid": &self.signing_id})), encode(claims));
+        let signature = match &self.signing {
+            Private::Ecdsa(_, pair) => pair.sign(&SystemRandom::new(), message.as_bytes()).ok()?.as_ref().to_vec(),
+            Private::Rsa(pair) => {
+                let mut signature = vec![0; pair.public().modulus_len()];
+                pair.sign(&signature::RSA_PKCS1_SHA256, &SystemRandom::new(), message.as_bytes(), &mut signature)
+                    .ok()?;
+                signature
+            }
+        };
+        Some(format!("{message}.{}", BASE64.encode(signature)))
+    }
+
+    /// The claims of a token that one of the keys has signed.
+    pub(crate) fn verify(&self, token: &str) -> Option<Value> {
+        let (message, signature) = token.rsplit_once('.')?;
+        let (header, claims) = message.split_once('.')?;
+        let decode = |part| json::parse(&BASE64.decode(part).ok()?).ok();
+        let algorithm: &'static dyn VerificationAlgorithm = match decode(header)?["alg"].text() {
+            "RS256" => &signature::RSA_PKCS1_2048_8192_SHA256,
+            "ES256" => &signature::ECDSA_P256_SHA256_FIXED,
+            "ES384" => &signature::ECDSA_P384_SHA384_FIXED,
+            _ => return None,
+        };
+        let signature = BASE64.decode(signature).ok()?;
+        self.verifying
+            .iter()
+            .find(|key| UnparsedPublicKey::new(algorithm, key).verify(message.as_bytes(), &signature).is_ok())?;
+        decode(claims)
+    }
+}
+
+impl Private {
+    fn parse(der: &[u8]) -> Option<Private> {
+        let curves = [
+            ("ES256", &signature::ECDSA_P256_SHA256_FIXED_SIGNING),
+            ("ES384", &signature::ECDSA_P384_SHA384_FIXED_SIGNING),
+        ];
+        let ecdsa = curves.into_iter().find_map(|(name, curve)| {
+            let from_sec1 = || {
+                let (private, public) = sec1_halves(der)?;
+                EcdsaKeyPair::from_private_key_and_public_key(curve, private, public, &SystemRandom::new()).ok()
+            };
+            Some(Private::Ecdsa(
+                name,
+                EcdsaKeyPair::from_pkcs8(curve, der, &SystemRandom::new()).ok().or_else(from_sec1)?,
+            ))
+        });
+        ecdsa.or_else(|| RsaKeyPair::from_pkcs8(der).or_else(|_| RsaKeyPair::from_der(der)).ok().map(Private::Rsa))
+    }
+}
+
+/// A SEC1 key is a version, the private scalar and the curve, and it ends with the public point.
+fn sec1_halves(der: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (_, key) = x509_parser::der_parser::parse_der(der).ok()?;
+    let private = key.as_sequence().ok()?.get(1)?.as_slice().ok()?;
+    Some((private, der.get(der.len().checked_sub(2 * private.len() + 1)?..)?))
+}
