@@ -59,6 +59,12 @@ const PLUGINS: &[(&str, Standing)] = &[
     ("AlwaysDeny", Unavailable),
 ];
 
+/// The plugins that upstream runs by default, and that are neither built here nor disabled.
+pub fn missing_plugins(disable: &[String]) -> Vec<&'static str> {
+    let missing = PLUGINS.iter().filter(|(_, standing)| matches!(standing, Missing)).map(|(name, _)| *name);
+    missing.filter(|name| disable.iter().all(|given| given != name)).collect()
+}
+
 /// The default plugins, changed by `--enable-admission-plugins` and `--disable-admission-plugins`.
 pub fn chain(store: &Store, enable: &[String], disable: &[String]) -> Result<Chain, String> {
     for (flag, names) in [("enable", enable), ("disable", disable)] {

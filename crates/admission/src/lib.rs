@@ -13,4 +13,4 @@ mod service_account;
 mod storage_protection;
 mod taint_nodes_by_condition;
 
-pub use catalog::chain;
+pub use catalog::{chain, missing_plugins};

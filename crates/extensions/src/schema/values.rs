@@ -127,12 +127,17 @@ impl Node {
                 format_args!("Checked value must be of type integer (default format) in {}", place.name()),
             );
         }
+        // Upstream compares a whole number with the whole part of a bound.
+        let fitted = |keyword: &str| match (self.keywords.get(keyword)?, number) {
+            (Value::Float(bound), Value::Int(_)) if self.type_name() != "integer" => Some(Value::Int(*bound as i64)),
+            (bound, _) => Some(bound.clone()),
+        };
         // A bound is printed as the kind of number that it is compared with.
         let show = |bound: &Value| match (bound, number) {
             (Value::Int(whole), Value::Int(_)) => whole.to_string(),
             _ => gofmt::float(bound.as_float().unwrap_or(0.0)),
         };
-        if let Some(factor) = self.keywords.get("multipleOf") {
+        if let Some(factor) = &fitted("multipleOf") {
             let is_multiple = match (number, factor) {
                 (Value::Int(whole), Value::Int(factor)) => *factor > 0 && whole % factor == 0,
                 _ => factor
@@ -140,8 +145,7 @@ impl Node {
                     .map(|factor| float / factor)
                     .is_some_and(|times| (times - times.round()).abs() <= 1e-9 * times.abs()),
             };
-            // Upstream cuts the factor for a whole number down to a whole one, even to zero.
-            if factor.as_float().is_some_and(|factor| factor <= 0.0 || factor < 1.0 && number.as_int().is_some()) {
+            if factor.as_float().is_some_and(|factor| factor <= 0.0) {
                 errs.invalid(
                     (place, 0),
                     format_args!("factor MultipleOf declared for {} must be positive: 0", place.name()),
@@ -154,7 +158,7 @@ impl Node {
             ("minimum", "exclusiveMinimum", std::cmp::Ordering::Less, "greater"),
             ("maximum", "exclusiveMaximum", std::cmp::Ordering::Greater, "less"),
         ] {
-            let Some(bound) = self.keywords.get(keyword) else { continue };
+            let Some(bound) = &fitted(keyword) else { continue };
             let (order, is_exclusive) = (number.total_cmp(bound), self.is(exclusive));
             if order == side || order.is_eq() && is_exclusive {
                 place.breaks(

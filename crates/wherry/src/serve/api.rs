@@ -13,7 +13,7 @@ use wherry_server::{Config, Server};
 use wherry_store::Store;
 
 use super::credentials::ServiceAccountKeys;
-use crate::options::{EndpointReconciler, Options};
+use crate::options::{EndpointReconciler, Options, Profile};
 
 /// Everything that the API is built from.
 pub struct Parts {
@@ -49,6 +49,16 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
     });
     wherry_kinds::bootstrap(&registry, &context.settings).await.context("cannot store the bootstrap objects")?;
     extensions.start(&registry).await;
+    if options.profile == Profile::Standard {
+        wherry_controllers::start(&registry);
+    }
+    let missing = wherry_admission::missing_plugins(&options.admission.disable);
+    if !missing.is_empty() {
+        tracing::warn!(
+            "kube-apiserver would also run these admission plugins, which wherry lacks: {}",
+            missing.join(", ")
+        );
+    }
     Ok(Server::new(Config {
         registry,
         authenticator,

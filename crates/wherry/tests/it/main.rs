@@ -6,6 +6,7 @@ mod bad_input;
 mod crashes;
 mod envtest;
 mod flags;
+mod housekeeping;
 mod scenarios;
 mod serve;
 mod support;

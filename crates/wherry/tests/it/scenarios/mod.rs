@@ -1,7 +1,8 @@
 //! Replays `tests/scenarios` against the answers that the reference gave. The README there has the format.
 
 pub mod answer;
-mod steps;
+pub mod steps;
+mod sweep;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
