@@ -27,6 +27,8 @@ class Kubectl(ServerTest):
             found = json.loads(file.read_text())
             if (found["apiVersion"], found["kind"]) in wanted:
                 found["metadata"].pop("namespace", None)
+                if "involvedObject" in found:
+                    found["involvedObject"]["namespace"] = "default"
                 if "roleRef" in found:  # the server would default it, but kubectl checks a list itself
                     found["roleRef"]["apiGroup"] = "rbac.authorization.k8s.io"
                 objects[found["apiVersion"], found["kind"]] = found
@@ -37,13 +39,15 @@ class Kubectl(ServerTest):
         self.kubectl("create serviceaccount default")
 
         def count(words: str, outcome: str) -> int:
-            return self.kubectl(f"{words} -f -", stdin=listing).count(outcome)
+            lines = self.kubectl(f"{words} -f -", stdin=listing).splitlines()
+            return sum(outcome in line for line in lines if not line.startswith("Warning"))
 
         self.assertEqual(count("create --save-config", " created"), len(objects))
-        self.assertEqual(count("apply -o name", "\n"), len(objects))
+        self.assertEqual(count("apply -o name", "/"), len(objects))
         self.assertEqual(count("apply --server-side --force-conflicts", " serverside-applied"), len(objects))
         self.assertEqual(count("label tested=yes", " labeled"), len(objects))
-        self.assertEqual(count("get --show-labels", "tested=yes"), len(objects))
+        self.assertEqual(count("get --output=custom-columns=TESTED:.metadata.labels.tested", "yes"), len(objects))
+        self.assertEqual(count("get --no-headers", "/"), len(objects))
         for version, kind in wanted:
             self.assertRegex(self.kubectl(f"explain {kind} --api-version={version}"), rf"KIND:\s+{kind}\n")
         self.assertEqual(count("delete --wait=false", " deleted"), len(objects))

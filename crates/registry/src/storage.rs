@@ -79,6 +79,10 @@ impl Stored {
         Ok(Draft { json, revision_at, attributes, expires })
     }
 
+    fn is_followed(&self) -> bool {
+        self.hooks.iter().any(|hooks| hooks.follows_commits())
+    }
+
     /// Whether the stored bytes are what this version serves.
     pub fn serves_as_stored(&self, object: &Object) -> bool {
         self.converter.as_ref().is_none_or(|converter| converter.serves_as_stored(object))
@@ -158,9 +162,11 @@ impl Call<'_> {
         if let Some(current) = current.filter(|current| current.stored.equals_draft(&draft)) {
             return storage.present(current.stored.clone()).await.map(Commit::Done);
         }
-        drop(stored_form);
+        // Only hooks want the tree after this, and without a converter it is the served one.
+        let tree = Some(stored_form).filter(|_| storage.converter.is_none() && storage.is_followed());
         let expect = current.map_or(Expect::Absent, |current| Expect::Revision(current.stored.revision()));
-        self.write(Write { collection: storage.collection.clone(), key, expect, draft, delete: false }, current).await
+        self.write(Write { collection: storage.collection.clone(), key, expect, draft, delete: false }, tree, current)
+            .await
     }
 
     /// Removes `current`. The answer is its last state.
@@ -170,18 +176,23 @@ impl Call<'_> {
         }
         let (collection, stored) = (self.resource.storage()?.collection.clone(), &current.stored);
         let (key, expect) = (stored.key().clone(), Expect::Revision(stored.revision()));
-        self.write(Write { collection, key, expect, draft: stored.to_draft(), delete: true }, Some(current)).await
+        self.write(Write { collection, key, expect, draft: stored.to_draft(), delete: true }, None, Some(current)).await
     }
 
-    async fn write(&self, write: Write, current: Option<&Current>) -> Result<Commit, Status> {
+    async fn write(&self, write: Write, mut tree: Option<Value>, current: Option<&Current>) -> Result<Commit, Status> {
         let (storage, is_removal) = (self.resource.storage()?, write.delete);
         let item = match self.registry.store.write(write).await {
-            Ok(written) => storage.present(written).await?,
+            Ok(written) => {
+                if let Some(tree) = &mut tree {
+                    tree.metadata_mut().insert("resourceVersion", format_str!("{}", written.revision()));
+                }
+                storage.present(written).await?
+            }
             Err(WriteError::Exists | WriteError::Missing | WriteError::Conflict) => return Ok(Commit::Overtaken),
             Err(WriteError::Unavailable(cause)) => return Err(Status::new(Reason::InternalError, cause)),
         };
-        if storage.hooks.iter().any(|hooks| hooks.follows_commits()) {
-            let object = (!is_removal).then(|| item.to_value());
+        if storage.is_followed() {
+            let object = (!is_removal).then(|| tree.unwrap_or_else(|| item.to_value()));
             for hooks in &storage.hooks {
                 hooks.after_commit(self, object.as_ref(), current.map(|current| &current.value)).await;
             }

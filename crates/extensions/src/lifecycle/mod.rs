@@ -77,17 +77,28 @@ impl Extensions {
             }
         }
         for name in unsettled {
-            self.bring_in_step(registry, &mut known, &name).await;
+            self.bring_in_step(registry, &mut known, &name, None).await;
         }
     }
 
-    async fn bring_in_step(&self, registry: &Registry, known: &mut BTreeMap<Str, Known>, name: &str) {
+    /// `parsed` is a recent state of the definition, which spares decoding it if it is still the stored one.
+    async fn bring_in_step(
+        &self,
+        registry: &Registry,
+        known: &mut BTreeMap<Str, Known>,
+        name: &str,
+        mut parsed: Option<Value>,
+    ) {
         while let Some(stored) = self.0.definitions.get("", name) {
-            let definition = stored.parse();
+            let is_current = |parsed: &Value| parsed.resource_version().parse() == Ok(stored.revision());
+            let definition = parsed.take().filter(is_current).unwrap_or_else(|| stored.parse());
             let status = naming::wanted_status(Crd::of(&definition), known);
             if status != definition["status"] {
                 match write_status(registry, &definition, status).await {
-                    Ok(written) if written.resource_version() != definition.resource_version() => continue,
+                    Ok(written) if written.resource_version() != definition.resource_version() => {
+                        parsed = Some(written);
+                        continue;
+                    }
                     Err(error) if error.is(Reason::Conflict) || error.is(Reason::NotFound) => continue,
                     Err(error) => tracing::warn!(definition = name, error = ?error.message, "cannot update the status"),
                     Ok(_) => {}
@@ -152,13 +163,13 @@ impl Hooks for Extensions {
             return;
         }
         let mut known = self.0.known.lock().await;
-        self.bring_in_step(call.registry, &mut known, changed.name()).await;
+        self.bring_in_step(call.registry, &mut known, changed.name(), definition.cloned()).await;
         // Names may have become free.
         let waiting = known.iter().filter(|(name, other)| {
             other.has_conflicts && changed["spec"]["group"] == other.group.as_str() && *name != changed.name()
         });
         for name in Vec::from_iter(waiting.map(|(name, _)| name.clone())) {
-            self.bring_in_step(call.registry, &mut known, &name).await;
+            self.bring_in_step(call.registry, &mut known, &name, None).await;
         }
     }
 }

@@ -174,6 +174,9 @@ impl Run<'_> {
         value: &Value,
         old: Option<&Value>,
     ) -> Result<(), String> {
+        if rule.written["rule"].text().trim().is_empty() {
+            return Ok(());
+        }
         let program = rule.program.as_ref().map_err(|error| format!("rule compile error: {error}"))?;
         let is_optional = rule.written["optionalOldSelf"] == Value::Bool(true);
         let Some(shape) = node.shape.as_deref().filter(|_| old.is_some() || is_optional || !rule.reads_old_self())

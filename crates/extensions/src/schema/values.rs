@@ -121,12 +121,6 @@ impl Node {
 
     fn check_number(&self, errs: &mut FieldErrors, place: &Named<'_>, number: &Value) {
         let float = number.as_float().unwrap_or(0.0);
-        if self.type_name() == "integer" && number.as_int().is_none() {
-            place.complain(
-                errs,
-                format_args!("Checked value must be of type integer (default format) in {}", place.name()),
-            );
-        }
         // Upstream compares a whole number with the whole part of a bound.
         let fitted = |keyword: &str| match (self.keywords.get(keyword)?, number) {
             (Value::Float(bound), Value::Int(_)) if self.type_name() != "integer" => Some(Value::Int(*bound as i64)),

@@ -12,6 +12,10 @@ pub(super) struct RoleGuard;
 
 #[async_trait]
 impl Hooks for RoleGuard {
+    fn follows_commits(&self) -> bool {
+        false
+    }
+
     async fn before_write(
         &self,
         call: &Call<'_>,
@@ -40,6 +44,10 @@ pub(super) struct BindingGuard;
 
 #[async_trait]
 impl Hooks for BindingGuard {
+    fn follows_commits(&self) -> bool {
+        false
+    }
+
     async fn before_write(
         &self,
         call: &Call<'_>,
