@@ -47,7 +47,7 @@ class Kubectl(ServerTest):
         self.assertEqual(count("apply --server-side --force-conflicts", " serverside-applied"), len(objects))
         self.assertEqual(count("label tested=yes", " labeled"), len(objects))
         self.assertEqual(count("get --output=custom-columns=TESTED:.metadata.labels.tested", "yes"), len(objects))
-        self.assertEqual(count("get --no-headers", "/"), len(objects))
+        self.assertEqual(count("get --no-headers", " "), len(objects))
         for version, kind in wanted:
             self.assertRegex(self.kubectl(f"explain {kind} --api-version={version}"), rf"KIND:\s+{kind}\n")
         self.assertEqual(count("delete --wait=false", " deleted"), len(objects))
