@@ -11,13 +11,15 @@ type Build = fn(&Store) -> Arc<dyn Plugin>;
 
 enum Standing {
     On(Build),
+    /// Runs only if it is enabled.
+    Off(Build),
     /// On by default upstream, but not built here.
     Missing,
     /// Off by default upstream, and not built here.
     Unavailable,
 }
 
-use Standing::{Missing, On, Unavailable};
+use Standing::{Missing, Off, On, Unavailable};
 
 /// In upstream's order, in which they run whatever the order of the flags.
 const PLUGINS: &[(&str, Standing)] = &[
@@ -30,18 +32,21 @@ const PLUGINS: &[(&str, Standing)] = &[
     ("ServiceAccount", On(|store| Arc::new(service_account::ServiceAccount::new(store)))),
     ("NodeRestriction", Unavailable),
     ("TaintNodesByCondition", On(|_| Arc::new(taint_nodes_by_condition::TaintNodesByCondition))),
-    ("AlwaysPullImages", Unavailable),
+    ("AlwaysPullImages", Off(|_| Arc::new(always_pull_images::AlwaysPullImages))),
     ("ImagePolicyWebhook", Unavailable),
     ("PodSecurity", Missing),
-    ("PodNodeSelector", Unavailable),
+    ("PodNodeSelector", Off(|store| Arc::new(pod_node_selector::PodNodeSelector::new(store)))),
     ("Priority", On(|store| Arc::new(priority::Priority::new(store)))),
     ("DefaultTolerationSeconds", On(|_| Arc::new(default_toleration_seconds::DefaultTolerationSeconds::new()))),
-    ("PodTolerationRestriction", Unavailable),
+    (
+        "PodTolerationRestriction",
+        Off(|store| Arc::new(pod_toleration_restriction::PodTolerationRestriction::new(store))),
+    ),
     ("EventRateLimit", Unavailable),
     ("ExtendedResourceToleration", Unavailable),
     ("DefaultStorageClass", Missing),
     ("StorageObjectInUseProtection", On(|_| Arc::new(storage_protection::StorageObjectInUseProtection))),
-    ("OwnerReferencesPermissionEnforcement", Unavailable),
+    ("OwnerReferencesPermissionEnforcement", Off(|_| Arc::new(owner_references::OwnerReferencesPermissionEnforcement))),
     ("PersistentVolumeClaimResize", Missing),
     ("RuntimeClass", On(|store| Arc::new(runtime_class::RuntimeClass::new(store)))),
     ("CertificateApproval", On(|_| Arc::new(certificates::SignerPermission::APPROVAL))),
@@ -80,7 +85,7 @@ pub fn chain(store: &Store, enable: &[String], disable: &[String]) -> Result<Cha
             (Missing | Unavailable, true, _) => {
                 return Err(format!("wherry does not have the admission plugin {name}"));
             }
-            (On(build), _, false) => plugins.push(build(store)),
+            (On(build), _, false) | (Off(build), true, _) => plugins.push(build(store)),
             _ => {}
         }
     }

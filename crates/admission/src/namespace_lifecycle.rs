@@ -1,9 +1,11 @@
 //! Objects live only in namespaces that exist, and none is added to one that is being deleted.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use wherry_object::{Cause, GroupResource, Status, Value};
 use wherry_registry::admission::{Attempt, Operation, Plugin};
-use wherry_store::{Collection, Store};
+use wherry_store::{Collection, Object, Store};
 
 const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
 
@@ -15,6 +17,10 @@ impl NamespaceLifecycle {
     pub fn new(store: &Store) -> NamespaceLifecycle {
         NamespaceLifecycle { namespaces: store.collection("namespaces") }
     }
+}
+
+pub(crate) fn find_namespace(namespaces: &Collection, name: &str) -> Result<Arc<Object>, Status> {
+    namespaces.get("", name).ok_or_else(|| Status::not_found(&GroupResource::new("", "namespaces"), name))
 }
 
 #[async_trait]
@@ -35,10 +41,7 @@ impl Plugin for NamespaceLifecycle {
             return if IMMORTAL.contains(&attempt.name) { Err(refusal()) } else { Ok(()) };
         }
         let name = attempt.call.namespace;
-        let namespace = self
-            .namespaces
-            .get("", name)
-            .ok_or_else(|| Status::not_found(&GroupResource::new("", "namespaces"), name))?;
+        let namespace = find_namespace(&self.namespaces, name)?;
         if attempt.operation == Operation::Create && namespace.field("status.phase") == Some("Terminating") {
             let cause = Cause {
                 reason: "NamespaceTerminating".into(),

@@ -5,12 +5,11 @@ use wherry_object::gofmt::Quoted;
 use wherry_object::{Status, Value};
 use wherry_registry::admission::{Attempt, Operation, Plugin};
 use wherry_store::{Collection, Store};
-use wherry_views::core_v1::{Pod, PodMut, Toleration};
+use wherry_views::core_v1::{Pod, PodMut};
 use wherry_views::{Edit, View, node_v1};
 
 const OTHER_OVERHEAD: &str = "pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead";
-/// Each toleration is compared with every other, so longer lists are joined without thinning them out.
-const MAX_COMPARED_TOLERATIONS: usize = 1000;
+use crate::tolerations::without_redundant;
 
 pub(crate) struct RuntimeClass {
     classes: Collection,
@@ -82,30 +81,4 @@ impl Plugin for RuntimeClass {
             )),
         }
     }
-}
-
-fn without_redundant(all: Vec<Toleration<'_>>) -> Vec<Value> {
-    let mut kept: Vec<Toleration<'_>> = Vec::new();
-    for (index, &toleration) in all.iter().enumerate() {
-        let is_redundant = all.len() <= MAX_COMPARED_TOLERATIONS
-            && (kept.iter().any(|&earlier| covers(earlier, toleration))
-                || all.iter().skip(index + 1).any(|&later| !later.same_as(toleration) && covers(later, toleration)));
-        if !is_redundant {
-            kept.push(toleration);
-        }
-    }
-    kept.into_iter().map(|toleration| toleration.raw().clone()).collect()
-}
-
-/// Whether `wide` tolerates all that `narrow` does.
-fn covers(wide: Toleration<'_>, narrow: Toleration<'_>) -> bool {
-    let covers_key = wide.key() == narrow.key().get() || wide.key().is_empty() && wide.operator() == "Exists";
-    let covers_effect = wide.effect().is_empty() || wide.effect() == narrow.effect().get();
-    let limit = wide.toleration_seconds().opt().filter(|_| wide.effect() == "NoExecute");
-    let lasts = limit.is_none_or(|limit| narrow.toleration_seconds().opt().is_some_and(|seconds| seconds <= limit));
-    let covers_value = match wide.operator().get() {
-        "" | "Equal" => narrow.operator() == "Equal" && wide.value() == narrow.value().get(),
-        other => other == "Exists",
-    };
-    wide.same_as(narrow) || covers_key && covers_effect && lasts && covers_value
 }

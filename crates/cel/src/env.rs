@@ -71,6 +71,11 @@ impl Env {
         self
     }
 
+    /// Declares the variables of `other`, with the types that they have there.
+    pub fn with_variables_of(self, other: &Env) -> Env {
+        Env { variables: other.variables.clone(), ..self }
+    }
+
     /// Allows `Object{..}`, `Object.spec{..}`, `JSONPatch{..}` and `jsonpatch.escapeKey`.
     pub fn with_object_literals(self) -> Env {
         Env { has_object_literals: true, ..self }.with_library(library::json_patch())

@@ -73,9 +73,11 @@ impl Webhook {
                 let (port, path) =
                     (reference["port"].as_int().unwrap_or(443), reference["path"].as_str().unwrap_or("/"));
                 let host = format!("{}:{port}", service_host(reference));
-                let address = service_address(reference, port, find_service)?;
+                let shown = format!("https://{host}{path}{query}");
+                let address = service_address(reference, port, find_service)
+                    .map_err(|cause| format!("Post {}: {cause}", Quoted(&shown)))?;
                 request = request.uri(format!("https://{address}:{port}{path}{query}")).header(HOST, &host);
-                format!("https://{host}{path}{query}")
+                shown
             }
         };
         let failed = |cause: &str| format!("Post {}: {cause}", Quoted(&shown));

@@ -3,12 +3,13 @@
 use std::cell::LazyCell;
 
 use wherry_object::selector::LabelSelector;
-use wherry_object::{GroupResource, Status, Str, Value};
+use wherry_object::{Status, Str, Value};
 use wherry_registry::Resource;
 use wherry_registry::admission::{Attempt, Operation};
 use wherry_store::Collection;
 
 use super::target::{Target, equivalents, namespace_of};
+use crate::namespace_lifecycle::find_namespace;
 
 pub(super) struct Criteria {
     /// Without a list, every resource matches.
@@ -125,8 +126,7 @@ impl Criteria {
         if selector.is_empty() || attempt.writes("", "namespaces") {
             return Ok(selector.matches(object.labels()));
         }
-        let name = namespace_of(attempt);
-        let namespace = all.get("", name).ok_or_else(|| no_such_namespace(name))?;
+        let namespace = find_namespace(all, namespace_of(attempt))?;
         Ok(selector.matches_with(|key| namespace.attributes().label(key)))
     }
 
@@ -136,8 +136,4 @@ impl Criteria {
         let mut objects = [Some(object), attempt.old].into_iter().flatten().filter(can_have_labels);
         Ok(selector.is_empty() || objects.any(|it| selector.matches(it.labels())))
     }
-}
-
-pub(super) fn no_such_namespace(name: &str) -> Status {
-    Status::not_found(&GroupResource::new("", "namespaces"), name)
 }

@@ -88,15 +88,15 @@ fn validate_expressions(errs: &mut FieldErrors, spec: ValidatingAdmissionPolicyS
         let scope = admission_scope(Env::for_new_expressions(), spec.param_kind().is_set(), has_authorizer);
         if spec.variables().is_empty() { scope } else { scope.with_variables() }
     };
-    let (mut deciding, mut explaining) = (scope(true), scope(false));
+    let mut deciding = scope(true);
     for variable in spec.variables().iter().filter(|variable| !is_blank(variable.expression())) {
         let (name, expression) = (variable.name().get(), variable.expression());
         errs.invalid_each(
             expression,
             expression_problem(&deciding.compile_variable(name, expression.get()).program, &[]),
         );
-        explaining.compile_variable(name, expression.get());
     }
+    let explaining = scope(false).with_variables_of(&deciding);
     for validation in spec.validations().iter() {
         validate_expression(errs, &deciding, validation.expression(), &[Type::Bool]);
         validate_expression(errs, &explaining, validation.message_expression(), &[Type::String]);

@@ -19,8 +19,8 @@ use super::GROUP;
 use super::access::Access;
 use super::compiled::{ByName, mirror};
 use super::expressions::Inputs;
-use super::matching::no_such_namespace;
 use super::target::{Target, namespace_of};
+use crate::namespace_lifecycle::find_namespace;
 
 pub(crate) struct ValidatingPolicies {
     policies: Mirror<ByName<Policy>>,
@@ -75,7 +75,7 @@ impl ValidatingPolicies {
     fn namespace(&self, attempt: &Attempt<'_>) -> Result<Value, Status> {
         match attempt.call.namespace {
             "" => Ok(Value::Null),
-            name => self.namespaces.get("", name).map(|it| it.tree()).ok_or_else(|| no_such_namespace(name)),
+            name => Ok(find_namespace(&self.namespaces, name)?.tree()),
         }
     }
 

@@ -107,8 +107,9 @@ impl Verdict {
         self.response["auditAnnotations"].entries()
     }
 
+    /// Leaves out those that a header cannot carry.
     pub fn warnings(&self) -> impl Iterator<Item = &str> {
-        self.response["warnings"].items().iter().map(Value::text)
+        self.response["warnings"].items().iter().map(Value::text).filter(|text| !text.contains(char::is_control))
     }
 
     pub fn refusal(&self, webhook: &str) -> Option<Status> {

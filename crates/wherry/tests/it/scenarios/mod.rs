@@ -3,6 +3,7 @@
 pub mod answer;
 pub mod steps;
 mod sweep;
+mod webhooks;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;

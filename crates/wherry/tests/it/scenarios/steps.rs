@@ -7,6 +7,7 @@ use regex::{Captures, Regex};
 use wherry_object::{Value, json};
 
 use super::answer::{self, Masks, at};
+use super::webhooks::Webhooks;
 use crate::api::{Cluster, Connection};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -15,10 +16,19 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub fn run(cluster: &Cluster, scenario: &Value) -> Vec<Value> {
     let (mut connection, masks) = (cluster.connect(), Masks::new(scenario["masks"].items()));
     let (mut kept, reference) = (HashMap::new(), Regex::new(r"\$\{(\w+)\.?([^}]*)\}").unwrap());
+    let webhooks = scenario.get("webhooks").map(Webhooks::start);
+    kept.extend(webhooks.as_ref().map(|webhooks| ("webhooks".to_owned(), webhooks.address.clone())));
+    let mut exchange = |step: &Value| {
+        let mut answer = send(&mut connection, step);
+        let reviews = webhooks.as_ref().map(Webhooks::take_reviews).unwrap_or_default();
+        let chosen = step["reviews"].items().iter().map(|path| (path.text(), at(&reviews, path.text())));
+        answer.set("reviews", Value::Map(chosen.collect()));
+        answer
+    };
     let mut answers = Vec::new();
     for written in scenario["steps"].items() {
         let step = substitute(written, &reference, &kept);
-        let answer = send_until(&mut connection, &step);
+        let answer = repeat_until(&step, || exchange(&step));
         kept.insert(step["name"].text().to_owned(), answer["body"].clone());
         let mut answer = masks.reduce(answer, step.get("only"));
         answer.set("request", &written["request"]);
@@ -28,12 +38,16 @@ pub fn run(cluster: &Cluster, scenario: &Value) -> Vec<Value> {
 }
 
 pub fn send_until(connection: &mut Connection, step: &Value) -> Value {
+    repeat_until(step, || send(connection, step))
+}
+
+fn repeat_until(step: &Value, mut exchange: impl FnMut() -> Value) -> Value {
     let began = Instant::now();
-    let mut answer = send(connection, step);
+    let mut answer = exchange();
     let is_awaited = |answer: &Value| step["until"].entries().iter().all(|(path, wanted)| at(answer, path) == *wanted);
     while !is_awaited(&answer) && began.elapsed() < PATIENCE {
         std::thread::sleep(Duration::from_millis(20));
-        answer = send(connection, step);
+        answer = exchange();
     }
     answer
 }
