@@ -149,3 +149,15 @@ func TestApplyConflictsAcrossVersions(t *testing.T) {
 	must(t, apply(t, V1, "shared", map[string]any{"from": "quay", "to": "firth"}, planner))
 	published(t, "shared", "quay to firth, 30 seats")
 }
+
+func TestAdmissionWebhooksSeeEveryVersion(t *testing.T) {
+	alpha := &AlphaFerry{ObjectMeta: named("loud"), Spec: AlphaFerrySpec{Route: "PIER/Sound"}}
+	must(t, api.Create(t.Context(), alpha))
+	if alpha.Spec.Route != "pier/sound" {
+		t.Errorf("the defaulter left %+v", alpha.Spec)
+	}
+	err := api.Create(t.Context(), &AlphaFerry{ObjectMeta: named("wreck"), Spec: AlphaFerrySpec{Route: "pier/Reef"}})
+	if !apierrors.IsForbidden(err) || !strings.HasSuffix(err.Error(), "denied the request: no ferry calls at the reef") {
+		t.Errorf("got %v", err)
+	}
+}

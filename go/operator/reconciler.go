@@ -20,7 +20,7 @@ const finalizer = "harbour.wherry.test/timetable"
 type Reconciler struct{ client.Client }
 
 func Setup(manager ctrl.Manager) error {
-	if err := ctrl.NewWebhookManagedBy(manager).For(&Ferry{}).Complete(); err != nil {
+	if err := ctrl.NewWebhookManagedBy(manager).For(&Ferry{}).WithDefaulter(Admission{}).WithValidator(Admission{}).Complete(); err != nil {
 		return err
 	}
 	return ctrl.NewControllerManagedBy(manager).

@@ -33,7 +33,8 @@ func run(m *testing.M) (err error) {
 	environment := envtest.Environment{
 		UseExistingCluster:       new(bool),
 		ControlPlaneStartTimeout: 2 * time.Minute,
-		CRDDirectoryPaths:        []string{"testdata"},
+		CRDDirectoryPaths:        []string{"testdata/ferries.yaml"},
+		WebhookInstallOptions:    envtest.WebhookInstallOptions{Paths: []string{"testdata/webhooks.yaml"}},
 		ErrorIfCRDPathMissing:    true,
 	}
 	config, err := environment.Start()

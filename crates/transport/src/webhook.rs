@@ -65,13 +65,12 @@ impl Webhook {
             http::Request::post("/").header(CONTENT_TYPE, "application/json").header(ACCEPT, "application/json, */*");
         let shown = match self.config.get("service") {
             None => {
-                let url = format!("{}{query}", self.config["url"].text());
+                let url = format!("{}{query}", clean_url(self.config["url"].text()));
                 request = request.uri(&url);
                 url
             }
             Some(reference) => {
-                let (port, path) =
-                    (reference["port"].as_int().unwrap_or(443), reference["path"].as_str().unwrap_or("/"));
+                let (port, path) = (reference["port"].as_int().unwrap_or(443), clean_path(reference["path"].text()));
                 let host = format!("{}:{port}", service_host(reference));
                 let shown = format!("https://{host}{path}{query}");
                 let address = service_address(reference, port, find_service)
@@ -106,6 +105,26 @@ impl Webhook {
         };
         tokio::time::timeout(timeout, exchange).await.map_err(|_| failed("context deadline exceeded"))?
     }
+}
+
+/// envtest writes `https://host//path`, which a Go server would answer with a redirect.
+fn clean_url(url: &str) -> String {
+    let host_start = url.find("://").map_or(0, |scheme_end| scheme_end + "://".len());
+    let (origin, path) = url.split_at(url[host_start..].find('/').map_or(url.len(), |slash| host_start + slash));
+    format!("{origin}{}", clean_path(path))
+}
+
+/// Without empty, `.` and `..` segments, as kube-apiserver sends it.
+fn clean_path(path: &str) -> String {
+    let mut kept = Vec::new();
+    for segment in path.split('/') {
+        match segment {
+            "" | "." => {}
+            ".." => _ = kept.pop(),
+            _ => kept.push(segment),
+        }
+    }
+    format!("/{}", kept.join("/"))
 }
 
 fn service_host(reference: &Value) -> String {
@@ -189,5 +208,22 @@ impl ServerCertVerifier for Verifier {
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.usual.supported_verify_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::clean_url;
+
+    #[test]
+    fn paths_are_cleaned() {
+        for (written, sent) in [
+            ("https://127.0.0.1:9443//mutate", "https://127.0.0.1:9443/mutate"),
+            ("https://hook.test", "https://hook.test/"),
+            ("https://hook.test/a/./b/../c/", "https://hook.test/a/c"),
+            ("https://hook.test/../..", "https://hook.test/"),
+        ] {
+            assert_eq!(clean_url(written), sent);
+        }
     }
 }
