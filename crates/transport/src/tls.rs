@@ -32,7 +32,9 @@ impl Identity {
 // rustls deprecates it for its lack of post-quantum key exchange, but aws-lc takes far longer to build.
 #[allow(deprecated)]
 pub fn crypto() -> Arc<CryptoProvider> {
-    Arc::new(provider::default_provider())
+    // The provider puts P-384 first, which makes a handshake several times as costly.
+    let kx_groups = vec![provider::kx_group::X25519, provider::kx_group::SECP256R1, provider::kx_group::SECP384R1];
+    Arc::new(CryptoProvider { kx_groups, ..provider::default_provider() })
 }
 
 pub(crate) fn signing_key(key: &PrivateKeyDer<'_>) -> Result<Arc<dyn SigningKey>, Error> {

@@ -1,12 +1,9 @@
 use wherry_object::{Reason, Status, Str, Value};
 
 use super::steps::{Claims, wipe_system_fields};
-use crate::identifiers::{generate_name, stamp_new};
+use crate::identifiers::{GeneratedName, stamp_new};
 use crate::storage::Commit;
 use crate::{Action, Call, Handler, Outcome, SubresourceHandler};
-
-/// Eight generated names in a row are all taken only when there are about a million like them.
-const NAME_ATTEMPTS: usize = 8;
 
 impl<'a> Call<'a> {
     /// Takes an object from [`Call::decode`].
@@ -22,20 +19,19 @@ impl<'a> Call<'a> {
             self.admit_validating(&object, None).await?;
             return action.run(self, object).await;
         }
-        let prefix = Str::new(if object.name().is_empty() { object.metadata()["generateName"].text() } else { "" });
-        let attempts = if prefix.is_empty() { 1 } else { NAME_ATTEMPTS };
-        let mut name = Str::new(object.name());
-        for attempt in 1..=attempts {
-            let mut candidate = if attempt == attempts { std::mem::take(&mut object) } else { object.clone() };
-            if !prefix.is_empty() {
-                name = generate_name(&prefix);
-                candidate.metadata_mut().insert("name", &name);
-            }
-            if let Commit::Done(item) = self.insert(candidate).await? {
-                return Ok(Outcome::created(item));
-            }
+        let prefix = object.metadata()["generateName"].text();
+        let generated = match object.name().is_empty() && !prefix.is_empty() {
+            true => Some(GeneratedName::reserve(&self.resource.storage()?.collection, self.namespace, prefix)),
+            false => None,
+        };
+        if let Some(name) = &generated {
+            object.metadata_mut().insert("name", name.as_str());
         }
-        Err(self.name_is_taken(&name, !prefix.is_empty()))
+        let name = Str::new(object.name());
+        match self.insert(object).await? {
+            Commit::Done(item) => Ok(Outcome::created(item)),
+            Commit::Overtaken => Err(self.name_is_taken(&name, generated.is_some())),
+        }
     }
 
     fn action(&self) -> Option<&'a dyn Action> {
