@@ -78,14 +78,7 @@ impl Strategy for ApiServices {
             }
             return;
         };
-        [service.namespace(), service.name()]
-            .into_iter()
-            .filter(|part| part.is_empty())
-            .for_each(|part| errs.required(part, ""));
-        errs.invalid_each(
-            service.port(),
-            names::port_number(service.port().get()).iter().map(|problem| format!("port is not valid: {problem}")),
-        );
+        validate_service_address(errs, service.cast());
         if skips_tls.get() && !bundle.is_empty() {
             errs.invalid(skips_tls, "may not be true if caBundle is present");
         }

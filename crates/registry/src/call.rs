@@ -93,7 +93,14 @@ impl<'a> Call<'a> {
     }
 
     pub async fn authorize(&self, attributes: &Attributes<'_>) -> Result<(), Status> {
-        match self.registry.authorizer.authorize(attributes).await {
+        self.registry.authorize(attributes).await
+    }
+}
+
+impl Registry {
+    /// Refuses whatever no authorizer allows.
+    pub async fn authorize(&self, attributes: &Attributes<'_>) -> Result<(), Status> {
+        match self.authorizer.authorize(attributes).await {
             Decision::Allow(_) => Ok(()),
             Decision::Deny(reason) | Decision::NoOpinion(reason) => Err(attributes.forbidden(reason)),
         }

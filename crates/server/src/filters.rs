@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use http::header::{CACHE_CONTROL, HeaderValue};
 use http::request::Parts;
 use hyper::body::Incoming;
-use wherry_auth::{Attributes, Decision, User};
+use wherry_auth::User;
 use wherry_object::{Reason, Status, time};
 use wherry_registry::Notes;
 use wherry_registry::options::Query;
@@ -80,14 +80,7 @@ impl Server {
         }
         let user = self.config.authenticator.authenticate(&head.headers, certified.as_ref()).await?;
         let user = self.impersonate(&head.headers, user).await?;
-        self.authorize(&info.attributes(&user, query)).await?;
+        self.registry().authorize(&info.attributes(&user, query)).await?;
         self.route(&Exchange { head, info: &info, query, user: &user, notes }, body).await
-    }
-
-    pub(crate) async fn authorize(&self, attributes: &Attributes<'_>) -> Result<(), Status> {
-        match self.registry().authorizer.authorize(attributes).await {
-            Decision::Allow(_) => Ok(()),
-            Decision::Deny(reason) | Decision::NoOpinion(reason) => Err(attributes.forbidden(reason)),
-        }
     }
 }

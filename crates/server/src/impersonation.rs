@@ -44,7 +44,7 @@ impl Server {
             (!user.uid.is_empty()).then(|| Attributes { version: "v1", ..ask(AUTHENTICATION, "uids", &user.uid) }),
         );
         for attributes in &needed {
-            self.authorize(attributes).await?;
+            self.registry().authorize(attributes).await?;
         }
         if let Some((namespace, _)) = account.filter(|_| user.groups.is_empty()) {
             user.groups = vec!["system:serviceaccounts".into(), format_str!("system:serviceaccounts:{namespace}")];

@@ -15,7 +15,7 @@ pub use labels::{
 };
 pub(crate) use metadata::{MAX_MANAGER_LENGTH, validate_field_manager, warn_about_finalizers};
 pub use metadata::{is_standard_finalizer, validate_finalizer_name, validate_metadata, validate_metadata_update};
-pub use webhook::validate_webhook_client;
+pub use webhook::{validate_service_address, validate_webhook_client};
 
 pub const NOT_NEGATIVE: &str = "must be greater than or equal to 0";
 pub const IMMUTABLE: &str = "field is immutable";

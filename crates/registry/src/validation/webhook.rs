@@ -34,7 +34,8 @@ fn validate_url(errs: &mut FieldErrors, text: Text<'_>) {
     }
 }
 
-fn validate_service(errs: &mut FieldErrors, service: ServiceReference<'_>) {
+/// The name, namespace and port, which an APIService's reference has too.
+pub fn validate_service_address(errs: &mut FieldErrors, service: ServiceReference<'_>) {
     [service.name(), service.namespace()]
         .into_iter()
         .filter(|part| part.is_empty())
@@ -43,6 +44,10 @@ fn validate_service(errs: &mut FieldErrors, service: ServiceReference<'_>) {
         service.port(),
         names::port_number(service.port().get()).iter().map(|problem| format!("port is not valid: {problem}")),
     );
+}
+
+fn validate_service(errs: &mut FieldErrors, service: ServiceReference<'_>) {
+    validate_service_address(errs, service);
     let path = service.path();
     if matches!(path.get(), "" | "/") {
         return;
