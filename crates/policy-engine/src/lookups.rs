@@ -1,0 +1,277 @@
+//! What a rule may ask of the world, and the bridge from synchronous rules to asynchronous answers.
+
+use std::future::Future;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use parking_lot::Mutex;
+use wherry_object::{Map, Str, Value};
+
+use crate::KindSelector;
+
+/// How many different things one session may ask.
+const MAX_QUERIES: usize = 2000;
+/// How many answers one evaluation may wait for. Each wait evaluates it again.
+const MAX_WAITS: usize = 200;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Method {
+    #[default]
+    Get,
+    Post,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct HttpCall {
+    pub method: Method,
+    pub url: Str,
+    /// PEM, or empty for the system's roots.
+    pub ca_bundle: Str,
+    pub headers: Vec<(Str, Str)>,
+    /// Sent as JSON with a POST.
+    pub body: Value,
+}
+
+/// A question for a registry.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ImageQuery {
+    pub reference: Str,
+    /// `{allowInsecureRegistry, providers, secrets}`, or null.
+    pub credentials: Value,
+    /// Null asks for `{image, resolvedImage, registry, repository, identifier, manifestList, manifest, configData}`.
+    /// Anything else is a check of signatures, as the `images` crate describes it.
+    pub check: Value,
+}
+
+/// Each is answered with a value, as noted. An empty namespace means all of them, or none.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Query {
+    /// A path of the API with its query string: the decoded answer.
+    Path {
+        method: Method,
+        path: Str,
+        body: Value,
+    },
+    /// The object. ConfigMaps, Secrets and Namespaces are asked for in this way too.
+    Get {
+        api_version: Str,
+        resource: Str,
+        namespace: Str,
+        name: Str,
+    },
+    /// A list object with `items`, of those that have all of `labels`.
+    List {
+        api_version: Str,
+        resource: Str,
+        namespace: Str,
+        labels: Map,
+    },
+    /// The answer to a create.
+    Post {
+        api_version: Str,
+        resource: Str,
+        namespace: Str,
+        body: Value,
+    },
+    /// `{group, version, resource, namespaced}` of a kind.
+    Resource {
+        api_version: Str,
+        kind: Str,
+    },
+    /// An array of `{group, version, resource, subresource, object}`. `namespace` and `name` may hold wildcards or be
+    /// empty, and `selector` is a label selector or null for everything. Nothing found is an empty array.
+    Objects {
+        kind: KindSelector,
+        namespace: Str,
+        name: Str,
+        selector: Value,
+    },
+    /// The data of a GlobalContextEntry, or of one of its projections if that is not empty.
+    GlobalContext {
+        name: Str,
+        projection: Str,
+    },
+    /// The decoded JSON of a 2xx answer.
+    Http(HttpCall),
+    Image(ImageQuery),
+}
+
+impl Query {
+    pub fn core_object(resource: &'static str, namespace: &str, name: &str) -> Query {
+        let (api_version, resource) = (Str::new_static("v1"), Str::new_static(resource));
+        Query::Get { api_version, resource, namespace: namespace.into(), name: name.into() }
+    }
+
+    /// Refuses a query of the API that leaves `home`. Outgoing HTTP is for the [`Lookups`] to allow or refuse.
+    fn check_stays_in(&self, home: &str) -> Result<(), LookupError> {
+        let refusal = match self {
+            Query::Path { path, .. } => match namespace_in_path(path) {
+                Some(namespace) if namespace == home => return Ok(()),
+                Some(other) => format!(
+                    "path {path} refers to namespace {other}, which is different from the policy namespace {home}"
+                ),
+                None => {
+                    format!(
+                        "path {path} does not contain a namespace segment, which is required for namespaced policies"
+                    )
+                }
+            },
+            Query::Get { namespace, .. }
+            | Query::List { namespace, .. }
+            | Query::Post { namespace, .. }
+            | Query::Objects { namespace, .. }
+                if namespace != home =>
+            {
+                format!("namespace {namespace:?} is different from the policy namespace {home}")
+            }
+            _ => return Ok(()),
+        };
+        Err(LookupError::Failed(refusal))
+    }
+}
+
+/// `None` also for a path that a server could read differently after decoding or cleaning it.
+fn namespace_in_path(path: &str) -> Option<&str> {
+    let path = path.split(['?', '#']).next()?;
+    let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+    let escapes = |segment: &&str| {
+        let lower = segment.to_ascii_lowercase();
+        matches!(*segment, "." | "..") || ["%2e", "%2f", "%25"].iter().any(|escape| lower.contains(escape))
+    };
+    match segments[..] {
+        _ if segments.iter().any(escapes) => None,
+        ["api", _, "namespaces", namespace, ..] | ["apis", _, _, "namespaces", namespace, ..] => Some(namespace),
+        _ => None,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LookupError {
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Failed(String),
+    /// Nothing answers such queries here. A classic rule leaves the context entry unset.
+    #[error("this look-up is not available here")]
+    Unavailable,
+    /// The answer is on its way. [`Session::resolve`] discards whatever the evaluation makes of this error.
+    #[error("the answer to a look-up was not awaited")]
+    Pending,
+}
+
+#[async_trait::async_trait]
+pub trait Lookups: Send + Sync {
+    /// `policy_namespace` is empty unless a namespaced policy asks. It bounds its own time.
+    async fn answer(&self, query: &Query, policy_namespace: &str) -> Result<Value, LookupError>;
+}
+
+pub struct NoLookups;
+
+#[async_trait::async_trait]
+impl Lookups for NoLookups {
+    async fn answer(&self, _: &Query, _: &str) -> Result<Value, LookupError> {
+        Err(LookupError::Unavailable)
+    }
+}
+
+struct Answered {
+    query: Query,
+    policy_namespace: Str,
+    answer: Result<Value, LookupError>,
+}
+
+#[derive(Default)]
+struct Memory {
+    answered: Vec<Answered>,
+    awaited: Option<Pin<Box<dyn Future<Output = Answered> + Send>>>,
+    has_given_up: bool,
+}
+
+/// The look-ups of one request. Each query is asked once, and clones share the answers.
+#[derive(Clone)]
+pub struct Session {
+    lookups: Arc<dyn Lookups>,
+    memory: Arc<Mutex<Memory>>,
+}
+
+impl Session {
+    pub fn new(lookups: Arc<dyn Lookups>) -> Session {
+        Session { lookups, memory: Arc::default() }
+    }
+
+    /// Runs `evaluate`, and again after each answer that it had to wait for. It must have no effects of its own.
+    pub async fn resolve<T>(&self, mut evaluate: impl FnMut() -> T) -> T {
+        let mut waits = 0;
+        loop {
+            let awaited = {
+                let result = evaluate();
+                let mut memory = self.memory.lock();
+                let Some(awaited) = memory.awaited.take() else {
+                    memory.has_given_up = false;
+                    return result;
+                };
+                awaited
+            };
+            let answered = awaited.await;
+            waits += 1;
+            let mut memory = self.memory.lock();
+            memory.answered.push(answered);
+            memory.has_given_up = waits >= MAX_WAITS;
+        }
+    }
+
+    /// For use inside [`Session::resolve`]. `policy_namespace` is empty unless a namespaced policy asks.
+    pub fn ask(&self, query: Query, policy_namespace: &str) -> Result<Value, LookupError> {
+        if !policy_namespace.is_empty() {
+            query.check_stays_in(policy_namespace)?;
+        }
+        let mut memory = self.memory.lock();
+        let is_same = |known: &&Answered| known.query == query && known.policy_namespace == policy_namespace;
+        if let Some(known) = memory.answered.iter().find(is_same) {
+            return known.answer.clone();
+        }
+        if memory.awaited.is_some() {
+            return Err(LookupError::Pending);
+        }
+        if memory.has_given_up || memory.answered.len() >= MAX_QUERIES {
+            return Err(LookupError::Failed("too many look-ups for one request".into()));
+        }
+        let (lookups, policy_namespace) = (self.lookups.clone(), Str::from(policy_namespace));
+        let mut asking = Box::pin(async move {
+            let answer = lookups.answer(&query, &policy_namespace).await;
+            Answered { query, policy_namespace, answer }
+        });
+        // Most answers come from memory, and need no second evaluation.
+        match asking.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(answered) => {
+                let answer = answered.answer.clone();
+                memory.answered.push(answered);
+                answer
+            }
+            Poll::Pending => {
+                memory.awaited = Some(asking);
+                Err(LookupError::Pending)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::namespace_in_path;
+
+    #[test]
+    fn a_path_names_its_namespace_only_in_the_proper_place() {
+        assert_eq!(namespace_in_path("/api/v1/namespaces/a/pods?limit=1"), Some("a"));
+        assert_eq!(namespace_in_path("/apis/apps/v1/namespaces/a"), Some("a"));
+        for path in [
+            "/api/v1/secrets?x=/namespaces/a/",
+            "/api/v1/namespaces/a/../b/secrets",
+            "/api/v1/namespaces/a/%2E%2E/b/secrets",
+            "/api/v1/nodes/n/proxy/namespaces/a",
+        ] {
+            assert_eq!(namespace_in_path(path), None, "{path}");
+        }
+    }
+}
