@@ -56,7 +56,7 @@ const PLUGINS: &[(&str, Standing)] = &[
     ("DefaultIngressClass", Missing),
     ("DenyServiceExternalIPs", Unavailable),
     ("PodTopologyLabels", Missing),
-    ("MutatingAdmissionPolicy", Missing),
+    ("MutatingAdmissionPolicy", On(|store| Arc::new(dynamic::MutatingPolicies::new(store)))),
     ("MutatingAdmissionWebhook", On(|store| Arc::new(dynamic::MutatingWebhooks::new(store)))),
     ("ValidatingAdmissionPolicy", On(|store| Arc::new(dynamic::ValidatingPolicies::new(store)))),
     ("ValidatingAdmissionWebhook", On(|store| Arc::new(dynamic::ValidatingWebhooks::new(store)))),

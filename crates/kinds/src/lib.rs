@@ -36,7 +36,6 @@ mod workloads;
 use wherry_registry::Resource;
 use wherry_store::Store;
 
-pub use admissionregistration::{admission_scope, expression_problem};
 pub use bootstrap::bootstrap;
 pub use settings::Settings;
 

@@ -11,6 +11,7 @@ mod go_value;
 mod json_patch;
 mod managed;
 mod merge_patch;
+mod overlay;
 mod strategic;
 
 pub use error::PatchError;
@@ -20,4 +21,5 @@ pub use managed::{
     FieldManager, OneVersion, ScaleOwnership, Versions, ignore_timestamp_only_changes, managed_fields_are_valid,
 };
 pub use merge_patch::merge_patch;
+pub use overlay::overlay;
 pub use strategic::strategic_merge;

@@ -7,10 +7,14 @@ use parking_lot::Mutex;
 use wherry_auth::user::service_account_name;
 use wherry_auth::{Attributes, User};
 use wherry_cel::library::{AccessRequest, Authorizer, Decision};
+use wherry_cel_admission::Inputs;
 use wherry_registry::Call;
+use wherry_registry::admission::Attempt;
+
+use super::target::{Objects, Target};
 
 /// The decisions made for one request.
-pub(super) struct Access<'a> {
+pub struct Access<'a> {
     call: Call<'a>,
     answered: Mutex<HashMap<AccessRequest, Decision>>,
     postponed: Mutex<HashSet<AccessRequest>>,
@@ -19,6 +23,18 @@ pub(super) struct Access<'a> {
 impl<'a> Access<'a> {
     pub fn new(call: &Call<'a>) -> Access<'a> {
         Access { call: *call, answered: Mutex::default(), postponed: Mutex::default() }
+    }
+
+    pub(super) async fn evaluate<T>(
+        &self,
+        attempt: &Attempt<'_>,
+        target: &Target,
+        objects: &Objects,
+        run: impl Fn(Inputs<'_>) -> T,
+    ) -> T {
+        let request = || target.request(attempt);
+        self.settle(|| run(Inputs { authorizer: Some(self), ..Inputs::new(&objects.new, &objects.old, &request) }))
+            .await
     }
 
     /// An expression cannot wait. So if it asks something that takes time, it runs again once the answer is in.

@@ -5,13 +5,15 @@
 
 mod access;
 mod compiled;
-mod expressions;
 mod matching;
 mod policies;
+mod progress;
 mod target;
 mod webhooks;
 
-pub(crate) use policies::ValidatingPolicies;
+pub use access::Access;
+pub(crate) use policies::{MutatingPolicies, ValidatingPolicies};
+pub use target::{admission_request, endpoint};
 pub(crate) use webhooks::{MutatingWebhooks, ValidatingWebhooks};
 
 const GROUP: &str = "admissionregistration.k8s.io";

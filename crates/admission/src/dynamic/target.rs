@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use wherry_cel_admission::Endpoint;
 use wherry_object::{Status, Value, value};
 use wherry_registry::admission::{Attempt, Operation};
 use wherry_registry::{Call, Kind, Resource};
@@ -22,6 +23,24 @@ pub(super) struct Objects {
 /// A namespace counts as being in itself.
 pub(super) fn namespace_of<'a>(attempt: &Attempt<'a>) -> &'a str {
     if attempt.concerns("", "namespaces") { attempt.name } else { attempt.call.namespace }
+}
+
+pub fn endpoint<'a>(attempt: &'a Attempt<'a>) -> Endpoint<'a> {
+    let resource = attempt.call.resource;
+    Endpoint {
+        operation: attempt.operation.as_str(),
+        group: &resource.id.group,
+        version: resource.kind.version(),
+        resource: &resource.id.resource,
+        subresource: attempt.call.subresource_name(),
+        is_namespaced: resource.namespaced,
+        name: attempt.name,
+    }
+}
+
+/// An `AdmissionRequest` in the version that it was made in, without its UID and its objects.
+pub fn admission_request(attempt: &Attempt<'_>) -> Value {
+    Target::Requested.request(attempt)
 }
 
 /// The other endpoints that lead to the same stored objects.

@@ -4,7 +4,7 @@ use wherry_object::Str;
 use wherry_object::gofmt::Quoted;
 
 use super::machine::Machine;
-use crate::library::Authorizer;
+use crate::library::{Authorizer, Host, Outside};
 use crate::{CompileError, EvalError, Meter, PER_CALL_LIMIT, Program, RUNTIME_BUDGET, Slot, Val};
 
 /// The summed height of the programs that wait for each other's variables.
@@ -27,7 +27,7 @@ pub struct Outcome<'a> {
 /// The data of one request, on which any number of programs can run.
 pub struct Activation<'a, 'b> {
     pub(super) input: &'b dyn Fn(Slot) -> Result<Val<'a>, EvalError>,
-    pub(super) authorizer: Option<&'b dyn Authorizer>,
+    pub(super) outside: Outside<'b>,
     variables: &'a [Variable],
     computed: Vec<OnceCell<Result<Val<'a>, EvalError>>>,
     variables_cost: Cell<u64>,
@@ -38,8 +38,8 @@ pub struct Activation<'a, 'b> {
 impl<'a, 'b> Activation<'a, 'b> {
     /// `input` is called each time that a program reads one, so what no program reads need never be built.
     pub fn new(input: &'b dyn Fn(Slot) -> Result<Val<'a>, EvalError>) -> Activation<'a, 'b> {
-        let (computed, variables_cost, height) = Default::default();
-        Activation { input, authorizer: None, variables: &[], computed, variables_cost, height, limit: PER_CALL_LIMIT }
+        let (outside, computed, variables_cost, height) = Default::default();
+        Activation { input, outside, variables: &[], computed, variables_cost, height, limit: PER_CALL_LIMIT }
     }
 
     /// All that `Env::compile_variable` returned, in order.
@@ -48,7 +48,11 @@ impl<'a, 'b> Activation<'a, 'b> {
     }
 
     pub fn with_authorizer(self, authorizer: &'b dyn Authorizer) -> Self {
-        Activation { authorizer: Some(authorizer), ..self }
+        Activation { outside: Outside { authorizer: Some(authorizer), ..self.outside }, ..self }
+    }
+
+    pub fn with_host(self, host: &'b dyn Host) -> Self {
+        Activation { outside: Outside { host: Some(host), ..self.outside }, ..self }
     }
 
     /// Replaces [`PER_CALL_LIMIT`].

@@ -4,7 +4,7 @@ use wherry_object::{Str, gofmt};
 
 use super::{Call, Member, Node};
 use crate::cost::{self, LIST_COST, MAP_COST, OBJECT_COST};
-use crate::library::{Authorizer, Invocation};
+use crate::library::{Invocation, Outside};
 use crate::syntax::Binding;
 use crate::{Activation, EvalError, MapVal, Meter, Val};
 
@@ -99,13 +99,11 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn call(&mut self, call: &'a Call) -> Evaluated<'a> {
-        let (meter, authorizer) = (self.meter, self.activation.authorizer);
+        let (meter, outside) = (self.meter, self.activation.outside);
         match &call.args[..] {
-            [only] => call.invoke(&[self.eval(only)?], meter, authorizer),
-            [first, second] => call.invoke(&[self.eval(first)?, self.eval(second)?], meter, authorizer),
-            args => {
-                call.invoke(&args.iter().map(|arg| self.eval(arg)).collect::<Result<Vec<_>, _>>()?, meter, authorizer)
-            }
+            [only] => call.invoke(&[self.eval(only)?], meter, outside),
+            [first, second] => call.invoke(&[self.eval(first)?, self.eval(second)?], meter, outside),
+            args => call.invoke(&args.iter().map(|arg| self.eval(arg)).collect::<Result<Vec<_>, _>>()?, meter, outside),
         }
     }
 
@@ -160,12 +158,7 @@ pub(super) fn absorb(verdict: &mut Result<bool, EvalError>, term: Result<bool, E
 }
 
 impl Call {
-    pub(super) fn invoke<'a>(
-        &self,
-        args: &[Val<'a>],
-        meter: &Meter,
-        authorizer: Option<&dyn Authorizer>,
-    ) -> Evaluated<'a> {
+    pub(super) fn invoke<'a>(&self, args: &[Val<'a>], meter: &Meter, outside: Outside<'_>) -> Evaluated<'a> {
         let (overload, is_priced) = match self.overloads[..] {
             [only] => (only, true),
             _ => {
@@ -176,7 +169,7 @@ impl Call {
         };
         meter.scan(args.iter().map(Val::byte_length).sum())?;
         meter.charge(if is_priced { (overload.price.actual)(args) } else { 1 })?;
-        match (overload.run)(&Invocation { args, meter, authorizer, pattern: self.pattern.as_ref() }) {
+        match (overload.run)(&Invocation { args, meter, outside, pattern: self.pattern.as_ref() }) {
             Ok(result) => meter.work(result.byte_length()).map(|()| result),
             Err(error) if error.is_no_such_overload() => Err(self.mismatch(args)),
             error => error,

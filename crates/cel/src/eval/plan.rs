@@ -196,7 +196,7 @@ impl Planner<'_> {
         if let [Node::Constant(only)] = &call.args[..]
             && CONVERSIONS.contains(&function)
         {
-            return call.invoke(std::slice::from_ref(only), &self.meter, None).map(Node::Constant);
+            return call.invoke(std::slice::from_ref(only), &self.meter, Default::default()).map(Node::Constant);
         }
         Ok(Node::Call(Box::new(call)))
     }

@@ -160,7 +160,10 @@ pub(super) fn declare(library: &mut Library) {
         |call| {
             let request = AccessRequest { verb: call.text(1)?.into(), ..question(call, &[PATH, RESOURCE])? };
             Ok(Val::opaque(
-                call.authorizer.ok_or_else(|| EvalError::new("no authorizer is available"))?.authorize(&request),
+                call.outside
+                    .authorizer
+                    .ok_or_else(|| EvalError::new("no authorizer is available"))?
+                    .authorize(&request),
             ))
         },
     );

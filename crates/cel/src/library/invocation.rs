@@ -1,15 +1,29 @@
 use std::ops::Range;
 
+use wherry_object::Value;
+
 use super::Authorizer;
 use crate::regex::Regex;
 use crate::{EvalError, ListVal, Meter, Opaque, Text, Val};
+
+/// Does for a library what needs more than its arguments, such as reading another object.
+pub trait Host {
+    fn call(&self, function: &str, args: &[Value]) -> Result<Value, String>;
+}
+
+/// What an evaluation may ask of the world outside it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Outside<'c> {
+    pub authorizer: Option<&'c dyn Authorizer>,
+    pub host: Option<&'c dyn Host>,
+}
 
 /// What a function is called with. An argument that was `dyn` may have any type, so each accessor checks it.
 pub struct Invocation<'a, 'c> {
     /// As many as the signature has.
     pub args: &'c [Val<'a>],
     pub meter: &'c Meter,
-    pub(crate) authorizer: Option<&'c dyn Authorizer>,
+    pub(crate) outside: Outside<'c>,
     pub(crate) pattern: Option<&'c Regex>,
 }
 
@@ -41,6 +55,17 @@ impl<'a, 'c> Invocation<'a, 'c> {
 
     pub fn opaque<T: Opaque>(&self, index: usize) -> Result<&'c T, EvalError> {
         self.arg(index, |arg| if let Val::Opaque(value) = arg { value.downcast() } else { None })
+    }
+
+    /// Passes the arguments, in their JSON form, to the activation's [`Host`].
+    pub fn ask_host(&self, function: &str) -> Result<Val<'a>, EvalError> {
+        let args = self.args.iter().map(Val::to_value).collect::<Result<Vec<_>, _>>()?;
+        self.ask_host_with(function, &args)
+    }
+
+    pub fn ask_host_with(&self, function: &str, args: &[Value]) -> Result<Val<'a>, EvalError> {
+        let host = self.outside.host.ok_or_else(|| EvalError::new(format_args!("{function} is not available here")))?;
+        Val::copy_of(&host.call(function, args).map_err(EvalError::new)?, self.meter)
     }
 
     /// Bytes of the first argument, which is a string. They are copied only if it is not borrowed.

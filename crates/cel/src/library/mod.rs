@@ -23,7 +23,8 @@ use std::sync::LazyLock;
 
 pub use authorization::{AccessRequest, Authorizer, Decision};
 use foldhash::HashMap;
-pub use invocation::Invocation;
+pub(crate) use invocation::Outside;
+pub use invocation::{Host, Invocation};
 use wherry_object::Str;
 
 use crate::cost::prices;

@@ -70,6 +70,23 @@ impl<'a> Val<'a> {
         shape.map_or_else(|| Ok(value.into()), |shape| Val::shaped(value, shape))
     }
 
+    /// A copy that does not borrow from the tree.
+    pub fn copy_of(value: &Value, meter: &Meter) -> Result<Val<'a>, EvalError> {
+        meter.work(Meter::ITEM + value.text().len())?;
+        match value {
+            Value::Null => Ok(Val::Null),
+            Value::Bool(flag) => Ok(Val::Bool(*flag)),
+            Value::Int(number) => Ok(Val::Int(*number)),
+            Value::Float(number) => Ok(Val::Double(*number)),
+            Value::String(text) => Ok(Val::copied(text)),
+            Value::List(items) => Val::list(items.iter().map(|it| Val::copy_of(it, meter)).collect::<Result<_, _>>()?),
+            Value::Map(map) => {
+                let entries = map.iter().map(|(key, member)| Ok((Val::copied(key), Val::copy_of(member, meter)?)));
+                Val::map(entries.collect::<Result<_, EvalError>>()?)
+            }
+        }
+    }
+
     /// The JSON form. Parts that came from an input are shared with it.
     pub fn to_value(&self) -> Result<Value, EvalError> {
         let meter = Meter::new(0);

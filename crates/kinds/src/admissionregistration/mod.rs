@@ -5,7 +5,6 @@ mod matching;
 mod policies;
 mod webhooks;
 
-pub use self::expressions::{admission_scope, expression_problem};
 use crate::prelude::*;
 
 const TRAITS: Traits = Traits { standard_finalizers: false, unconditional_update: false, ..Traits::DEFAULT };

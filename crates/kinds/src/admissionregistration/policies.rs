@@ -34,20 +34,8 @@ impl Strategy for Policies {
 
     fn validate(&self, errs: &mut FieldErrors, policy: Self::View<'_>, _: Option<Self::View<'_>>) {
         let spec = policy.spec();
-        one_of(errs, spec.failure_policy(), &["Fail", "Ignore"]);
-        spec.param_kind().if_set().into_iter().for_each(|kind| validate_param_kind(errs, kind));
-        match spec.match_constraints().if_set() {
-            None => errs.required(spec.match_constraints(), ""),
-            Some(constraints) => {
-                validate_match_resources(errs, constraints);
-                if constraints.resource_rules().is_empty() {
-                    errs.required(constraints.resource_rules(), "");
-                }
-            }
-        }
-        validate_match_conditions(errs, spec.match_conditions(), spec.param_kind().is_set());
+        validate_head(errs, spec);
         validate_expressions(errs, spec);
-        spec.variables().iter().for_each(|variable| validate_variable(errs, variable));
         if spec.validations().is_empty() && spec.audit_annotations().is_empty() {
             errs.required(spec.validations(), "validations or auditAnnotations must contain at least one item");
             errs.required(spec.audit_annotations(), "validations or auditAnnotations must contain at least one item");
@@ -73,30 +61,43 @@ impl Strategy for Policies {
     }
 
     fn row(&self, policy: Self::View<'_>, now: Timestamp) -> Row {
-        let parameters = policy
-            .spec()
-            .param_kind()
-            .if_set()
-            .map_or("<unset>".into(), |it| format!("{}/{}", it.api_version(), it.kind()));
+        let parameters = param_kind_cell(policy.spec().param_kind());
         row![policy.raw().name(), policy.spec().validations().len(), parameters, age(policy.raw(), now)]
     }
 }
 
+/// The fields that mutating policies have too.
+pub(super) fn validate_head(errs: &mut FieldErrors, spec: ValidatingAdmissionPolicySpec<'_>) {
+    one_of(errs, spec.failure_policy(), &["Fail", "Ignore"]);
+    spec.param_kind().if_set().into_iter().for_each(|kind| validate_param_kind(errs, kind));
+    match spec.match_constraints().if_set() {
+        None => errs.required(spec.match_constraints(), ""),
+        Some(constraints) => {
+            validate_match_resources(errs, constraints);
+            if constraints.resource_rules().is_empty() {
+                errs.required(constraints.resource_rules(), "");
+            }
+        }
+    }
+    validate_match_conditions(errs, spec.match_conditions(), spec.param_kind().is_set());
+    spec.variables().iter().for_each(|variable| validate_variable(errs, variable));
+}
+
 /// Each variable is in scope for those after it, and all of them for everything else.
-fn validate_expressions(errs: &mut FieldErrors, spec: ValidatingAdmissionPolicySpec<'_>) {
-    let scope = |has_authorizer| {
-        let scope = admission_scope(Env::for_new_expressions(), spec.param_kind().is_set(), has_authorizer);
-        if spec.variables().is_empty() { scope } else { scope.with_variables() }
-    };
-    let mut deciding = scope(true);
+pub(super) fn validate_variables(errs: &mut FieldErrors, spec: ValidatingAdmissionPolicySpec<'_>) -> Env {
+    let scope = admission_scope(Env::for_new_expressions(), spec.param_kind().is_set(), true);
+    let mut scope = if spec.variables().is_empty() { scope } else { scope.with_variables() };
     for variable in spec.variables().iter().filter(|variable| !is_blank(variable.expression())) {
         let (name, expression) = (variable.name().get(), variable.expression());
-        errs.invalid_each(
-            expression,
-            expression_problem(&deciding.compile_variable(name, expression.get()).program, &[]),
-        );
+        errs.invalid_each(expression, expression_problem(&scope.compile_variable(name, expression.get()).program, &[]));
     }
-    let explaining = scope(false).with_variables_of(&deciding);
+    scope
+}
+
+fn validate_expressions(errs: &mut FieldErrors, spec: ValidatingAdmissionPolicySpec<'_>) {
+    let deciding = validate_variables(errs, spec);
+    let explaining =
+        admission_scope(Env::for_new_expressions(), spec.param_kind().is_set(), false).with_variables_of(&deciding);
     for validation in spec.validations().iter() {
         validate_expression(errs, &deciding, validation.expression(), &[Type::Bool]);
         validate_expression(errs, &explaining, validation.message_expression(), &[Type::String]);
@@ -216,9 +217,7 @@ impl Strategy for Bindings {
 
     fn validate(&self, errs: &mut FieldErrors, binding: Self::View<'_>, _: Option<Self::View<'_>>) {
         let spec = binding.spec();
-        require_well_formed(errs, spec.policy_name(), names::dns1123_subdomain);
-        spec.param_ref().if_set().into_iter().for_each(|reference| validate_param_ref(errs, reference));
-        spec.match_resources().if_set().into_iter().for_each(|resources| validate_match_resources(errs, resources));
+        validate_binding(errs, spec);
         let actions = spec.validation_actions();
         actions.iter().for_each(|action| one_of(errs, action, &["Audit", "Deny", "Warn"]));
         distinct(errs, actions.iter());
@@ -242,6 +241,17 @@ impl Strategy for Bindings {
         };
         row![binding.raw().name(), binding.spec().policy_name().get(), parameters, age(binding.raw(), now)]
     }
+}
+
+/// The fields that the bindings of mutating policies have too.
+pub(super) fn validate_binding(errs: &mut FieldErrors, spec: ValidatingAdmissionPolicyBindingSpec<'_>) {
+    require_well_formed(errs, spec.policy_name(), names::dns1123_subdomain);
+    spec.param_ref().if_set().into_iter().for_each(|reference| validate_param_ref(errs, reference));
+    spec.match_resources().if_set().into_iter().for_each(|resources| validate_match_resources(errs, resources));
+}
+
+pub(super) fn param_kind_cell(kind: ParamKind<'_>) -> String {
+    kind.if_set().map_or("<unset>".into(), |it| format!("{}/{}", it.api_version(), it.kind()))
 }
 
 fn validate_param_ref(errs: &mut FieldErrors, reference: ParamRef<'_>) {

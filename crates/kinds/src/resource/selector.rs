@@ -2,8 +2,8 @@
 
 use wherry_cel::{Env, Type};
 
-use crate::expression_problem;
 use crate::prelude::*;
+use wherry_cel_admission::expression_problem;
 
 pub(super) fn validate_expression(errs: &mut FieldErrors, expression: Text<'_>) {
     let by_domain = |values| Type::map(Type::String, Type::map(Type::String, values));

@@ -1,38 +1,47 @@
-//! ValidatingAdmissionPolicy: runs each matching policy for each of its bindings and their parameters.
+//! Admission policies: each matching one runs for each of its bindings and their parameters.
 
 mod binding;
-mod policy;
+mod mutating;
 mod report;
+mod validating;
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
+pub(crate) use mutating::MutatingPolicies;
+pub(crate) use validating::ValidatingPolicies;
+use wherry_cel_admission::{Binding, Head};
 use wherry_object::{Status, Value};
 use wherry_registry::Resource;
-use wherry_registry::admission::{Attempt, Plugin};
+use wherry_registry::admission::Attempt;
 use wherry_store::{Collection, Mirror, Store};
 
-use self::binding::{Binding, Bindings};
-use self::policy::Policy;
-use self::report::Report;
-use super::GROUP;
-use super::access::Access;
-use super::compiled::{ByName, mirror};
-use super::expressions::Inputs;
+use self::binding::Bindings;
+use super::compiled::{ByName, Compile, mirror};
 use super::target::{Target, namespace_of};
+use super::{GROUP, matching};
 use crate::namespace_lifecycle::find_namespace;
 
-pub(crate) struct ValidatingPolicies {
-    policies: Mirror<ByName<Policy>>,
+trait Policy: Compile + Send + Sync + 'static {
+    fn head(&self) -> &Head;
+}
+
+/// All mutating policies, or all validating ones.
+struct Policies<P> {
+    policies: Mirror<ByName<P>>,
     bindings: Mirror<Bindings>,
     namespaces: Collection,
 }
 
-/// A bound policy whose rules match a request.
-struct Candidate {
-    policy: Arc<Policy>,
+/// A policy that matches a request, in the order in which it is to be dealt with.
+struct Step<P> {
+    policy: Arc<P>,
     target: Target,
-    bindings: Vec<Arc<Binding>>,
+    task: Task,
+}
+
+enum Task {
+    Run { binding: Arc<Binding>, params: Value },
+    Misconfigured { binding: Option<Arc<Binding>>, cause: String },
 }
 
 /// No policy may lock itself in, or break the reviews that authentication and authorization rest on.
@@ -44,7 +53,7 @@ fn is_exempt(attempt: &Attempt<'_>) -> bool {
     }
 }
 
-fn param_resource(policy: &Policy, attempt: &Attempt<'_>) -> Result<Option<Arc<Resource>>, String> {
+fn param_resource(policy: &Head, attempt: &Attempt<'_>) -> Result<Option<Arc<Resource>>, String> {
     let Some((api_version, kind)) = &policy.param_kind else { return Ok(None) };
     attempt.call.registry.catalog.snapshot().by_kind(api_version, kind).cloned().map(Some).ok_or_else(|| {
         let no_group = if api_version.contains('/') { "" } else { "/" };
@@ -52,23 +61,65 @@ fn param_resource(policy: &Policy, attempt: &Attempt<'_>) -> Result<Option<Arc<R
     })
 }
 
-impl ValidatingPolicies {
-    pub fn new(store: &Store) -> ValidatingPolicies {
-        ValidatingPolicies {
-            policies: mirror(store, "validatingadmissionpolicies"),
-            bindings: mirror(store, "validatingadmissionpolicybindings"),
+fn configuration_error(binding: Option<&Binding>, cause: impl std::fmt::Display) -> String {
+    format!("failed to configure {}: {cause}", if binding.is_some() { "binding" } else { "policy" })
+}
+
+impl<P: Policy> Policies<P> {
+    /// `sort` is `mutating` or `validating`.
+    fn new(store: &Store, sort: &str) -> Policies<P> {
+        Policies {
+            policies: mirror(store, &format!("{sort}admissionpolicies")),
+            bindings: mirror(store, &format!("{sort}admissionpolicybindings")),
             namespaces: store.collection("namespaces"),
         }
     }
 
-    fn candidates(&self, attempt: &Attempt<'_>) -> Vec<Candidate> {
+    fn any_matches(&self, attempt: &Attempt<'_>) -> bool {
+        let matches = |policy: &Arc<P>| matching::target(&policy.head().criteria, attempt).is_some();
+        !is_exempt(attempt) && self.policies.read().0.values().any(matches)
+    }
+
+    /// The bound policies whose rules match.
+    fn candidates(&self, attempt: &Attempt<'_>) -> Vec<(Arc<P>, Target, Vec<Arc<Binding>>)> {
         let (policies, bindings) = (self.policies.read(), self.bindings.read());
-        let candidate = |policy: &Arc<Policy>| {
-            let target = policy.criteria.target(attempt)?;
-            let bindings = Vec::from_iter(bindings.of(&policy.name).cloned());
-            (!bindings.is_empty()).then(|| Candidate { policy: policy.clone(), target, bindings })
+        let candidate = |policy: &Arc<P>| {
+            let target = matching::target(&policy.head().criteria, attempt)?;
+            let bindings = Vec::from_iter(bindings.of(&policy.head().name).cloned());
+            (!bindings.is_empty()).then(|| (policy.clone(), target, bindings))
         };
         policies.0.values().filter_map(candidate).collect()
+    }
+
+    async fn steps(&self, attempt: &Attempt<'_>, object: &Value) -> Vec<Step<P>> {
+        let selects =
+            |criteria: &_| matching::selects(criteria, &self.namespaces, attempt, object).map_err(|it| it.to_string());
+        let mut steps = Vec::new();
+        for (policy, target, bindings) in self.candidates(attempt) {
+            let mut add = |task| steps.push(Step { policy: policy.clone(), target: target.clone(), task });
+            let is_selected = selects(&policy.head().criteria);
+            if is_selected == Ok(false) {
+                continue;
+            }
+            let resource = match is_selected.and_then(|_| param_resource(policy.head(), attempt)) {
+                Ok(resource) => resource,
+                Err(cause) => {
+                    add(Task::Misconfigured { binding: None, cause });
+                    continue;
+                }
+            };
+            for binding in bindings.into_iter().filter(|it| matching::target(&it.criteria, attempt).is_some()) {
+                let all_params = match selects(&binding.criteria) {
+                    Ok(true) => binding::params(&binding, resource.as_deref(), namespace_of(attempt)).await,
+                    other => other.map(|_| Vec::new()),
+                };
+                match all_params {
+                    Ok(all) => all.into_iter().for_each(|params| add(Task::Run { binding: binding.clone(), params })),
+                    Err(cause) => add(Task::Misconfigured { binding: Some(binding), cause }),
+                }
+            }
+        }
+        steps
     }
 
     /// The input `namespaceObject`.
@@ -77,82 +128,5 @@ impl ValidatingPolicies {
             "" => Ok(Value::Null),
             name => Ok(find_namespace(&self.namespaces, name)?.tree()),
         }
-    }
-
-    /// The parameters to run the policy with: none if the binding is not about this request.
-    async fn params(
-        &self,
-        binding: &Binding,
-        resource: Option<&Resource>,
-        attempt: &Attempt<'_>,
-        object: &Value,
-    ) -> Result<Vec<Value>, String> {
-        let is_selected = || binding.criteria.selects(&self.namespaces, attempt, object).map_err(|it| it.to_string());
-        if binding.criteria.target(attempt).is_none() || !is_selected()? {
-            return Ok(Vec::new());
-        }
-        binding.params(resource, namespace_of(attempt)).await
-    }
-
-    async fn run(
-        &self,
-        Candidate { policy, target, bindings }: &Candidate,
-        attempt: &Attempt<'_>,
-        object: &Value,
-        access: &Access<'_>,
-        report: &mut Report<'_>,
-    ) -> Result<(), Status> {
-        let is_selected = policy.criteria.selects(&self.namespaces, attempt, object).map_err(|it| it.to_string());
-        if is_selected == Ok(false) {
-            return Ok(());
-        }
-        let resource = match is_selected.and_then(|_| param_resource(policy, attempt)) {
-            Ok(resource) => resource,
-            Err(cause) => {
-                report.misconfigured(policy, None, cause);
-                return Ok(());
-            }
-        };
-        let mut converted = None;
-        for binding in bindings {
-            let all_params = self.params(binding, resource.as_deref(), attempt, object).await.unwrap_or_else(|cause| {
-                report.misconfigured(policy, Some(binding), cause);
-                Vec::new()
-            });
-            for params in &all_params {
-                let objects = match &converted {
-                    Some(objects) => objects,
-                    None => &*converted.insert(target.objects(attempt, object).await),
-                };
-                match objects {
-                    Ok(objects) => {
-                        let namespace = &self.namespace(attempt)?;
-                        let inputs = Inputs { params, namespace, ..Inputs::new(attempt, target, objects, access) };
-                        report.add(policy, binding, access.settle(|| policy.examine(inputs)).await);
-                    }
-                    Err(cause) => report.misconfigured(
-                        policy,
-                        Some(binding),
-                        format!("failed to convert object version: {cause}"),
-                    ),
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-#[async_trait]
-impl Plugin for ValidatingPolicies {
-    fn validates(&self, attempt: &Attempt<'_>) -> bool {
-        !is_exempt(attempt) && self.policies.read().0.values().any(|policy| policy.criteria.target(attempt).is_some())
-    }
-
-    async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
-        let (access, mut report) = (Access::new(&attempt.call), Report::new(attempt));
-        for candidate in self.candidates(attempt) {
-            self.run(&candidate, attempt, object, &access, &mut report).await?;
-        }
-        report.conclude(object)
     }
 }

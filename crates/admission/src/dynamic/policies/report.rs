@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use wherry_cel_admission::{Binding, Findings, Head, Violation};
 use wherry_object::{Cause, Reason, Status, Value, value};
 use wherry_registry::admission::Attempt;
-
-use super::binding::Binding;
-use super::policy::{Findings, Policy, Violation};
 
 const FAILURE_ANNOTATION: &str = "validation.policy.admission.k8s.io/validation_failure";
 
@@ -23,14 +21,13 @@ impl<'a> Report<'a> {
     }
 
     /// A policy or a binding that cannot be applied denies, whatever the binding's actions are.
-    pub fn misconfigured(&mut self, policy: &Policy, binding: Option<&Binding>, cause: impl std::fmt::Display) {
+    pub fn misconfigured(&mut self, policy: &Head, binding: Option<&Binding>, cause: impl std::fmt::Display) {
         if !policy.fails_open {
-            let part = if binding.is_some() { "binding" } else { "policy" };
-            self.deny(policy, binding, &format!("failed to configure {part}: {cause}"), &Reason::Invalid);
+            self.deny(policy, binding, &super::configuration_error(binding, cause), &Reason::Invalid);
         }
     }
 
-    pub fn add(&mut self, policy: &Policy, binding: &Binding, findings: Findings) {
+    pub fn add(&mut self, policy: &Head, binding: &Binding, findings: Findings) {
         for violation in &findings.violations {
             binding.actions.items().iter().for_each(|action| self.act(action.text(), policy, binding, violation));
         }
@@ -45,7 +42,7 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn act(&mut self, action: &str, policy: &Policy, binding: &Binding, violation: &Violation) {
+    fn act(&mut self, action: &str, policy: &Head, binding: &Binding, violation: &Violation) {
         let (notes, message) = (self.attempt.call.notes, &violation.message);
         match action {
             "Warn" => notes.warn(format!(
@@ -66,7 +63,7 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn deny(&mut self, policy: &Policy, binding: Option<&Binding>, message: &str, reason: &Reason) {
+    fn deny(&mut self, policy: &Head, binding: Option<&Binding>, message: &str, reason: &Reason) {
         self.denial.get_or_insert_with(|| {
             let binding = binding.map(|it| format!(" with binding '{}'", it.name)).unwrap_or_default();
             (format!("ValidatingAdmissionPolicy '{}'{binding} denied request: {message}", policy.name), reason.clone())

@@ -10,7 +10,7 @@ use std::time::Duration;
 pub(crate) use mutating::MutatingWebhooks;
 pub(crate) use validating::ValidatingWebhooks;
 use wherry_cel::Env;
-use wherry_kinds::admission_scope;
+use wherry_cel_admission::{Criteria, MatchConditions, admission_scope};
 use wherry_object::gofmt::Quoted;
 use wherry_object::{Status, Str, Value, names};
 use wherry_registry::admission::Attempt;
@@ -21,8 +21,7 @@ use self::review::{Review, Verdict};
 use super::GROUP;
 use super::access::Access;
 use super::compiled::{ByName, Compile, mirror};
-use super::expressions::{Inputs, MatchConditions};
-use super::matching::Criteria;
+use super::matching;
 use super::target::{Objects, Target};
 
 struct Hook {
@@ -94,7 +93,7 @@ impl Hooks {
         let configurations = self.configurations.read();
         let hooks = configurations.0.values().flat_map(|configuration| &configuration.0).enumerate();
         let candidate = |(index, hook): (usize, &Arc<Hook>)| {
-            hook.criteria.target(attempt).map(|target| Candidate { index, hook: hook.clone(), target })
+            matching::target(&hook.criteria, attempt).map(|target| Candidate { index, hook: hook.clone(), target })
         };
         hooks.filter_map(candidate).collect()
     }
@@ -106,11 +105,11 @@ impl Hooks {
         attempt: &Attempt<'_>,
         object: &Value,
     ) -> Result<Option<Objects>, Status> {
-        if !hook.criteria.selects(&self.namespaces, attempt, object)? {
+        if !matching::selects(&hook.criteria, &self.namespaces, attempt, object)? {
             return Ok(None);
         }
         let (objects, access) = (target.objects(attempt, object).await?, Access::new(&attempt.call));
-        match access.settle(|| hook.conditions.hold(Inputs::new(attempt, target, &objects, &access))).await {
+        match access.evaluate(attempt, target, &objects, |inputs| hook.conditions.hold(inputs)).await {
             Ok(hold) => Ok(hold.then_some(objects)),
             Err(_) if hook.fails_open() => Ok(None),
             Err(cause) => Err(Status::forbidden(&attempt.call.resource.id, attempt.name, cause)),

@@ -1,42 +1,20 @@
 //! Has the mutating webhooks patch an object in turn.
 
-use std::collections::HashSet;
-
 use async_trait::async_trait;
 use wherry_object::gofmt::Quoted;
-use wherry_object::{Status, Str, Value, json, value};
+use wherry_object::{Status, Value, json, value};
 use wherry_registry::Kind;
 use wherry_registry::admission::{Attempt, Plugin};
 use wherry_store::Store;
 
 use super::review::{JSON_PATCH, Verdict};
 use super::{Candidate, Failure, Hooks};
+use crate::dynamic::progress::Progress;
 use crate::dynamic::target::Objects;
 
 const PLUGIN: &str = "MutatingAdmissionWebhook";
 
 pub(crate) struct MutatingWebhooks(Hooks);
-
-/// Which of the webhooks with `reinvocationPolicy: IfNeeded` have seen the object as it is. Each goes by the name of
-/// its configuration and its own.
-#[derive(Default)]
-struct Progress {
-    up_to_date: Vec<(Str, Str)>,
-    outdated: HashSet<(Str, Str)>,
-    last_output: Value,
-}
-
-impl Progress {
-    fn recall(attempt: &Attempt<'_>) -> Box<Progress> {
-        let mut memory = attempt.reinvocation.memory.lock();
-        let own = memory.extract_if(.., |(plugin, _)| *plugin == PLUGIN).next();
-        own.and_then(|(_, progress)| progress.downcast().ok()).unwrap_or_default()
-    }
-
-    fn note_change(&mut self) {
-        self.outdated.extend(self.up_to_date.drain(..));
-    }
-}
 
 impl MutatingWebhooks {
     pub fn new(store: &Store) -> MutatingWebhooks {
@@ -103,15 +81,13 @@ impl Plugin for MutatingWebhooks {
     }
 
     async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<(), Status> {
-        let (mut progress, is_second_pass) = (Progress::recall(attempt), attempt.reinvocation.is_second_pass());
-        if is_second_pass && progress.last_output != *object {
-            progress.note_change();
-        }
+        let (mut progress, is_second_pass) =
+            (Progress::recall(attempt, PLUGIN, object), attempt.reinvocation.is_second_pass());
         for candidate in self.0.candidates(attempt) {
             let hook = &candidate.hook;
-            let id = (hook.configuration.clone(), hook.name.clone());
+            let id = vec![hook.configuration.clone(), hook.name.clone()];
             let Some(objects) = self.0.select(&candidate, attempt, object).await? else { continue };
-            if is_second_pass && !progress.outdated.contains(&id) {
+            if !progress.is_due(&id) {
                 continue;
             }
             let outcome = self.ask(&candidate, attempt, &objects).await;
@@ -131,11 +107,10 @@ impl Plugin for MutatingWebhooks {
                 Err(failure) => hook.apply_failure_policy(attempt, failure, &audit_key)?,
             }
             if hook.source["reinvocationPolicy"] == "IfNeeded" {
-                progress.up_to_date.push(id);
+                progress.note_seen(id);
             }
         }
-        progress.last_output = object.clone();
-        attempt.reinvocation.memory.lock().push((PLUGIN, progress));
+        progress.keep(attempt, PLUGIN, object);
         Ok(())
     }
 }

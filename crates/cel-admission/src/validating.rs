@@ -1,24 +1,15 @@
 //! One ValidatingAdmissionPolicy, compiled, and what it finds in a request.
 
-use wherry_cel::{Env, RUNTIME_BUDGET, Type, Val, Variable};
-use wherry_kinds::admission_scope;
+use wherry_cel::{Env, RUNTIME_BUDGET, Type, Val};
 use wherry_object::{Reason, Str, Value};
 
-use crate::dynamic::compiled::Compile;
-use crate::dynamic::expressions::{Expression, Inputs, MatchConditions, OutOfBudget};
-use crate::dynamic::matching::Criteria;
+use crate::{Expression, Head, Inputs, OutOfBudget};
 
 const MAX_MESSAGE_BYTES: usize = 5 * 1024;
 const MAX_ANNOTATION_BYTES: usize = 10 * 1024;
 
-pub(super) struct Policy {
-    pub name: Str,
-    pub criteria: Criteria,
-    /// An API version and a kind.
-    pub param_kind: Option<(Str, Str)>,
-    pub fails_open: bool,
-    variables: Vec<Variable>,
-    conditions: MatchConditions,
+pub struct ValidatingPolicy {
+    pub head: Head,
     validations: Vec<Validation>,
     annotations: Vec<(Str, Expression)>,
 }
@@ -32,38 +23,34 @@ struct Validation {
 }
 
 /// A validation that is false, or that failed under `failurePolicy: Fail`.
-pub(super) struct Violation {
+pub struct Violation {
     pub index: usize,
     pub message: String,
     pub reason: Reason,
+    /// Whether the validation could not be evaluated.
+    pub is_error: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Findings {
+pub struct Findings {
+    /// Whether a match condition left the request out.
+    pub is_skipped: bool,
     pub violations: Vec<Violation>,
     pub annotations: Vec<(Str, String)>,
     /// These deny the request whatever the binding's actions are.
     pub annotation_errors: Vec<String>,
 }
 
-impl Compile for Policy {
-    fn compile(object: &Value) -> Policy {
-        let spec = &object["spec"];
-        let param_kind = spec.get("paramKind").map(|it| (it.api_version().into(), it.kind().into()));
-        let mut scope = admission_scope(Env::for_stored_expressions(), param_kind.is_some(), true).with_variables();
-        let variable = |it: &Value| scope.compile_variable(it["name"].text(), it["expression"].text());
-        let variables = spec["variables"].items().iter().map(variable).collect();
+impl ValidatingPolicy {
+    /// Takes the `spec` of a ValidatingAdmissionPolicy. A faulty expression fails when it is evaluated.
+    pub fn compile(name: &str, spec: &Value) -> ValidatingPolicy {
+        let (head, scope) = Head::compile(name, spec);
         let annotation = |it: &Value| {
             let value = Expression::compile(&scope, it["valueExpression"].text(), &[Type::String, Type::Null]);
             (it["key"].text().into(), value)
         };
-        Policy {
-            name: object.name().into(),
-            criteria: Criteria::of_match_resources(&spec["matchConstraints"]),
-            param_kind,
-            fails_open: spec["failurePolicy"] == "Ignore",
-            variables,
-            conditions: MatchConditions::compile(&scope, &spec["matchConditions"]),
+        ValidatingPolicy {
+            head,
             validations: spec["validations"].items().iter().map(|it| Validation::compile(&scope, it)).collect(),
             annotations: spec["auditAnnotations"].items().iter().map(annotation).collect(),
         }
@@ -96,13 +83,13 @@ fn annotation_value(result: &Val<'_>) -> Option<String> {
     (!text.is_empty()).then(|| text[..text.floor_char_boundary(MAX_ANNOTATION_BYTES)].into())
 }
 
-impl Policy {
+impl ValidatingPolicy {
     /// Runs the policy with one set of parameters.
     pub fn examine(&self, inputs: Inputs<'_>) -> Findings {
-        let inputs = Inputs { variables: &self.variables, ..inputs };
-        let findings = self.conditions.hold(inputs).and_then(|hold| match hold {
+        let inputs = Inputs { variables: &self.head.variables, ..inputs };
+        let findings = self.head.conditions.hold(inputs).and_then(|hold| match hold {
             true => self.findings(inputs).map_err(|error| error.to_string()),
-            false => Ok(Findings::default()),
+            false => Ok(Findings { is_skipped: true, ..Findings::default() }),
         });
         findings.unwrap_or_else(|cause| Findings {
             violations: self.failure(0, cause).into_iter().collect(),
@@ -111,17 +98,20 @@ impl Policy {
     }
 
     fn failure(&self, index: usize, message: String) -> Option<Violation> {
-        (!self.fails_open).then_some(Violation { index, message, reason: Reason::Invalid })
+        (!self.head.fails_open).then_some(Violation { index, message, reason: Reason::Invalid, is_error: true })
     }
 
     fn findings(&self, inputs: Inputs<'_>) -> Result<Findings, OutOfBudget> {
         let mut findings = Findings { violations: self.violations(inputs)?, ..Findings::default() };
-        let (inputs, mut budget) = (Inputs { access: None, ..inputs }, RUNTIME_BUDGET);
+        if self.annotations.is_empty() {
+            return Ok(findings);
+        }
+        let (inputs, mut budget) = (Inputs { authorizer: None, ..inputs }, RUNTIME_BUDGET);
         let values = inputs.evaluate(self.annotations.iter().map(|(_, it)| it), &mut budget, annotation_value)?;
         for ((key, _), value) in self.annotations.iter().zip(values) {
             match value {
                 Ok(value) => findings.annotations.extend(value.map(|value| (key.clone(), value))),
-                Err(_) if self.fails_open => {}
+                Err(_) if self.head.fails_open => {}
                 Err(cause) => findings.annotation_errors.push(cause),
             }
         }
@@ -135,8 +125,9 @@ impl Policy {
             return Ok(Vec::new());
         }
         let expressions = self.validations.iter().filter_map(|it| it.message_expression.as_ref());
-        let mut messages =
-            Inputs { access: None, ..inputs }.evaluate(expressions, &mut budget, usable_message).map(Vec::into_iter);
+        let mut messages = Inputs { authorizer: None, ..inputs }
+            .evaluate(expressions, &mut budget, usable_message)
+            .map(Vec::into_iter);
         let mut violations = Vec::new();
         for (index, (validation, result)) in self.validations.iter().zip(results).enumerate() {
             let computed =
@@ -147,7 +138,7 @@ impl Policy {
                 (Ok(true), _) => None,
                 (Ok(false), Ok(computed)) => {
                     let message = computed.unwrap_or_else(|| validation.message.clone());
-                    Some(Violation { index, message, reason: validation.reason.clone() })
+                    Some(Violation { index, message, reason: validation.reason.clone(), is_error: false })
                 }
             });
         }
