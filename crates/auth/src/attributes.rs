@@ -3,7 +3,7 @@ use std::fmt::{self, Display};
 use wherry_object::gofmt::Quoted;
 use wherry_object::{GroupResource, Status};
 
-use crate::User;
+use crate::{Decision, User};
 
 /// What somebody wants to do.
 #[derive(Clone, Copy, Debug)]
@@ -43,6 +43,15 @@ impl<'a> Attributes<'a> {
 
     pub fn for_resource(user: &'a User, verb: &'a str, group: &'a str, resource: &'a str) -> Attributes<'a> {
         Attributes { group, resource, is_resource: true, ..Attributes::for_path(user, verb, "") }
+    }
+
+    /// Nothing if the decision allows the request, and otherwise its answer.
+    pub fn verdict(&self, decision: &Decision) -> Result<(), Status> {
+        match (decision.is_allowed(), decision.reason().error()) {
+            (true, _) => Ok(()),
+            (false, Some(error)) => Err(Status::internal(error)),
+            (false, None) => Err(self.forbidden(decision.reason())),
+        }
     }
 
     /// The answer to a request that was not allowed.

@@ -1,5 +1,6 @@
-use std::str::FromStr;
+use std::sync::Arc;
 
+use async_trait::async_trait;
 use wherry_store::Store;
 
 use crate::node::Nodes;
@@ -7,41 +8,56 @@ use crate::rbac::{HeldRules, Rbac, Rule};
 use crate::user::MASTERS;
 use crate::{Attributes, Decision, Reason, User};
 
-/// One link of the chain, as `--authorization-mode` names it.
+/// The authorizers that need nothing but the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
+    /// Allows `system:masters` everything. It comes first in a chain that does not give it a place.
+    SystemMasters,
     AlwaysAllow,
     AlwaysDeny,
     Node,
     Rbac,
 }
 
-impl FromStr for Mode {
-    type Err = String;
+/// An authorizer from elsewhere. It is lent the stored roles.
+#[async_trait]
+pub trait Authorize: Send + Sync {
+    async fn authorize(&self, request: &Attributes<'_>, rbac: &Rbac) -> Decision;
 
-    fn from_str(name: &str) -> Result<Mode, String> {
-        match name {
-            "AlwaysAllow" => Ok(Mode::AlwaysAllow),
-            "AlwaysDeny" => Ok(Mode::AlwaysDeny),
-            "Node" => Ok(Mode::Node),
-            "RBAC" => Ok(Mode::Rbac),
-            "ABAC" | "Webhook" => Err(format!("the mode {name} is not supported yet")),
-            _ => Err(format!("{name:?} is not one of AlwaysAllow, AlwaysDeny, Node and RBAC")),
-        }
-    }
+    /// Adds what it can list of a user's permissions, for a rules review.
+    fn add_rules(&self, _user: &User, _namespace: &str, _held: &mut HeldRules) {}
 }
 
-/// Allows `system:masters` everything, and asks its modes in order about everyone else.
+/// One link of the chain.
+#[derive(Clone)]
+pub enum Link {
+    Mode(Mode),
+    Other(Arc<dyn Authorize>),
+}
+
+/// Asks its links in order, until one has an opinion.
 pub struct Authorizer {
+    links: Vec<Link>,
     modes: Vec<Mode>,
     rbac: Rbac,
     nodes: Nodes,
 }
 
 impl Authorizer {
-    /// Reads nothing until it is asked.
     pub fn new(store: &Store, modes: &[Mode]) -> Authorizer {
-        Authorizer { modes: modes.into(), rbac: Rbac::new(store), nodes: Nodes::new(store) }
+        Authorizer::chain(store, modes.iter().copied().map(Link::Mode).collect())
+    }
+
+    /// Reads nothing until it is asked.
+    pub fn chain(store: &Store, mut links: Vec<Link>) -> Authorizer {
+        let modes = Vec::from_iter(links.iter().filter_map(|link| match link {
+            Link::Mode(mode) => Some(*mode),
+            Link::Other(_) => None,
+        }));
+        if !modes.contains(&Mode::SystemMasters) {
+            links.insert(0, Link::Mode(Mode::SystemMasters));
+        }
+        Authorizer { links, modes, rbac: Rbac::new(store), nodes: Nodes::new(store) }
     }
 
     pub fn modes(&self) -> &[Mode] {
@@ -54,39 +70,41 @@ impl Authorizer {
     }
 
     pub async fn authorize(&self, request: &Attributes<'_>) -> Decision {
-        if request.user.is_in(MASTERS) {
-            return Decision::allow_if(true);
-        }
         let mut reasons = Reason::default();
-        for mode in &self.modes {
-            let decision = match mode {
-                Mode::AlwaysAllow => Decision::allow_if(true),
-                Mode::AlwaysDeny => Decision::NoOpinion("Everything is forbidden.".into()),
-                Mode::Node => self.nodes.authorize(request),
-                Mode::Rbac => self.rbac.authorize(request),
+        for link in &self.links {
+            let decision = match link {
+                Link::Mode(Mode::SystemMasters) => Decision::allow_if(request.user.is_in(MASTERS)),
+                Link::Mode(Mode::AlwaysAllow) => Decision::allow_if(true),
+                Link::Mode(Mode::AlwaysDeny) => Decision::NoOpinion("Everything is forbidden.".into()),
+                Link::Mode(Mode::Node) => self.nodes.authorize(request),
+                Link::Mode(Mode::Rbac) => self.rbac.authorize(request),
+                Link::Other(other) => other.authorize(request, &self.rbac).await,
             };
-            let Decision::NoOpinion(reason) = decision else { return decision };
-            reasons = reasons.and(reason);
+            match decision {
+                Decision::NoOpinion(reason) => reasons = reasons.and(reason),
+                decided => return decided,
+            }
         }
         Decision::NoOpinion(reasons)
     }
 
-    /// What the modes can list of a user's permissions in a namespace, for a rules review.
+    /// What the links can list of a user's permissions in a namespace, for a rules review.
     pub fn rules_for(&self, user: &User, namespace: &str) -> HeldRules {
         let mut held = HeldRules::default();
-        for mode in &self.modes {
-            match mode {
-                Mode::AlwaysAllow => held.rules.extend(Rule::everything()),
-                Mode::Node if user.node_name().is_some() => {
+        for link in &self.links {
+            match link {
+                Link::Mode(Mode::AlwaysAllow) => held.rules.extend(Rule::everything()),
+                Link::Mode(Mode::Node) if user.node_name().is_some() => {
                     held.incomplete = true;
                     held.errors.push("node authorizer does not support user rule resolution".into());
                 }
-                Mode::Rbac => {
+                Link::Mode(Mode::Rbac) => {
                     let HeldRules { rules, errors, .. } = self.rbac.rules_for(user, namespace);
                     held.rules.extend(rules);
                     held.errors.extend(errors);
                 }
-                Mode::AlwaysDeny | Mode::Node => {}
+                Link::Mode(_) => {}
+                Link::Other(other) => other.add_rules(user, namespace, &mut held),
             }
         }
         held

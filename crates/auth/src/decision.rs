@@ -24,7 +24,7 @@ impl Decision {
         reason
     }
 
-    pub(crate) fn allow_if(allowed: bool) -> Decision {
+    pub fn allow_if(allowed: bool) -> Decision {
         if allowed { Decision::Allow(Reason::default()) } else { Decision::NoOpinion(Reason::default()) }
     }
 }
@@ -34,6 +34,8 @@ impl Decision {
 pub struct Reason {
     text: Str,
     grant: Option<Arc<Grant>>,
+    /// Why an authorizer could not decide. A request that is not allowed then fails with a 500.
+    error: Option<Arc<str>>,
 }
 
 impl Reason {
@@ -42,22 +44,32 @@ impl Reason {
     }
 
     pub(crate) fn granted_by(grant: &Arc<Grant>) -> Reason {
-        Reason { text: Str::default(), grant: Some(grant.clone()) }
+        Reason { grant: Some(grant.clone()), ..Reason::default() }
+    }
+
+    pub fn failed(error: impl Display) -> Reason {
+        Reason { error: Some(error.to_string().into()), ..Reason::default() }
+    }
+
+    pub fn error(&self) -> Option<&str> {
+        self.error.as_deref()
     }
 
     /// Both reasons, a line each.
     pub(crate) fn and(self, other: Reason) -> Reason {
-        match (self.is_empty(), other.is_empty()) {
+        let error = self.error.clone().or_else(|| other.error.clone());
+        let joined = match (self.is_empty(), other.is_empty()) {
             (true, _) => other,
             (_, true) => self,
             _ => format_str!("{self}\n{other}").into(),
-        }
+        };
+        Reason { error, ..joined }
     }
 }
 
 impl From<Str> for Reason {
     fn from(text: Str) -> Reason {
-        Reason { text, grant: None }
+        Reason { text, ..Reason::default() }
     }
 }
 

@@ -18,7 +18,7 @@ pub mod user;
 
 pub use attributes::Attributes;
 pub use authenticator::Authenticator;
-pub use authorizer::{Authorizer, Mode};
+pub use authorizer::{Authorize, Authorizer, Link, Mode};
 pub use decision::{Decision, Reason};
 pub use service_account::ServiceAccountTokens;
 pub use token_file::{TokenFile, TokenFileError};

@@ -60,7 +60,7 @@ pub struct Context {
 }
 
 /// The API groups, as discovery lists them: the most preferred first.
-const GROUP_ORDER: [&str; 21] = [
+pub const GROUP_ORDER: [&str; 21] = [
     "",
     "apiregistration.k8s.io",
     "apps",

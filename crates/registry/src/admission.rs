@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use wherry_object::{Status, Value};
 
 use crate::Call;
+use crate::metrics::AdmissionClock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
@@ -94,6 +95,11 @@ impl<'a> Attempt<'a> {
 /// A plugin says what it matches, so that other requests cost it one call. The object is null for a delete.
 #[async_trait]
 pub trait Plugin: Send + Sync {
+    /// For metrics and traces. The type's own name will do where it is upstream's.
+    fn name(&self) -> &'static str {
+        std::any::type_name::<Self>().rsplit(':').next().unwrap_or_default()
+    }
+
     fn mutates(&self, _attempt: &Attempt<'_>) -> bool {
         false
     }
@@ -134,20 +140,28 @@ impl Chain {
     }
 
     async fn mutate_once(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<(), Status> {
+        let mut clock = AdmissionClock::start(attempt, "admit");
         for plugin in &self.0 {
             if attempt.call.admits && plugin.mutates(attempt) {
-                plugin.mutate(attempt, object).await?;
+                let outcome = plugin.mutate(attempt, object).await;
+                clock.plugin_ran(plugin.name(), outcome.is_err());
+                outcome?;
             }
         }
+        clock.finish(false);
         Ok(())
     }
 
     pub(crate) async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
+        let mut clock = AdmissionClock::start(attempt, "validate");
         for plugin in &self.0 {
             if attempt.call.admits && plugin.validates(attempt) {
-                plugin.validate(attempt, object).await?;
+                let outcome = plugin.validate(attempt, object).await;
+                clock.plugin_ran(plugin.name(), outcome.is_err());
+                outcome?;
             }
         }
+        clock.finish(false);
         Ok(())
     }
 }

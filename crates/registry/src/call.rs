@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use wherry_auth::{Attributes, Decision, User};
+use wherry_auth::{Attributes, User};
 use wherry_object::{Status, Str};
 
 use crate::options::WriteOptions;
@@ -9,12 +10,16 @@ use crate::{Kind, Registry, Resource, Subresource};
 
 /// More than any client shows; the server also limits the size of the headers.
 const MAX_WARNINGS: usize = 1000;
+/// Shorter steps explain no slow request.
+const NOTABLE_STEP: Duration = Duration::from_millis(1);
+const MAX_STEPS: usize = 64;
 
 /// What the steps of a request have to say besides its answer.
 #[derive(Default)]
 pub struct Notes {
     warnings: Mutex<Vec<String>>,
     annotations: Mutex<BTreeMap<Str, String>>,
+    steps: Mutex<Vec<(&'static str, Duration)>>,
 }
 
 impl Notes {
@@ -28,6 +33,20 @@ impl Notes {
     /// For the audit log. The first value of a key stays.
     pub fn annotate(&self, key: impl Into<Str>, value: impl Into<String>) {
         self.annotations.lock().entry(key.into()).or_insert_with(|| value.into());
+    }
+
+    /// For the trace of a slow request.
+    pub fn spent(&self, step: &'static str, taken: Duration) {
+        if taken >= NOTABLE_STEP {
+            let mut steps = self.steps.lock();
+            if steps.len() < MAX_STEPS {
+                steps.push((step, taken));
+            }
+        }
+    }
+
+    pub fn take_steps(&self) -> Vec<(&'static str, Duration)> {
+        std::mem::take(&mut self.steps.lock())
     }
 
     pub fn take_warnings(&self) -> Vec<String> {
@@ -100,9 +119,6 @@ impl<'a> Call<'a> {
 impl Registry {
     /// Refuses whatever no authorizer allows.
     pub async fn authorize(&self, attributes: &Attributes<'_>) -> Result<(), Status> {
-        match self.authorizer.authorize(attributes).await {
-            Decision::Allow(_) => Ok(()),
-            Decision::Deny(reason) | Decision::NoOpinion(reason) => Err(attributes.forbidden(reason)),
-        }
+        attributes.verdict(&self.authorizer.authorize(attributes).await)
     }
 }

@@ -12,6 +12,7 @@ mod decode;
 mod extension;
 mod identifiers;
 mod kind;
+mod metrics;
 pub mod options;
 mod resource;
 mod rules;

@@ -31,9 +31,10 @@ impl Registry {
         loop {
             let mut writes = Vec::new();
             for seed in &seeds {
-                let resource =
-                    resources.get(&(seed.object.api_version(), seed.object.kind())).ok_or_else(Status::no_such_path)?;
-                writes.extend(self.seed_write(resource, seed)?);
+                // An API that is switched off gets no objects.
+                if let Some(resource) = resources.get(&(seed.object.api_version(), seed.object.kind())) {
+                    writes.extend(self.seed_write(resource, seed)?);
+                }
             }
             if writes.is_empty() {
                 return Ok(());

@@ -1,7 +1,7 @@
 //! Between served objects and the store's bytes.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use wherry_object::{Reason, Status, Str, Value, format_str};
 use wherry_schema::{Link, Schema};
@@ -181,7 +181,13 @@ impl Call<'_> {
 
     async fn write(&self, write: Write, mut tree: Option<Value>, current: Option<&Current>) -> Result<Commit, Status> {
         let (storage, is_removal) = (self.resource.storage()?, write.delete);
-        let item = match self.registry.store.write(write).await {
+        let began = Instant::now();
+        let outcome = self.registry.store.write(write).await;
+        let (taken, id) = (began.elapsed(), &self.resource.id);
+        let operation = if is_removal { "delete" } else { current.map_or("create", |_| "update") };
+        crate::metrics::COMMITS.with([operation, &id.group, &id.resource]).observe(taken.as_secs_f64());
+        self.notes.spent("commit to storage", taken);
+        let item = match outcome {
             Ok(written) => {
                 if let Some(tree) = &mut tree {
                     tree.metadata_mut().insert("resourceVersion", format_str!("{}", written.revision()));

@@ -12,7 +12,7 @@ use crate::expiry::Schedule;
 use crate::history::Retention;
 use crate::snapshot::Objects;
 use crate::writer::Writer;
-use crate::{Collection, Limits, Object, OpenError, Revision, Write, WriteError};
+use crate::{Collection, Limits, Object, OpenError, Revision, Sealer, Write, WriteError};
 
 /// Cheap to clone. Closes when the last clone is dropped.
 #[derive(Clone)]
@@ -41,9 +41,14 @@ impl Store {
     }
 
     pub fn open_with(folder: &Path, limits: Limits) -> Result<Store, OpenError> {
+        Store::open_sealed(folder, limits, None)
+    }
+
+    /// Records that the `sealer` finds stale are written again, now and after each commit that follows a change of it.
+    pub fn open_sealed(folder: &Path, limits: Limits, sealer: Option<Arc<dyn Sealer>>) -> Result<Store, OpenError> {
         let encodings = Encodings::new(limits.alternate_bytes);
         let mut contents = HashMap::<Str, Objects>::default();
-        let (backend, revision) = Sqlite::open(folder, &limits, &mut |collection, record, deleted| {
+        let (backend, revision) = Sqlite::open(folder, &limits, sealer, &mut |collection, record, deleted| {
             let objects = contents.entry(collection.into()).or_default();
             if deleted {
                 objects.remove(&record.key)

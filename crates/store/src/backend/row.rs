@@ -7,7 +7,7 @@ use rusqlite::{Statement, params};
 
 use crate::history::Change;
 use crate::object::Record;
-use crate::{Attributes, Key, Revision};
+use crate::{Attributes, Key, Revision, SEALED_PREFIX, Sealer};
 
 pub(super) const TABLE: &str = "CREATE TABLE changes (
     revision INTEGER PRIMARY KEY,
@@ -20,9 +20,13 @@ pub(super) const TABLE: &str = "CREATE TABLE changes (
     attributes TEXT NOT NULL,
     json BLOB
 )";
-pub(super) const INSERT: &str = "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
+pub(super) const INSERT: &str = "INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
 pub(super) const SELECT: &str = "SELECT * FROM changes ORDER BY revision";
 
+/// No UTF-8 holds it.
+const AFTER_ATTRIBUTES: u8 = 0xff;
+
+#[derive(Clone, Copy)]
 pub(super) struct Row<'a> {
     pub revision: i64,
     pub collection: &'a str,
@@ -75,13 +79,51 @@ impl<'a> Row<'a> {
         statement.execute(values).map(drop)
     }
 
+    /// Inserts the row, encrypted if its collection is. Labels are then encrypted with the object.
+    pub fn insert_sealed(&self, statement: &mut Statement<'_>, sealer: Option<&dyn Sealer>) -> rusqlite::Result<()> {
+        let Some((sealer, json)) = sealer.filter(|it| it.covers(self.collection)).zip(self.json) else {
+            return self.insert(statement);
+        };
+        let plain = [self.attributes.as_bytes(), &[AFTER_ATTRIBUTES], json].concat();
+        let sealed = sealer.seal(self.collection, &self.key(), &plain);
+        let sealed = sealed.map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?;
+        Row { attributes: "", json: Some(&sealed), ..*self }.insert(statement)
+    }
+
+    /// The row in the clear, which may borrow from `buffer`.
+    pub fn opened(self, sealer: Option<&dyn Sealer>, buffer: &'a mut Vec<u8>) -> Result<Row<'a>, String> {
+        let Some(stored) = self.json else { return Ok(self) };
+        match (sealer, stored.starts_with(SEALED_PREFIX)) {
+            (None, true) => Err("it is encrypted, and --encryption-provider-config is not given".into()),
+            (Some(sealer), true) => {
+                *buffer = sealer.open(self.collection, &self.key(), stored)?;
+                let mut parts = buffer.splitn(2, |byte| *byte == AFTER_ATTRIBUTES);
+                let attributes = parts.next().and_then(|packed| str::from_utf8(packed).ok());
+                let (attributes, json) = attributes.zip(parts.next()).ok_or("it was encrypted with another key")?;
+                Ok(Row { attributes, json: Some(json), ..self })
+            }
+            (Some(sealer), false) if sealer.covers(self.collection) => {
+                sealer.open(self.collection, &self.key(), stored).map(|_| self)
+            }
+            (_, false) => Ok(self),
+        }
+    }
+
+    pub fn is_stale(&self, sealer: &dyn Sealer) -> bool {
+        self.json.is_some_and(|stored| sealer.is_stale(self.collection, stored))
+    }
+
+    pub fn key(&self) -> Key {
+        Key::new(self.namespace, self.name)
+    }
+
     pub fn is_delete(&self) -> bool {
         self.json.is_none()
     }
 
-    pub fn to_record(&self) -> Record {
+    pub fn to_record(self) -> Record {
         Record {
-            key: Key::new(self.namespace, self.name),
+            key: self.key(),
             revision: self.revision as Revision,
             json: Bytes::copy_from_slice(self.json.unwrap_or_default()),
             revision_at: self.revision_at as usize,

@@ -12,7 +12,7 @@ use super::row::{self, Row};
 use super::{Backend, CommitError, OpenError};
 use crate::history::Change;
 use crate::object::Record;
-use crate::{Collection, Key, Limits, Object, Revision};
+use crate::{Collection, Limits, Object, Revision, Sealer};
 
 pub(super) const FORMAT: i64 = 1;
 const APPLICATION_ID: i64 = u32::from_be_bytes(*b"whry") as i64;
@@ -33,6 +33,9 @@ pub(crate) struct Sqlite {
     garbage: Vec<Revision>,
     garbage_bytes: usize,
     was_full: bool,
+    sealer: Option<Arc<dyn Sealer>>,
+    /// The epoch of the sealer that all rows conform to.
+    sealed_in: Option<u64>,
     /// Last, so that it is unlocked after the database is closed.
     folder: Folder,
 }
@@ -40,6 +43,7 @@ pub(crate) struct Sqlite {
 enum LoadError {
     Sqlite(rusqlite::Error),
     Damaged(String),
+    Unreadable(String),
     Newer(i64),
 }
 
@@ -55,6 +59,7 @@ impl LoadError {
         match self {
             LoadError::Newer(found) => OpenError::Newer { folder: folder.into(), found },
             LoadError::Damaged(cause) => OpenError::damaged(folder, cause),
+            LoadError::Unreadable(cause) => OpenError::unusable(folder, cause),
             LoadError::Sqlite(error) => match error.sqlite_error_code() {
                 Some(DatabaseBusy) => OpenError::Locked { folder: folder.into() },
                 None | Some(DatabaseCorrupt | NotADatabase | Unknown) => OpenError::damaged(folder, error),
@@ -65,7 +70,12 @@ impl LoadError {
 }
 
 impl Sqlite {
-    pub fn open(path: &Path, limits: &Limits, replay: Replay<'_>) -> Result<(Sqlite, Revision), OpenError> {
+    pub fn open(
+        path: &Path,
+        limits: &Limits,
+        sealer: Option<Arc<dyn Sealer>>,
+        replay: Replay<'_>,
+    ) -> Result<(Sqlite, Revision), OpenError> {
         let folder = Folder::lock(path)?;
         if !folder.has_database()? {
             let image = empty_database().map_err(|cause| OpenError::unusable(path, cause))?;
@@ -74,9 +84,18 @@ impl Sqlite {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection =
             Connection::open_with_flags(folder.database(), flags).map_err(|cause| OpenError::unusable(path, cause))?;
-        let mut backend =
-            Sqlite { connection, revision: 0, garbage: Vec::new(), garbage_bytes: 0, was_full: false, folder };
+        let mut backend = Sqlite {
+            connection,
+            revision: 0,
+            garbage: Vec::new(),
+            garbage_bytes: 0,
+            was_full: false,
+            sealer,
+            sealed_in: None,
+            folder,
+        };
         backend.load(limits, replay).map_err(|error| error.in_folder(path))?;
+        backend.reseal().map_err(|cause| OpenError::unusable(path, cause))?;
         let revision = backend.revision;
         Ok((backend, revision))
     }
@@ -113,10 +132,18 @@ impl Sqlite {
         while let Some(columns) = rows.next()? {
             let (row, intact) = Row::read(columns)?;
             if !intact || row.revision <= newest {
-                let (collection, key) = (row.collection, Key::new(row.namespace, row.name).to_string());
+                let (collection, key) = (row.collection, row.key().to_string());
                 return Err(LoadError::Damaged(format!("the record of {key:?} in {collection:?} fails its checksum")));
             }
             newest = row.revision;
+            let mut buffer = Vec::new();
+            let row = row.opened(self.sealer.as_deref(), &mut buffer).map_err(|cause| {
+                LoadError::Unreadable(format!(
+                    "cannot read {:?} in {:?}: {cause}",
+                    row.key().to_string(),
+                    row.collection
+                ))
+            })?;
             if let Some(superseded) = replay(row.collection, row.to_record(), row.is_delete()) {
                 self.garbage.push(superseded.revision());
                 self.garbage_bytes += superseded.weight();
@@ -139,6 +166,9 @@ impl Sqlite {
         match error.sqlite_error().map(|error| error.extended_code.get()) {
             // A quota or a file size limit shows as a failed write.
             Some(ffi::SQLITE_FULL | ffi::SQLITE_IOERR_WRITE) if rolled_back => Err(CommitError::Full(cause)),
+            None if rolled_back && matches!(error, rusqlite::Error::ToSqlConversionFailure(_)) => {
+                Err(CommitError::Full(cause))
+            }
             _ => Err(CommitError::Broken(cause)),
         }
     }
@@ -161,6 +191,37 @@ impl Sqlite {
         Ok(())
     }
 
+    /// Writes stale rows again under their own revisions, and leaves no trace of what they were.
+    fn reseal(&mut self) -> Result<(), CommitError> {
+        let Some(sealer) = self.sealer.clone().filter(|it| self.sealed_in != Some(it.epoch())) else { return Ok(()) };
+        let (epoch, mut stale) = (sealer.epoch(), Vec::new());
+        self.transaction(|| {
+            let mut all = self.connection.prepare(row::SELECT)?;
+            let mut rows = all.query([])?;
+            while let Some(columns) = rows.next()? {
+                let (row, _) = Row::read(columns)?;
+                stale.extend(row.is_stale(&*sealer).then_some(row.revision));
+            }
+            let mut one = self.connection.prepare("SELECT * FROM changes WHERE revision = ?")?;
+            let mut insert = self.connection.prepare_cached(row::INSERT)?;
+            stale.iter().try_for_each(|revision| {
+                one.query_row([revision], |columns| {
+                    let mut buffer = Vec::new();
+                    let row = Row::read(columns)?.0.opened(Some(&*sealer), &mut buffer);
+                    row.map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?
+                        .insert_sealed(&mut insert, Some(&*sealer))
+                })
+            })
+        })?;
+        if !stale.is_empty() {
+            let scrubbed = self.connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);");
+            scrubbed.map_err(|error| CommitError::Full(error.to_string()))?;
+            tracing::info!("{} stored records now follow the encryption configuration", stale.len());
+        }
+        self.sealed_in = Some(epoch);
+        Ok(())
+    }
+
     /// Lets the next commit reuse the log's space, since the disk has no other.
     fn checkpoint(&self) {
         if let Err(error) = self.connection.pragma(None, "wal_checkpoint", "RESTART", |_| Ok(())) {
@@ -173,7 +234,9 @@ impl Backend for Sqlite {
     fn commit(&mut self, changes: &[(Collection, Arc<Change>)]) -> Result<(), CommitError> {
         let committed = self.transaction(|| {
             let mut insert = self.connection.prepare_cached(row::INSERT)?;
-            changes.iter().try_for_each(|(collection, change)| Row::of(collection.name(), change).insert(&mut insert))
+            changes.iter().try_for_each(|(collection, change)| {
+                Row::of(collection.name(), change).insert_sealed(&mut insert, self.sealer.as_deref())
+            })
         });
         self.was_full = committed.is_err();
         committed?;
@@ -190,6 +253,7 @@ impl Backend for Sqlite {
         if self.was_full {
             self.checkpoint();
         }
+        self.reseal()?;
         let threshold = if self.was_full { 0 } else { SWEEP_BYTES };
         if self.garbage_bytes > threshold { self.sweep() } else { Ok(()) }
     }

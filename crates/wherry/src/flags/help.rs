@@ -1,4 +1,4 @@
-use super::table::Standing;
+use super::tables::Standing;
 use super::{Flag, Invocation};
 
 /// The text of `--help`.

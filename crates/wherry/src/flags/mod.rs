@@ -1,15 +1,14 @@
 //! kube-apiserver's command line. One table drives parsing, `--help` and what is said about each flag.
 
 mod help;
-mod table;
-mod values;
+mod tables;
+pub(crate) mod values;
 
 use std::collections::HashSet;
 
 use anyhow::{Result, anyhow, bail, ensure};
 pub use help::help;
-use table::{KUBE_APISERVER_DEFAULTS, Standing, TABLE};
-use wherry_auth::Mode;
+use tables::{AREAS, KUBE_APISERVER_DEFAULTS, Standing};
 
 use crate::options::Options;
 
@@ -38,7 +37,10 @@ struct Flag {
 
 impl Flag {
     fn all(invocation: Invocation) -> impl Iterator<Item = Flag> {
-        TABLE.iter().flat_map(move |row| row.flags.iter().map(move |entry| Flag::new(entry, &row.standing, invocation)))
+        AREAS
+            .iter()
+            .flat_map(|(_, rows)| *rows)
+            .flat_map(move |row| row.flags.iter().map(move |entry| Flag::new(entry, &row.standing, invocation)))
     }
 
     fn new(entry: &'static str, standing: &'static Standing, invocation: Invocation) -> Flag {
@@ -110,14 +112,21 @@ pub fn parse(invocation: Invocation, arguments: &[String], profile: Option<&str>
 }
 
 fn unknown(name: &str, flags: &[Flag]) -> anyhow::Error {
-    let likeness = |flag: &&Flag| (strsim::jaro_winkler(name, flag.name) * 1000.0) as u32;
-    let nearest = flags.iter().max_by_key(likeness).filter(|flag| likeness(flag) > 800);
-    let hint = nearest.map_or("--help lists the flags".into(), |flag| format!("did you mean --{}?", flag.name));
+    let nearest = nearest(name, flags.iter().map(|flag| flag.name));
+    let hint = nearest.map_or("--help lists the flags".into(), |name| format!("did you mean --{name}?"));
     anyhow!("unknown flag --{}; {hint}", name.escape_debug())
+}
+
+/// The one of the `known` names that may have been meant.
+pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let likeness = |known: &&str| (strsim::jaro_winkler(name, known) * 1000.0) as u32;
+    known.max_by_key(likeness).filter(|known| likeness(known) > 800)
 }
 
 /// The rules that concern several flags or values at once.
 fn reconcile(options: &mut Options, warnings: &mut Vec<String>) -> Result<()> {
+    options.features.check(warnings)?;
+    options.apis.check(warnings)?;
     let Options { serving, access, admission, service_accounts, .. } = options;
     ensure!(
         serving.cert_file.is_some() == serving.key_file.is_some(),
@@ -132,7 +141,7 @@ fn reconcile(options: &mut Options, warnings: &mut Vec<String>) -> Result<()> {
     if let Some(plugin) = admission.enable.iter().find(|plugin| admission.disable.contains(plugin)) {
         bail!("{plugin:?} is in both --enable-admission-plugins and --disable-admission-plugins");
     }
-    if access.anonymous && access.modes.contains(&Mode::AlwaysAllow) {
+    if access.anonymous && access.modes.iter().any(|mode| mode == "AlwaysAllow") {
         access.anonymous = false;
         warnings
             .push("--anonymous-auth is turned off, because the AlwaysAllow mode would let anyone do anything".into());

@@ -41,8 +41,10 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
     };
     let admission = wherry_admission::chain(&store, &options.admission.enable, &options.admission.disable);
     let extensions = wherry_extensions::Extensions::new(&store);
+    let mut resources = wherry_kinds::resources(&context, vec![extensions.resource()]);
+    resources.retain(|it| options.apis.is_enabled(&it.id.group, it.kind.version(), &it.id.resource));
     let registry = Arc::new(Registry {
-        catalog: Catalog::new(wherry_kinds::resources(&context, vec![extensions.resource()])),
+        catalog: Catalog::new(resources),
         authorizer: Arc::new(authorizer),
         admission: admission.map_err(|error| anyhow!(error))?,
         store,

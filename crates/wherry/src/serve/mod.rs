@@ -1,6 +1,7 @@
 //! Starts and stops the server.
 
 mod api;
+mod authorization;
 mod credentials;
 mod files;
 mod kubeconfig;
@@ -40,6 +41,7 @@ async fn serve(options: Options) -> Result<()> {
 
     // Whatever can refuse comes before the first write.
     let supplied = Supplied::read(&options)?;
+    let authorizers = authorization::links(&options)?;
     for url in &options.storage.etcd_servers {
         stand_in::confirm(url).await?;
     }
@@ -56,7 +58,7 @@ async fn serve(options: Options) -> Result<()> {
     if options.serving.streams_per_connection > 0 {
         settings.streams_per_connection = options.serving.streams_per_connection;
     }
-    let authorizer = Authorizer::new(&store, &options.access.modes);
+    let authorizer = Authorizer::chain(&store, authorizers);
     let api =
         assemble(Parts { options, address, store: store.clone(), authenticator, authorizer, service_account_keys })
             .await?;

@@ -2,7 +2,6 @@ use std::time::Duration;
 
 use wherry::flags::{self, Invocation, Request};
 use wherry::options::{Options, Profile};
-use wherry_auth::Mode;
 
 fn parse_as(invocation: Invocation, line: &str, profile: Option<&str>) -> Result<(Box<Options>, Vec<String>), String> {
     let arguments: Vec<_> = line.split_whitespace().map(String::from).collect();
@@ -20,7 +19,7 @@ fn parse(line: &str) -> Result<(Box<Options>, Vec<String>), String> {
 fn the_defaults_are_private_and_authorized() {
     let (options, warnings) = parse("").unwrap();
     assert_eq!((options.serving.bind_address, options.serving.port), ([127, 0, 0, 1].into(), 6443));
-    assert_eq!((options.profile, &options.access.modes[..]), (Profile::Standard, &[Mode::Node, Mode::Rbac][..]));
+    assert_eq!((options.profile, &*options.access.modes.join(",")), (Profile::Standard, "Node,RBAC"));
     assert_eq!((options.cluster.node_ports, options.cluster.allow_privileged), (30000..=32767, false));
     assert!(warnings.is_empty());
 }
@@ -28,7 +27,7 @@ fn the_defaults_are_private_and_authorized() {
 #[test]
 fn under_its_name_the_defaults_are_kube_apiservers() {
     let (options, warnings) = parse_as(Invocation::KubeApiserver, "", None).unwrap();
-    assert_eq!((options.profile, &options.access.modes[..]), (Profile::Bare, &[Mode::AlwaysAllow][..]));
+    assert_eq!((options.profile, &*options.access.modes.join(",")), (Profile::Bare, "AlwaysAllow"));
     assert!(!options.access.anonymous && warnings[0].contains("--anonymous-auth"));
     let profile = |line| parse_as(Invocation::KubeApiserver, line, Some("standard")).unwrap().0.profile;
     assert_eq!([profile(""), profile("--profile=bare")], [Profile::Standard, Profile::Bare]);
@@ -44,7 +43,7 @@ fn gos_forms_are_understood() {
     .unwrap();
     assert_eq!((options.serving.port, options.verbosity, options.storage.event_ttl), (2, 5, Duration::from_secs(5400)));
     assert!(options.cluster.allow_privileged && !options.access.anonymous);
-    assert_eq!(options.access.modes, [Mode::Rbac, Mode::Node, Mode::AlwaysDeny]);
+    assert_eq!(options.access.modes, ["RBAC", "Node", "AlwaysDeny"]);
     assert_eq!(options.service_accounts.issuers, ["a,b", "c"]);
     assert_eq!(options.cluster.api_service_address(), "fd00::1".parse().ok());
     assert_eq!(options.cluster.node_ports, 100..=105);
@@ -62,7 +61,10 @@ fn mistakes_are_named() {
         ("--service-node-port-range=65535+1", "end by 65535"),
         ("--service-cluster-ip-range=10.0.0.0/8,11.0.0.0/8", "one for IPv4 and one for IPv6"),
         ("--authorization-mode=", "at least one mode"),
-        ("--authorization-mode=Webhook", "Webhook is not supported yet"),
+        ("--feature-gates=WatchLists=true", "did you mean WatchList?"),
+        ("--feature-gates=ImageVolume=true", "ImageVolume=true cannot be honoured"),
+        ("--runtime-config=boats/v1=true", "not a built-in API group"),
+        ("--runtime-config=api/all=false", "does not run without v1/namespaces"),
         ("--tls-cert-file=a", "must be given together"),
         ("--audit-log-path=-", "--audit-log-path cannot be honoured: auditing is not supported yet"),
         ("--enable-admission-plugins=A --disable-admission-plugins=A", r#""A" is in both"#),
@@ -90,4 +92,22 @@ fn every_flag_of_kube_apiserver_is_known_in_its_form() {
         assert_eq!(help.lines().filter(|line| line.split_whitespace().next() == Some(&format!("--{name}"))).count(), 1);
     }
     assert!(!help.contains("--insecure-port"), "envtest would pass it");
+}
+
+#[test]
+fn gates_and_api_versions_are_switched() {
+    let has_policies = |line| parse(line).unwrap().0.has_mutating_admission_policies();
+    assert!(
+        !has_policies("--feature-gates=MutatingAdmissionPolicy=true") && !has_policies("--runtime-config=api/beta")
+    );
+    assert!(has_policies("--feature-gates=kube:MutatingAdmissionPolicy=true --runtime-config=api/beta=true"));
+
+    let (options, warnings) = parse(
+        "--runtime-config=batch/v1=false,batch/v1/jobs=true,storage.k8s.io/v1beta1=true \
+         --feature-gates=WatchList=true,NodeSwap=false,SCTPSupport=true",
+    )
+    .unwrap();
+    assert_eq!(["jobs", "cronjobs"].map(|resource| options.apis.is_enabled("batch", "v1", resource)), [true, false]);
+    let named = ["NodeSwap", "SCTPSupport", "storage.k8s.io/v1beta1"];
+    assert!(warnings.len() == 3 && warnings.iter().zip(named).all(|(it, name)| it.contains(name)), "{warnings:?}");
 }

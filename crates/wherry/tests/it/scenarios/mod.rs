@@ -1,6 +1,7 @@
 //! Replays `tests/scenarios` against the answers that the reference gave. The README there has the format.
 
 pub mod answer;
+pub mod stage;
 pub mod steps;
 mod sweep;
 mod webhooks;
@@ -8,8 +9,9 @@ mod webhooks;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use wherry_object::{Value, json, yaml};
+use wherry_object::{json, yaml};
 
+use self::stage::Stage;
 use crate::api::{Cluster, workspace};
 
 /// Most of a scenario's time goes to waiting for its watches to time out.
@@ -55,16 +57,23 @@ fn scenarios_answer_as_the_reference_did() {
 fn replay(path: &Path) -> Vec<String> {
     let name = stem(path);
     let scenario = yaml::parse(&std::fs::read(path).unwrap()).unwrap_or_else(|error| panic!("{name}: {error}")).value;
-    let flags = |key: &str| Vec::from_iter(scenario[key].items().iter().map(Value::text));
+    let flags = |stage: &Stage, keys: &[&str]| -> Vec<String> {
+        keys.iter().flat_map(|key| scenario[*key].items()).map(|flag| stage.fill_in(flag).text().into()).collect()
+    };
     let recording = path.with_file_name(format!("recorded/{name}.jsonl"));
     if std::env::var_os("WHERRY_RECORD").is_some() {
-        let answers = steps::run(&Cluster::reference(&flags("flags")), &scenario);
+        let stage = Stage::set(&scenario);
+        let flags = flags(&stage, &["flags"]);
+        let answers =
+            steps::run(&Cluster::reference(&Vec::from_iter(flags.iter().map(String::as_str))), &scenario, stage);
         std::fs::write(&recording, answers.iter().map(|answer| format!("{answer}\n")).collect::<String>()).unwrap();
     }
     let recorded = std::fs::read_to_string(&recording).unwrap_or_default();
     let expected = Vec::from_iter(recorded.lines().map(|line| json::parse(line.as_bytes()).unwrap()));
-    let cluster = Cluster::wherry(&[vec!["--in-memory"], flags("flags"), flags("wherryFlags")].concat());
-    let actual = steps::run(&cluster, &scenario);
+    let stage = Stage::set(&scenario);
+    let flags = flags(&stage, &["flags", "wherryFlags"]);
+    let cluster = Cluster::wherry(&Vec::from_iter(["--in-memory"].into_iter().chain(flags.iter().map(String::as_str))));
+    let actual = steps::run(&cluster, &scenario, stage);
     assert_eq!(expected.len(), actual.len(), "{name} has changed: run `cargo xtask record {name}`");
     let differences = expected.iter().zip(&actual).enumerate().filter_map(|(index, (expected, actual))| {
         Some(format!(

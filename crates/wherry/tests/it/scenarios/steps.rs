@@ -1,35 +1,31 @@
 //! Sends a scenario's requests.
 
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use regex::{Captures, Regex};
 use wherry_object::{Value, json};
 
 use super::answer::{self, Masks, at};
-use super::webhooks::Webhooks;
+use super::stage::Stage;
 use crate::api::{Cluster, Connection};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// The answer to each step, reduced to what two correct servers agree on.
-pub fn run(cluster: &Cluster, scenario: &Value) -> Vec<Value> {
+pub fn run(cluster: &Cluster, scenario: &Value, mut stage: Stage) -> Vec<Value> {
     let (mut connection, masks) = (cluster.connect(), Masks::new(scenario["masks"].items()));
-    let (mut kept, reference) = (HashMap::new(), Regex::new(r"\$\{(\w+)\.?([^}]*)\}").unwrap());
-    let webhooks = scenario.get("webhooks").map(Webhooks::start);
-    kept.extend(webhooks.as_ref().map(|webhooks| ("webhooks".to_owned(), webhooks.address.clone())));
+    let webhooks = stage.webhooks.take();
     let mut exchange = |step: &Value| {
         let mut answer = send(&mut connection, step);
-        let reviews = webhooks.as_ref().map(Webhooks::take_reviews).unwrap_or_default();
+        let reviews = webhooks.as_ref().map(|it| it.take_reviews()).unwrap_or_default();
         let chosen = step["reviews"].items().iter().map(|path| (path.text(), at(&reviews, path.text())));
         answer.set("reviews", Value::Map(chosen.collect()));
         answer
     };
     let mut answers = Vec::new();
     for written in scenario["steps"].items() {
-        let step = substitute(written, &reference, &kept);
+        let step = stage.fill_in(written);
         let answer = repeat_until(&step, || exchange(&step));
-        kept.insert(step["name"].text().to_owned(), answer["body"].clone());
+        stage.keep(step["name"].text(), answer["body"].clone());
         let mut answer = masks.reduce(answer, step.get("only"));
         answer.set("request", &written["request"]);
         answers.push(answer);
@@ -50,27 +46,6 @@ fn repeat_until(step: &Value, mut exchange: impl FnMut() -> Value) -> Value {
         answer = exchange();
     }
     answer
-}
-
-/// Fills in `${name.path}` from earlier answers. Standing alone in a string, it keeps its type.
-fn substitute(value: &Value, reference: &Regex, kept: &HashMap<String, Value>) -> Value {
-    let look_up = |found: &Captures<'_>| {
-        at(kept.get(&found[1]).unwrap_or_else(|| panic!("no step is named {}", &found[1])), &found[2])
-    };
-    match value {
-        Value::List(items) => items.iter().map(|item| substitute(item, reference, kept)).collect(),
-        Value::Map(map) => {
-            Value::Map(map.iter().map(|(key, it)| (key.clone(), substitute(it, reference, kept))).collect())
-        }
-        Value::String(text) => match reference.captures(text) {
-            Some(found) if found[0] == **text => look_up(&found),
-            _ => Value::from(&*reference.replace_all(text, |found: &Captures<'_>| match look_up(found) {
-                Value::String(text) => text.to_string(),
-                other => other.to_string(),
-            })),
-        },
-        other => other.clone(),
-    }
 }
 
 fn send(connection: &mut Connection, step: &Value) -> Value {

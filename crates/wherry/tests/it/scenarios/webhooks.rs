@@ -99,7 +99,8 @@ steps:
   body: {metadata: {name: a}}
 "#;
     let scenario = wherry_object::yaml::parse(script.as_bytes()).unwrap().value;
-    let answers = super::steps::run(&crate::api::Cluster::wherry(&["--in-memory"]), &scenario);
+    let answers =
+        super::steps::run(&crate::api::Cluster::wherry(&["--in-memory"]), &scenario, super::Stage::set(&scenario));
     let message = answers[1]["body"]["message"].text();
     assert!(message.contains("failed calling webhook") && message.ends_with("length limit exceeded"), "{message}");
 }

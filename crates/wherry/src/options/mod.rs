@@ -1,12 +1,16 @@
 //! What the server's flags say, typed. Their names, defaults and help are in [`crate::flags`].
 
+mod apis;
+mod gates;
+
 use std::net::{IpAddr, Ipv4Addr};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use apis::{ApiSetting, Apis};
+pub use gates::{Features, GateSetting};
 use ipnet::IpNet;
-use wherry_auth::Mode;
 
 const DEFAULT_DATA_DIR: &str = ".wherry";
 
@@ -29,6 +33,8 @@ pub struct Options {
     pub service_accounts: ServiceAccounts,
     pub admission: Admission,
     pub cluster: Cluster,
+    pub features: Features,
+    pub apis: Apis,
 }
 
 #[derive(Debug, Default)]
@@ -84,7 +90,7 @@ pub struct Access {
     pub anonymous: bool,
     pub client_ca_file: Option<PathBuf>,
     pub token_file: Option<PathBuf>,
-    pub modes: Vec<Mode>,
+    pub modes: Vec<String>,
 }
 
 #[derive(Debug, Default)]
@@ -128,6 +134,16 @@ impl Default for Cluster {
             node_ports: 0..=0,
             allow_privileged: false,
         }
+    }
+}
+
+impl Options {
+    /// It takes both the feature gate and the API version.
+    pub fn has_mutating_admission_policies(&self) -> bool {
+        let is_served = |resource| self.apis.is_enabled("admissionregistration.k8s.io", "v1beta1", resource);
+        self.features.is_enabled("MutatingAdmissionPolicy")
+            && is_served("mutatingadmissionpolicies")
+            && is_served("mutatingadmissionpolicybindings")
     }
 }
 
