@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use wherry_object::{Status, Value};
+use wherry_store::Write;
 
 use crate::Call;
 use crate::metrics::AdmissionClock;
@@ -116,6 +117,22 @@ pub trait Plugin: Send + Sync {
     async fn validate(&self, _attempt: &Attempt<'_>, _object: &Value) -> Result<(), Status> {
         Ok(())
     }
+
+    fn charges(&self, _attempt: &Attempt<'_>) -> bool {
+        false
+    }
+
+    /// Runs last, for a create or an update that all plugins have admitted. Runs again if the charge is overtaken.
+    async fn charge(&self, _attempt: &Attempt<'_>, _object: &Value) -> Result<Option<Charge>, Status> {
+        Ok(None)
+    }
+}
+
+/// Writes that commit together with an object or not at all, such as the usage of a quota.
+pub struct Charge {
+    pub writes: Vec<Write>,
+    /// Held until the commit is over, so that requests take turns rather than overtake each other.
+    pub turn: Box<dyn Any + Send + Sync>,
 }
 
 /// The enabled plugins, in order.
@@ -150,6 +167,16 @@ impl Chain {
         }
         clock.finish(false);
         Ok(())
+    }
+
+    pub(crate) async fn charge(&self, attempt: &Attempt<'_>, object: &Value) -> Result<Vec<Charge>, Status> {
+        let mut charges = Vec::new();
+        for plugin in &self.0 {
+            if attempt.call.admits && plugin.charges(attempt) {
+                charges.extend(plugin.charge(attempt, object).await?);
+            }
+        }
+        Ok(charges)
     }
 
     pub(crate) async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
+use tokio::sync::watch;
 use wherry_object::{GroupResource, Str};
 
 use crate::Resource;
@@ -11,6 +12,7 @@ use crate::Resource;
 pub struct Catalog {
     current: ArcSwap<Resources>,
     changing: Mutex<()>,
+    changed: watch::Sender<()>,
 }
 
 /// The catalog at one moment.
@@ -34,7 +36,7 @@ impl Catalog {
             let known = all.by_plural.entry(resource.id.resource.clone()).or_default();
             *known = known.iter().cloned().chain([Arc::new(resource)]).collect();
         }
-        Catalog { current: ArcSwap::from_pointee(all), changing: Mutex::new(()) }
+        Catalog { current: ArcSwap::from_pointee(all), ..Catalog::default() }
     }
 
     pub fn find(&self, group: &str, version: &str, plural: &str) -> Option<Arc<Resource>> {
@@ -58,6 +60,12 @@ impl Catalog {
         next.generation += 1;
         self.current.store(Arc::new(next));
         replaced.iter().for_each(|resource| resource.retire());
+        self.changed.send_replace(());
+    }
+
+    /// Tells of each later change.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
     }
 }
 
@@ -74,6 +82,17 @@ impl Resources {
 
     pub fn versions(&self, group: &str, plural: &str) -> impl Iterator<Item = &Arc<Resource>> {
         self.by_plural.get(plural).into_iter().flat_map(|all| all.iter()).filter(move |it| it.id.group == group)
+    }
+
+    /// The version that the store holds, or else the most mature one, of the resource that a collection is named after.
+    pub fn by_collection(&self, collection: &str) -> Option<&Arc<Resource>> {
+        let (plural, group) = collection.split_once('.').unwrap_or((collection, ""));
+        let stored = self.versions(group, plural).filter_map(|resource| Some((resource, resource.storage().ok()?)));
+        let best = stored.max_by_key(|(resource, stored)| {
+            let is_as_stored = stored.api_version.as_ref().is_none_or(|it| *it == resource.kind.api_version);
+            (is_as_stored, crate::maturity(resource.kind.version()))
+        });
+        best.map(|(resource, _)| resource)
     }
 
     pub fn by_kind(&self, api_version: &str, kind: &str) -> Option<&Arc<Resource>> {

@@ -25,6 +25,10 @@ impl<'a> Client<'a> {
         Client { registry, user, options, notes: Notes::default() }
     }
 
+    pub fn registry(&self) -> &'a Registry {
+        self.registry
+    }
+
     pub async fn get(&self, path: Path<'_>, namespace: &str, name: &str) -> Result<Value, Status> {
         let resource = self.resource(path)?;
         Ok(self.call("get", &resource, path, namespace, name).await?.get(None).await?.to_value())

@@ -1,13 +1,19 @@
-//! Objects that the server itself puts in place at start-up.
+//! Objects that the server itself puts in place, outside the verbs.
 
 use std::collections::HashMap;
 
 use wherry_auth::User;
 use wherry_object::{Status, Str, Value};
-use wherry_store::{Expect, Key, Write, WriteError};
+use wherry_store::{Expect, Key, Object, Write, WriteError};
 
 use crate::options::WriteOptions;
 use crate::{Call, Notes, Registry, Resource};
+
+const SERVER_USER: &str = "system:apiserver";
+
+fn server_options() -> WriteOptions {
+    WriteOptions { manager: Str::new_static("kube-apiserver"), ..WriteOptions::default() }
+}
 
 pub struct Seed {
     pub object: Value,
@@ -54,20 +60,41 @@ impl Registry {
         self.seed_write(resource, &Seed::if_absent(object))
     }
 
+    /// The write that gives a stored object this status, for a [`Charge`](crate::admission::Charge). It passes no checks.
+    pub fn status_write(&self, resource: &Resource, stored: &Object, status: Value) -> Result<Write, Status> {
+        let (storage, kind, key) = (resource.storage()?, &resource.kind, stored.key().clone());
+        let (user, options, notes) = (User::system(SERVER_USER), server_options(), Notes::default());
+        let call = Call {
+            subresource: resource.subresource("status"),
+            ..self.own_call(resource, &key, &user, &options, &notes)
+        };
+        let live = stored.tree();
+        let mut object = live.clone();
+        object.set("status", status);
+        call.track_fields(&live, &mut object);
+        kind.form.settle(&kind.schema, &mut object).map_err(Status::internal)?;
+        let draft = storage.draft(&kind.schema, &storage.rules.selectable_values(&object), &mut object)?;
+        let expect = Expect::Revision(stored.revision());
+        Ok(Write { collection: storage.collection.clone(), key, expect, draft, delete: false })
+    }
+
+    fn own_call<'a>(
+        &'a self,
+        resource: &'a Resource,
+        key: &'a Key,
+        user: &'a User,
+        options: &'a WriteOptions,
+        notes: &'a Notes,
+    ) -> Call<'a> {
+        let (namespace, name) = (&key.namespace, &key.name);
+        Call { registry: self, resource, subresource: None, namespace, name, user, options, notes, admits: false }
+    }
+
     fn seed_write(&self, resource: &Resource, seed: &Seed) -> Result<Option<Write>, Status> {
         let (storage, kind, key) =
             (resource.storage()?, &resource.kind, Key::new(seed.object.namespace(), seed.object.name()));
-        let call = Call {
-            registry: self,
-            resource,
-            subresource: None,
-            namespace: &key.namespace,
-            name: &key.name,
-            user: &User::system("system:apiserver"),
-            options: &WriteOptions { manager: Str::new_static("kube-apiserver"), ..WriteOptions::default() },
-            notes: &Notes::default(),
-            admits: false,
-        };
+        let (user, options, notes) = (User::system(SERVER_USER), server_options(), Notes::default());
+        let call = self.own_call(resource, &key, &user, &options, &notes);
         let existing = storage.collection.get(&key.namespace, &key.name);
         let mut object = seed.object.clone();
         kind.adopt(&mut object).map_err(Status::internal)?;

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use wherry_object::{Reason, Status, Str, Value, format_str};
 use wherry_schema::{Link, Schema};
-use wherry_store::{Attributes, Collection, Draft, Expect, FieldFallback, Key, Object, Write, WriteError};
+use wherry_store::{Attributes, Collection, Draft, Expect, FieldFallback, Key, Object, Store, Write, WriteError};
 
+use crate::admission::{Attempt, Charge};
 use crate::{Call, Converter, Hooks, Rules};
 
 /// etcd's limit on a request, which clients are used to.
@@ -109,6 +110,14 @@ impl Stored {
     }
 }
 
+async fn write_charged(store: &Store, write: Write, mut charges: Vec<Charge>) -> Result<Arc<Object>, WriteError> {
+    if charges.is_empty() {
+        return store.write(write).await;
+    }
+    let writes = charges.iter_mut().flat_map(|charge| std::mem::take(&mut charge.writes)).chain([write]).collect();
+    store.write_all(writes).await?.pop().ok_or(WriteError::Missing)
+}
+
 fn lost_in_conversion() -> Status {
     Status::internal("conversion returned fewer objects than it was given")
 }
@@ -139,7 +148,34 @@ impl Call<'_> {
     }
 
     /// Stores `object` in place of `current`. A dry run, or a write that changes nothing, commits nothing.
-    pub(crate) async fn commit(&self, mut object: Value, current: Option<&Current>) -> Result<Commit, Status> {
+    pub(crate) async fn commit(&self, object: Value, current: Option<&Current>) -> Result<Commit, Status> {
+        self.commit_with(object, current, Vec::new()).await
+    }
+
+    /// Like [`Call::commit`], in one transaction with what admission charges for the write.
+    pub(crate) async fn commit_charged(&self, object: Value, current: Option<&Current>) -> Result<Commit, Status> {
+        let name = Str::new(object.name());
+        let attempt = Attempt::new(self, &name, current.map(|current| &current.value));
+        loop {
+            let charges = self.registry.admission.charge(&attempt, &object).await?;
+            if charges.is_empty() {
+                return self.commit(object, current).await;
+            }
+            let commit = self.commit_with(object.clone(), current, charges).await?;
+            let stored = self.resource.storage()?.collection.get(self.namespace, &name);
+            let is_as_read = stored.map(|it| it.revision()) == current.map(|it| it.stored.revision());
+            if !(matches!(commit, Commit::Overtaken) && is_as_read) {
+                return Ok(commit);
+            }
+        }
+    }
+
+    async fn commit_with(
+        &self,
+        mut object: Value,
+        current: Option<&Current>,
+        charges: Vec<Charge>,
+    ) -> Result<Commit, Status> {
         let (storage, kind) = (self.resource.storage()?, &self.resource.kind);
         object.metadata_mut().remove("selfLink");
         kind.form.settle(&kind.schema, &mut object).map_err(Status::internal)?;
@@ -165,8 +201,8 @@ impl Call<'_> {
         // Only hooks want the tree after this, and without a converter it is the served one.
         let tree = Some(stored_form).filter(|_| storage.converter.is_none() && storage.is_followed());
         let expect = current.map_or(Expect::Absent, |current| Expect::Revision(current.stored.revision()));
-        self.write(Write { collection: storage.collection.clone(), key, expect, draft, delete: false }, tree, current)
-            .await
+        let write = Write { collection: storage.collection.clone(), key, expect, draft, delete: false };
+        self.write(write, charges, tree, current).await
     }
 
     /// Removes `current`. The answer is its last state.
@@ -176,13 +212,20 @@ impl Call<'_> {
         }
         let (collection, stored) = (self.resource.storage()?.collection.clone(), &current.stored);
         let (key, expect) = (stored.key().clone(), Expect::Revision(stored.revision()));
-        self.write(Write { collection, key, expect, draft: stored.to_draft(), delete: true }, None, Some(current)).await
+        let write = Write { collection, key, expect, draft: stored.to_draft(), delete: true };
+        self.write(write, Vec::new(), None, Some(current)).await
     }
 
-    async fn write(&self, write: Write, mut tree: Option<Value>, current: Option<&Current>) -> Result<Commit, Status> {
+    async fn write(
+        &self,
+        write: Write,
+        charges: Vec<Charge>,
+        mut tree: Option<Value>,
+        current: Option<&Current>,
+    ) -> Result<Commit, Status> {
         let (storage, is_removal) = (self.resource.storage()?, write.delete);
         let began = Instant::now();
-        let outcome = self.registry.store.write(write).await;
+        let outcome = write_charged(&self.registry.store, write, charges).await;
         let (taken, id) = (began.elapsed(), &self.resource.id);
         let operation = if is_removal { "delete" } else { current.map_or("create", |_| "update") };
         crate::metrics::COMMITS.with([operation, &id.group, &id.resource]).observe(taken.as_secs_f64());

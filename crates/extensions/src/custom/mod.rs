@@ -14,7 +14,7 @@ use wherry_cel::Env;
 use wherry_object::{Status, Str, Value, format_str};
 use wherry_registry::{Call, Claim, Form, Handler, Hooks, Kind, Resource, Stored, maturity};
 use wherry_schema::{DecodeError, Link, Numbers, Schema};
-use wherry_store::{Object, Store};
+use wherry_store::{Object, Revision, Store};
 use wherry_views::View;
 use wherry_views::apiextensions_v1::{CustomResourceDefinition as Crd, CustomResourceDefinitionVersion};
 
@@ -23,24 +23,38 @@ use self::conversion::{Conversion, Family};
 use self::rules::{CustomRules, StatusWrites};
 use crate::schema::Node;
 
+/// Gives the `openAPIV3Schema` of a definition's version, by its index, when it is first needed.
+pub(crate) type Schemas = Arc<dyn Fn(usize) -> Value + Send + Sync>;
+
+/// Where a definition comes from.
+pub(crate) struct Origin {
+    pub schemas: Schemas,
+    /// Objects written before this were pruned and defaulted by an earlier schema.
+    pub revision: Revision,
+}
+
+impl Origin {
+    /// Keeps only the stored bytes, and parses them again for a schema.
+    pub fn stored(definition: &Arc<Object>) -> Origin {
+        let (revision, definition) = (definition.revision(), Arc::clone(definition));
+        let schema =
+            move |index: usize| definition.parse()["spec"]["versions"][index]["schema"]["openAPIV3Schema"].clone();
+        Origin { schemas: Arc::new(schema), revision }
+    }
+}
+
 /// One version of a definition.
 pub(crate) struct Version {
     api_version: Str,
-    /// The stored definition, which is parsed again when the schema is first needed.
-    source: Arc<Object>,
+    schemas: Schemas,
+    selectable_fields: Value,
     index: usize,
     node: OnceLock<Node>,
 }
 
 impl Version {
-    fn written(&self) -> Value {
-        self.source.parse()["spec"]["versions"][self.index].clone()
-    }
-
     fn node(&self) -> &Node {
-        self.node.get_or_init(|| {
-            Node::root(&self.written()["schema"]["openAPIV3Schema"], &|_| Env::for_stored_expressions())
-        })
+        self.node.get_or_init(|| Node::root(&(self.schemas)(self.index), &|_| Env::for_stored_expressions()))
     }
 
     fn schema(self: &Arc<Self>) -> Link {
@@ -66,11 +80,10 @@ impl Form for Version {
     }
 
     fn custom_schema(&self) -> Option<Value> {
-        let written = self.written();
-        let mut schema = written["schema"]["openAPIV3Schema"].clone();
+        let mut schema = (self.schemas)(self.index);
         let field = |it: &Value| wherry_object::value!({"fieldPath": it["jsonPath"].text().trim_start_matches('.')});
-        if let Some(fields) = written.get("selectableFields") {
-            schema.set("x-kubernetes-selectable-fields", fields.items().iter().map(field).collect::<Value>());
+        if let Some(fields) = self.selectable_fields.as_list() {
+            schema.set("x-kubernetes-selectable-fields", fields.iter().map(field).collect::<Value>());
         }
         Some(schema)
     }
@@ -123,10 +136,10 @@ impl Hooks for Gate {
     }
 }
 
-/// A resource for each version that `is_wanted`. `source` is the stored form of `definition`.
+/// A resource for each version that `is_wanted`.
 pub(crate) fn resources(
     store: &Store,
-    source: &Arc<Object>,
+    origin: &Origin,
     definition: Crd<'_>,
     gate: &Gate,
     is_wanted: fn(CustomResourceDefinitionVersion<'_>) -> bool,
@@ -134,13 +147,14 @@ pub(crate) fn resources(
     let (spec, names) = (definition.spec(), definition.status().accepted_names());
     let version = |(index, written): (usize, CustomResourceDefinitionVersion<'_>)| {
         let api_version = format_str!("{}/{}", spec.group(), written.name());
-        let version = Arc::new(Version { api_version, source: Arc::clone(source), index, node: OnceLock::new() });
+        let (schemas, selectable_fields) = (Arc::clone(&origin.schemas), written.selectable_fields().raw().clone());
+        let version = Arc::new(Version { api_version, schemas, selectable_fields, index, node: OnceLock::new() });
         (version.schema(), version)
     };
     let family = Arc::new(Family::new(
         store,
         definition,
-        source.revision(),
+        origin.revision,
         spec.versions().iter().enumerate().map(version).collect(),
     ));
     let resource = |(index, written): (usize, CustomResourceDefinitionVersion<'_>)| {

@@ -3,7 +3,7 @@
 mod cleanup;
 mod naming;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, OnceLock, Weak};
 
 use async_trait::async_trait;
@@ -15,7 +15,7 @@ use wherry_store::{Collection, Object, Store};
 use wherry_views::View;
 use wherry_views::apiextensions_v1::CustomResourceDefinition as Crd;
 
-use crate::custom::{self, Gate};
+use crate::custom::{self, Gate, Origin};
 use crate::definition::{CLEANUP_FINALIZER, Definitions, is_true};
 
 const API_VERSION: &str = "apiextensions.k8s.io/v1";
@@ -29,6 +29,8 @@ struct Shared {
     store: Store,
     definitions: Collection,
     registry: OnceLock<Weak<Registry>>,
+    /// The resources that are served without a definition, which none can replace or take away.
+    builtin: OnceLock<HashSet<GroupResource>>,
     /// Locked while one definition is brought in step, since its names depend on the others'.
     known: Mutex<BTreeMap<Str, Known>>,
 }
@@ -53,6 +55,7 @@ impl Extensions {
             store: store.clone(),
             definitions,
             registry: OnceLock::new(),
+            builtin: OnceLock::new(),
             known: Mutex::default(),
         }))
     }
@@ -67,6 +70,7 @@ impl Extensions {
     /// Serves the stored definitions, and finishes what a crash interrupted.
     pub async fn start(&self, registry: &Arc<Registry>) {
         self.0.registry.get_or_init(|| Arc::downgrade(registry));
+        self.0.builtin.get_or_init(|| registry.catalog.snapshot().iter().map(|it| it.id.clone()).collect());
         let (mut known, mut unsettled) = (self.0.known.lock().await, Vec::new());
         // Those that are in use keep their names, so they come first.
         for stored in self.0.definitions.snapshot().range(None, None) {
@@ -79,6 +83,10 @@ impl Extensions {
         for name in unsettled {
             self.bring_in_step(registry, &mut known, &name, None).await;
         }
+    }
+
+    fn is_builtin(&self, definition: &str) -> bool {
+        self.0.builtin.get().is_some_and(|builtin| builtin.contains(&resource_id(definition)))
     }
 
     /// `parsed` is a recent state of the definition, which spares decoding it if it is still the stored one.
@@ -128,13 +136,15 @@ impl Extensions {
         }
         known.accepted_names = definition.status().accepted_names().raw().clone();
         known.has_conflicts = !is_true(definition, "NamesAccepted");
-        let is_builtin = registry.catalog.snapshot().versions(&id.group, &id.resource).any(|it| !it.kind.is_custom());
+        let is_builtin = self.is_builtin(object.name());
         let is_in_use = is_true(definition, "Established") && !is_builtin;
         let wanted = is_in_use.then(|| (object.generation(), known.accepted_names.clone()));
         if known.served != wanted && is_in_use {
             registry.catalog.replace(
                 &id,
-                custom::resources(&self.0.store, stored, definition, &known.gate, |version| version.served().get()),
+                custom::resources(&self.0.store, &Origin::stored(stored), definition, &known.gate, |version| {
+                    version.served().get()
+                }),
             );
             known.served = wanted;
         }
@@ -144,9 +154,11 @@ impl Extensions {
         {
             known.is_being_emptied = true;
             let instances =
-                custom::resources(&self.0.store, stored, definition, &known.gate, |version| version.storage().get())
-                    .pop()
-                    .filter(|_| is_in_use);
+                custom::resources(&self.0.store, &Origin::stored(stored), definition, &known.gate, |version| {
+                    version.storage().get()
+                })
+                .pop()
+                .filter(|_| is_in_use);
             if let Some(registry) = self.0.registry.get().and_then(Weak::upgrade) {
                 tokio::spawn(cleanup::run(registry, object.name().into(), known.gate.clone(), instances));
             }
@@ -161,6 +173,9 @@ impl Hooks for Extensions {
         // A status written under the lock below comes through here too.
         if call.subresource.is_some() && call.options.manager == MANAGER && call.user.name == server_user().name {
             return;
+        }
+        if old.is_none() && self.is_builtin(changed.name()) {
+            call.warn(format!("{} is built into this server, so this definition has no effect", changed.name()));
         }
         let mut known = self.0.known.lock().await;
         self.bring_in_step(call.registry, &mut known, changed.name(), definition.cloned()).await;

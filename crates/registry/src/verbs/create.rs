@@ -55,7 +55,7 @@ impl<'a> Call<'a> {
             if has_version && self.name.is_empty() && !self.is_dry_run() {
                 return Err(Status::unclassified("resourceVersion should not be set on objects to be created"));
             }
-            self.commit(object, None).await
+            self.commit_charged(object, None).await
         };
         let result = result.await;
         claims.finish(self, &result).await;

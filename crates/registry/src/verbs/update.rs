@@ -163,7 +163,7 @@ impl Call<'_> {
             && object.finalizers().is_empty()
             && !self.resource.storage()?.rules.is_held(&object);
         if !is_released {
-            return self.commit(object, Some(current)).await;
+            return self.commit_charged(object, Some(current)).await;
         }
         Ok(match self.commit_removal(current).await? {
             Commit::Done(_) => Commit::Done(Item::Tree(object)),

@@ -1,0 +1,160 @@
+//! Kinds that behave as custom resources but come with the binary. No definition is stored for them.
+
+mod outline;
+
+use std::sync::Arc;
+
+pub use outline::{Outline, OutlineError};
+use wherry_object::{Value, value};
+use wherry_registry::Resource;
+use wherry_store::Store;
+use wherry_views::View;
+
+use crate::custom::{self, Gate, Origin};
+
+/// What a CustomResourceDefinition would say, with the schemas left in an [`Outline`] until they are needed.
+#[derive(Clone, Copy)]
+pub struct Bundled {
+    pub group: &'static str,
+    pub kind: &'static str,
+    pub plural: &'static str,
+    pub short_names: &'static [&'static str],
+    pub categories: &'static [&'static str],
+    pub namespaced: bool,
+    pub has_status: bool,
+    pub outline: Outline,
+    /// The first is the one that is stored.
+    pub versions: &'static [Served],
+    pub columns: &'static [Column],
+    pub selectable_fields: &'static [&'static str],
+}
+
+#[derive(Clone, Copy)]
+pub struct Served {
+    name: &'static str,
+    /// The type in the outline that holds the fields besides `apiVersion`, `kind` and `metadata`.
+    root: &'static str,
+    is_deprecated: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Column {
+    name: &'static str,
+    cell_type: &'static str,
+    json_path: &'static str,
+    is_wide: bool,
+}
+
+impl Served {
+    pub const fn new(name: &'static str, root: &'static str) -> Served {
+        Served { name, root, is_deprecated: false }
+    }
+
+    pub const fn deprecated(self) -> Served {
+        Served { is_deprecated: true, ..self }
+    }
+}
+
+impl Column {
+    pub const AGE: Column = Column::new("Age", "date", ".metadata.creationTimestamp");
+
+    pub const fn new(name: &'static str, cell_type: &'static str, json_path: &'static str) -> Column {
+        Column { name, cell_type, json_path, is_wide: false }
+    }
+
+    pub const fn text(name: &'static str, json_path: &'static str) -> Column {
+        Column::new(name, "string", json_path)
+    }
+
+    pub const fn wide(self) -> Column {
+        Column { is_wide: true, ..self }
+    }
+}
+
+impl Bundled {
+    /// The base for a group's kinds: cluster-scoped, without a status.
+    pub const fn of(group: &'static str, outline: Outline) -> Bundled {
+        Bundled {
+            group,
+            kind: "",
+            plural: "",
+            short_names: &[],
+            categories: &[],
+            namespaced: false,
+            has_status: false,
+            outline,
+            versions: &[],
+            columns: &[],
+            selectable_fields: &[],
+        }
+    }
+
+    pub const fn named(
+        self,
+        kind: &'static str,
+        plural: &'static str,
+        short_names: &'static [&'static str],
+    ) -> Bundled {
+        Bundled { kind, plural, short_names, ..self }
+    }
+
+    pub const fn in_namespaces(self) -> Bundled {
+        Bundled { namespaced: true, ..self }
+    }
+
+    /// The `openAPIV3Schema` of one of `versions`.
+    pub fn schema(&self, version: &Served) -> Result<Value, OutlineError> {
+        let mut schema = self.outline.expand(version.root)?;
+        for (field, field_type) in [("apiVersion", "string"), ("kind", "string"), ("metadata", "object")] {
+            schema.entry("properties").set(field, value!({"type": field_type}));
+        }
+        Ok(schema)
+    }
+
+    /// A resource for each version. Its objects are kept in `store`.
+    pub fn resources(&'static self, store: &Store) -> Vec<Resource> {
+        let schema = |index: usize| {
+            // Tests expand every outline. Should one be faulty all the same, it admits nothing.
+            self.schema(&self.versions[index]).unwrap_or_else(|_| value!({"type": "object", "not": {}}))
+        };
+        let origin = Origin { schemas: Arc::new(schema), revision: 0 };
+        custom::resources(store, &origin, View::of(&self.definition()), &Gate::default(), |_| true)
+    }
+
+    /// Without the schemas.
+    fn definition(&self) -> Value {
+        let column = |it: &Column| value!({"name": it.name, "type": it.cell_type, "jsonPath": it.json_path, "priority": i64::from(it.is_wide)});
+        let columns: Value = self.columns.iter().map(column).collect();
+        let selectable = (!self.selectable_fields.is_empty())
+            .then(|| Value::from_iter(self.selectable_fields.iter().map(|path| value!({"jsonPath": *path}))));
+        let version = |(index, served): (usize, &Served)| {
+            value!({
+                "name": served.name,
+                "served": true,
+                "storage": index == 0,
+                "deprecated": served.is_deprecated,
+                "subresources": {"status": self.has_status.then(Value::empty_map)},
+                "additionalPrinterColumns": &columns,
+                "selectableFields": selectable.clone(),
+            })
+        };
+        let names = value!({
+            "kind": self.kind,
+            "listKind": format!("{}List", self.kind),
+            "plural": self.plural,
+            "singular": self.kind.to_lowercase(),
+            "shortNames": Value::from_iter(self.short_names.iter().copied()),
+            "categories": Value::from_iter(self.categories.iter().copied()),
+        });
+        value!({
+            "metadata": {"name": format!("{}.{}", self.plural, self.group)},
+            "spec": {
+                "group": self.group,
+                "names": &names,
+                "scope": if self.namespaced { "Namespaced" } else { "Cluster" },
+                "versions": Value::from_iter(self.versions.iter().enumerate().map(version)),
+            },
+            "status": {"acceptedNames": names},
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! What every controller runs on: changes become keys, duplicates merge, and unfinished work comes back.
+//!
+//! Invariant: no key is dropped, and none is worked on twice at once. A key added meanwhile is worked on again.
+//! Invariant: only the leader starts work. Losing the lease pauses a controller, and regaining it resumes it.
+//! Invariant: with nothing to do, a controller uses no CPU.
+
+mod follow;
+mod leadership;
+mod queue;
+mod runner;
+
+use std::fmt::Debug;
+use std::hash::Hash;
+use std::time::Duration;
+
+use async_trait::async_trait;
+pub use leadership::{Leadership, LeaseTerms};
+pub use queue::Queue;
+pub use runner::Runner;
+use wherry_auth::User;
+use wherry_object::Status;
+use wherry_registry::{Client, Registry};
+use wherry_store::Event;
+
+/// The collections whose changes a controller hears of.
+pub enum Sources {
+    Named(&'static [&'static str]),
+    /// Those of all served resources, as they come and go.
+    All,
+}
+
+pub enum Progress {
+    Done,
+    /// Something else has to happen first. The key comes back after a growing delay, as it does after an error.
+    Waiting,
+    /// The key comes back after this time, unless a change brings it back sooner.
+    After(Duration),
+}
+
+/// Acts on the present state, never on an event, so that it can resume after a crash.
+#[async_trait]
+pub trait Controller: Send + Sync + 'static {
+    type Key: Clone + Debug + Eq + Hash + Send + Sync + 'static;
+
+    /// Its field manager, and its name in the log.
+    fn name(&self) -> &'static str;
+
+    fn user(&self) -> User {
+        User::system(format!("system:controller:{}", self.name()))
+    }
+
+    /// How many keys are worked on at once. Writes in flight together share a commit.
+    fn concurrency(&self) -> usize {
+        32
+    }
+
+    fn sources(&self) -> Sources;
+
+    /// Queues every key that may need work: at the start, and whenever changes may have been missed.
+    fn survey(&self, registry: &Registry, queue: &Queue<Self::Key>);
+
+    /// Queues the keys that a change concerns. Must be quick.
+    fn react(&self, collection: &str, event: &Event, queue: &Queue<Self::Key>);
+
+    async fn reconcile(&self, client: &Client<'_>, key: &Self::Key) -> Result<Progress, Status>;
+}
