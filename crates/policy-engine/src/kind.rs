@@ -30,6 +30,17 @@ impl KindSelector {
         KindSelector { group, version, kind, subresource }
     }
 
+    /// From separate fields. `kind` may carry a subresource, and an empty `api_version` is any.
+    pub fn of(api_version: &str, kind: &str) -> KindSelector {
+        let (kind, subresource) = kind.split_once(['/', '.']).unwrap_or((kind, ""));
+        let (group, version) = match api_version {
+            "" | "*" => ("*", "*"),
+            _ => api_version.split_once('/').unwrap_or((if api_version == "v1" { "" } else { "*" }, api_version)),
+        };
+        let [group, version, kind, subresource] = [group, version, kind, subresource].map(Str::from);
+        KindSelector { group, version, kind, subresource }
+    }
+
     pub fn matches(&self, kind: &Gvk, subresource: &str) -> bool {
         self.matches_kind(kind) && wildcard::matches(&self.subresource, subresource)
     }

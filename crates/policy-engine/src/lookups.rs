@@ -95,6 +95,10 @@ pub enum Query {
     /// The decoded JSON of a 2xx answer.
     Http(HttpCall),
     Image(ImageQuery),
+    /// An array of the IP addresses that a host name has, as strings.
+    Addresses {
+        host: Str,
+    },
 }
 
 impl Query {
@@ -164,6 +168,11 @@ pub enum LookupError {
 pub trait Lookups: Send + Sync {
     /// `policy_namespace` is empty unless a namespaced policy asks. It bounds its own time.
     async fn answer(&self, query: &Query, policy_namespace: &str) -> Result<Value, LookupError>;
+
+    /// False if every query of this sort is [`LookupError::Unavailable`].
+    fn can_answer(&self, _sort: &Query) -> bool {
+        true
+    }
 }
 
 pub struct NoLookups;
@@ -186,6 +195,9 @@ struct Memory {
     answered: Vec<Answered>,
     awaited: Option<Pin<Box<dyn Future<Output = Answered> + Send>>>,
     has_given_up: bool,
+    /// Kept so that an evaluation which is run again draws the same numbers, and so asks the same things.
+    random: Vec<u64>,
+    drawn: usize,
 }
 
 /// The look-ups of one request. Each query is asked once, and clones share the answers.
@@ -209,6 +221,8 @@ impl Session {
                 let mut memory = self.memory.lock();
                 let Some(awaited) = memory.awaited.take() else {
                     memory.has_given_up = false;
+                    memory.random.clear();
+                    memory.drawn = 0;
                     return result;
                 };
                 awaited
@@ -218,7 +232,23 @@ impl Session {
             let mut memory = self.memory.lock();
             memory.answered.push(answered);
             memory.has_given_up = waits >= MAX_WAITS;
+            memory.drawn = 0;
         }
+    }
+
+    pub fn can_answer(&self, sort: &Query) -> bool {
+        self.lookups.can_answer(sort)
+    }
+
+    /// An unpredictable number, or none if the system has no source for them.
+    pub fn random(&self) -> Option<u64> {
+        let mut memory = self.memory.lock();
+        if memory.drawn == memory.random.len() {
+            let bytes: [u8; 256] = ring::rand::generate(&ring::rand::SystemRandom::new()).ok()?.expose();
+            memory.random.extend(bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes));
+        }
+        memory.drawn += 1;
+        memory.random.get(memory.drawn - 1).copied()
     }
 
     /// For use inside [`Session::resolve`]. `policy_namespace` is empty unless a namespaced policy asks.

@@ -4,7 +4,11 @@ pub fn is_pattern(text: &str) -> bool {
     text.bytes().any(|byte| matches!(byte, b'*' | b'?'))
 }
 
-/// Takes time in proportion to the product of both lengths at worst.
+/// The most work that [`matches`] can take, to be spent from a budget first.
+pub fn cost(pattern: &str, text: &str) -> usize {
+    if pattern.len() > 32 && pattern.contains('*') { pattern.len().saturating_mul(text.len()) } else { 1 + text.len() }
+}
+
 pub fn matches(pattern: &str, text: &str) -> bool {
     let (wanted, found) = (pattern.as_bytes(), text.as_bytes());
     let next_character = |at: usize| text.ceil_char_boundary(at + 1);

@@ -1,0 +1,67 @@
+use wherry_object::{Str, Value, json};
+
+use crate::Error;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Token {
+    Name(Str),
+    QuotedName(Str),
+    Binding(Str),
+    Literal(Value),
+    Number(i64),
+    Symbol(&'static str),
+    End,
+}
+
+/// Longer ones first.
+const SYMBOLS: [&str; 24] = [
+    "[?", "[]", "||", "&&", "==", "!=", "<=", ">=", ".", "*", ",", ":", "{", "}", "[", "]", "(", ")", "@", "|", "&",
+    "!", "<", ">",
+];
+
+pub fn tokenize(source: &str) -> Result<Vec<Token>, Error> {
+    let mut tokens = Vec::new();
+    let mut rest = source.trim_ascii_start();
+    while let Some(first) = rest.chars().next() {
+        let run = |is_part: fn(char) -> bool| rest[1..].find(|next| !is_part(next)).map_or(rest.len(), |at| at + 1);
+        let word = || run(|next| next.is_ascii_alphanumeric() || next == '_');
+        let (token, length) = match first {
+            'a'..='z' | 'A'..='Z' | '_' => (Token::Name(rest[..word()].into()), word()),
+            '$' => (Token::Binding(rest[1..word()].into()), word()),
+            '-' | '0'..='9' => {
+                let digits = &rest[..run(|next| next.is_ascii_digit())];
+                let number = digits.parse().map_err(|_| Error::Syntax(format!("Invalid number: {digits}")))?;
+                (Token::Number(number), digits.len())
+            }
+            '"' | '\'' | '`' => quoted(rest, first)?,
+            _ => {
+                let symbol = SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol));
+                let symbol = symbol.ok_or_else(|| Error::Syntax(format!("Unknown char: {first:?}")))?;
+                (Token::Symbol(symbol), symbol.len())
+            }
+        };
+        tokens.push(token);
+        rest = rest[length..].trim_ascii_start();
+    }
+    Ok(tokens)
+}
+
+fn quoted(text: &str, quote: char) -> Result<(Token, usize), Error> {
+    let (bytes, mut end) = (text.as_bytes(), 1);
+    loop {
+        match bytes.get(end..) {
+            Some([found, ..]) if *found == quote as u8 => break,
+            // In a raw string a backslash escapes nothing but the quote.
+            Some([b'\\', next, ..]) if quote != '\'' || *next == b'\'' => end += 2,
+            Some([_, ..]) => end += 1,
+            _ => return Err(Error::Syntax(format!("Unclosed delimiter: {quote}"))),
+        }
+    }
+    let decode = |text: &str| json::parse(text.as_bytes()).map_err(|error| Error::Syntax(error.to_string()));
+    let token = match quote {
+        '"' => Token::QuotedName(decode(&text[..=end])?.text().into()),
+        '`' => Token::Literal(decode(&text[1..end].replace("\\`", "`"))?),
+        _ => Token::Literal(text[1..end].replace("\\'", "'").into()),
+    };
+    Ok((token, end + 1))
+}

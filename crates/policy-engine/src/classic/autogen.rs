@@ -1,0 +1,124 @@
+//! Derives, from rules for pods, the rules for the kinds that make pods.
+
+use wherry_object::{Value, value};
+
+use super::{map_strings, matching};
+use crate::KindSelector;
+
+pub const ANNOTATION: &str = "pod-policies.kyverno.io/autogen-controllers";
+/// Sorted. All but CronJob have their template at `spec.template`.
+pub const CONTROLLERS: [&str; 7] =
+    ["CronJob", "DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"];
+const MAX_NAME_BYTES: usize = 63;
+
+pub fn derive_rules(policy: &Value) -> Vec<Value> {
+    let rules = policy["spec"]["rules"].items();
+    let is_workload = |kind: &str| kind == "Pod" || CONTROLLERS.contains(&kind);
+    if rules.iter().any(rules_out_autogen)
+        || !rules.iter().flat_map(|rule| matching::kinds(&rule["match"])).any(is_workload)
+    {
+        return Vec::new();
+    }
+    let chosen = policy.annotations().get(ANNOTATION).map(Value::text);
+    let is_chosen = |kind: &&str| chosen.is_none_or(|list| list.split(',').any(|entry| entry == *kind));
+    let (cron_job, others): (Vec<&str>, Vec<&str>) =
+        CONTROLLERS.into_iter().filter(is_chosen).partition(|kind| *kind == "CronJob");
+    let variants = [
+        Variant { prefix: "autogen", kinds: others, template: &["spec", "template"] },
+        Variant { prefix: "autogen-cronjob", kinds: cron_job, template: &["spec", "jobTemplate", "spec", "template"] },
+    ];
+    let derived = rules.iter().filter(|rule| is_for_pods(rule)).flat_map(|rule| {
+        variants.iter().filter(|variant| !variant.kinds.is_empty()).map(|variant| variant.derive(rule))
+    });
+    derived.filter(|derived| rules.iter().all(|rule| rule["name"] != derived["name"])).collect()
+}
+
+fn is_pod(kind: &str) -> bool {
+    KindSelector::parse(kind).kind == "Pod"
+}
+
+fn has_json_patch(mutation: &Value) -> bool {
+    !mutation["patchesJson6902"].is_zero() || mutation["foreach"].items().iter().any(has_json_patch)
+}
+
+/// A name, label or annotation of a pod says nothing of its controller, and a JSON patch cannot be moved.
+fn rules_out_autogen(rule: &Value) -> bool {
+    let is_particular = |(_, block): (String, &Value)| {
+        let resources = &block["resources"];
+        let kinds = resources["kinds"].items();
+        ["name", "names", "annotations"].iter().any(|field| !resources[*field].is_zero())
+            || !resources["selector"].is_null()
+            || kinds.len() > 1 && kinds.iter().any(|kind| is_pod(kind.text()))
+    };
+    !rule["generate"].is_zero()
+        || has_json_patch(&rule["mutate"])
+        || ["match", "exclude"].iter().flat_map(|side| matching::blocks(&rule[*side])).any(is_particular)
+}
+
+fn is_for_pods(rule: &Value) -> bool {
+    let excluded: Vec<&str> = matching::kinds(&rule["exclude"]).collect();
+    !rule["name"].text().starts_with("autogen-")
+        && matching::kinds(&rule["match"]).any(is_pod)
+        && (excluded.is_empty() || excluded.into_iter().any(is_pod))
+        && rule["mutate"]["targets"].is_zero()
+        && rule["validate"]["manifests"].is_zero()
+}
+
+struct Variant<'a> {
+    prefix: &'a str,
+    kinds: Vec<&'a str>,
+    template: &'a [&'a str],
+}
+
+impl Variant<'_> {
+    fn derive(&self, original: &Value) -> Value {
+        let mut rule = original.clone();
+        let name = format!("{}-{}", self.prefix, original["name"].text());
+        rule.set("name", &name[..name.floor_char_boundary(MAX_NAME_BYTES)]);
+        rule.remove("imageExtractors");
+        for side in ["match", "exclude"] {
+            rule.get_mut(side).into_iter().for_each(|blocks| self.retarget(blocks));
+        }
+        rule.get_mut("mutate").into_iter().for_each(|mutation| self.move_patches(mutation));
+        rule.get_mut("validate").into_iter().for_each(|validation| self.move_patterns(validation));
+        let owner = if original["validate"]["cel"].is_null() { "request." } else { "" };
+        let template = self.template.join(".");
+        let moves = ["object.spec", "oldObject.spec", "object.metadata", "oldObject.metadata"]
+            .map(|path| (format!("{owner}{path}"), format!("{owner}{}", path.replace('.', &format!(".{template}.")))));
+        map_strings(&rule, &|text| moves.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to)))
+    }
+
+    fn retarget(&self, block: &mut Value) {
+        for list in ["any", "all"] {
+            items_mut(block, list).iter_mut().for_each(|inner| self.retarget(inner));
+        }
+        if block["resources"]["kinds"].items().iter().any(|kind| is_pod(kind.text())) {
+            block.entry("resources").set("kinds", self.kinds.clone());
+        }
+    }
+
+    fn nest(&self, place: &mut Value) {
+        *place = self.template.iter().rev().fold(std::mem::take(place), |inner, key| value!({(*key): inner}));
+    }
+
+    fn move_patches(&self, mutation: &mut Value) {
+        mutation.get_mut("patchStrategicMerge").into_iter().for_each(|patch| self.nest(patch));
+        items_mut(mutation, "foreach").iter_mut().for_each(|inner| self.move_patches(inner));
+    }
+
+    fn move_patterns(&self, validation: &mut Value) {
+        validation.get_mut("pattern").into_iter().for_each(|pattern| self.nest(pattern));
+        items_mut(validation, "anyPattern").iter_mut().for_each(|pattern| self.nest(pattern));
+        for object in ["object", "oldObject"] {
+            validation
+                .get_mut("assert")
+                .and_then(|tree| tree.get_mut(object))
+                .into_iter()
+                .for_each(|tree| self.nest(tree));
+        }
+    }
+}
+
+fn items_mut<'a>(holder: &'a mut Value, field: &str) -> &'a mut [Value] {
+    holder.get_mut(field).and_then(Value::as_list_mut).map(|list| list.make_mut()).unwrap_or_default()
+}

@@ -1,0 +1,106 @@
+//! The kinds of `kyverno.io`: policies, exceptions and cleanup policies.
+
+mod autogen;
+mod case;
+mod check;
+mod cleanup;
+mod conditions;
+mod denial;
+mod exception;
+mod foreach;
+mod generate;
+mod images;
+mod matching;
+mod mutate;
+mod pattern;
+mod policy;
+mod rule;
+mod validate;
+mod variables;
+
+pub use case::{Case, set_variable};
+pub use check::{Checked, KindScopes, check_cleanup_policy, check_exception, check_policy};
+pub use cleanup::CleanupPolicy;
+pub use denial::denial_text;
+pub use exception::Exception;
+pub use policy::Policy;
+pub use rule::Rule;
+pub use validate::find_mismatches;
+use wherry_object::{Str, Value};
+
+use crate::Outcome;
+
+/// Why a rule could not be evaluated.
+#[derive(Clone, Debug)]
+struct Fault {
+    message: String,
+    /// A look-up failed or a limit was passed. Loops pass over other faults, but never over this.
+    is_grave: bool,
+}
+
+impl Fault {
+    fn new(message: impl ToString) -> Fault {
+        Fault { message: message.to_string(), is_grave: false }
+    }
+
+    fn grave(message: impl ToString) -> Fault {
+        Fault { message: message.to_string(), is_grave: true }
+    }
+
+    fn during(self, step: impl std::fmt::Display) -> Fault {
+        Fault { message: format!("{step}: {}", self.message), ..self }
+    }
+}
+
+impl From<wherry_jmespath::Error> for Fault {
+    fn from(error: wherry_jmespath::Error) -> Fault {
+        Fault { is_grave: error == wherry_jmespath::Error::OverBudget, message: error.to_string() }
+    }
+}
+
+/// What a rule that could be evaluated came to.
+type Verdict = (Outcome, Str);
+
+fn strings(list: &Value) -> Vec<Str> {
+    list.items().iter().map(|item| item.text().into()).collect()
+}
+
+fn join_present<'a>(parts: impl IntoIterator<Item = &'a str>, separator: &str) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(separator)
+}
+
+/// As Go's `%v` prints decoded JSON.
+fn printed(value: &Value) -> Str {
+    use wherry_object::{format_str, gofmt};
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Null => Str::new_static("<nil>"),
+        Value::Bool(flag) => format_str!("{flag}"),
+        Value::Int(number) => format_str!("{number}"),
+        Value::Float(number) => gofmt::float(*number).into(),
+        Value::List(items) => gofmt::slice(items.iter().map(printed)).into(),
+        Value::Map(map) => {
+            format_str!("map{}", gofmt::slice(map.iter().map(|(key, item)| format!("{key}:{}", printed(item)))))
+        }
+    }
+}
+
+/// `value` with `change` applied to each of its strings and keys.
+fn map_strings(value: &Value, change: &impl Fn(&str) -> String) -> Value {
+    match value {
+        Value::String(text) => change(text).into(),
+        Value::List(items) => items.iter().map(|item| map_strings(item, change)).collect(),
+        Value::Map(map) => Value::Map(map.iter().map(|(key, item)| (change(key), map_strings(item, change))).collect()),
+        other => other.clone(),
+    }
+}
+
+/// Whether `test` holds for any of its strings and keys.
+fn any_string(value: &Value, test: &mut impl FnMut(&str) -> bool) -> bool {
+    match value {
+        Value::String(text) => test(text),
+        Value::List(items) => items.iter().any(|item| any_string(item, test)),
+        Value::Map(map) => map.iter().any(|(key, item)| test(key) || any_string(item, test)),
+        _ => false,
+    }
+}

@@ -1,0 +1,274 @@
+//! A ClusterPolicy or Policy, and the order in which its rules run.
+
+use wherry_cel::Env;
+use wherry_cel_admission::{Inputs, MatchConditions, admission_scope};
+use wherry_object::{Str, Value, value};
+
+use super::exception::key_of;
+use super::rule::{Rule, Work};
+use super::variables::{Evaluation, Scope};
+use super::{Case, Fault, any_string, autogen};
+use crate::{Mutated, Operation, Outcome, Request, RuleKind, RuleResult};
+
+pub struct Policy {
+    source: Value,
+    key: Str,
+    namespace: Str,
+    rules: Vec<Rule>,
+    conditions: Option<MatchConditions>,
+    stops_at_first: bool,
+    ignores_errors: bool,
+    needs_roles: bool,
+}
+
+pub(super) fn mentions_roles(source: &Value) -> bool {
+    any_string(source, &mut |text| {
+        text.contains("roles") || text.contains("clusterRoles") || text.contains("admissionInfo")
+    })
+}
+
+impl Policy {
+    pub fn compile(object: &Value) -> Policy {
+        let spec = &object["spec"];
+        let written = spec["rules"].items().iter().map(|rule| Rule::compile(rule, spec, false));
+        let derived = autogen::derive_rules(object).into_iter().map(|rule| Rule::compile(&rule, spec, true));
+        let webhook = &spec["webhookConfiguration"];
+        let conditions = Some(&webhook["matchConditions"]).filter(|conditions| !conditions.is_zero());
+        let scope = || admission_scope(Env::for_stored_expressions(), false, true);
+        Policy {
+            source: object.clone(),
+            key: key_of(object),
+            namespace: object.namespace().into(),
+            rules: written.chain(derived).collect(),
+            conditions: conditions.map(|conditions| MatchConditions::compile(&scope(), conditions)),
+            stops_at_first: spec["applyRules"] == "One",
+            ignores_errors: *webhook.get("failurePolicy").unwrap_or(&spec["failurePolicy"]) == "Ignore",
+            needs_roles: mentions_roles(spec),
+        }
+    }
+
+    pub fn source(&self) -> &Value {
+        &self.source
+    }
+
+    pub fn name(&self) -> &str {
+        self.source.name()
+    }
+
+    /// Empty for a ClusterPolicy.
+    pub fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
+    /// The name, or `namespace/name` for a Policy.
+    pub fn key(&self) -> &Str {
+        &self.key
+    }
+
+    /// Those that were written, then those that autogen derived.
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    pub fn ignores_errors(&self) -> bool {
+        self.ignores_errors
+    }
+
+    /// Whether a request must come with its `roles` and `cluster_roles`.
+    pub fn needs_roles(&self) -> bool {
+        self.needs_roles
+    }
+
+    pub fn runs_at_admission(&self) -> bool {
+        self.source["spec"]["admission"] != Value::Bool(false)
+    }
+
+    pub fn runs_in_background(&self) -> bool {
+        self.source["spec"]["background"] != Value::Bool(false)
+    }
+
+    /// Whether mutations and audited violations are told to the requester.
+    pub fn emits_warnings(&self) -> bool {
+        self.source["spec"]["emitWarning"] == Value::Bool(true)
+    }
+
+    /// `autogen` and `rulecount`, for its `status`.
+    pub fn status_fields(&self) -> Value {
+        let (derived, written): (Vec<&Rule>, Vec<&Rule>) = self.rules.iter().partition(|rule| rule.is_derived());
+        let count = |kinds: &[RuleKind]| written.iter().filter(|rule| kinds.contains(&rule.kind())).count();
+        let rules: Value = derived.into_iter().map(Rule::source).collect();
+        value!({
+            "autogen": if rules.is_zero() { value!({}) } else { value!({"rules": rules}) },
+            "rulecount": {
+                "generate": count(&[RuleKind::Generate]),
+                "mutate": count(&[RuleKind::Mutate, RuleKind::MutateExisting]),
+                "validate": count(&[RuleKind::Validate]),
+                "verifyimages": count(&[RuleKind::VerifyImages]),
+            },
+        })
+    }
+
+    /// Runs the validate rules.
+    pub fn validate(&self, case: &Case<'_>) -> Vec<RuleResult> {
+        let evaluation = Evaluation::new(case, &self.namespace);
+        let mut results = Vec::new();
+        for rule in &self.rules {
+            if let Work::Validate(validation) = &rule.work
+                && self.concerns(rule, case, case.request.subject(), &evaluation, &mut results)
+            {
+                validation.run(rule, &self.key, &mut rule.scope(&evaluation), &mut results);
+            }
+        }
+        results
+    }
+
+    /// Runs the mutate rules that have no targets. Each sees what the one before it left.
+    pub fn mutate(&self, case: &Case<'_>) -> Mutated {
+        self.change(case, RuleKind::Mutate)
+    }
+
+    /// Runs the `verifyImages` rules, which may add digests and an annotation.
+    pub fn verify_images(&self, case: &Case<'_>) -> Mutated {
+        self.change(case, RuleKind::VerifyImages)
+    }
+
+    fn change(&self, case: &Case<'_>, kind: RuleKind) -> Mutated {
+        let (request, evaluation) = (case.request, Evaluation::new(case, &self.namespace));
+        let (mut object, mut results) = (request.object.clone(), Vec::new());
+        for rule in self.rules.iter().filter(|rule| rule.kind() == kind) {
+            let is_unasked = request.operation == Operation::Connect && !rule.names_operation(Operation::Connect);
+            if is_unasked || !self.concerns(rule, case, &object, &evaluation, &mut results) {
+                continue;
+            }
+            let mut scope = rule.scope(&evaluation);
+            if object != request.object {
+                scope.set_in_request("object", object.clone());
+            }
+            results.push(self.gate(rule, &mut scope).unwrap_or_else(|| {
+                let verdict = match &rule.work {
+                    Work::Mutate(mutation) => mutation.apply(&mut scope, &mut object),
+                    Work::Unsupported(what) => Err(Fault::grave(format!("{what} is not supported"))),
+                    _ => Err(Fault::grave("the rule changes nothing")),
+                };
+                rule.result(&mut scope, verdict)
+            }));
+        }
+        Mutated { object, results }
+    }
+
+    /// Which generate rules and rules with targets this request sets off. `pass` means that work is owed.
+    /// For a generate rule, `fail` means that the object was its trigger and no longer is.
+    pub fn background_work(&self, case: &Case<'_>) -> Vec<RuleResult> {
+        let (request, evaluation) = (case.request, Evaluation::new(case, &self.namespace));
+        let mut results = Vec::new();
+        for rule in
+            self.rules.iter().filter(|rule| matches!(rule.kind(), RuleKind::Generate | RuleKind::MutateExisting))
+        {
+            let generates = rule.kind() == RuleKind::Generate;
+            let is_gone =
+                generates && request.operation == Operation::Delete && !rule.names_operation(Operation::Delete);
+            let mut scope = rule.scope(&evaluation);
+            let mut result = None;
+            if !is_gone && self.concerns(rule, case, request.subject(), &evaluation, &mut results) {
+                result = self
+                    .gate(rule, &mut scope)
+                    .or_else(|| Some(rule.result(&mut scope, Ok((Outcome::Pass, Str::default())))));
+            }
+            let is_unmet = result.as_ref().is_none_or(|it| it.outcome == Outcome::Skip && it.exceptions.is_empty());
+            if generates && is_unmet && self.has_left(rule, request, &evaluation) {
+                result = Some(rule.result(&mut scope, Ok((Outcome::Fail, Str::default()))));
+            }
+            results.extend(result);
+        }
+        results
+    }
+
+    /// Whether the old object was a trigger by its content, and the new one is gone or is none.
+    fn has_left(&self, rule: &Rule, request: &Request, evaluation: &Evaluation<'_>) -> bool {
+        let is_trigger = |object: &Value| {
+            [Operation::Create, Operation::Update].into_iter().any(|operation| {
+                let mut scope = rule.scope(evaluation);
+                scope.operation = operation;
+                scope.set_in_request("object", object.clone());
+                scope.set_in_request("operation", operation.as_str().into());
+                let unsigned = Request {
+                    operation,
+                    user_info: Value::Null,
+                    roles: vec![],
+                    cluster_roles: vec![],
+                    ..request.clone()
+                };
+                // What cannot be evaluated is not taken to have stopped matching.
+                rule.matches(&unsigned, object) && !matches!(rule.preconditions.unmet(&mut scope), Ok(Some(_)))
+            })
+        };
+        self.reaches(&request.old_object) && is_trigger(&request.old_object) && !is_trigger(&request.object)
+    }
+
+    /// The objects that a generate rule wants for the case's trigger. Does not look at `match` again.
+    pub fn generate(&self, case: &Case<'_>, rule_name: &str) -> Vec<RuleResult> {
+        self.run_named(case, rule_name, |rule, scope| match &rule.work {
+            Work::Generate(generation) => generation.run(rule, scope),
+            _ => Vec::new(),
+        })
+    }
+
+    /// One result for each target of a mutate rule. Does not look at `match` again.
+    pub fn mutate_targets(&self, case: &Case<'_>, rule_name: &str) -> Vec<RuleResult> {
+        self.run_named(case, rule_name, |rule, scope| match &rule.work {
+            Work::Mutate(mutation) => mutation.apply_to_targets(rule, scope),
+            _ => Vec::new(),
+        })
+    }
+
+    fn run_named(
+        &self,
+        case: &Case<'_>,
+        name: &str,
+        run: impl for<'a> Fn(&'a Rule, &mut Scope<'a>) -> Vec<RuleResult>,
+    ) -> Vec<RuleResult> {
+        let Some(rule) = self.rules.iter().find(|rule| rule.name() == name) else { return Vec::new() };
+        let evaluation = Evaluation::new(case, &self.namespace);
+        let mut scope = rule.scope(&evaluation);
+        self.gate(rule, &mut scope).map_or_else(|| run(rule, &mut scope), |result| vec![result])
+    }
+
+    fn reaches(&self, object: &Value) -> bool {
+        self.namespace.is_empty() || self.namespace == object.namespace()
+    }
+
+    /// Whether the rule is to run. A match condition that cannot be evaluated adds an error to `results`.
+    fn concerns(
+        &self,
+        rule: &Rule,
+        case: &Case<'_>,
+        object: &Value,
+        evaluation: &Evaluation<'_>,
+        results: &mut Vec<RuleResult>,
+    ) -> bool {
+        let is_applied = |result: &RuleResult| matches!(result.outcome, Outcome::Pass | Outcome::Fail);
+        if !rule.matches(case.request, object)
+            || !self.reaches(object)
+            || self.stops_at_first && results.iter().any(is_applied)
+        {
+            return false;
+        }
+        let Some(conditions) = &self.conditions else { return true };
+        let request = || case.request.to_value();
+        let inputs = Inputs::new(&case.request.object, &case.request.old_object, &request);
+        conditions.hold(Inputs { authorizer: case.authorizer.map(|it| it as _), ..inputs }).unwrap_or_else(|cause| {
+            let fault = Fault::grave(cause).during("failed to evaluate matchConditions");
+            results.push(rule.result(&mut evaluation.scope(), Err(fault)));
+            false
+        })
+    }
+
+    /// The result, if preconditions or exceptions settle it.
+    fn gate(&self, rule: &Rule, scope: &mut Scope<'_>) -> Option<RuleResult> {
+        if let Some(unmet) = rule.preconditions.unmet(scope).transpose() {
+            return Some(rule.result(scope, unmet.map(|reason| (Outcome::Skip, reason))));
+        }
+        let exceptions = rule.exceptions(&self.key, scope);
+        (!exceptions.is_empty()).then(|| rule.excused(scope, &exceptions))
+    }
+}
