@@ -19,4 +19,4 @@ mod taint_nodes_by_condition;
 mod tolerations;
 
 pub use catalog::{chain, missing_plugins};
-pub use dynamic::{Access, admission_request, endpoint};
+pub use dynamic::{Access, Objects, Target, equivalents, request_options};

@@ -148,6 +148,10 @@ impl MatchConditions {
         MatchConditions(conditions.items().iter().map(compile).collect())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// One false condition settles it, whatever became of the others.
     pub fn hold(&self, inputs: Inputs<'_>) -> Result<bool, String> {
         if self.0.is_empty() {

@@ -76,14 +76,18 @@ impl Rule {
         rules.items().iter().map(compile).collect()
     }
 
-    /// Everything but the group and the version, which is all that equivalent resources differ in.
-    fn covers_request(&self, endpoint: &Endpoint<'_>) -> bool {
+    fn covers_resource(&self, endpoint: &Endpoint<'_>) -> bool {
         let is_requested = |(resource, subresource): &(Str, Str)| {
             covers(resource, endpoint.resource) && covers(subresource, endpoint.subresource)
         };
         self.resources.iter().any(is_requested)
-            && (endpoint.operation.is_empty() || any_covers(&self.operations, endpoint.operation))
             && covers(&self.scope, if endpoint.is_namespaced { "Namespaced" } else { "Cluster" })
+    }
+
+    /// Everything but the group and the version, which is all that equivalent resources differ in.
+    fn covers_request(&self, endpoint: &Endpoint<'_>) -> bool {
+        self.covers_resource(endpoint)
+            && (endpoint.operation.is_empty() || any_covers(&self.operations, endpoint.operation))
             && (self.names.is_empty() || self.names.iter().any(|name| name == endpoint.name))
     }
 
@@ -111,10 +115,11 @@ impl Criteria {
         }
     }
 
-    /// The plurals that the rules name, `*` among them, to index by.
-    pub fn resources(&self) -> impl Iterator<Item = &str> {
-        let named = self.rules.iter().flatten().flat_map(|rule| &rule.resources).map(|(resource, _)| resource.as_str());
-        named.chain(self.rules.is_none().then_some("*"))
+    /// Whether some request to this resource could match, whatever its operation and its name.
+    pub fn may_cover(&self, endpoint: &Endpoint<'_>) -> bool {
+        let covers =
+            |rule: &Rule| rule.covers_resource(endpoint) && rule.covers_version((endpoint.group, endpoint.version));
+        self.rules.as_ref().is_none_or(|rules| rules.iter().any(covers))
     }
 
     /// Whether the rules match the request in its own version.

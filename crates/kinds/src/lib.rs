@@ -36,6 +36,7 @@ mod workloads;
 use wherry_registry::Resource;
 use wherry_store::Store;
 
+pub use batch::schedule::Schedule;
 pub use bootstrap::bootstrap;
 pub use settings::Settings;
 

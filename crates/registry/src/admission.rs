@@ -122,7 +122,12 @@ pub trait Plugin: Send + Sync {
         false
     }
 
-    /// Runs last, for a create or an update that all plugins have admitted. Runs again if the charge is overtaken.
+    /// Whether [`Plugin::charges`] is also to be asked about deletes.
+    fn charges_deletes(&self) -> bool {
+        false
+    }
+
+    /// Runs last, for a create, an update or a delete that all plugins have admitted. Runs again if the charge is overtaken.
     async fn charge(&self, _attempt: &Attempt<'_>, _object: &Value) -> Result<Option<Charge>, Status> {
         Ok(None)
     }
@@ -170,9 +175,11 @@ impl Chain {
     }
 
     pub(crate) async fn charge(&self, attempt: &Attempt<'_>, object: &Value) -> Result<Vec<Charge>, Status> {
+        let is_in_main_store = attempt.call.resource.storage().is_ok_and(|it| it.own_store.is_none());
         let mut charges = Vec::new();
         for plugin in &self.0 {
-            if attempt.call.admits && plugin.charges(attempt) {
+            let is_asked = attempt.operation != Operation::Delete || plugin.charges_deletes();
+            if attempt.call.admits && is_in_main_store && is_asked && plugin.charges(attempt) {
                 charges.extend(plugin.charge(attempt, object).await?);
             }
         }

@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -19,6 +20,7 @@ const MAX_STEPS: usize = 64;
 pub struct Notes {
     warnings: Mutex<Vec<String>>,
     annotations: Mutex<BTreeMap<Str, String>>,
+    kept: Mutex<BTreeMap<Str, Box<dyn Any + Send>>>,
     steps: Mutex<Vec<(&'static str, Duration)>>,
 }
 
@@ -47,6 +49,15 @@ impl Notes {
 
     pub fn take_steps(&self) -> Vec<(&'static str, Duration)> {
         std::mem::take(&mut self.steps.lock())
+    }
+
+    /// Leaves something for a later step of the request, in place of what was under `key`.
+    pub fn keep(&self, key: Str, value: impl Any + Send) {
+        self.kept.lock().insert(key, Box::new(value));
+    }
+
+    pub fn kept<T: Any + Clone>(&self, key: &str) -> Option<T> {
+        self.kept.lock().get(key)?.downcast_ref().cloned()
     }
 
     pub fn take_warnings(&self) -> Vec<String> {

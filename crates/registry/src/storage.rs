@@ -16,6 +16,8 @@ const MAX_STORED_BYTES: usize = 3 * 1024 * 1024;
 /// Where and how a resource's objects are kept.
 pub struct Stored {
     pub collection: Collection,
+    /// The store that has the collection, if it is not the registry's. Nothing is charged for writes to it.
+    pub own_store: Option<Store>,
     pub rules: Arc<dyn Rules>,
     /// The version in which objects are stored, if it is not this one.
     pub api_version: Option<Str>,
@@ -49,6 +51,7 @@ impl Stored {
     pub fn new(collection: Collection, rules: Arc<dyn Rules>) -> Stored {
         Stored {
             collection,
+            own_store: None,
             rules,
             api_version: None,
             converter: None,
@@ -143,6 +146,10 @@ impl Call<'_> {
         Ok(Some(Current { stored, value }))
     }
 
+    pub(crate) fn store(&self) -> &Store {
+        self.resource.storage().ok().and_then(|storage| storage.own_store.as_ref()).unwrap_or(&self.registry.store)
+    }
+
     pub(crate) fn not_found(&self) -> Status {
         Status::not_found(&self.resource.id, self.name)
     }
@@ -170,7 +177,7 @@ impl Call<'_> {
         }
     }
 
-    async fn commit_with(
+    pub(crate) async fn commit_with(
         &self,
         mut object: Value,
         current: Option<&Current>,
@@ -206,14 +213,14 @@ impl Call<'_> {
     }
 
     /// Removes `current`. The answer is its last state.
-    pub(crate) async fn commit_removal(&self, current: &Current) -> Result<Commit, Status> {
+    pub(crate) async fn commit_removal(&self, current: &Current, charges: Vec<Charge>) -> Result<Commit, Status> {
         if self.is_dry_run() {
             return Ok(Commit::Done(Item::Tree(current.value.clone())));
         }
         let (collection, stored) = (self.resource.storage()?.collection.clone(), &current.stored);
         let (key, expect) = (stored.key().clone(), Expect::Revision(stored.revision()));
         let write = Write { collection, key, expect, draft: stored.to_draft(), delete: true };
-        self.write(write, Vec::new(), None, Some(current)).await
+        self.write(write, charges, None, Some(current)).await
     }
 
     async fn write(
@@ -225,7 +232,7 @@ impl Call<'_> {
     ) -> Result<Commit, Status> {
         let (storage, is_removal) = (self.resource.storage()?, write.delete);
         let began = Instant::now();
-        let outcome = write_charged(&self.registry.store, write, charges).await;
+        let outcome = write_charged(self.store(), write, charges).await;
         let (taken, id) = (began.elapsed(), &self.resource.id);
         let operation = if is_removal { "delete" } else { current.map_or("create", |_| "update") };
         crate::metrics::COMMITS.with([operation, &id.group, &id.resource]).observe(taken.as_secs_f64());

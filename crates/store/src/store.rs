@@ -30,8 +30,13 @@ impl Store {
     }
 
     pub fn in_memory_with(limits: Limits) -> Store {
+        Store::in_memory_from(1, limits)
+    }
+
+    /// With revisions that start above those of an earlier store, whose watchers must then list again.
+    pub fn in_memory_from(revision: Revision, limits: Limits) -> Store {
         let encodings = Encodings::new(limits.alternate_bytes);
-        let committer = committer(Memory, Collections::new(1, HashMap::default()), encodings, limits);
+        let committer = committer(Memory, Collections::new(revision, HashMap::default()), encodings, limits);
         Store::new(committer.collections.clone(), committer.schedule.clone(), Writer::inline(committer))
     }
 

@@ -25,7 +25,7 @@ impl<'a> Access<'a> {
         Access { call: *call, answered: Mutex::default(), postponed: Mutex::default() }
     }
 
-    pub(super) async fn evaluate<T>(
+    pub async fn evaluate<T>(
         &self,
         attempt: &Attempt<'_>,
         target: &Target,
@@ -41,14 +41,19 @@ impl<'a> Access<'a> {
     pub async fn settle<T>(&self, evaluate: impl Fn() -> T) -> T {
         loop {
             let result = evaluate();
-            let postponed = std::mem::take(&mut *self.postponed.lock());
-            if postponed.is_empty() {
+            if !self.catch_up().await {
                 return result;
             }
-            for question in postponed {
-                self.decide(&question).await;
-            }
         }
+    }
+
+    /// Answers the questions that had to wait, and says whether there were any.
+    pub async fn catch_up(&self) -> bool {
+        let postponed = std::mem::take(&mut *self.postponed.lock());
+        for question in &postponed {
+            self.decide(question).await;
+        }
+        !postponed.is_empty()
     }
 
     async fn decide(&self, question: &AccessRequest) -> Decision {

@@ -13,7 +13,7 @@ mod webhooks;
 
 pub use access::Access;
 pub(crate) use policies::{MutatingPolicies, ValidatingPolicies};
-pub use target::{admission_request, endpoint};
+pub use target::{Objects, Target, equivalents, request_options};
 pub(crate) use webhooks::{MutatingWebhooks, ValidatingWebhooks};
 
 const GROUP: &str = "admissionregistration.k8s.io";

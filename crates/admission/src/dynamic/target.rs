@@ -9,13 +9,13 @@ use wherry_registry::{Call, Kind, Resource};
 
 /// The version that a rule matched.
 #[derive(Clone)]
-pub(super) enum Target {
+pub enum Target {
     Requested,
     Equivalent(Arc<Resource>),
 }
 
 /// The objects of a request in a target's version. One that the operation lacks is null.
-pub(super) struct Objects {
+pub struct Objects {
     pub new: Value,
     pub old: Value,
 }
@@ -25,7 +25,7 @@ pub(super) fn namespace_of<'a>(attempt: &Attempt<'a>) -> &'a str {
     if attempt.concerns("", "namespaces") { attempt.name } else { attempt.call.namespace }
 }
 
-pub fn endpoint<'a>(attempt: &'a Attempt<'a>) -> Endpoint<'a> {
+pub(super) fn endpoint<'a>(attempt: &'a Attempt<'a>) -> Endpoint<'a> {
     let resource = attempt.call.resource;
     Endpoint {
         operation: attempt.operation.as_str(),
@@ -38,13 +38,8 @@ pub fn endpoint<'a>(attempt: &'a Attempt<'a>) -> Endpoint<'a> {
     }
 }
 
-/// An `AdmissionRequest` in the version that it was made in, without its UID and its objects.
-pub fn admission_request(attempt: &Attempt<'_>) -> Value {
-    Target::Requested.request(attempt)
-}
-
 /// The other endpoints that lead to the same stored objects.
-pub(super) fn equivalents(call: &Call<'_>) -> Vec<Arc<Resource>> {
+pub fn equivalents(call: &Call<'_>) -> Vec<Arc<Resource>> {
     let (catalog, id) = (call.registry.catalog.snapshot(), &call.resource.id);
     let groups: &[&str] = match (id.group.as_str(), id.resource.as_str()) {
         ("" | "events.k8s.io", "events") => &["", "events.k8s.io"],
@@ -59,7 +54,7 @@ pub(super) fn equivalents(call: &Call<'_>) -> Vec<Arc<Resource>> {
 }
 
 impl Target {
-    fn resource<'a>(&'a self, call: &Call<'a>) -> &'a Resource {
+    pub fn resource<'a>(&'a self, call: &Call<'a>) -> &'a Resource {
         match self {
             Target::Requested => call.resource,
             Target::Equivalent(resource) => resource,
@@ -107,14 +102,14 @@ impl Target {
             "operation": attempt.operation.as_str(),
             "userInfo": call.user.to_value(),
             "dryRun": call.is_dry_run(),
-            "options": options(attempt),
+            "options": request_options(attempt),
         });
         request.make_map().retain(|_, member| member.as_str() != Some(""));
         request
     }
 }
 
-fn options(attempt: &Attempt<'_>) -> Value {
+pub fn request_options(attempt: &Attempt<'_>) -> Value {
     match attempt.operation {
         Operation::Create => attempt.call.options.to_value("CreateOptions"),
         Operation::Update => attempt.call.options.to_value("UpdateOptions"),

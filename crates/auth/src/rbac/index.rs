@@ -109,6 +109,10 @@ pub(super) struct Bindings {
 }
 
 impl Bindings {
+    pub fn namespaces(&self) -> impl Iterator<Item = &Str> {
+        self.by_namespace.keys()
+    }
+
     pub fn grants<'a>(&'a self, user: &'a User, namespace: &str) -> impl Iterator<Item = &'a Arc<Grant>> + use<'a> {
         self.by_namespace.get(namespace).into_iter().flat_map(|scope| {
             let through_groups = user.groups.iter().filter_map(|group| scope.groups.get(group));

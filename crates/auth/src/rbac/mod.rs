@@ -12,7 +12,7 @@ pub(crate) use index::Grant;
 use index::{Bindings, Roles};
 pub use rule::Rule;
 use wherry_object::gofmt::{self, Quoted};
-use wherry_object::{GroupResource, Status, Value, format_str};
+use wherry_object::{GroupResource, Status, Str, Value, format_str};
 use wherry_store::{Key, Mirror, Store};
 
 use crate::{Attributes, Decision, Reason, User};
@@ -59,6 +59,18 @@ impl Rbac {
             None if errors.is_empty() => Decision::NoOpinion(Reason::default()),
             None => Decision::NoOpinion(format_str!("RBAC: {}", gofmt::aggregate(errors)).into()),
         }
+    }
+
+    /// The Roles, each as `namespace:name`, and the ClusterRoles that any binding gives to the user.
+    pub fn held_roles(&self, user: &User) -> (Vec<Str>, Vec<Str>) {
+        let mut held = std::collections::BTreeSet::new();
+        for bindings in [&self.cluster_bindings, &self.bindings] {
+            let bindings = bindings.read();
+            held.extend(bindings.namespaces().flat_map(|it| bindings.grants(user, it)).map(|grant| grant.role.clone()));
+        }
+        let (cluster_roles, roles): (Vec<_>, Vec<_>) = held.into_iter().partition(|role| role.namespace.is_empty());
+        let roles = roles.iter().map(|role| format_str!("{}:{}", role.namespace, role.name));
+        (roles.collect(), cluster_roles.into_iter().map(|role| role.name).collect())
     }
 
     /// With an empty namespace, only what holds everywhere.

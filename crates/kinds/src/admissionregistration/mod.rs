@@ -2,6 +2,7 @@
 
 mod expressions;
 mod matching;
+mod mutating_policies;
 mod policies;
 mod webhooks;
 
@@ -16,6 +17,8 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
         Resource::stored(store, "validatingwebhookconfigurations", webhooks::ValidatingConfigurations),
         Resource::stored(store, "validatingadmissionpolicies", policies::Policies),
         Resource::stored(store, "validatingadmissionpolicybindings", policies::Bindings),
+        Resource::stored(store, "mutatingadmissionpolicies", mutating_policies::Policies),
+        Resource::stored(store, "mutatingadmissionpolicybindings", mutating_policies::Bindings),
     ];
     resources.map(|resource| resource.category("api-extensions")).into()
 }

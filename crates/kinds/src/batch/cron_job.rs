@@ -2,7 +2,7 @@ use wherry_registry::table::since;
 use wherry_views::batch_v1::{CronJob, CronJobMut, CronJobSpec};
 
 use super::job_spec::{default_job_spec, validate_job_spec, warn_about_job_spec};
-use super::schedule::{check_schedule, time_zone_problems};
+use super::schedule::{Schedule, time_zone_problems};
 use crate::checks::{require, require_one_of};
 use crate::pod::{Templates, prepare_template, warn_about_name};
 use crate::prelude::*;
@@ -107,7 +107,7 @@ fn names_zone(spec: CronJobSpec<'_>) -> bool {
 fn validate_schedule(errs: &mut FieldErrors, spec: CronJobSpec<'_>, old: Option<CronJobSpec<'_>>) {
     let (schedule, zone) = (spec.schedule(), spec.time_zone());
     if require(errs, schedule) {
-        errs.invalid_each(schedule, check_schedule(schedule.get()).err());
+        errs.invalid_each(schedule, Schedule::parse(schedule.get()).err());
     }
     if names_zone(spec) && !old.is_some_and(names_zone) {
         errs.invalid(schedule, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead");

@@ -8,7 +8,7 @@ mod job_selector;
 mod job_spec;
 mod job_status;
 mod job_update;
-mod schedule;
+pub(crate) mod schedule;
 
 use wherry_registry::Resource;
 

@@ -3,7 +3,7 @@ use wherry_object::{Reason, Status, Value, value};
 use wherry_views::View;
 use wherry_views::meta_v1::{self, ObjectMeta};
 
-use crate::admission::{Attempt, Operation};
+use crate::admission::{Attempt, Charge, Operation};
 use crate::options::{DeleteOptions, ListOptions, WriteOptions};
 use crate::storage::{Commit, Current};
 use crate::{Call, Item, Listing, Outcome, Propagation, Rules};
@@ -67,23 +67,27 @@ impl Call<'_> {
         let pending =
             |item| Outcome { code: if options.orphan_dependents().opt() == Some(false) { 202 } else { 200 }, item };
         let plan = plan(&*storage.rules, &current.value, options, Timestamp::now());
-        if !matches!(plan, Plan::Nothing) {
-            self.admit_deletion(&current.value, options).await?;
-        }
+        let charges = match plan {
+            Plan::Nothing => Vec::new(),
+            _ => self.admit_deletion(&current.value, options).await?,
+        };
+        let mut charges_left = Vec::new();
         match plan {
             Plan::Nothing => return Ok(Some(pending(Item::Tree(current.value)))),
             Plan::Mark(marked) => {
-                let Commit::Done(item) = self.commit(marked, Some(&current)).await? else { return Ok(None) };
+                let Commit::Done(item) = self.commit_with(marked, Some(&current), charges).await? else {
+                    return Ok(None);
+                };
                 return Ok(Some(pending(item)));
             }
-            Plan::MarkAndRemove(marked) => match self.commit(marked, Some(&current)).await? {
+            Plan::MarkAndRemove(marked) => match self.commit_with(marked, Some(&current), charges).await? {
                 Commit::Overtaken => return Ok(None),
                 Commit::Done(Item::Stored(stored)) => current = Current { value: stored.parse(), stored },
                 Commit::Done(Item::Tree(value)) => current.value = value,
             },
-            Plan::Remove => {}
+            Plan::Remove => charges_left = charges,
         }
-        let Commit::Done(item) = self.commit_removal(&current).await? else { return Ok(None) };
+        let Commit::Done(item) = self.commit_removal(&current, charges_left).await? else { return Ok(None) };
         if storage.rules.traits().returns_deleted {
             return Ok(Some(Outcome::ok(item)));
         }
@@ -94,14 +98,15 @@ impl Call<'_> {
         Ok(Some(Outcome::success(200, value!({"details": details}))))
     }
 
-    async fn admit_deletion(&self, old: &Value, options: meta_v1::DeleteOptions<'_>) -> Result<(), Status> {
+    async fn admit_deletion(&self, old: &Value, options: meta_v1::DeleteOptions<'_>) -> Result<Vec<Charge>, Status> {
         let attempt = Attempt {
             operation: Operation::Delete,
             delete_options: Some(options.raw()),
             ..Attempt::new(self, self.name, Some(old))
         };
         self.registry.admission.mutate(&attempt, &mut Value::Null).await?;
-        self.registry.admission.validate(&attempt, Value::null()).await
+        self.registry.admission.validate(&attempt, Value::null()).await?;
+        self.registry.admission.charge(&attempt, Value::null()).await
     }
 
     fn check_preconditions(&self, options: meta_v1::DeleteOptions<'_>, object: &Value) -> Result<(), Status> {

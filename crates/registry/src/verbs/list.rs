@@ -117,7 +117,7 @@ impl Call<'_> {
 
     /// Waits until reads see `revision`, or without one, every write that was acknowledged before.
     pub(super) async fn reach(&self, revision: Option<Revision>) -> Result<(), Status> {
-        let store = &self.registry.store;
+        let store = self.store();
         let Some(revision) = revision else {
             store.catch_up().await;
             return Ok(());

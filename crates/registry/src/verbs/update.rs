@@ -165,7 +165,7 @@ impl Call<'_> {
         if !is_released {
             return self.commit_charged(object, Some(current)).await;
         }
-        Ok(match self.commit_removal(current).await? {
+        Ok(match self.commit_removal(current, Vec::new()).await? {
             Commit::Done(_) => Commit::Done(Item::Tree(object)),
             Commit::Overtaken => Commit::Overtaken,
         })

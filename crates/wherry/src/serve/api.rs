@@ -42,6 +42,9 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
     let admission = wherry_admission::chain(&store, &options.admission.enable, &options.admission.disable);
     let extensions = wherry_extensions::Extensions::new(&store);
     let mut resources = wherry_kinds::resources(&context, vec![extensions.resource()]);
+    if !options.has_mutating_admission_policies() {
+        resources.retain(|it| !it.kind.name.starts_with("MutatingAdmissionPolicy"));
+    }
     resources.retain(|it| options.apis.is_enabled(&it.id.group, it.kind.version(), &it.id.resource));
     let registry = Arc::new(Registry {
         catalog: Catalog::new(resources),

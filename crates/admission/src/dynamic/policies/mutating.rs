@@ -9,6 +9,7 @@ use wherry_registry::admission::{Attempt, Plugin};
 use wherry_store::Store;
 
 use super::{Policies, Policy, Step, Task, configuration_error};
+use crate::dynamic::GROUP;
 use crate::dynamic::access::Access;
 use crate::dynamic::compiled::Compile;
 use crate::dynamic::progress::Progress;
@@ -77,7 +78,9 @@ fn adopt(kind: &Kind, mut patched: Value) -> Result<Value, Status> {
 #[async_trait]
 impl Plugin for MutatingPolicies {
     fn mutates(&self, attempt: &Attempt<'_>) -> bool {
-        self.0.any_matches(attempt)
+        // Policies that were stored while the feature was on stay idle while it is off.
+        let is_served = || attempt.call.registry.catalog.find(GROUP, "v1beta1", "mutatingadmissionpolicies").is_some();
+        self.0.any_matches(attempt) && is_served()
     }
 
     async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<(), Status> {

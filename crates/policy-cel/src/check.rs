@@ -1,0 +1,71 @@
+//! What is refused when a policy or an exception is written.
+
+use wherry_cel::{CompileError, Env, Program, Type};
+use wherry_cel_admission::{Mutation, expression_problem};
+use wherry_object::{FieldErrors, FieldPath, Value};
+
+use crate::program::{CONDITION, OPTIONAL_TEXT, TEXT, scope_of};
+use crate::{Sort, kyverno_scope};
+
+fn problem(compiled: &Result<Program, CompileError>, results: &[Type]) -> Option<String> {
+    match (compiled, results.first()) {
+        (Err(cause), _) => Some(cause.to_string()),
+        (Ok(program), Some(wanted)) if !results.contains(program.result_type()) => {
+            Some(format!("output is expected to be of type {wanted}"))
+        }
+        _ => None,
+    }
+}
+
+/// Checks `field` of each member of `spec.list`. Only an `expression` may not be left out.
+fn check_each(errs: &mut FieldErrors, scope: &Env, spec: &Value, [list, field]: [&str; 2], results: &[Type]) {
+    for (index, member) in spec[list].items().iter().enumerate() {
+        let (path, text) = (FieldPath::new("spec").child(list).index(index).child(field), member[field].text());
+        if !text.is_empty() || field == "expression" {
+            errs.invalid_each((path, text), problem(&scope.compile(text), results));
+        }
+    }
+}
+
+/// Finds nothing in an object of another kind.
+pub fn check_policy(policy: &Value) -> FieldErrors {
+    let (mut errs, spec, root) = (FieldErrors::new(), &policy["spec"], FieldPath::new("spec"));
+    let Some(sort) = Sort::of_kind(policy.kind()) else { return errs };
+    let mut scope = scope_of(sort, policy.kind().starts_with("Namespaced"));
+    for (index, variable) in spec["variables"].items().iter().enumerate() {
+        let (path, text) = (root.child("variables").index(index).child("expression"), variable["expression"].text());
+        errs.invalid_each((path, text), problem(&scope.compile_variable(variable["name"].text(), text).program, &[]));
+    }
+    for list in ["matchConditions", "conditions", "validations", "generate"] {
+        check_each(&mut errs, &scope, spec, [list, "expression"], CONDITION);
+    }
+    check_each(&mut errs, &scope, spec, ["validations", "messageExpression"], TEXT);
+    check_each(&mut errs, &scope, spec, ["auditAnnotations", "valueExpression"], OPTIONAL_TEXT);
+    for (index, mutation) in spec["mutations"].items().iter().enumerate() {
+        let is_json_patch = mutation["patchType"] == "JSONPatch";
+        let field = if is_json_patch { "jsonPatch" } else { "applyConfiguration" };
+        let (path, text) = (root.child("mutations").index(index).child(field), mutation[field]["expression"].text());
+        errs.invalid_each(
+            (path, text),
+            expression_problem(&scope.compile(text), &[Mutation::result_type(is_json_patch)]),
+        );
+    }
+    if spec["matchConstraints"]["resourceRules"].is_zero() && spec["evaluation"]["mode"] != "JSON" {
+        errs.required(root.child("matchConstraints"), "a matchConstraints with at least one resource rule is required");
+    }
+    errs
+}
+
+pub fn check_exception(exception: &Value) -> FieldErrors {
+    let (mut errs, spec, path) = (FieldErrors::new(), &exception["spec"], FieldPath::new("spec.policyRefs"));
+    if spec["policyRefs"].is_zero() {
+        errs.invalid((&path, &spec["policyRefs"]), "must specify at least one policy ref");
+    }
+    for (index, reference) in spec["policyRefs"].items().iter().enumerate() {
+        for field in ["name", "kind"].into_iter().filter(|field| reference[*field].is_zero()) {
+            errs.invalid((path.index(index).child(field), ""), format_args!("must specify policy {field}"));
+        }
+    }
+    check_each(&mut errs, &kyverno_scope(false), spec, ["matchConditions", "expression"], CONDITION);
+    errs
+}

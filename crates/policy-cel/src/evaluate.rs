@@ -1,0 +1,221 @@
+//! What each sort of policy makes of a request.
+
+use std::sync::Arc;
+
+use wherry_cel_admission::{Criteria, Endpoint, Inputs};
+use wherry_object::{Map, Value};
+use wherry_policy_engine::{FailureAction, Mutated, Outcome, Request, RuleKind, RuleResult, Session};
+use wherry_schema::Schema;
+
+use crate::policy::Variant;
+use crate::program::Program;
+use crate::{CelException, CelPolicy, Excuse, LookupHost, excuse};
+
+#[derive(Clone, Copy)]
+pub struct CelCase<'a> {
+    /// Its `resource` must be filled in.
+    pub request: &'a Request,
+    pub session: &'a Session,
+    /// Those that refer to other policies are passed over.
+    pub exceptions: &'a [Arc<CelException>],
+    /// For apply configurations on a custom kind.
+    pub schema: Option<&'a Schema>,
+    /// Lets rules match whatever operations they name, as an object that exists already needs.
+    pub ignores_operation: bool,
+}
+
+impl<'a> CelCase<'a> {
+    pub fn new(request: &'a Request, session: &'a Session) -> CelCase<'a> {
+        CelCase { request, session, exceptions: &[], schema: None, ignores_operation: false }
+    }
+}
+
+/// Whether the rules and the selectors of `matchConstraints` match.
+pub fn matches_request(criteria: &Criteria, case: &CelCase<'_>) -> Result<bool, String> {
+    let (request, resource) = (case.request, &case.request.resource);
+    let is_namespace = resource.resource == "namespaces" && resource.group.is_empty();
+    let endpoint = Endpoint {
+        operation: if case.ignores_operation { "" } else { request.operation.as_str() },
+        group: &resource.group,
+        version: &resource.version,
+        resource: &resource.resource,
+        subresource: &request.subresource,
+        is_namespaced: !request.namespace.is_empty() && !is_namespace,
+        name: &request.name,
+    };
+    let labels = || {
+        Ok(match &request.namespace_object {
+            _ if is_namespace => request.subject().labels().clone(),
+            Value::Null => Map::from_iter([("kubernetes.io/metadata.name", &request.namespace)]),
+            namespace => namespace.labels().clone(),
+        })
+    };
+    let selects = || criteria.selects(&endpoint, [&request.object, &request.old_object], labels);
+    Ok(criteria.covers(&endpoint) && selects().map_err(|cause| cause.to_string())?)
+}
+
+impl CelPolicy {
+    /// The form of the policy that is about the request.
+    fn variant(&self, case: &CelCase<'_>) -> Result<Option<&Variant>, String> {
+        if self.is_for_json() {
+            return Ok(self.variants.first());
+        }
+        if !self.is_at_home(case) || self.spec()["matchConstraints"].is_null() {
+            return Ok(None);
+        }
+        for variant in &self.variants {
+            if matches_request(&variant.criteria, case)? {
+                return Ok(Some(variant));
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_at_home(&self, case: &CelCase<'_>) -> bool {
+        self.namespace.is_empty()
+            || self.namespace == case.request.namespace && case.request.parent_kind.kind != "Namespace"
+    }
+
+    /// Calls `judge` unless an exception stands in for it.
+    fn run(
+        &self,
+        variant: &Variant,
+        case: &CelCase<'_>,
+        kind: RuleKind,
+        judge: impl FnOnce(&Program, Inputs<'_>) -> Result<RuleResult, String>,
+    ) -> Result<RuleResult, String> {
+        let (request, host) = (case.request, LookupHost::new(case.session, &self.namespace));
+        let as_value = || request.to_value();
+        let inputs = Inputs {
+            namespace: &request.namespace_object,
+            host: Some(&host),
+            ..Inputs::new(&request.object, &request.old_object, &as_value)
+        };
+        match excuse(case.exceptions, &self.source, kind, inputs)? {
+            Excuse::Whole(result) => Ok(result),
+            Excuse::Allowances(allowances) => {
+                let program = variant.program(self);
+                let result = judge(program, Inputs { variables: &program.variables, more: &[allowances], ..inputs })?;
+                Ok(RuleResult { generated: host.into_generated(), ..result })
+            }
+        }
+    }
+
+    fn run_if_matched(
+        &self,
+        case: &CelCase<'_>,
+        kind: RuleKind,
+        judge: impl FnOnce(&Program, Inputs<'_>) -> Result<RuleResult, String>,
+    ) -> Option<RuleResult> {
+        Some(match self.variant(case).transpose()? {
+            Ok(variant) => self.run(variant, case, kind, judge).unwrap_or_else(|cause| failure(kind, cause)),
+            Err(cause) => {
+                RuleResult::new("match", kind, Outcome::Error, format!("failed to execute matching: {cause}"))
+            }
+        })
+    }
+
+    /// A policy in JSON mode takes its document as the request's object.
+    pub fn validate(&self, case: &CelCase<'_>) -> Option<RuleResult> {
+        let result = |outcome, message| RuleResult::new("", RuleKind::Validate, outcome, message);
+        let judge = |program: &Program, inputs: Inputs<'_>| {
+            inputs.with_evaluator(|evaluator| {
+                if !program.conditions.hold(evaluator).or_else(|cause| self.unless_ignored(cause))? {
+                    return Ok(skipped(RuleKind::Validate));
+                }
+                Ok(match program.validations.first_failure(evaluator)? {
+                    Some((message, properties)) => RuleResult { properties, ..result(Outcome::Fail, message) },
+                    None => result(Outcome::Pass, "success".into()),
+                })
+            })
+        };
+        let action = if self.has_action("Deny") { FailureAction::Enforce } else { FailureAction::Audit };
+        Some(RuleResult { action, ..self.run_if_matched(case, RuleKind::Validate, judge)? })
+    }
+
+    fn unless_ignored(&self, cause: String) -> Result<bool, String> {
+        if self.ignores_errors() { Ok(false) } else { Err(cause) }
+    }
+
+    /// The results are empty if the policy is not about the request.
+    pub fn mutate(&self, case: &CelCase<'_>) -> Mutated {
+        let mut object = case.request.object.clone();
+        let result = self
+            .run_if_matched(case, RuleKind::Mutate, |program, inputs| self.patch(program, inputs, case, &mut object));
+        Mutated { object, results: result.into_iter().collect() }
+    }
+
+    /// For an existing object, which `targetMatchConstraints` choose.
+    pub fn mutate_target(&self, case: &CelCase<'_>) -> Mutated {
+        let (case, mut object) = (&CelCase { ignores_operation: true, ..*case }, case.request.object.clone());
+        let patch = |program: &Program, inputs: Inputs<'_>| self.patch(program, inputs, case, &mut object);
+        let result = match matches_request(self.target_criteria(), case).map(|matches| matches && self.is_at_home(case))
+        {
+            Ok(false) => None,
+            Ok(true) => Some(self.run(&self.variants[0], case, RuleKind::Mutate, patch)),
+            Err(cause) => Some(Err(cause)),
+        };
+        Mutated {
+            object,
+            results: Vec::from_iter(result.map(|it| it.unwrap_or_else(|cause| failure(RuleKind::Mutate, cause)))),
+        }
+    }
+
+    /// Changes `object` only if every mutation succeeds.
+    fn patch(
+        &self,
+        program: &Program,
+        inputs: Inputs<'_>,
+        case: &CelCase<'_>,
+        object: &mut Value,
+    ) -> Result<RuleResult, String> {
+        let hold = inputs.with_evaluator(|evaluator| program.conditions.hold(evaluator));
+        if !hold.or_else(|cause| self.unless_ignored(cause))? || object.is_null() {
+            return Ok(skipped(RuleKind::Mutate));
+        }
+        let mut patched = object.clone();
+        for mutation in &program.mutations {
+            patched = mutation.apply(Inputs { object: &patched, ..inputs }, case.schema)?;
+        }
+        *object = patched;
+        Ok(RuleResult::new("", RuleKind::Mutate, Outcome::Pass, "success"))
+    }
+
+    /// Whether the request sets off background work: `pass` if so, and `skip` if a condition or an exception says no.
+    pub fn triggers(&self, case: &CelCase<'_>, kind: RuleKind) -> Option<RuleResult> {
+        self.run_if_matched(case, kind, |program, inputs| {
+            let hold = inputs.with_evaluator(|evaluator| program.conditions.hold(evaluator))?;
+            Ok(if hold { RuleResult::new("", kind, Outcome::Pass, "success") } else { skipped(kind) })
+        })
+    }
+
+    /// The objects that should exist are in the result's `generated`.
+    pub fn generate(&self, case: &CelCase<'_>) -> Option<RuleResult> {
+        self.run_if_matched(case, RuleKind::Generate, |program, inputs| {
+            inputs.with_evaluator(|evaluator| {
+                if !program.conditions.hold(evaluator)? {
+                    return Ok(skipped(RuleKind::Generate));
+                }
+                program.generations.run(evaluator)?;
+                Ok(RuleResult::new(self.name(), RuleKind::Generate, Outcome::Pass, "policy evaluated successfully"))
+            })
+        })
+    }
+
+    /// Whether a DeletingPolicy wants the request's object gone.
+    pub fn deletes(&self, case: &CelCase<'_>) -> Result<bool, String> {
+        match self.triggers(&CelCase { ignores_operation: true, ..*case }, RuleKind::Validate) {
+            Some(result) if result.outcome == Outcome::Error => Err(result.message.into()),
+            result => Ok(result.is_some_and(|it| it.outcome == Outcome::Pass && it.exceptions.is_empty())),
+        }
+    }
+}
+
+fn skipped(kind: RuleKind) -> RuleResult {
+    RuleResult::new("", kind, Outcome::Skip, "skip")
+}
+
+fn failure(kind: RuleKind, cause: String) -> RuleResult {
+    let step = if kind == RuleKind::Validate { "load context" } else { "evaluate policy" };
+    RuleResult::new("evaluation", kind, Outcome::Error, format!("failed to {step}: {cause}"))
+}

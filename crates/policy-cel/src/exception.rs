@@ -1,0 +1,66 @@
+//! PolicyException of `policies.kyverno.io`.
+
+use std::sync::Arc;
+
+use wherry_cel_admission::Inputs;
+use wherry_object::{Value, format_str, gofmt, value};
+use wherry_policy_engine::{Outcome, RuleKind, RuleResult};
+
+use crate::{Conditions, kyverno_scope};
+
+const PRIORITY: &str = "polex.kyverno.io/priority";
+
+pub struct CelException {
+    pub source: Value,
+    conditions: Conditions,
+}
+
+/// What the exceptions make of a request.
+pub enum Excuse {
+    /// The policy does not run, and this is its result.
+    Whole(RuleResult),
+    /// The policy runs with this as its input `exceptions`.
+    Allowances(Value),
+}
+
+impl CelException {
+    pub fn compile(source: &Value) -> CelException {
+        let conditions = Conditions::compile(&kyverno_scope(false), &source["spec"]["matchConditions"]);
+        CelException { source: source.clone(), conditions }
+    }
+
+    pub fn refers_to(&self, policy: &Value) -> bool {
+        let is_named = |it: &Value| it["name"] == policy.name() && it.kind() == policy.kind();
+        self.source["spec"]["policyRefs"].items().iter().any(is_named)
+    }
+}
+
+/// Puts a request to those of `exceptions` that refer to `policy`.
+pub fn excuse(
+    exceptions: &[Arc<CelException>],
+    policy: &Value,
+    kind: RuleKind,
+    inputs: Inputs<'_>,
+) -> Result<Excuse, String> {
+    let mut matching = Vec::new();
+    for exception in exceptions.iter().filter(|exception| exception.refers_to(policy)) {
+        if inputs.with_evaluator(|evaluator| exception.conditions.hold(evaluator))? {
+            matching.push(&exception.source);
+        }
+    }
+    let all = |list: &str| Value::from_iter(matching.iter().flat_map(|it| it["spec"][list].items()));
+    let (images, values) = (all("images"), all("allowedValues"));
+    let priority = |it: &&&Value| it.metadata()["labels"][PRIORITY].text().parse::<u32>().unwrap_or(0);
+    let Some(decisive) = matching.iter().rev().max_by_key(priority).filter(|_| images.is_zero() && values.is_zero())
+    else {
+        return Ok(Excuse::Allowances(value!({"allowedImages": images, "allowedValues": values})));
+    };
+    let key = |it: &&Value| {
+        if it.namespace().is_empty() { it.name().into() } else { format_str!("{}/{}", it.namespace(), it.name()) }
+    };
+    let exceptions = Vec::from_iter(matching.iter().map(key));
+    let (outcome, verb) =
+        if decisive["spec"]["reportResult"] == "pass" { (Outcome::Pass, "passed") } else { (Outcome::Skip, "skipped") };
+    let message = format!("rule is {verb} due to policy exception: {}", gofmt::join(&exceptions, ", "));
+    Ok(Excuse::Whole(RuleResult { exceptions, ..RuleResult::new("exception", kind, outcome, message) }))
+}

@@ -1,0 +1,31 @@
+//! Kyverno's CEL policies: ValidatingPolicy, MutatingPolicy, GeneratingPolicy, DeletingPolicy and their namespaced
+//! forms. Does no I/O: look-ups go to a [`Session`](wherry_policy_engine::Session), and every method is synchronous.
+//!
+//! ```text
+//! check_policy(&Value), check_exception(&Value) -> FieldErrors
+//! CelPolicy::compile(&Value) -> Option<CelPolicy>      CelException::compile(&Value)
+//! let case = CelCase { exceptions, ..CelCase::new(&request, &session) };
+//! session.resolve(|| policy.validate(&case)).await -> Option<RuleResult>     None: the policy is not about it
+//! policy.mutate(&case), policy.mutate_target(&case) -> Mutated
+//! policy.generate(&case) -> Option<RuleResult>         policy.deletes(&case) -> Result<bool, String>
+//! ```
+//!
+//! Invariant: an expression that cannot be evaluated gives the outcome `error`, never `pass`.
+//! Invariant: a namespaced policy judges, reads and generates only in its own namespace.
+
+pub mod autogen;
+mod check;
+mod evaluate;
+mod exception;
+mod host;
+mod library;
+mod policy;
+mod program;
+
+pub use check::{check_exception, check_policy};
+pub use evaluate::{CelCase, matches_request};
+pub use exception::{CelException, Excuse, excuse};
+pub use host::LookupHost;
+pub use library::kyverno_scope;
+pub use policy::{CelPolicy, Sort};
+pub use program::{Conditions, Validations};

@@ -1,0 +1,40 @@
+//! The functions that Kyverno adds to those of Kubernetes.
+
+mod data;
+mod images;
+mod math;
+mod outside;
+
+use std::sync::LazyLock;
+
+use wherry_cel::library::Library;
+use wherry_cel::{Env, Type};
+use wherry_cel_admission::admission_scope;
+
+fn library(parts: &[fn(&mut Library)]) -> Library {
+    let mut library = Library::default();
+    parts.iter().for_each(|declare| declare(&mut library));
+    library
+}
+
+/// The scope of every CEL policy. Its one input beyond those of `admission_scope` is `exceptions`.
+pub fn kyverno_scope(is_namespaced: bool) -> Env {
+    static COMMON: LazyLock<Library> =
+        LazyLock::new(|| library(&[data::declare, images::declare, math::declare, outside::declare]));
+    static ANYWHERE: LazyLock<Library> = LazyLock::new(|| library(&[|it| outside::declare_resources(it, ", string")]));
+    static AT_HOME: LazyLock<Library> = LazyLock::new(|| library(&[|it| outside::declare_resources(it, "")]));
+    let texts = || Type::list(Type::String);
+    admission_scope(Env::for_stored_expressions(), false, false)
+        .with_input(
+            "exceptions",
+            Type::object("libs.Exception", [("allowedImages", texts()), ("allowedValues", texts())]),
+        )
+        .with_library(&COMMON)
+        .with_library(if is_namespaced { &AT_HOME } else { &ANYWHERE })
+        .with_bind()
+}
+
+pub(crate) fn generator() -> &'static Library {
+    static LIBRARY: LazyLock<Library> = LazyLock::new(|| library(&[outside::declare_generator]));
+    &LIBRARY
+}

@@ -1,0 +1,61 @@
+//! Functions that the [`LookupHost`](crate::LookupHost) answers.
+
+use wherry_cel::library::{Invocation, Library};
+use wherry_cel::{EvalError, Opaque, Price, Val};
+use wherry_object::Value;
+
+const UNIT: Price = Price::UNIT;
+const OBJECT: &str = "map(string, dyn)";
+const CLIENT: &str = "http.Context";
+
+/// What `http.Client` gives: the authorities to trust, in PEM.
+#[derive(Debug)]
+struct Client(String);
+
+impl Opaque for Client {
+    fn type_name(&self) -> &'static str {
+        CLIENT
+    }
+}
+
+fn http<'a>(call: &Invocation<'a, '_>, function: &str) -> Result<Val<'a>, EvalError> {
+    let client = call.opaque::<Client>(0).ok();
+    let trusted = Ok(Value::from(client.map_or("", |it| it.0.as_str())));
+    let args = call.args[usize::from(client.is_some())..].iter().map(Val::to_value);
+    call.ask_host_with(function, &[trusted].into_iter().chain(args).collect::<Result<Vec<_>, _>>()?)
+}
+
+pub(super) fn declare(library: &mut Library) {
+    let with_headers = |start: &str| format!("{start} -> dyn; {start}, map(string, string) -> dyn");
+    library.function("http.Get", &with_headers("string"), UNIT, |call| http(call, "http.Get"));
+    library.function("http.Post", &with_headers("string, dyn"), UNIT, |call| http(call, "http.Post"));
+    library.method("Get", &with_headers(&format!("{CLIENT}, string")), UNIT, |call| http(call, "http.Get"));
+    library.method("Post", &with_headers(&format!("{CLIENT}, string, dyn")), UNIT, |call| http(call, "http.Post"));
+    library.function("http.Client", &format!("string -> {CLIENT}"), UNIT, |call| {
+        Ok(Val::opaque(Client(call.text(0)?.into())))
+    });
+    library.function("globalContext.Get", "string -> dyn; string, string -> dyn", UNIT, |call| {
+        call.ask_host("globalContext.Get")
+    });
+    library.function("image.GetMetadata", "string -> dyn", UNIT, |call| call.ask_host("image.GetMetadata"));
+    library.function("resource.ToGVR", &format!("string, string -> {OBJECT}"), UNIT, |call| {
+        call.ask_host("resource.ToGVR")
+    });
+}
+
+/// `namespace` is the parameter that names one, with its comma, or nothing.
+pub(super) fn declare_resources(library: &mut Library, namespace: &str) {
+    let either =
+        |rest: &str| format!("string, string{namespace}{rest} -> {OBJECT}; {OBJECT}{namespace}{rest} -> {OBJECT}");
+    library.function("resource.Get", &either(", string"), UNIT, |call| call.ask_host("resource.Get"));
+    for labels in ["", ", map(string, string)"] {
+        library.function("resource.List", &either(labels), UNIT, |call| call.ask_host("resource.List"));
+    }
+    let post = |namespace| format!("string, string{namespace}, {OBJECT} -> {OBJECT}");
+    let signatures = if namespace.is_empty() { post("") } else { format!("{}; {}", post(""), post(namespace)) };
+    library.function("resource.Post", &signatures, UNIT, |call| call.ask_host("resource.Post"));
+}
+
+pub(super) fn declare_generator(library: &mut Library) {
+    library.function("generator.Apply", "string, list(dyn) -> bool", UNIT, |call| call.ask_host("generator.Apply"));
+}

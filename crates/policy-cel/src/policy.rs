@@ -1,0 +1,144 @@
+//! A policy's settings, and the variants of it that autogen makes.
+
+use std::sync::OnceLock;
+
+use wherry_cel_admission::Criteria;
+use wherry_object::{Str, Value};
+
+use crate::autogen;
+use crate::program::Program;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sort {
+    Validating,
+    Mutating,
+    Generating,
+    Deleting,
+}
+
+impl Sort {
+    pub fn of_kind(kind: &str) -> Option<Sort> {
+        match kind.strip_prefix("Namespaced").unwrap_or(kind) {
+            "ValidatingPolicy" => Some(Sort::Validating),
+            "MutatingPolicy" => Some(Sort::Mutating),
+            "GeneratingPolicy" => Some(Sort::Generating),
+            "DeletingPolicy" => Some(Sort::Deleting),
+            _ => None,
+        }
+    }
+}
+
+pub struct CelPolicy {
+    pub sort: Sort,
+    pub source: Value,
+    /// Empty unless the kind is a namespaced one.
+    pub namespace: Str,
+    /// The policy as written, and then its forms for pod controllers.
+    pub(crate) variants: Vec<Variant>,
+    targets: Option<Criteria>,
+}
+
+pub(crate) struct Variant {
+    pub criteria: Criteria,
+    spec: Value,
+    /// Compiled on first use, since most clusters never make some of the kinds that autogen covers.
+    program: OnceLock<Program>,
+}
+
+impl Variant {
+    fn new(spec: Value) -> Variant {
+        Variant { criteria: Criteria::of_match_resources(&spec["matchConstraints"]), spec, program: OnceLock::new() }
+    }
+
+    pub fn program(&self, policy: &CelPolicy) -> &Program {
+        self.program.get_or_init(|| Program::compile(policy.sort, &self.spec, !policy.namespace.is_empty()))
+    }
+}
+
+impl CelPolicy {
+    /// `None` if the object is of another kind. A faulty expression fails when it is evaluated.
+    pub fn compile(source: &Value) -> Option<CelPolicy> {
+        let (sort, spec) = (Sort::of_kind(source.kind())?, &source["spec"]);
+        let generated = autogen::configs(sort, spec);
+        let specs = [spec].into_iter().chain(generated.values().map(|config| &config["spec"]));
+        let targets = &spec["targetMatchConstraints"];
+        Some(CelPolicy {
+            sort,
+            source: source.clone(),
+            namespace: match source.namespace() {
+                _ if !source.kind().starts_with("Namespaced") => Str::default(),
+                "" => Str::new_static("default"),
+                namespace => namespace.into(),
+            },
+            variants: specs.cloned().map(Variant::new).collect(),
+            targets: (!targets["resourceRules"].is_zero()).then(|| Criteria::of_match_resources(targets)),
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        self.source.name()
+    }
+
+    pub fn spec(&self) -> &Value {
+        &self.source["spec"]
+    }
+
+    /// The criteria of the policy and of its forms for pod controllers.
+    pub fn criteria(&self) -> impl Iterator<Item = &Criteria> {
+        self.variants.iter().map(|variant| &variant.criteria)
+    }
+
+    /// Which existing objects a MutatingPolicy changes.
+    pub fn target_criteria(&self) -> &Criteria {
+        self.targets.as_ref().unwrap_or(&self.variants[0].criteria)
+    }
+
+    pub fn has_targets(&self) -> bool {
+        self.targets.is_some()
+    }
+
+    fn switch(&self, name: &str) -> Option<bool> {
+        self.spec()["evaluation"][name]["enabled"].as_bool()
+    }
+
+    /// Whether it judges any JSON document, and no request.
+    pub fn is_for_json(&self) -> bool {
+        self.spec()["evaluation"]["mode"] == "JSON"
+    }
+
+    pub fn runs_at_admission(&self) -> bool {
+        self.sort != Sort::Deleting && !self.is_for_json() && self.switch("admission").unwrap_or(true)
+    }
+
+    pub fn runs_in_background(&self) -> bool {
+        !self.is_for_json() && self.switch("background").unwrap_or(true)
+    }
+
+    pub fn mutates_existing(&self) -> bool {
+        self.switch("mutateExisting") == Some(true)
+    }
+
+    pub fn generates_existing(&self) -> bool {
+        self.switch("generateExisting") == Some(true)
+    }
+
+    pub fn synchronizes(&self) -> bool {
+        self.switch("synchronize") == Some(true)
+    }
+
+    pub fn orphans_downstream(&self) -> bool {
+        self.switch("orphanDownstreamOnPolicyDelete") == Some(true)
+    }
+
+    pub fn ignores_errors(&self) -> bool {
+        self.spec()["failurePolicy"] == "Ignore"
+    }
+
+    /// `Deny`, `Audit` or `Warn`. A policy that names none denies.
+    pub fn has_action(&self, action: &str) -> bool {
+        match self.spec()["validationActions"].items() {
+            [] => action == "Deny",
+            actions => actions.iter().any(|it| *it == action),
+        }
+    }
+}

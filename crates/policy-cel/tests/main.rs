@@ -1,0 +1,138 @@
+//! Each sort of policy, over plain requests.
+#![expect(clippy::unwrap_used, reason = "the helpers of tests fail as tests do")]
+
+use std::sync::Arc;
+
+use wherry_object::{Value, value, yaml};
+use wherry_policy_cel::{CelCase, CelException, CelPolicy, check_policy};
+use wherry_policy_engine::{Gvr, NoLookups, Outcome, Request, RuleResult, Session};
+
+fn source(kind: &str, spec: &str) -> Value {
+    let mut spec = yaml::parse(spec.as_bytes()).unwrap().value;
+    let rule = value!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]});
+    spec.set("matchConstraints", value!({"resourceRules": [rule]}));
+    value!({"kind": kind, "metadata": {"name": "rule", "namespace": "shop"}, "spec": spec})
+}
+
+fn policy(kind: &str, spec: &str) -> CelPolicy {
+    let source = source(kind, spec);
+    assert_eq!(check_policy(&source).len(), 0, "{}", check_policy(&source));
+    CelPolicy::compile(&source).unwrap()
+}
+
+fn pod_spec() -> Value {
+    value!({"containers": [{"name": "web", "image": "web:1"}]})
+}
+
+fn pod(namespace: &str) -> Request {
+    let object = value!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a", "namespace": namespace}, "spec": pod_spec()});
+    Request {
+        resource: Gvr { group: "".into(), version: "v1".into(), resource: "pods".into() },
+        ..Request::for_object(object)
+    }
+}
+
+fn deployment() -> Request {
+    let object = value!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": {"template": {"spec": pod_spec()}}});
+    let resource = Gvr { group: "apps".into(), version: "v1".into(), resource: "deployments".into() };
+    Request { resource, ..Request::for_object(object) }
+}
+
+fn on<T>(request: &Request, run: impl FnOnce(CelCase<'_>) -> T) -> T {
+    run(CelCase::new(request, &Session::new(Arc::new(NoLookups))))
+}
+
+fn validate(policy: &CelPolicy, request: &Request) -> Option<RuleResult> {
+    on(request, |case| policy.validate(&case))
+}
+
+const PINNED: &str = r#"
+validations:
+- expression: object.spec.containers.all(c, image(c.image).containsDigest() || c.image in exceptions.allowedImages)
+  messageExpression: "'pin ' + object.spec.containers[0].name"
+"#;
+
+#[test]
+fn a_rule_for_pods_covers_their_controllers() {
+    let pinned = policy("ValidatingPolicy", PINNED);
+    for request in [pod("shop"), deployment()] {
+        let result = validate(&pinned, &request).unwrap();
+        assert_eq!((result.outcome, result.message.as_str()), (Outcome::Fail, "pin web"));
+    }
+    let only_jobs =
+        policy("ValidatingPolicy", &format!("{PINNED}autogen: {{podControllers: {{controllers: [jobs]}}}}"));
+    assert!(validate(&only_jobs, &deployment()).is_none());
+}
+
+#[test]
+fn an_exception_skips_the_policy_or_widens_it() {
+    let outcome = |images: Value| {
+        let spec = value!({"policyRefs": [{"name": "rule", "kind": "ValidatingPolicy"}], "images": images});
+        let exceptions = &[Arc::new(CelException::compile(&value!({"spec": spec})))];
+        on(&pod("shop"), |case| policy("ValidatingPolicy", PINNED).validate(&CelCase { exceptions, ..case }))
+            .unwrap()
+            .outcome
+    };
+    assert_eq!(
+        [value!([]), value!(["web:1"]), value!(["web:2"])].map(outcome),
+        [Outcome::Skip, Outcome::Pass, Outcome::Fail]
+    );
+}
+
+#[test]
+fn libraries_compute() {
+    for expression in [
+        "sha256('a').startsWith('ca978112') && md5('a').startsWith('0cc175b9') && sha1('a').startsWith('86f7e437')",
+        "math.round(1.256, 2) == 1.26 && math.greatest(1, 7.5, 3) == 7.5 && math.least([4, 2]) == 2",
+        "math.bitShiftLeft(1, 64) == 0 && math.bitNot(0) == -1 && math.abs(-2) == 2",
+        "json.unmarshal('{\"a\": [1]}').a[0] == 1 && yaml.parse('a: b').a == 'b'",
+        "string(base64.decode(base64.encode(b'ab'))) == 'ab' && random('[ab]{3}').size() == 3 && random().size() == 8",
+        "time.toCron(time.truncate(timestamp('2024-02-03T04:05:06Z'), duration('1h'))) == '0 4 3 2 6'",
+        "time.now() > timestamp('2024-01-01T00:00:00Z')",
+        "image('nginx').registry() == 'index.docker.io' && image('a.b/c/d:e').repository() == 'c/d' && !isImage('A B')",
+        "parseServiceAccount('system:serviceaccount:a:b').Namespace == 'a'",
+        "listObjToMap([{'k': 'a'}], [{'v': 1}], 'k', 'v') == {'a': 1} && cel.bind(n, 2, n * n) == 4",
+    ] {
+        let spec = value!({"validations": [{"expression": expression}]}).to_string();
+        let result = validate(&policy("ValidatingPolicy", &spec), &pod("shop")).unwrap();
+        assert_eq!(result.outcome, Outcome::Pass, "{expression}: {}", result.message);
+    }
+}
+
+#[test]
+fn a_failed_look_up_is_an_error() {
+    let reads =
+        policy("ValidatingPolicy", "validations: [{expression: \"resource.Get('v1', 'secrets', 'a', 'b') != {}\"}]");
+    assert_eq!(validate(&reads, &pod("shop")).unwrap().outcome, Outcome::Error);
+}
+
+#[test]
+fn a_mutation_reaches_the_template() {
+    let spec = "mutations: [{patchType: ApplyConfiguration, applyConfiguration: {expression: 'Object{spec: Object.spec{priority: 3}}'}}]";
+    let mutated = on(&deployment(), |case| policy("MutatingPolicy", spec).mutate(&case));
+    assert_eq!(mutated.object["spec"]["template"]["spec"]["priority"], value!(3));
+    assert_eq!(mutated.object["spec"]["template"]["spec"]["containers"], pod_spec()["containers"]);
+}
+
+#[test]
+fn a_namespaced_policy_stays_at_home() {
+    let generate = |target: &str, request: &Request| {
+        let spec = format!("generate: [{{expression: \"generator.Apply('{target}', [{{'kind': 'Secret'}}])\"}}]");
+        on(request, |case| policy("NamespacedGeneratingPolicy", &spec).generate(&case))
+    };
+    assert_eq!(generate("shop", &pod("shop")).unwrap().generated[0].object.namespace(), "shop");
+    assert_eq!(generate("bank", &pod("shop")).unwrap().outcome, Outcome::Error);
+    assert!(generate("shop", &pod("bank")).is_none());
+    let reads = "validations: [{expression: \"resource.Get('v1', 'secrets', 'bank', 'key') != {}\"}]";
+    let errors = check_policy(&source("NamespacedValidatingPolicy", reads)).to_string();
+    assert!(errors.starts_with("spec.validations[0].expression: Invalid value"), "{errors}");
+}
+
+#[test]
+fn conditions_decide_what_is_deleted() {
+    let deletes = |name| {
+        let spec = format!("conditions: [{{expression: \"object.metadata.name == '{name}'\"}}]");
+        on(&pod("shop"), |case| policy("DeletingPolicy", &spec).deletes(&case))
+    };
+    assert_eq!(["a", "b"].map(deletes), [Ok(true), Ok(false)]);
+}
