@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use wherry_auth::Attributes;
+use wherry_auth::user::MASTERS;
 use wherry_object::gofmt::Quoted;
 use wherry_object::{Status, Value};
 use wherry_registry::admission::{Attempt, Operation, Plugin};
@@ -28,6 +29,10 @@ impl SignerPermission {
 
 #[async_trait]
 impl Plugin for SignerPermission {
+    fn name(&self) -> &'static str {
+        if self.verb == "sign" { "CertificateSigning" } else { "CertificateApproval" }
+    }
+
     fn validates(&self, attempt: &Attempt<'_>) -> bool {
         attempt.operation == Operation::Update
             && attempt.call.subresource_name() == self.subresource
@@ -70,7 +75,7 @@ impl Plugin for SubjectRestriction {
         if spec.signer_name() != CLIENT_SIGNER {
             return Ok(());
         }
-        match asks_for_masters(&spec.request().get()) {
+        match subject_of(&spec.request().get()).map(|it| it.groups.iter().any(|group| group == MASTERS)) {
             Some(false) => Ok(()),
             Some(true) => Err(attempt.forbidden(
                 object,
@@ -81,10 +86,18 @@ impl Plugin for SubjectRestriction {
     }
 }
 
-/// `None` if the request, or one of its groups, cannot be read.
-fn asks_for_masters(request: &[u8]) -> Option<bool> {
+pub(crate) struct Subject {
+    pub common_name: String,
+    groups: Vec<String>,
+}
+
+/// `None` if the request, or one of its names, cannot be read.
+pub(crate) fn subject_of(request: &[u8]) -> Option<Subject> {
     let block = Pem::iter_from_buffer(request).next()?.ok()?;
     let (_, request) = X509CertificationRequest::from_der(&block.contents).ok()?;
-    let groups = request.certification_request_info.subject.iter_organization().map(|group| group.as_str().ok());
-    Some(groups.collect::<Option<Vec<_>>>()?.contains(&"system:masters"))
+    let subject = &request.certification_request_info.subject;
+    // Of several common names, Go keeps the last.
+    let common_name = subject.iter_common_name().last().map_or(Some(""), |name| name.as_str().ok())?.into();
+    let groups = subject.iter_organization().map(|group| group.as_str().ok().map(String::from));
+    Some(Subject { common_name, groups: groups.collect::<Option<_>>()? })
 }

@@ -6,17 +6,20 @@ use wherry_registry::admission::{Attempt, Plugin};
 use wherry_views::View;
 use wherry_views::core_v1::{Pod, Toleration};
 
-const SECONDS: i64 = 300;
+use crate::Setup;
 
 pub(crate) struct DefaultTolerationSeconds {
     tolerations: [Value; 2],
 }
 
 impl DefaultTolerationSeconds {
-    pub fn new() -> DefaultTolerationSeconds {
-        let toleration = |key| value!({"key": Value::literal(key), "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": SECONDS});
+    pub fn new(setup: &Setup) -> DefaultTolerationSeconds {
+        let toleration = |key, seconds| value!({"key": Value::literal(key), "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds});
         DefaultTolerationSeconds {
-            tolerations: ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"].map(toleration),
+            tolerations: [
+                toleration("node.kubernetes.io/not-ready", setup.not_ready_toleration_seconds),
+                toleration("node.kubernetes.io/unreachable", setup.unreachable_toleration_seconds),
+            ],
         }
     }
 }

@@ -19,7 +19,7 @@ impl NamespaceLifecycle {
     }
 }
 
-pub(crate) fn find_namespace(namespaces: &Collection, name: &str) -> Result<Arc<Object>, Status> {
+pub fn find_namespace(namespaces: &Collection, name: &str) -> Result<Arc<Object>, Status> {
     namespaces.get("", name).ok_or_else(|| Status::not_found(&GroupResource::new("", "namespaces"), name))
 }
 

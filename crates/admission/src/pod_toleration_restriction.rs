@@ -1,13 +1,16 @@
 //! Gives pods the default tolerations of their namespace, and refuses those that it does not list as allowed.
 
 use async_trait::async_trait;
+use serde::Deserialize;
+use wherry_config::{Document, Problem, Tree};
 use wherry_object::{Status, Value, json, value};
 use wherry_registry::admission::{Attempt, Operation, Plugin};
 use wherry_schema::Numbers;
-use wherry_store::{Collection, Store};
+use wherry_store::Collection;
 use wherry_views::View;
 use wherry_views::core_v1::{Pod, Toleration};
 
+use crate::Setup;
 use crate::namespace_lifecycle::find_namespace;
 use crate::tolerations::{covers, without_redundant};
 
@@ -16,37 +19,50 @@ const ALLOWED: &str = "scheduler.alpha.kubernetes.io/tolerationsWhitelist";
 
 pub(crate) struct PodTolerationRestriction {
     namespaces: Collection,
+    /// These two are for the namespaces without their annotation.
+    defaults: Vec<Value>,
+    allowed: Vec<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Configuration {
+    default: Tree,
+    whitelist: Tree,
+}
+
+impl Document for Configuration {
+    const KIND: &'static str = "Configuration";
+    const API_VERSIONS: &'static [&'static str] = &["podtolerationrestriction.admission.k8s.io/v1alpha1"];
 }
 
 impl PodTolerationRestriction {
-    pub fn new(store: &Store) -> PodTolerationRestriction {
-        PodTolerationRestriction { namespaces: store.collection("namespaces") }
+    pub fn new(setup: &Setup, configuration: Option<&Value>) -> Result<PodTolerationRestriction, Problem> {
+        let read: Configuration = crate::configuration::read(configuration)?;
+        Ok(PodTolerationRestriction {
+            namespaces: setup.store.collection("namespaces"),
+            defaults: normalized(&read.default.0).map_err(|cause| Problem::at("default", cause))?,
+            allowed: normalized(&read.whitelist.0).map_err(|cause| Problem::at("whitelist", cause))?,
+        })
     }
 
-    fn listed_in(&self, annotation: &str, attempt: &Attempt<'_>) -> Result<Vec<Value>, Status> {
+    fn listed_in(&self, annotation: &str, attempt: &Attempt<'_>) -> Result<Option<Vec<Value>>, Status> {
         let namespace = find_namespace(&self.namespaces, attempt.call.namespace)?.tree();
-        parse_tolerations(namespace.metadata()["annotations"][annotation].text())
-            .map_err(|cause| Status::unclassified(format_args!("the namespace's annotation {annotation}: {cause}")))
+        let parse = |text: &Value| match text.text() {
+            "" => Ok(Vec::new()),
+            text => normalized(&json::parse(text.as_bytes()).map_err(|error| error.to_string())?),
+        };
+        let listed = namespace.annotations().get(annotation).map(parse).transpose();
+        listed.map_err(|cause| Status::unclassified(format_args!("the namespace's annotation {annotation}: {cause}")))
     }
 }
 
-fn parse_tolerations(text: &str) -> Result<Vec<Value>, String> {
-    if matches!(text, "" | "null") {
-        return Ok(Vec::new());
-    }
-    let parsed = json::parse(text.as_bytes()).map_err(|error| error.to_string())?;
-    let mut tolerations = parsed.as_list().ok_or("it is not a list")?.to_vec();
+fn normalized(list: &Value) -> Result<Vec<Value>, String> {
+    let mut tolerations = list.as_list().or(list.is_null().then_some(&[])).ok_or("it is not a list")?.to_vec();
     for toleration in &mut tolerations {
         wherry_schema::normalize(Toleration::schema(), toleration, Numbers::Exact).map_err(|it| it.to_string())?;
     }
     Ok(tolerations)
-}
-
-fn is_best_effort(pod: &Value) -> bool {
-    let spec = &pod["spec"];
-    let holders = spec["containers"].items().iter().chain(spec["initContainers"].items()).chain([spec]);
-    let mut amounts = holders.flat_map(|it| [&it["resources"]["requests"], &it["resources"]["limits"]]);
-    amounts.all(|amounts| ["cpu", "memory"].iter().all(|name| matches!(amounts[*name].text(), "" | "0")))
 }
 
 #[async_trait]
@@ -61,8 +77,12 @@ impl Plugin for PodTolerationRestriction {
 
     async fn mutate(&self, attempt: &Attempt<'_>, pod: &mut Value) -> Result<(), Status> {
         let is_new = attempt.operation == Operation::Create;
-        let mut added = if is_new { self.listed_in(DEFAULTS, attempt)? } else { Vec::new() };
-        if !is_best_effort(pod) {
+        let mut added = if is_new {
+            self.listed_in(DEFAULTS, attempt)?.unwrap_or_else(|| self.defaults.clone())
+        } else {
+            Vec::new()
+        };
+        if wherry_kinds::qos_class(Pod::of(pod).spec()) != "BestEffort" {
             added.push(
                 value!({"key": "node.kubernetes.io/memory-pressure", "operator": "Exists", "effect": "NoSchedule"}),
             );
@@ -77,13 +97,14 @@ impl Plugin for PodTolerationRestriction {
     }
 
     async fn validate(&self, attempt: &Attempt<'_>, pod: &Value) -> Result<(), Status> {
-        let allowed = self.listed_in(ALLOWED, attempt)?;
+        let own = self.listed_in(ALLOWED, attempt)?;
+        let (scope, allowed) = own.as_ref().map_or(("cluster", &self.allowed), |own| ("namespace", own));
         let is_allowed = |own| allowed.iter().any(|wide| covers(Toleration::of(wide), own));
         if allowed.is_empty() || Pod::of(pod).spec().tolerations().iter().all(is_allowed) {
             return Ok(());
         }
-        Err(Status::unclassified(
-            "pod tolerations (possibly merged with namespace default tolerations) conflict with its namespace whitelist",
-        ))
+        Err(Status::unclassified(format_args!(
+            "pod tolerations (possibly merged with namespace default tolerations) conflict with its {scope} whitelist"
+        )))
     }
 }

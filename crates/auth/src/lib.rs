@@ -20,6 +20,7 @@ pub use attributes::Attributes;
 pub use authenticator::Authenticator;
 pub use authorizer::{Authorize, Authorizer, Link, Mode};
 pub use decision::{Decision, Reason};
+pub use node::references::kinds_referred_to;
 pub use service_account::ServiceAccountTokens;
 pub use token_file::{TokenFile, TokenFileError};
 pub use user::User;

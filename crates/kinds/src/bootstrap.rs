@@ -9,10 +9,10 @@ use crate::{Settings, cluster, service};
 
 const AUTO_UPDATE: &str = "rbac.authorization.kubernetes.io/autoupdate";
 
-/// Creates what is missing and gives the default roles back what they have lost, all in one commit.
+/// Creates what is missing and gives the default roles back what they have lost, all in one commit with `more`.
 ///
 /// Before that, it frees the addresses and ports that a crash left claimed.
-pub async fn bootstrap(registry: &Registry, settings: &Settings) -> Result<(), Status> {
+pub async fn bootstrap(registry: &Registry, settings: &Settings, more: Vec<Seed>) -> Result<(), Status> {
     service::repair_allocations(registry).await?;
     let namespaces =
         SYSTEM_NAMESPACES.map(|name| value!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
@@ -27,11 +27,12 @@ pub async fn bootstrap(registry: &Registry, settings: &Settings) -> Result<(), S
         );
     }
     seeds.extend(crate::flowcontrol::standard_objects().map(Seed::if_absent));
+    seeds.extend(more);
     registry.plant(seeds).await
 }
 
 /// Only ever adds, so what an administrator has added stays. The annotation lets them opt out.
-fn reconcile_rbac(existing: &mut Value, wanted: &Value) {
+pub fn reconcile_rbac(existing: &mut Value, wanted: &Value) {
     if existing.metadata()["annotations"][AUTO_UPDATE] == "false" {
         return;
     }

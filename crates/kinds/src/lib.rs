@@ -37,8 +37,12 @@ use wherry_registry::Resource;
 use wherry_store::Store;
 
 pub use batch::schedule::Schedule;
-pub use bootstrap::bootstrap;
+pub use bootstrap::{bootstrap, reconcile_rbac};
+pub use cluster::resource_quota::validate_quota_spec;
+pub use pod::qos::qos_class;
+pub use pod::totals as pod_totals;
 pub use settings::Settings;
+pub use volume::storage_class_of;
 
 /// What most modules need to state their rules.
 #[allow(unused_imports, reason = "not every group needs all of it")]

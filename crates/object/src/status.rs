@@ -220,7 +220,7 @@ impl Status {
         let mut status = without_zeros(value!({
             "kind": "Status",
             "apiVersion": "v1",
-            "status": "Failure",
+            "status": if self.code == 200 { "Success" } else { "Failure" },
             "message": &self.message,
             "reason": self.reason.as_str(),
             "code": i64::from(self.code),

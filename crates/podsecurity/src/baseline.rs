@@ -4,7 +4,7 @@ use wherry_object::{Value, gofmt};
 
 use crate::inspection::{Inspection, read};
 use crate::wording::{Culprits, added_capabilities, annotations, noun, quoted, set_to, setters, values};
-use crate::{Control, Holder, Level, Offence};
+use crate::{Control, Holder, Level, Offence, Version};
 
 pub(crate) const SECCOMP_TYPE: &str = "securityContext.seccompProfile.type";
 
@@ -185,8 +185,12 @@ fn inspect_seccomp(pod: &mut Inspection<'_>) {
 
 fn inspect_sysctls(pod: &mut Inspection<'_>) {
     for (index, sysctl) in pod.spec["securityContext"]["sysctls"].items().iter().enumerate() {
-        if !SAFE_SYSCTLS.iter().any(|(name, since)| sysctl["name"] == *name && pod.version.is_at_least(*since)) {
+        if !is_safe_sysctl(sysctl["name"].text(), pod.version) {
             pod.note(Holder::Pod, format!("securityContext.sysctls[{index}].name"), sysctl["name"].text());
         }
     }
+}
+
+pub fn is_safe_sysctl(name: &str, version: Version) -> bool {
+    SAFE_SYSCTLS.iter().any(|(safe, since)| *safe == name && version.is_at_least(*since))
 }

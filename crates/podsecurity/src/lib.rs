@@ -8,7 +8,9 @@ mod restricted;
 mod standard;
 mod wording;
 
+pub use baseline::is_safe_sysctl;
 pub use inspection::{Holder, Offence};
+pub use restricted::SAFE_VOLUMES;
 pub use standard::{Level, Standard, Version};
 use wherry_object::{Value, gofmt};
 

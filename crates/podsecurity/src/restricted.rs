@@ -8,7 +8,7 @@ use crate::wording::{Culprits, added_capabilities, quoted, set_to, setters, valu
 use crate::{Control, Level, Offence};
 
 const DROP: &str = "securityContext.capabilities.drop";
-const SAFE_VOLUMES: [&str; 9] = [
+pub const SAFE_VOLUMES: [&str; 9] = [
     "configMap",
     "csi",
     "downwardAPI",

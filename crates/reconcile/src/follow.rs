@@ -13,6 +13,8 @@ pub(crate) trait Listener: Send + Sync {
     fn changed(&self, collection: &str, event: &Event);
 
     fn missed_changes(&self);
+
+    fn resource_added(&self, collection: &str);
 }
 
 impl<C: Controller> Listener for (Arc<C>, Queue<C::Key>) {
@@ -22,6 +24,10 @@ impl<C: Controller> Listener for (Arc<C>, Queue<C::Key>) {
 
     fn missed_changes(&self) {
         self.1.resurvey();
+    }
+
+    fn resource_added(&self, collection: &str) {
+        self.0.resource_added(collection, &self.1);
     }
 }
 
@@ -46,6 +52,7 @@ fn follow_catalog(registry: &Registry, followed: &mut HashSet<Str>, listener: &A
     for stored in registry.catalog.snapshot().iter().filter_map(|resource| resource.storage().ok()) {
         if followed.insert(stored.collection.name().clone()) {
             follow(stored.collection.clone(), listener);
+            listener.resource_added(stored.collection.name());
         }
     }
 }

@@ -62,5 +62,8 @@ pub trait Controller: Send + Sync + 'static {
     /// Queues the keys that a change concerns. Must be quick.
     fn react(&self, collection: &str, event: &Event, queue: &Queue<Self::Key>);
 
+    /// With [`Sources::All`], hears of a resource that is served from now on.
+    fn resource_added(&self, _collection: &str, _queue: &Queue<Self::Key>) {}
+
     async fn reconcile(&self, client: &Client<'_>, key: &Self::Key) -> Result<Progress, Status>;
 }

@@ -15,6 +15,7 @@ pub struct Client<'a> {
     user: &'a User,
     pub options: WriteOptions,
     pub notes: Notes,
+    admits: bool,
 }
 
 type Path<'a> = (&'a str, &'a str);
@@ -22,7 +23,16 @@ type Path<'a> = (&'a str, &'a str);
 impl<'a> Client<'a> {
     pub fn new(registry: &'a Registry, user: &'a User, manager: &str) -> Client<'a> {
         let options = WriteOptions { manager: manager.into(), ..WriteOptions::default() };
-        Client { registry, user, options, notes: Notes::default() }
+        Client { registry, user, options, notes: Notes::default(), admits: true }
+    }
+
+    /// For start-up, which must not wait on a webhook or a policy.
+    pub fn without_admission(self) -> Client<'a> {
+        Client { admits: false, ..self }
+    }
+
+    pub fn user(&self) -> &'a User {
+        self.user
     }
 
     pub fn registry(&self) -> &'a Registry {
@@ -107,7 +117,7 @@ impl<'a> Client<'a> {
             user: self.user,
             options: &self.options,
             notes: &self.notes,
-            admits: true,
+            admits: self.admits,
         };
         if !call.subresource.map_or(resource.verbs(), |subresource| subresource.verbs).contains(&verb) {
             return Err(Status::method_not_supported(&resource.id, verb));

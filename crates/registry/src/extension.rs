@@ -1,5 +1,7 @@
 //! The ways in which a resource goes beyond storing objects.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use wherry_object::{Status, Value};
 use wherry_schema::Link;
@@ -53,6 +55,38 @@ pub trait Action: Send + Sync {
 #[async_trait]
 pub trait Computed: Printer {
     async fn objects(&self, call: &Call<'_>) -> Result<Vec<Value>, Status>;
+
+    /// For one that takes a POST, and then serves no single object.
+    fn action(&self) -> Option<&dyn Action> {
+        None
+    }
+}
+
+/// Whether a user may see an object.
+pub type Visibility = Arc<dyn Fn(&Object) -> bool + Send + Sync>;
+
+/// Stands in front of a stored resource whose objects are not simply its own, such as a view of another's.
+/// Where a method gives nothing, the request goes on to the store.
+#[async_trait]
+pub trait Facade: Send + Sync {
+    async fn get(&self, _call: &Call<'_>) -> Option<Value> {
+        None
+    }
+
+    /// Narrows lists and watches.
+    fn visibility(&self, _call: &Call<'_>) -> Option<Visibility> {
+        None
+    }
+
+    /// Carries out an admitted create or update, dry or not.
+    async fn write(&self, _call: &Call<'_>, _object: &Value, _old: Option<&Value>) -> Option<Result<Value, Status>> {
+        None
+    }
+
+    /// Carries out an admitted delete.
+    async fn delete(&self, _call: &Call<'_>, _options: &Value) -> Option<Result<(), Status>> {
+        None
+    }
 }
 
 /// Translates between a served version and what the store holds.

@@ -33,7 +33,7 @@ pub use call::{Call, Notes};
 pub use catalog::{Catalog, Resources};
 pub use client::Client;
 pub use decode::Format;
-pub use extension::{Action, Claim, Computed, Converter, Hooks};
+pub use extension::{Action, Claim, Computed, Converter, Facade, Hooks, Visibility};
 pub use identifiers::{new_uid, random_suffix};
 pub use kind::{Form, Kind, maturity};
 pub use resource::{Handler, Resource, Subresource, SubresourceHandler};

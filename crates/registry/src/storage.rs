@@ -8,7 +8,7 @@ use wherry_schema::{Link, Schema};
 use wherry_store::{Attributes, Collection, Draft, Expect, FieldFallback, Key, Object, Store, Write, WriteError};
 
 use crate::admission::{Attempt, Charge};
-use crate::{Call, Converter, Hooks, Rules};
+use crate::{Call, Converter, Facade, Hooks, Rules};
 
 /// etcd's limit on a request, which clients are used to.
 const MAX_STORED_BYTES: usize = 3 * 1024 * 1024;
@@ -24,6 +24,7 @@ pub struct Stored {
     /// Present where the stored form may differ from the served one.
     pub converter: Option<Arc<dyn Converter>>,
     pub hooks: Vec<Arc<dyn Hooks>>,
+    pub facade: Option<Arc<dyn Facade>>,
     /// How long an object lives after its last write.
     pub time_to_live: Option<Duration>,
     /// Reads selectable fields that are not kept beside the objects.
@@ -56,6 +57,7 @@ impl Stored {
             api_version: None,
             converter: None,
             hooks: Vec::new(),
+            facade: None,
             time_to_live: None,
             field_fallback: None,
         }
@@ -163,6 +165,11 @@ impl Call<'_> {
     pub(crate) async fn commit_charged(&self, object: Value, current: Option<&Current>) -> Result<Commit, Status> {
         let name = Str::new(object.name());
         let attempt = Attempt::new(self, &name, current.map(|current| &current.value));
+        if let Some(facade) = &self.resource.storage()?.facade
+            && let Some(written) = facade.write(self, &object, attempt.old).await
+        {
+            return written.map(|object| Commit::Done(Item::Tree(object)));
+        }
         loop {
             let charges = self.registry.admission.charge(&attempt, &object).await?;
             if charges.is_empty() {

@@ -52,8 +52,8 @@ fn run_server(invocation: Invocation, arguments: &[OsString]) -> Result<()> {
     let text =
         |argument: &OsString| argument.to_str().map(String::from).ok_or(anyhow!("{argument:?} is not valid UTF-8"));
     let arguments = arguments.iter().map(text).collect::<Result<Vec<_>>>()?;
-    let profile = std::env::var_os("WHERRY_PROFILE").map(|name| name.to_string_lossy().into_owned());
-    match flags::parse(invocation, &arguments, profile.as_deref())? {
+    let variable = |name: &str| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned());
+    match flags::parse(invocation, &arguments, &variable)? {
         Request::Help => print(flags::help(invocation)),
         Request::Version => print(format_args!("Kubernetes {KUBERNETES_VERSION} (wherry {VERSION})")),
         Request::Serve { options, warnings } => {

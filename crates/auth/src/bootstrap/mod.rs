@@ -8,6 +8,11 @@ const POLICY: &str = include_str!("policy.txt");
 
 /// Every bootstrap ClusterRole, ClusterRoleBinding, Role and RoleBinding, as a client would create it.
 pub fn objects() -> Vec<Value> {
+    objects_in(POLICY)
+}
+
+/// The same of another text in the format of `policy.txt`.
+pub fn objects_in(policy: &'static str) -> Vec<Value> {
     let template = value!({
         "apiVersion": "rbac.authorization.k8s.io/v1",
         "metadata": {
@@ -16,7 +21,7 @@ pub fn objects() -> Vec<Value> {
         },
     });
     let mut objects = Vec::new();
-    let mut lines = POLICY.lines().peekable();
+    let mut lines = policy.lines().peekable();
     while let Some(line) = lines.next() {
         let rules = std::iter::from_fn(|| lines.next_if(|line| line.starts_with(' '))).map(rule).collect();
         match line.split(' ').collect::<Vec<_>>()[..] {

@@ -3,7 +3,7 @@
 //! What it may write into an object is for the NodeRestriction admission plugin to limit.
 
 mod graph;
-mod references;
+pub(crate) mod references;
 
 use std::sync::LazyLock;
 

@@ -16,12 +16,23 @@ pub(super) enum Kind {
 /// Volume sources that keep their credentials under `secretRef`.
 const SOURCES_WITH_SECRET: [&str; 7] = ["cephfs", "cinder", "flexVolume", "iscsi", "rbd", "scaleIO", "storageos"];
 
-/// What a pod refers to in its own namespace.
+/// What a pod earns its node in its own namespace.
 pub(super) fn of_pod(pod: &Value) -> Vec<(Kind, Str)> {
     // A node writes its own mirror pods, so they must earn it nothing.
     if pod.annotations().contains_key("kubernetes.io/config.mirror") {
         return Vec::new();
     }
+    named_by(pod)
+}
+
+/// Which of `serviceaccounts`, `secrets` and `configmaps` a pod refers to, in that order.
+pub fn kinds_referred_to(pod: &Value) -> impl Iterator<Item = &'static str> {
+    let named = named_by(pod);
+    let kinds = [(Kind::ServiceAccount, "serviceaccounts"), (Kind::Secret, "secrets"), (Kind::ConfigMap, "configmaps")];
+    kinds.into_iter().filter(move |(kind, _)| named.iter().any(|(other, _)| other == kind)).map(|(_, plural)| plural)
+}
+
+fn named_by(pod: &Value) -> Vec<(Kind, Str)> {
     let (spec, status) = (&pod["spec"], &pod["status"]);
     let mut found = Vec::new();
     let mut add = |kind, name: &Value| found.extend(name.as_str().map(|name| (kind, Str::from(name))));

@@ -47,7 +47,7 @@ impl Rbac {
         }
     }
 
-    pub(crate) fn authorize(&self, request: &Attributes<'_>) -> Decision {
+    pub fn authorize(&self, request: &Attributes<'_>) -> Decision {
         let mut errors = Vec::new();
         let granted = self.find_grant(request.user, request.namespace, |grant| {
             let allows = self.with_rules(&grant.role, |rules| rules.iter().any(|rule| rule.allows(request)));

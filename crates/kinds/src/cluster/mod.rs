@@ -4,7 +4,7 @@ mod limit_range;
 mod node;
 mod node_annotations;
 mod priority_class;
-mod resource_quota;
+pub(crate) mod resource_quota;
 mod runtime_class;
 
 pub(crate) use priority_class::system_classes;

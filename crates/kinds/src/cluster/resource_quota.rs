@@ -33,18 +33,8 @@ impl Strategy for ResourceQuotas {
     }
 
     fn validate(&self, errs: &mut FieldErrors, quota: ResourceQuota<'_>, old: Option<ResourceQuota<'_>>) {
-        let (spec, scopes) = (quota.spec(), quota.spec().scopes());
-        validate_amounts(errs, spec.hard());
-        let requirements = spec.scope_selector().match_expressions();
-        let path = requirements.field_path();
-        if scopes.texts().any(|scope| resources_in(scope).is_none()) {
-            errs.invalid(scopes, "unsupported scope");
-        }
-        validate_scopes(errs, spec, scopes.texts().collect(), scopes);
-        let selected = requirements.iter().map(|requirement| requirement.scope_name().get()).collect();
-        validate_scopes(errs, spec, selected, (&path, spec.scope_selector().raw()));
-        // Upstream reports these without the requirement's index.
-        requirements.iter().for_each(|requirement| validate_requirement(errs, requirement.at(&path)));
+        let scopes = quota.spec().scopes();
+        validate_quota_spec(errs, quota.spec());
         if old.is_some_and(|old| old.spec().scopes().texts().collect::<HashSet<_>>() != scopes.texts().collect()) {
             errs.invalid(scopes, IMMUTABLE);
         }
@@ -63,6 +53,21 @@ impl Strategy for ResourceQuotas {
         };
         row![quota.raw().name(), usage(false), usage(true), age(quota.raw(), now)]
     }
+}
+
+pub fn validate_quota_spec(errs: &mut FieldErrors, spec: ResourceQuotaSpec<'_>) {
+    let scopes = spec.scopes();
+    validate_amounts(errs, spec.hard());
+    let requirements = spec.scope_selector().match_expressions();
+    let path = requirements.field_path();
+    if scopes.texts().any(|scope| resources_in(scope).is_none()) {
+        errs.invalid(scopes, "unsupported scope");
+    }
+    validate_scopes(errs, spec, scopes.texts().collect(), scopes);
+    let selected = requirements.iter().map(|requirement| requirement.scope_name().get()).collect();
+    validate_scopes(errs, spec, selected, (&path, spec.scope_selector().raw()));
+    // Upstream reports these without the requirement's index.
+    requirements.iter().for_each(|requirement| validate_requirement(errs, requirement.at(&path)));
 }
 
 fn is_standard_for_quota(name: &str) -> bool {

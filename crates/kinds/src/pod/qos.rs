@@ -5,7 +5,7 @@ use wherry_views::core_v1::{PodSpec, ResourceRequirements};
 use super::resources::ResourceList;
 
 /// The quality-of-service class, which only CPU and memory decide.
-pub(super) fn qos_class(spec: PodSpec<'_>) -> &'static str {
+pub fn qos_class(spec: PodSpec<'_>) -> &'static str {
     match spec.resources().if_set() {
         Some(resources) => classify([resources].into_iter()),
         None => classify(

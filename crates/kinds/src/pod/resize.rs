@@ -8,10 +8,10 @@ use wherry_views::{ListOf, View};
 use super::annotations::MIRROR;
 use super::containers::is_sidecar;
 use super::ephemeral::{WHOLE_POD, change_only_spec};
-use super::pod_resources::has_pod_resources;
 use super::qos::qos_class;
 use super::resources::ResourceList;
 use super::strategy::validate_pod;
+use super::totals::has_pod_resources;
 
 const LISTS: [&str; 2] = ["containers", "initContainers"];
 

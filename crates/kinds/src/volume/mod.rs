@@ -30,6 +30,12 @@ fn storage_class<'a>(metadata: ObjectMeta<'a>, field: Text<'a>) -> &'a str {
     metadata.annotations().get(CLASS_ANNOTATION).unwrap_or(field).get()
 }
 
+/// The class that a claim names, if any.
+pub fn storage_class_of(claim: &wherry_object::Value) -> Option<&str> {
+    let claim = <wherry_views::core_v1::PersistentVolumeClaim as wherry_views::View>::of(claim);
+    Some(storage_class(claim.metadata(), claim.spec().storage_class_name())).filter(|class| !class.is_empty())
+}
+
 fn access_modes_cell<'a>(modes: ListOf<'a, Text<'a>>) -> String {
     let all =
         [("ReadWriteOnce", "RWO"), ("ReadOnlyMany", "ROX"), ("ReadWriteMany", "RWX"), ("ReadWriteOncePod", "RWOP")];

@@ -37,6 +37,7 @@ impl<'a> Call<'a> {
     fn action(&self) -> Option<&'a dyn Action> {
         match (self.subresource.map(|subresource| &subresource.handler), &self.resource.handler) {
             (Some(SubresourceHandler::Action(action)), _) | (None, Handler::Action(action)) => Some(&**action),
+            (None, Handler::Computed(computed)) => computed.action(),
             _ => None,
         }
     }

@@ -72,6 +72,11 @@ impl Call<'_> {
             _ => self.admit_deletion(&current.value, options).await?,
         };
         let mut charges_left = Vec::new();
+        if let Some(facade) = &storage.facade
+            && let Some(deleted) = facade.delete(self, options.raw()).await
+        {
+            return deleted.map(|()| Some(Outcome::success(200, value!({}))));
+        }
         match plan {
             Plan::Nothing => return Ok(Some(pending(Item::Tree(current.value)))),
             Plan::Mark(marked) => {

@@ -1,8 +1,9 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use wherry_object::selector::FieldSelector;
+use wherry_object::selector::{FieldRequirement, FieldSelector};
 use wherry_object::{Cause, Reason, Status, Value, json, value};
 use wherry_store::{Filter, Key, Revision, Snapshot};
 
@@ -45,6 +46,11 @@ impl Call<'_> {
         }
         self.reach(not_older_than).await?;
         let storage = self.resource.storage()?;
+        if let Some(facade) = &storage.facade
+            && let Some(object) = facade.get(self).await
+        {
+            return Ok(Item::Tree(object));
+        }
         let object = storage.collection.get(self.namespace, self.name).ok_or_else(|| self.not_found())?;
         let item = storage.present(object).await?;
         match self.scaling() {
@@ -107,12 +113,20 @@ impl Call<'_> {
                 requirement.field = storage.rules.selectable_field(&requirement.field).map_err(Status::bad_request)?;
             }
         }
-        Ok(Filter {
-            namespace: (!self.namespace.is_empty()).then(|| self.namespace.into()),
-            labels: options.labels.clone(),
-            fields,
-            field_fallback: storage.field_fallback.clone(),
-        })
+        let mut field_fallback = storage.field_fallback.clone();
+        if let Some(is_visible) = storage.facade.as_ref().and_then(|facade| facade.visibility(self)) {
+            // No selector can name this field, and the store asks for it outside its writer.
+            const HIDDEN: &str = "=hidden";
+            fields.requirements_mut().push(FieldRequirement { field: HIDDEN.into(), value: "".into(), negated: false });
+            let others = field_fallback.take();
+            field_fallback = Some(Arc::new(move |object, field| match (field, &others) {
+                (HIDDEN, _) if !is_visible(object) => "true".into(),
+                (HIDDEN, _) | (_, None) => "".into(),
+                (_, Some(others)) => others(object, field),
+            }));
+        }
+        let namespace = (!self.namespace.is_empty()).then(|| self.namespace.into());
+        Ok(Filter { namespace, labels: options.labels.clone(), fields, field_fallback })
     }
 
     /// Waits until reads see `revision`, or without one, every write that was acknowledged before.

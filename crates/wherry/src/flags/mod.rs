@@ -75,8 +75,12 @@ fn split(text: &str, separator: char) -> (&str, Option<&str>) {
     text.split_once(separator).map_or((text, None), |(head, tail)| (head, Some(tail)))
 }
 
-/// `profile` is the value of `WHERRY_PROFILE`, which `--profile` overrides.
-pub fn parse(invocation: Invocation, arguments: &[String], profile: Option<&str>) -> Result<Request> {
+/// `variable` reads the environment, which flags override.
+pub fn parse(
+    invocation: Invocation,
+    arguments: &[String],
+    variable: &dyn Fn(&str) -> Option<String>,
+) -> Result<Request> {
     let flags: Vec<_> = Flag::all(invocation).collect();
     let mut given = Vec::new();
     let mut arguments = arguments.iter().map(String::as_str);
@@ -103,9 +107,13 @@ pub fn parse(invocation: Invocation, arguments: &[String], profile: Option<&str>
     let defaults =
         flags.iter().filter(|flag| !named.contains(flag.name)).filter_map(|flag| Some((*flag, flag.default?)));
     defaults.chain(given).try_for_each(|(flag, value)| flag.apply(value, &mut options, &mut warnings))?;
-    if let Some(name) = profile.filter(|name| !name.is_empty() && !named.contains("profile")) {
-        options.profile =
-            values::profile(name).map_err(|cause| anyhow!("invalid value {name:?} for WHERRY_PROFILE: {cause}"))?;
+    for flag in
+        flags.iter().filter(|flag| ["profile", "controllers"].contains(&flag.name) && !named.contains(flag.name))
+    {
+        let name = format!("WHERRY_{}", flag.name.to_uppercase());
+        if let Some(value) = variable(&name).filter(|value| !value.is_empty()) {
+            flag.apply(&value, &mut options, &mut warnings).map_err(|error| anyhow!("{name}: {error}"))?;
+        }
     }
     reconcile(&mut options, &mut warnings)?;
     Ok(Request::Serve { options, warnings })
@@ -138,6 +146,10 @@ fn reconcile(options: &mut Options, warnings: &mut Vec<String>) -> Result<()> {
         "--authorization-mode names a mode twice"
     );
     ensure!(!service_accounts.issuers.is_empty(), "--service-account-issuer must not be empty");
+    ensure!(
+        admission.only.is_empty() || admission.enable.is_empty() && admission.disable.is_empty(),
+        "--admission-control cannot be combined with --enable-admission-plugins or --disable-admission-plugins"
+    );
     if let Some(plugin) = admission.enable.iter().find(|plugin| admission.disable.contains(plugin)) {
         bail!("{plugin:?} is in both --enable-admission-plugins and --disable-admission-plugins");
     }

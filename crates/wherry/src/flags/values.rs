@@ -90,3 +90,7 @@ pub fn needs_tls13(text: &str) -> Parsed<bool> {
         _ => Err("it must be VersionTLS12 or VersionTLS13; older versions are not supported".into()),
     }
 }
+
+pub fn controllers(text: &str) -> Parsed<Option<wherry_controllers::Selection>> {
+    text.parse().map(Some)
+}

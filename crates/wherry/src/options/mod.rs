@@ -32,6 +32,7 @@ pub struct Options {
     pub access: Access,
     pub service_accounts: ServiceAccounts,
     pub admission: Admission,
+    pub housekeeping: Housekeeping,
     pub cluster: Cluster,
     pub features: Features,
     pub apis: Apis,
@@ -105,6 +106,17 @@ pub struct ServiceAccounts {
 pub struct Admission {
     pub enable: Vec<String>,
     pub disable: Vec<String>,
+    pub only: Vec<String>,
+    pub config_file: Option<PathBuf>,
+    pub not_ready_toleration_seconds: i64,
+    pub unreachable_toleration_seconds: i64,
+}
+
+#[derive(Debug, Default)]
+pub struct Housekeeping {
+    /// Unless given, the profile decides.
+    pub controllers: Option<wherry_controllers::Selection>,
+    pub root_ca_file: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -8,12 +8,13 @@ use anyhow::{Context as _, Result, anyhow};
 use wherry_auth::jwt::Keys;
 use wherry_auth::{Authenticator, Authorizer, ServiceAccountTokens};
 use wherry_kinds::Settings;
+use wherry_reconcile::{Leadership, Runner};
 use wherry_registry::{Catalog, Registry};
 use wherry_server::{Config, Server};
 use wherry_store::Store;
 
 use super::credentials::ServiceAccountKeys;
-use crate::options::{EndpointReconciler, Options, Profile};
+use crate::options::{EndpointReconciler, Options};
 
 /// Everything that the API is built from.
 pub struct Parts {
@@ -39,7 +40,7 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
         authenticator: authenticator.clone(),
         settings: settings(&options, advertised, address.port()),
     };
-    let admission = wherry_admission::chain(&store, &options.admission.enable, &options.admission.disable);
+    let (plugins, quota_turns) = (wherry_admission::Plugins::stock(), wherry_quota::Turns::default());
     let extensions = wherry_extensions::Extensions::new(&store);
     let mut resources = wherry_kinds::resources(&context, vec![extensions.resource()]);
     if !options.has_mutating_admission_policies() {
@@ -49,21 +50,15 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
     let registry = Arc::new(Registry {
         catalog: Catalog::new(resources),
         authorizer: Arc::new(authorizer),
-        admission: admission.map_err(|error| anyhow!(error))?,
+        admission: super::admission::chain(plugins, &options.admission, &store, &quota_turns)?,
         store,
     });
-    wherry_kinds::bootstrap(&registry, &context.settings).await.context("cannot store the bootstrap objects")?;
+    wherry_kinds::bootstrap(&registry, &context.settings, Vec::new())
+        .await
+        .context("cannot store the bootstrap objects")?;
     extensions.start(&registry).await;
-    if options.profile == Profile::Standard {
-        wherry_controllers::start(&registry);
-    }
-    let missing = wherry_admission::missing_plugins(&options.admission.disable);
-    if !missing.is_empty() {
-        tracing::warn!(
-            "kube-apiserver would also run these admission plugins, which wherry lacks: {}",
-            missing.join(", ")
-        );
-    }
+    let runner = Runner { registry: Arc::clone(&registry), leadership: Leadership::sole() };
+    super::housekeeping::start(&options, &runner, &authenticator, quota_turns)?;
     Ok(Server::new(Config {
         registry,
         authenticator,

@@ -1,9 +1,11 @@
 //! Starts and stops the server.
 
+mod admission;
 mod api;
 mod authorization;
 mod credentials;
 mod files;
+mod housekeeping;
 mod kubeconfig;
 
 use std::io;

@@ -5,7 +5,9 @@ use wherry::options::{Options, Profile};
 
 fn parse_as(invocation: Invocation, line: &str, profile: Option<&str>) -> Result<(Box<Options>, Vec<String>), String> {
     let arguments: Vec<_> = line.split_whitespace().map(String::from).collect();
-    match flags::parse(invocation, &arguments, profile).map_err(|error| error.to_string())? {
+    match flags::parse(invocation, &arguments, &|name| profile.filter(|_| name == "WHERRY_PROFILE").map(String::from))
+        .map_err(|error| error.to_string())?
+    {
         Request::Serve { options, warnings } => Ok((options, warnings)),
         other => Err(format!("{other:?}")),
     }

@@ -4,32 +4,203 @@ use wherry_object::{Value, value};
 
 use crate::api::{Cluster, Connection};
 use crate::scenarios::steps::send_until;
+use crate::support::{failure, serve};
 
 const SHOP: &str = "/api/v1/namespaces/shop";
 
-fn comes_to(connection: &mut Connection, path: &str, code: i64) {
-    let answer = send_until(connection, &value!({"request": format!("GET {SHOP}{path}"), "until": {"code": code}}));
-    assert_eq!(answer["code"], Value::Int(code), "{path}");
+/// The object, once the dotted paths of the answer have these values.
+pub fn once(api: &mut Connection, path: &str, until: Value) -> Value {
+    let answer = send_until(api, &value!({"request": format!("GET {path}"), "until": &until}));
+    for (key, wanted) in until.entries() {
+        assert_eq!(
+            key.split('.').fold(&answer, |it, key| key.parse().map_or(&it[key], |at: usize| &it[at])),
+            wanted,
+            "{path}: {answer}"
+        );
+    }
+    answer["body"].clone()
+}
+
+fn comes_to(api: &mut Connection, path: &str, code: i64) -> Value {
+    once(api, &format!("{SHOP}{path}"), value!({"code": code}))
+}
+
+fn shop(flags: &[&str]) -> (Cluster, Connection) {
+    let cluster = Cluster::wherry(&[&["--in-memory", "--profile=standard"], flags].concat());
+    let mut api = cluster.connect();
+    api.must("POST /api/v1/namespaces", &value!({"metadata": {"name": "shop"}}));
+    (cluster, api)
+}
+
+fn config_map(api: &mut Connection, name: &str, owners: &[&Value], finalizers: &[&str]) -> Value {
+    let metadata = value!({"name": name, "ownerReferences": references(owners), "finalizers": finalizers.to_vec()});
+    api.must(&format!("POST {SHOP}/configmaps"), &value!({"metadata": metadata}))
+}
+
+fn references(owners: &[&Value]) -> Value {
+    let reference = |it: &&Value| value!({"apiVersion": it.api_version(), "kind": it.kind(), "name": it.name(), "uid": it.uid(), "blockOwnerDeletion": true});
+    owners.iter().map(reference).collect()
+}
+
+fn set_metadata(api: &mut Connection, name: &str, field: &str, value: Value) {
+    let mut object = comes_to(api, &format!("/configmaps/{name}"), 200);
+    object.metadata_mut().insert(field, value);
+    api.must(&format!("PUT {SHOP}/configmaps/{name}"), &object);
+}
+
+fn delete(api: &mut Connection, path: &str) {
+    api.must(&format!("DELETE {SHOP}{path}"), Value::null());
 }
 
 #[test]
-fn a_namespace_gets_its_account_and_goes_once_it_is_empty() {
-    let cluster = Cluster::wherry(&["--in-memory", "--profile=standard"]);
-    let api = &mut cluster.connect();
-    api.must("POST /api/v1/namespaces", &value!({"metadata": {"name": "shop"}}));
+fn a_namespace_gets_its_fixtures_and_goes_once_it_is_empty() {
+    let (cluster, api) = &mut shop(&[]);
+    for path in ["/serviceaccounts/default", "/configmaps/kube-root-ca.crt"] {
+        comes_to(api, path, 200);
+        delete(api, path);
+    }
     comes_to(api, "/serviceaccounts/default", 200);
-    api.must(&format!("DELETE {SHOP}/serviceaccounts/default"), Value::null());
-    comes_to(api, "/serviceaccounts/default", 200);
+    let trusted = comes_to(api, "/configmaps/kube-root-ca.crt", 200);
+    assert_eq!(trusted["data"]["ca.crt"].text(), cluster.client.authority);
 
     let claim = value!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
     api.must(&format!("POST {SHOP}/persistentvolumeclaims"), &value!({"metadata": {"name": "data"}, "spec": claim}));
     let volumes = value!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
     let pod = value!({"nodeName": "node-1", "volumes": volumes, "containers": [{"name": "a", "image": "a"}]});
     api.must(&format!("POST {SHOP}/pods"), &value!({"metadata": {"name": "user"}, "spec": pod}));
-    api.must(&format!("DELETE {SHOP}"), Value::null());
-    comes_to(api, "/serviceaccounts/default", 404);
+    delete(api, "/persistentvolumeclaims/data");
+    delete(api, "");
     // No kubelet ends the pod, so it keeps the claim, and both keep the namespace.
+    let stuck = once(api, SHOP, value!({"body.status.conditions.1.reason": "SomeResourcesRemain"}));
+    assert!(stuck["status"]["conditions"][1]["message"].text().contains("pods. has 1 resource instances"), "{stuck}");
     comes_to(api, "/persistentvolumeclaims/data", 200);
-    api.must(&format!("DELETE {SHOP}/pods/user?gracePeriodSeconds=0"), Value::null());
+    delete(api, "/pods/user?gracePeriodSeconds=0");
     comes_to(api, "", 404);
+}
+
+#[test]
+fn an_object_goes_with_its_last_owner() {
+    let (_cluster, api) = &mut shop(&[]);
+    let node = api.must("POST /api/v1/nodes", &value!({"metadata": {"name": "node"}}));
+    let mother = config_map(api, "mother", &[], &[]);
+    let child = config_map(api, "child", &[&mother, &node], &[]);
+    config_map(api, "grandchild", &[&child], &[]);
+    config_map(
+        api,
+        "foreign",
+        &[&value!({"apiVersion": "a.test/v1", "kind": "Unserved", "metadata": {"name": "a", "uid": "a"}})],
+        &[],
+    );
+    delete(api, "/configmaps/mother");
+    once(api, &format!("{SHOP}/configmaps/child"), value!({"body.metadata.ownerReferences": references(&[&node])}));
+    api.must("DELETE /api/v1/nodes/node", Value::null());
+    comes_to(api, "/configmaps/grandchild", 404);
+
+    // An owner of the same name is another object.
+    config_map(api, "mother", &[], &[]);
+    config_map(api, "late", &[&mother], &[]);
+    comes_to(api, "/configmaps/late", 404);
+    comes_to(api, "/configmaps/foreign", 200);
+}
+
+#[test]
+fn an_orphaning_delete_keeps_the_dependents() {
+    let (_cluster, api) = &mut shop(&[]);
+    let owner = config_map(api, "owner", &[], &[]);
+    config_map(api, "child", &[&owner], &[]);
+    delete(api, "/configmaps/owner?propagationPolicy=Orphan");
+    comes_to(api, "/configmaps/owner", 404);
+    assert_eq!(comes_to(api, "/configmaps/child", 200).metadata().get("ownerReferences"), None);
+}
+
+#[test]
+fn a_foreground_delete_waits_for_the_last_descendant_even_in_a_cycle() {
+    let (_cluster, api) = &mut shop(&[]);
+    let owner = config_map(api, "owner", &[], &[]);
+    let child = config_map(api, "child", &[&owner], &[]);
+    config_map(api, "grandchild", &[&child], &["a.test/hold"]);
+    delete(api, "/configmaps/owner?propagationPolicy=Foreground");
+    once(api, &format!("{SHOP}/configmaps/grandchild"), value!({"body.metadata.deletionGracePeriodSeconds": 0}));
+    comes_to(api, "/configmaps/owner", 200);
+    set_metadata(api, "grandchild", "finalizers", Value::Null);
+    comes_to(api, "/configmaps/owner", 404);
+
+    let hen = config_map(api, "hen", &[], &[]);
+    let egg = config_map(api, "egg", &[&hen], &[]);
+    set_metadata(api, "hen", "ownerReferences", references(&[&egg]));
+    delete(api, "/configmaps/hen?propagationPolicy=Foreground");
+    comes_to(api, "/configmaps/hen", 404);
+    comes_to(api, "/configmaps/egg", 404);
+}
+
+#[test]
+fn roles_aggregate_through_each_other() {
+    const ROLES: &str = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
+    let (_cluster, api) = &mut shop(&[]);
+    let rule = value!({"apiGroups": ["a.test"], "resources": ["boats"], "verbs": ["get"]});
+    let labels = value!({"rbac.authorization.k8s.io/aggregate-to-view": "true"});
+    api.must(&format!("POST {ROLES}"), &value!({"metadata": {"name": "boats", "labels": labels}, "rules": [&rule]}));
+    once(api, &format!("{ROLES}/view"), value!({"body.rules.0": &rule}));
+    let binding = value!({"metadata": {"name": "a"}, "roleRef": {"kind": "ClusterRole", "name": "admin"}, "subjects": [{"kind": "User", "name": "ann"}]});
+    api.must("POST /apis/rbac.authorization.k8s.io/v1/clusterrolebindings", &binding);
+    let review = value!({"spec": {"user": "ann", "resourceAttributes": {"group": "a.test", "resource": "boats", "verb": "get"}}});
+    let step = value!({"request": "POST /apis/authorization.k8s.io/v1/subjectaccessreviews", "body": review, "until": {"body.status.allowed": true}});
+    assert_eq!(send_until(api, &step)["body"]["status"]["allowed"], Value::Bool(true));
+}
+
+#[test]
+fn a_quota_is_never_overspent_and_is_given_back() {
+    let (cluster, api) = &mut shop(&[]);
+    let quota = format!("{SHOP}/resourcequotas/few");
+    api.must(
+        &format!("POST {SHOP}/resourcequotas"),
+        &value!({"metadata": {"name": "few"}, "spec": {"hard": {"secrets": 20}}}),
+    );
+    once(api, &quota, value!({"body.status.used.secrets": "0"}));
+    let create = |api: &mut Connection, name: String| {
+        api.call(&format!("POST {SHOP}/secrets"), &value!({"metadata": {"name": name}})).unwrap().0
+    };
+    // Deletes keep the controller counting while the creates race.
+    std::thread::scope(|threads| {
+        for thread in 0..8 {
+            let mut api = cluster.connect();
+            threads.spawn(move || {
+                for round in 0..30 {
+                    let code = create(&mut api, format!("s-{thread}-{round}"));
+                    assert!(matches!(code, 201 | 403), "{code}");
+                    assert!(api.must(&format!("GET {SHOP}/secrets"), Value::null())["items"].items().len() <= 20);
+                    if code == 201 && round % 4 != 0 {
+                        delete(&mut api, &format!("/secrets/s-{thread}-{round}"));
+                    }
+                }
+            });
+        }
+    });
+    delete(api, "/secrets");
+    once(api, &quota, value!({"body.status.used.secrets": "0"}));
+    assert_eq!([create(api, "twice".into()), create(api, "twice".into())], [201, 409]);
+    assert_eq!(api.must(&format!("GET {quota}"), Value::null())["status"]["used"]["secrets"], "1");
+}
+
+#[test]
+fn controllers_are_picked_by_name() {
+    let (_cluster, api) = &mut shop(&["--profile=bare", "--controllers=root-ca-cert-publisher,namespace-controller"]);
+    comes_to(api, "/configmaps/kube-root-ca.crt", 200);
+    comes_to(api, "/serviceaccounts/default", 404);
+    let folder = tempfile::tempdir().unwrap();
+    let complaint = failure(serve(folder.path()).env("WHERRY_CONTROLLERS", "*,-deployment"));
+    assert!(
+        complaint.contains("WHERRY_CONTROLLERS") && complaint.contains("no controller \"deployment\""),
+        "{complaint}"
+    );
+}
+
+#[test]
+fn a_bad_admission_configuration_names_its_file_and_field() {
+    let folder = tempfile::tempdir().unwrap();
+    let settings = value!({"apiVersion": "pod-security.admission.config.k8s.io/v1", "kind": "PodSecurityConfiguration", "defaults": {"warn": "lax"}});
+    let file = value!({"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AdmissionConfiguration", "plugins": [{"name": "PodSecurity", "configuration": settings}]});
+    std::fs::write(folder.path().join("plugins.json"), file.to_string()).unwrap();
+    let complaint = failure(serve(folder.path()).arg("--admission-control-config-file=plugins.json"));
+    assert!(complaint.contains("plugins.json: PodSecurity: defaults.warn: Invalid value: \"lax\""), "{complaint}");
 }

@@ -13,7 +13,7 @@ use wherry_transport::{KeyPairPem, crypto, pem};
 
 pub fn wherry(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_wherry"));
-    command.current_dir(folder).env_remove("WHERRY_PROFILE");
+    command.current_dir(folder).env_remove("WHERRY_PROFILE").env_remove("WHERRY_CONTROLLERS");
     command
 }
 

@@ -6,6 +6,10 @@ use super::*;
 pub static TABLE: &[Row] = &[
     honoured!("profile NAME=standard", profile = profile,
         "Which parts run: bare or standard. WHERRY_PROFILE sets it too."),
+    honoured!("controllers NAMES", housekeeping.controllers = controllers,
+        "Which housekeeping runs: * for all, NAME for one, -NAME to leave one out. WHERRY_CONTROLLERS sets it too."),
+    honoured!("root-ca-file FILE", housekeeping.root_ca_file = path,
+        "What pods are given to trust this server by. The default is the top of the serving certificate's chain."),
     honoured!("allow-privileged", cluster.allow_privileged = boolean,
         "Accept privileged containers."),
     honoured!("advertise-address IP", cluster.advertise_address = one,

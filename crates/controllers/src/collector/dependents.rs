@@ -1,0 +1,71 @@
+//! The collector's work on an object that has owners.
+
+use wherry_object::{Status, Value, value};
+use wherry_reconcile::Progress;
+use wherry_registry::options::DeleteOptions;
+use wherry_registry::{Client, Registry};
+
+use super::{FOREGROUND, Found, GarbageCollector, awaits, owners_of};
+use crate::done;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    Present,
+    /// It is being deleted in the foreground.
+    Waiting,
+    Gone,
+    /// Its kind is not served, or not yet, so nothing can be said.
+    Unknown,
+}
+
+fn look_up(registry: &Registry, dependent: &Value, reference: &Value) -> Owner {
+    let (catalog, group) =
+        (registry.catalog.snapshot(), reference["apiVersion"].text().rsplit_once('/').map_or("", |it| it.0));
+    let resource = catalog.iter().find(|it| reference["kind"] == it.kind.name.as_str() && it.id.group == group);
+    let Some((resource, Ok(storage))) = resource.map(|it| (it, it.storage())) else { return Owner::Unknown };
+    if resource.namespaced && dependent.namespace().is_empty() {
+        // No such reference can ever be resolved, and upstream leaves the object alone.
+        return Owner::Present;
+    }
+    let namespace = if resource.namespaced { dependent.namespace() } else { "" };
+    match storage.collection.get(namespace, reference["name"].text()).map(|owner| owner.parse()) {
+        Some(owner) if reference["uid"] != owner.uid() => Owner::Gone,
+        Some(owner) if awaits(&owner, FOREGROUND) => Owner::Waiting,
+        Some(_) => Owner::Present,
+        None => Owner::Gone,
+    }
+}
+
+impl GarbageCollector {
+    pub(super) async fn collect_if_abandoned(&self, client: &Client<'_>, found: &Found) -> Result<Progress, Status> {
+        let (object, references) = (&found.object, owners_of(&found.object));
+        let owners = Vec::from_iter(references.iter().map(|reference| look_up(client.registry(), object, reference)));
+        if object.is_deleting() || owners.iter().all(|owner| *owner == Owner::Present) {
+            return Ok(Progress::Done);
+        } else if owners.contains(&Owner::Unknown) {
+            return Ok(Progress::Waiting);
+        } else if owners.contains(&Owner::Present) {
+            let kept = references.iter().zip(&owners).filter(|(_, owner)| **owner == Owner::Present);
+            return found.set_metadata(client, "ownerReferences", kept.map(|(reference, _)| reference).collect()).await;
+        }
+        let mut options =
+            value!({"preconditions": {"uid": object.uid(), "resourceVersion": object.resource_version()}});
+        let dependents = self.known_dependents(object.uid(), false);
+        if owners.contains(&Owner::Waiting) && !dependents.is_empty() {
+            let is_waiting =
+                |place| Found::at(client.registry(), place).is_some_and(|it| awaits(&it.object, FOREGROUND));
+            // The owners may form a cycle, in which each would wait for the next for ever.
+            if references.iter().any(|it| !it["blockOwnerDeletion"].is_zero()) && dependents.iter().any(is_waiting) {
+                let unblocked = references.iter().cloned().map(|mut reference| {
+                    reference.set("blockOwnerDeletion", false);
+                    reference
+                });
+                return found.set_metadata(client, "ownerReferences", unblocked.collect()).await;
+            }
+            options.set("propagationPolicy", "Foreground");
+        } else if !object.finalizers().iter().any(|it| matches!(it.text(), FOREGROUND | super::ORPHAN)) {
+            options.set("propagationPolicy", "Background");
+        }
+        done(client.delete(found.path(), object.namespace(), object.name(), &DeleteOptions::new(options)?).await)
+    }
+}

@@ -1,0 +1,73 @@
+use async_trait::async_trait;
+use wherry_object::{Status, Value, value};
+use wherry_quota::{Amounts, Census, Turns, recount_delay};
+use wherry_reconcile::{Controller, Progress, Queue, Sources};
+use wherry_registry::{Client, Registry};
+use wherry_store::{Collection, Event, Key};
+
+use crate::{Setup, done, read, survey_with};
+
+const QUOTAS: &str = "resourcequotas";
+
+/// Keeps the status of each ResourceQuota true. Admission only ever adds to it.
+pub(crate) struct QuotaUsage {
+    quotas: Collection,
+    turns: Turns,
+}
+
+impl QuotaUsage {
+    pub fn new(setup: &Setup) -> QuotaUsage {
+        QuotaUsage { quotas: setup.runner.registry.store.collection(QUOTAS), turns: setup.quota_turns.clone() }
+    }
+}
+
+#[async_trait]
+impl Controller for QuotaUsage {
+    type Key = Key;
+
+    fn name(&self) -> &'static str {
+        "resourcequota-controller"
+    }
+
+    fn sources(&self) -> Sources {
+        Sources::All
+    }
+
+    fn survey(&self, registry: &Registry, queue: &Queue<Key>) {
+        survey_with(registry, QUOTAS, queue, |quota| Some(quota.key().clone()));
+    }
+
+    fn resource_added(&self, collection: &str, queue: &Queue<Key>) {
+        let (quotas, name) = (self.quotas.snapshot(), format!("count/{collection}"));
+        let waiting = quotas.range(None, None).filter(|quota| quota.tree()["spec"]["hard"].get(&name).is_some());
+        queue.extend(waiting.map(|quota| quota.key().clone()));
+    }
+
+    fn react(&self, collection: &str, event: &Event, queue: &Queue<Key>) {
+        let has_new_spec =
+            || event.previous.as_ref().is_none_or(|old| old.tree()["spec"] != event.object.tree()["spec"]);
+        if collection == QUOTAS && has_new_spec() {
+            queue.add(event.object.key().clone());
+        }
+        for quota in self.quotas.snapshot().range(Some(&event.object.key().namespace), None) {
+            if let Some(delay) = recount_delay(collection, event, &quota.tree()["spec"]) {
+                queue.add_after(quota.key().clone(), delay);
+            }
+        }
+    }
+
+    async fn reconcile(&self, client: &Client<'_>, key: &Key) -> Result<Progress, Status> {
+        let _turn = self.turns.take(&key.namespace).await;
+        let Some(mut quota) = read(client.registry(), QUOTAS, key) else { return Ok(Progress::Done) };
+        let Census { mut used, valid_for } = Census::take(client.registry(), &key.namespace, &quota["spec"]);
+        let (hard, known) = (&quota["spec"]["hard"], Amounts::of(&quota["status"]["used"]));
+        // What nothing here can count is somebody else's to report.
+        used.add_all(&known.only(|name, _| hard.get(name).is_some() && !used.0.contains_key(name)));
+        if used != known || *hard != quota["status"]["hard"] {
+            let status: Value = value!({"hard": hard, "used": used.to_value()});
+            quota.set("status", status);
+            done(client.update(("v1", "resourcequotas/status"), quota).await)?;
+        }
+        Ok(valid_for.map_or(Progress::Done, Progress::After))
+    }
+}

@@ -1,0 +1,18 @@
+//! What objects use of a quota: the charge for one write, and the count for a whole namespace.
+//!
+//! Invariant: a charge commits in one transaction with its object, on the quota's revision that it read. So usage is
+//! never overspent, a failed write spends nothing, and a count made after reading the quota misses no charge.
+
+mod amounts;
+mod census;
+mod demand;
+mod evaluator;
+mod scopes;
+mod turns;
+mod usage;
+
+pub use amounts::Amounts;
+pub use census::{Census, recount_delay};
+pub use demand::Demand;
+pub use turns::{Turn, Turns};
+pub use usage::is_extended;
