@@ -56,7 +56,7 @@ impl Reason {
     }
 
     /// Both reasons, a line each.
-    pub(crate) fn and(self, other: Reason) -> Reason {
+    pub fn and(self, other: Reason) -> Reason {
         let error = self.error.clone().or_else(|| other.error.clone());
         let joined = match (self.is_empty(), other.is_empty()) {
             (true, _) => other,

@@ -62,6 +62,17 @@ impl User {
         self.name.strip_prefix("system:node:").filter(|_| self.is_in(NODES))
     }
 
+    /// From the API's `UserInfo`.
+    pub fn from_value(info: &Value) -> User {
+        let texts = |list: &Value| list.items().iter().map(|it| Str::new(it.text())).collect();
+        User {
+            name: info["username"].text().into(),
+            uid: info["uid"].text().into(),
+            groups: texts(&info["groups"]),
+            extra: info["extra"].entries().iter().map(|(key, values)| (key.clone(), texts(values))).collect(),
+        }
+    }
+
     /// As the API's `UserInfo`.
     pub fn to_value(&self) -> Value {
         let extra: Map = self.extra.iter().map(|(key, values)| (key.clone(), Value::from_iter(values))).collect();

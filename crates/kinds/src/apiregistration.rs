@@ -1,17 +1,11 @@
-use async_trait::async_trait;
 use wherry_object::time;
-use wherry_registry::Hooks;
 use wherry_views::apiregistration_v1::{APIService, APIServiceMut};
 
 use crate::checks::one_of;
 use crate::prelude::*;
 
 pub(crate) fn resources(context: &Context) -> Vec<Resource> {
-    vec![
-        Resource::stored(&context.store, "apiservices", ApiServices)
-            .category("api-extensions")
-            .with_hooks(Availability),
-    ]
+    vec![Resource::stored(&context.store, "apiservices", ApiServices).category("api-extensions")]
 }
 
 struct ApiServices;
@@ -43,7 +37,7 @@ impl Strategy for ApiServices {
 
     fn prepare(&self, _: &Call<'_>, mut api: APIServiceMut<'_>, old: Option<APIService<'_>>) {
         if old.is_none() && !api.view().spec().service().is_set() {
-            api.status().ensure().conditions().push(availability(true));
+            api.status().ensure().conditions().push(local_availability());
         }
     }
 
@@ -112,27 +106,7 @@ impl Strategy for ApiServices {
     }
 }
 
-fn availability(is_local: bool) -> Value {
-    let (status, reason, message) = match is_local {
-        true => ("True", "Local", "Local APIServices are always available"),
-        false => ("False", "AggregationUnsupported", "wherry does not proxy to aggregated API servers"),
-    };
-    value!({"type": "Available", "status": status, "reason": reason, "message": message, "lastTransitionTime": time::now()})
-}
-
-/// Keeps the `Available` condition true to the spec.
-struct Availability;
-
-#[async_trait]
-impl Hooks for Availability {
-    async fn after_commit(&self, call: &Call<'_>, api: Option<&Value>, _: Option<&Value>) {
-        let Some(api) = api.filter(|_| call.subresource.is_none()) else { return };
-        let wanted = availability(api["spec"]["service"].is_null());
-        if wanted["status"] == "False" {
-            call.warn(wanted["message"].text());
-        }
-        if !api["status"]["conditions"].items().iter().any(|condition| condition["reason"] == wanted["reason"]) {
-            crate::conditions::publish(call.registry, "kube-apiserver", "apiservices/status", api, wanted).await;
-        }
-    }
+fn local_availability() -> Value {
+    let message = "Local APIServices are always available";
+    value!({"type": "Available", "status": "True", "reason": "Local", "message": message, "lastTransitionTime": time::now()})
 }

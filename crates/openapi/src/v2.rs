@@ -6,13 +6,36 @@ use crate::definitions::Definitions;
 use crate::routes::{Body, Operation, Parameter, Route, routes};
 use crate::{Dialect, GroupVersion, gnostic, info, security_schemes};
 
-pub fn v2_json(served: &[GroupVersion]) -> Vec<u8> {
-    json::to_vec(&document(served))
+/// `foreign` are parts of other servers' documents. What they name again is left out.
+pub fn v2_json(served: &[GroupVersion], foreign: &[Value]) -> Vec<u8> {
+    json::to_vec(&merged(document(served), foreign))
 }
 
 /// The document as gnostic's `openapi.v2.Document`, which is the only form that kubectl asks for.
-pub fn v2_protobuf(served: &[GroupVersion]) -> Vec<u8> {
-    gnostic::encode(&document(served))
+pub fn v2_protobuf(served: &[GroupVersion], foreign: &[Value]) -> Vec<u8> {
+    gnostic::encode(&merged(document(served), foreign))
+}
+
+fn merged(mut own: Value, foreign: &[Value]) -> Value {
+    for (part, section) in foreign.iter().flat_map(|part| ["paths", "definitions"].map(|section| (part, section))) {
+        let new = part[section].entries().iter().filter(|(name, _)| !own[section].entries().contains_key(name));
+        let new =
+            Vec::from_iter(new.map(|(name, entry)| (name.clone(), with_shared_parameters(entry, &part["parameters"]))));
+        new.into_iter().for_each(|(name, entry)| own.entry(section).set(name, entry));
+    }
+    own
+}
+
+/// This document writes parameters out where they are used.
+fn with_shared_parameters(value: &Value, shared: &Value) -> Value {
+    match (value, value["$ref"].text().strip_prefix("#/parameters/")) {
+        (_, Some(name)) => shared[name].clone(),
+        (Value::List(items), _) => items.iter().map(|item| with_shared_parameters(item, shared)).collect(),
+        (Value::Map(map), _) => {
+            Value::Map(map.iter().map(|(key, it)| (key.clone(), with_shared_parameters(it, shared))).collect())
+        }
+        _ => value.clone(),
+    }
 }
 
 fn document(served: &[GroupVersion]) -> Value {

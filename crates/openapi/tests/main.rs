@@ -106,7 +106,7 @@ fn the_v2_document_is_upstreams_for_every_group_version() {
     let unused =
         ["Info", "APIGroup", "APIGroupList", "APIVersions", "GroupVersionForDiscovery", "ServerAddressByClientCIDR"];
     wanted.entry("definitions").make_map().retain(|name, _| !unused.contains(&name.rsplit('.').next().unwrap()));
-    find_differences("v2", &wanted, &json::parse(&v2_json(&served)).unwrap(), &mut differences);
+    find_differences("v2", &wanted, &json::parse(&v2_json(&served, &[])).unwrap(), &mut differences);
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
@@ -135,7 +135,7 @@ fn named<'a>(members: Vec<&'a [u8]>, name: &str) -> &'a [u8] {
 
 #[test]
 fn the_protobuf_form_holds_what_kubectl_reads() {
-    let document = v2_protobuf(&served());
+    let document = v2_protobuf(&served(), &[]);
     let ferry = named(descend(&document, &[9, 1]), "com.example.sea-lanes.v1beta1.Ferry");
     let kinds = descend(named(descend(ferry, &[31]), "x-kubernetes-group-version-kind"), &[2]);
     assert_eq!(json::parse(kinds[0]).unwrap()[0].kind(), "Ferry");

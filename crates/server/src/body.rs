@@ -1,30 +1,46 @@
-use std::convert::Infallible;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 use futures_util::stream::{BoxStream, StreamExt};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Frame, Incoming, SizeHint};
 use wherry_object::Status;
+use wherry_proxy::Tunnel;
+
+use crate::filters::Exchange;
+use crate::passage::Passage;
 
 const MAX_REQUEST_BYTES: usize = 3 * 1024 * 1024;
 
 pub enum Body {
     Whole(Bytes),
     Stream(BoxStream<'static, Bytes>),
+    /// Another server's. If it breaks off, so does this.
+    Relayed(Incoming),
+    /// No body, but what follows a switch of protocols.
+    Tunnel(Tunnel),
+    /// One whose request is not over until it has been sent.
+    Accompanied(Box<(Body, Passage)>),
 }
 
 impl hyper::body::Body for Body {
     type Data = Bytes;
-    type Error = Infallible;
+    type Error = hyper::Error;
 
-    fn poll_frame(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+    fn poll_frame(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
         let chunk = match self.get_mut() {
-            Body::Whole(bytes) => Poll::Ready((!bytes.is_empty()).then(|| std::mem::take(bytes))),
-            Body::Stream(chunks) => chunks.poll_next_unpin(context),
+            Body::Whole(bytes) => (!bytes.is_empty()).then(|| std::mem::take(bytes)),
+            Body::Stream(chunks) => ready!(chunks.poll_next_unpin(context)),
+            Body::Relayed(body) => return Pin::new(body).poll_frame(context),
+            Body::Tunnel(_) => None,
+            Body::Accompanied(both) => {
+                let frame = ready!(Pin::new(&mut both.0).poll_frame(context));
+                both.1.sent += frame.iter().flatten().filter_map(Frame::data_ref).map(Bytes::len).sum::<usize>();
+                return Poll::Ready(frame);
+            }
         };
-        chunk.map(|chunk| chunk.map(|bytes| Ok(Frame::data(bytes))))
+        Poll::Ready(chunk.map(|bytes| Ok(Frame::data(bytes))))
     }
 
     fn is_end_stream(&self) -> bool {
@@ -34,13 +50,19 @@ impl hyper::body::Body for Body {
     fn size_hint(&self) -> SizeHint {
         match self {
             Body::Whole(bytes) => SizeHint::with_exact(bytes.len() as u64),
-            Body::Stream(_) => SizeHint::default(),
+            _ => SizeHint::default(),
         }
     }
 }
 
-pub(crate) async fn read(body: Incoming) -> Result<Bytes, Status> {
-    match Limited::new(body, MAX_REQUEST_BYTES).collect().await {
+pub(crate) async fn read(exchange: &Exchange<'_>, body: Incoming) -> Result<Bytes, Status> {
+    let began = std::time::Instant::now();
+    // A write outlives its client, so the request's own timer would not end this.
+    let collected =
+        tokio::time::timeout_at(exchange.passage.deadline.into(), Limited::new(body, MAX_REQUEST_BYTES).collect())
+            .await;
+    exchange.passage.notes.spent("read the body", began.elapsed());
+    match collected.map_err(|_| crate::respond::timed_out())? {
         Ok(collected) => Ok(collected.to_bytes()),
         Err(error) if error.is::<LengthLimitError>() => {
             Err(Status::too_large(format_args!("limit is {MAX_REQUEST_BYTES}")))

@@ -1,7 +1,5 @@
 //! The `Impersonate-*` headers, each of which needs a permission of its own.
 
-use std::sync::Arc;
-
 use http::HeaderMap;
 use wherry_auth::{Attributes, User};
 use wherry_object::{Status, Str, format_str, names};
@@ -11,21 +9,21 @@ use crate::Server;
 const AUTHENTICATION: &str = "authentication.k8s.io";
 
 impl Server {
-    /// The user as whom `requester` acts.
-    pub(crate) async fn impersonate(&self, headers: &HeaderMap, requester: Arc<User>) -> Result<Arc<User>, Status> {
+    /// The other user as whom `requester` acts, if any.
+    pub(crate) async fn impersonate(&self, headers: &HeaderMap, requester: &User) -> Result<Option<User>, Status> {
         if !headers.keys().any(|name| name.as_str().starts_with("impersonate-")) {
-            return Ok(requester);
+            return Ok(None);
         }
         let mut user = requested_user(headers);
         if user.name.is_empty() {
             if user.groups.is_empty() && user.uid.is_empty() && user.extra.is_empty() {
-                return Ok(requester);
+                return Ok(None);
             }
             return Err(Status::bad_request("requested groups, a UID or extra fields without impersonating a user"));
         }
         let ask = |group, resource, name| Attributes {
             name,
-            ..Attributes::for_resource(&requester, "impersonate", group, resource)
+            ..Attributes::for_resource(requester, "impersonate", group, resource)
         };
         let account = service_account(&user.name);
         let mut needed = vec![match account {
@@ -53,7 +51,7 @@ impl Server {
         if !user.is_in("system:unauthenticated") && (is_anonymous || !user.is_in("system:authenticated")) {
             user.groups.push(if is_anonymous { "system:unauthenticated" } else { "system:authenticated" }.into());
         }
-        Ok(Arc::new(user))
+        Ok(Some(user))
     }
 }
 
@@ -62,15 +60,11 @@ fn requested_user(headers: &HeaderMap) -> User {
         Vec::from_iter(headers.get_all(name).iter().map(|value| Str::new(String::from_utf8_lossy(value.as_bytes()))))
     };
     let first = |name| all(name).into_iter().next().unwrap_or_default();
-    let extra = headers.keys().filter_map(|name| {
-        let key = percent_encoding::percent_decode_str(name.as_str().strip_prefix("impersonate-extra-")?);
-        Some((Str::new(key.decode_utf8_lossy()), all(name.as_str())))
-    });
     User {
         name: first("impersonate-user"),
         uid: first("impersonate-uid"),
         groups: all("impersonate-group"),
-        extra: extra.collect(),
+        extra: wherry_auth::extra_from_headers(headers, "impersonate-extra-"),
     }
 }
 

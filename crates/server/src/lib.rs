@@ -1,10 +1,15 @@
-//! The API over HTTP: filters, negotiation, discovery and health. Knows no particular kind's rules.
+//! The API over HTTP: filters, negotiation, discovery, health and proxies. Knows no particular kind's rules.
 //!
 //! Invariant: nothing is routed before its user is authenticated and authorized.
 //! Invariant: a write that has begun runs to its end, even if its client goes away or its time is up.
 //! Invariant: a list or a watch is encoded in bounded chunks, as fast as its client reads.
+//! Invariant: however a request ends, it is counted, audited and gives its seat back exactly once (`passage.rs`).
 
+mod aggregated;
+mod authentication;
 mod body;
+mod browsers;
+mod connect;
 mod discovery;
 mod encode;
 mod filters;
@@ -13,22 +18,35 @@ mod impersonation;
 mod negotiate;
 mod openapi;
 mod pacing;
+mod passage;
 mod request_info;
 mod resources;
 mod respond;
 mod routes;
+mod shutdown;
+mod telemetry;
+mod throttle;
 mod unstoppable;
 mod version;
 mod watch;
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use wherry_aggregation::Aggregator;
+use wherry_audit::Auditor;
 use wherry_auth::Authenticator;
+use wherry_proxy::locate::Nodes;
 use wherry_registry::Registry;
 
 pub use body::Body;
+pub use browsers::Browsers;
+pub use health::Check;
+pub use shutdown::ShutdownPlan;
+pub use telemetry::Tracer;
+pub use throttle::Throttle;
 pub use version::KUBERNETES_VERSION;
 
 pub type Request = http::Request<hyper::body::Incoming>;
@@ -43,6 +61,28 @@ pub struct Config {
     pub request_timeout: Duration,
     /// A watch that sets no timeout lasts between this and twice this.
     pub min_watch_timeout: Duration,
+    pub operations: Operations,
+}
+
+/// What an operator adds around the API. By default all of it is off.
+#[derive(Default)]
+pub struct Operations {
+    pub auditor: Option<Arc<Auditor>>,
+    pub throttle: Throttle,
+    pub browsers: Browsers,
+    /// The share of HTTP/2 requests after which the client is asked to reconnect.
+    pub goaway_chance: f64,
+    pub never_compresses: bool,
+    pub nodes: Option<Nodes>,
+    pub aggregator: Arc<Aggregator>,
+    pub rejects_aggregated_redirects: bool,
+    /// Besides the server's own.
+    pub checks: Vec<Check>,
+    pub shutdown: ShutdownPlan,
+    pub tracer: Option<Tracer>,
+    pub disabled_metrics: Vec<String>,
+    /// Its size is reported as the store's.
+    pub data_folder: Option<PathBuf>,
 }
 
 pub struct Server {
@@ -50,22 +90,23 @@ pub struct Server {
     discovery: discovery::Cache,
     openapi: openapi::Cache,
     pacer: Arc<pacing::Pacer>,
-    stopping: tokio::sync::watch::Sender<bool>,
+    lifetime: Arc<shutdown::Lifetime>,
+    checks: Vec<Check>,
 }
 
 impl Server {
-    pub fn new(config: Config) -> Arc<Server> {
-        let stopping = tokio::sync::watch::Sender::new(false);
-        let pacer = Arc::new(pacing::Pacer::new());
-        Arc::new(Server { config, discovery: Default::default(), openapi: Default::default(), pacer, stopping })
-    }
-
-    /// Fails `/readyz` and ends every watch.
-    pub fn begin_shutdown(&self) {
-        self.stopping.send_replace(true);
+    pub fn new(mut config: Config) -> Arc<Server> {
+        let (pacer, lifetime) = (Arc::new(pacing::Pacer::new()), Arc::default());
+        let checks = health::all_checks(&mut config, &lifetime);
+        telemetry::note_start();
+        Arc::new(Server { config, discovery: Default::default(), openapi: Default::default(), pacer, lifetime, checks })
     }
 
     fn registry(&self) -> &Registry {
         &self.config.registry
+    }
+
+    fn operations(&self) -> &Operations {
+        &self.config.operations
     }
 }

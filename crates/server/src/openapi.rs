@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::header::{CACHE_CONTROL, LOCATION};
 use tokio::sync::Mutex;
+use wherry_aggregation::Backend;
 use wherry_object::{Reason, Status, Str, Value, json, value};
 use wherry_openapi::{Definition, GroupVersion};
 use wherry_registry::Resource;
@@ -42,27 +43,35 @@ struct Served {
 }
 
 impl Server {
+    /// The aggregated server whose OpenAPI v3 document has this path below `/openapi`.
+    pub(crate) fn backend_describing(&self, path: &str) -> Option<Arc<Backend>> {
+        let (group, version) = path.strip_prefix("v3/apis/")?.split_once('/')?;
+        self.operations().aggregator.find(group, version)
+    }
+
     pub(crate) async fn serve_openapi(&self, exchange: &Exchange<'_>, path: &str) -> Result<Option<Response>, Status> {
         let mut documents = self.openapi.0.lock().await;
         documents.refresh(self);
-        let served = documents.served.clone();
+        let (served, backends) = (documents.served.clone(), self.operations().aggregator.backends());
         let response = match path.split_once('/').unwrap_or((path, "")) {
             ("v2", "") => {
                 let media_type = choose(exchange, &[V2_PROTOBUF, V2_PROTOBUF_ASKED])?;
                 let (hash, write) = (
-                    documents.v2_hash(),
+                    documents.v2_hash(self.operations().aggregator.generation()),
                     if media_type == JSON { wherry_openapi::v2_json } else { wherry_openapi::v2_protobuf },
                 );
-                let build = move || write(&Vec::from_iter(served.iter().map(|version| version.description.clone())));
+                let foreign = Vec::from_iter(backends.iter().map(|backend| backend.documents().openapi_v2.clone()));
+                let build =
+                    move || write(&Vec::from_iter(served.iter().map(|version| version.description.clone())), &foreign);
                 respond::tagged(exchange.head, documents.respond(&hash, media_type, build).await?, &hash)
             }
             ("v3", "") => {
-                let entry = |it: &Arc<Served>| (it.path.clone(), value!({"serverRelativeURL": it.url()}));
-                respond::bytes(
-                    200,
-                    JSON,
-                    json::to_vec(&value!({"paths": Value::Map(served.iter().map(entry).collect())})),
-                )
+                let foreign = backends.iter().filter_map(|it| {
+                    Some((format!("apis/{}/{}", it.group(), it.version()), it.documents().openapi_v3_url.clone()?))
+                });
+                let urls = served.iter().map(|it| (it.path.clone(), it.url())).chain(foreign);
+                let paths = Value::Map(urls.map(|(path, url)| (path, value!({"serverRelativeURL": url}))).collect());
+                respond::bytes(200, JSON, json::to_vec(&value!({"paths": paths})))
             }
             ("v3", path) => {
                 let Some(version) = served.into_iter().find(|version| version.path == path) else { return Ok(None) };
@@ -106,7 +115,7 @@ impl Documents {
         }
         let earlier: HashMap<String, Arc<Served>> = self.served.drain(..).map(|it| (it.path.clone(), it)).collect();
         for group in &directory.groups {
-            for version in &group.versions {
+            for version in group.versions.iter().filter(|version| version.backend.is_none()) {
                 let is_unchanged = |known: &&Arc<Served>| {
                     known.resources.iter().map(Arc::as_ptr).eq(version.resources.iter().map(Arc::as_ptr))
                 };
@@ -117,8 +126,9 @@ impl Documents {
         self.built.retain(|(hash, _), _| self.served.iter().any(|version| version.hash == *hash));
     }
 
-    fn v2_hash(&self) -> String {
-        hash(self.served.iter().map(|version| version.hash.as_str()).collect::<String>().as_bytes())
+    fn v2_hash(&self, foreign_generation: u64) -> String {
+        let own: String = self.served.iter().map(|version| version.hash.as_str()).collect();
+        hash(format!("{own}{foreign_generation}").as_bytes())
     }
 
     async fn respond(

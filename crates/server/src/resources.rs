@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use http::header::USER_AGENT;
 use hyper::body::Incoming;
+use wherry_metrics::Gauge;
 use wherry_object::gofmt::Quoted;
 use wherry_object::selector::FieldRequirement;
-use wherry_object::{Reason, Status, names};
+use wherry_object::{Status, Value, names, yaml};
 use wherry_registry::options::{DeleteOptions, ListOptions, WriteOptions};
 use wherry_registry::{Call, Handler, Outcome, Patch, Resource, Subresource, SubresourceHandler};
 
@@ -16,34 +17,47 @@ use crate::negotiate::{self, Wanted};
 use crate::request_info::RequestInfo;
 use crate::{Response, Server, body, respond};
 
+static DEPRECATED: Gauge<5> = Gauge::new(
+    "apiserver_requested_deprecated_apis",
+    "The deprecated APIs that have been asked for.",
+    ["group", "version", "resource", "subresource", "removed_release"],
+);
+
 impl Server {
     pub(crate) async fn serve_resource(&self, exchange: &Exchange<'_>, body: Incoming) -> Result<Response, Status> {
-        let Exchange { head, info, query, user, notes } = *exchange;
-        let Some(resource) = self.registry().catalog.find(info.group, info.version, info.resource) else {
+        let Exchange { head, info, query, user, passage } = *exchange;
+        let Some(resource) = &passage.labels.resource else {
             let catalog = self.registry().catalog.snapshot();
             let is_builtin = catalog.group_rank(info.group).is_some();
             return if is_builtin { Err(Status::no_such_path()) } else { Ok(respond::page_not_found()) };
         };
-        let subresource = endpoint(&resource, info)?;
-        resource.deprecation.iter().for_each(|warning| notes.warn(warning));
+        let subresource = endpoint(resource, info)?;
+        if let Some(warning) = &resource.deprecation {
+            passage.notes.warn(warning);
+            passage.notes.annotate("k8s.io/deprecated", "true");
+            DEPRECATED.with([info.group, info.version, info.resource, info.subresource, ""]).set(1.0);
+        }
         let call = Call {
             registry: self.registry(),
-            resource: &resource,
+            resource,
             subresource,
             namespace: if resource.namespaced { info.namespace } else { "" },
             name: info.name,
             user,
             options: &WriteOptions::default(),
-            notes,
+            notes: &passage.notes,
             admits: true,
         };
+        if subresource.is_some_and(|it| matches!(it.handler, SubresourceHandler::Connect)) {
+            return Box::pin(self.serve_connection(exchange, call, body)).await;
+        }
         let has_table =
             subresource.map_or(resource.printer().is_some(), |it| !matches!(it.handler, SubresourceHandler::Action(_)));
         let wanted = Wanted::new(head, query, call.kind(), info.verb, has_table)?;
-        let encoder = Encoder::new(Arc::clone(&resource), subresource, wanted);
+        let encoder = Encoder::new(Arc::clone(resource), subresource, wanted);
         let response = match info.verb {
-            "get" => encoder.object(Outcome::ok(call.get(ListOptions::parse_revision(query)?).await?)),
-            "list" => encoder.list(call.list(&ListOptions::parse(query, false)?).await?).await,
+            "get" => encoder.object(exchange, Outcome::ok(call.get(ListOptions::parse_revision(query)?).await?)),
+            "list" => encoder.list(exchange, call.list(&ListOptions::parse(query, false)?).await?).await,
             "watch" => {
                 let mut options = ListOptions::parse(query, true)?;
                 if !info.name.is_empty() {
@@ -55,9 +69,9 @@ impl Server {
             }
             // Writes need far more state than reads, which should not have to carry it.
             "delete" | "deletecollection" => Box::pin(delete(exchange, call, encoder, body)).await?,
-            _ => encoder.object(Box::pin(write(exchange, call, body)).await?),
+            _ => encoder.object(exchange, Box::pin(write(exchange, call, body)).await?),
         };
-        Ok(if wanted.gzip { respond::compressed(response) } else { response })
+        Ok(if wanted.gzip && !self.operations().never_compresses { respond::compressed(response) } else { response })
     }
 }
 
@@ -72,10 +86,8 @@ fn endpoint<'a>(resource: &'a Resource, info: &RequestInfo<'_>) -> Result<Option
         "" => resource.namespaced && !info.name.is_empty(),
         _ => !resource.namespaced && !is_a_namespace,
     };
-    if subresource.is_some_and(|it| matches!(it.handler, SubresourceHandler::Connect)) && !is_misplaced {
-        let message =
-            format!("wherry does not connect to nodes, so {}/{} is not available", info.resource, info.subresource);
-        return Err(Status::new(Reason::ServiceUnavailable, message).with_code(501));
+    if subresource.is_some_and(|it| it.name == "proxy") && !is_misplaced {
+        return Ok(subresource);
     }
     if is_misplaced || !info.rest.is_empty() || subresource.is_some() && info.name.is_empty() {
         return Err(Status::no_such_path());
@@ -109,26 +121,34 @@ async fn write(exchange: &Exchange<'_>, call: Call<'_>, body: Incoming) -> Resul
     let options = |kind, patch| WriteOptions::parse(kind, query, negotiate::header(head, USER_AGENT), patch);
     if info.verb == "patch" {
         let patch_type = negotiate::patch_type(head, call.kind())?;
-        let body = body::read(body).await?;
+        let body = body::read(exchange, body).await?;
         let call = Call { options: &options("PatchOptions", Some(patch_type))?, ..call };
+        exchange.audit(|record| record.request_body(|| yaml::parse(&body).map(|it| it.value).unwrap_or_default()));
         return call.patch(&Patch::parse(patch_type, &body)?).await;
     }
     let format = negotiate::body_format(head, call.kind().is_custom())?;
-    let body = body::read(body).await?;
+    let body = body::read(exchange, body).await?;
     let is_create = info.verb == "create";
     let call = Call { options: &options(if is_create { "CreateOptions" } else { "UpdateOptions" }, None)?, ..call };
     let object = call.decode(format, &body)?;
     drop(body);
+    exchange.audit(|record| record.request_object(&object));
     if is_create { call.create(object).await } else { call.update(object).await }
 }
 
 async fn delete(exchange: &Exchange<'_>, call: Call<'_>, encoder: Encoder, body: Incoming) -> Result<Response, Status> {
-    let options = match body::read(body).await? {
+    let options = match body::read(exchange, body).await? {
         body if body.is_empty() => DeleteOptions::from_query(exchange.query)?,
-        body => DeleteOptions::from_body(negotiate::body_format(exchange.head, false)?, &body)?,
+        body => {
+            let options = DeleteOptions::from_body(negotiate::body_format(exchange.head, false)?, &body)?;
+            exchange.audit(|record| record.request_body(|| Value::clone(wherry_views::View::raw(options.view()))));
+            options
+        }
     };
     if exchange.info.verb == "delete" {
-        return Ok(encoder.object(call.delete(&options).await?));
+        return Ok(encoder.object(exchange, call.delete(&options).await?));
     }
-    Ok(encoder.list(call.delete_collection(&options, &ListOptions::parse(exchange.query, false)?).await?).await)
+    Ok(encoder
+        .list(exchange, call.delete_collection(&options, &ListOptions::parse(exchange.query, false)?).await?)
+        .await)
 }

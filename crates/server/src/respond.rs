@@ -12,6 +12,7 @@ use http::header::{
 use http::request::Parts;
 use http::{HeaderName, HeaderValue, StatusCode};
 use wherry_object::{Reason, Status, Value};
+use wherry_proxy::Relayed;
 
 use crate::negotiate::{Wanted, header, media_type};
 use crate::{Body, Response, encode};
@@ -55,6 +56,27 @@ pub(crate) fn method_not_allowed() -> Status {
         .retry_after(0)
 }
 
+pub(crate) fn timed_out() -> Status {
+    Status::timeout("request did not complete within the allotted timeout", 0)
+}
+
+pub(crate) fn retry_later(message: &str, seconds: u32) -> Response {
+    let mut response = text(429, message);
+    response.headers_mut().insert(RETRY_AFTER, seconds.into());
+    response
+}
+
+pub(crate) fn relayed(relayed: Relayed) -> Response {
+    match relayed {
+        Relayed::Answer(answer) => answer.map(Body::Relayed),
+        Relayed::Upgraded(answer, tunnel) => answer.map(|()| Body::Tunnel(tunnel)),
+    }
+}
+
+pub(crate) fn unreachable(cause: String) -> Status {
+    Status::new(Reason::ServiceUnavailable, format_args!("error trying to reach service: {cause}"))
+}
+
 /// A `Status` or a discovery document.
 pub(crate) fn document(code: u16, document: &Value, wanted: Wanted) -> Response {
     bytes(code, media_type(wanted.format), encode::document(document, wanted))
@@ -87,9 +109,9 @@ pub(crate) fn tagged(head: &Parts, mut response: Response, hash: &str) -> Respon
 pub(crate) fn compressed(response: Response) -> Response {
     let (head, body) = response.into_parts();
     let chunks = match body {
-        Body::Whole(bytes) if bytes.len() <= GZIP_THRESHOLD => return Response::from_parts(head, Body::Whole(bytes)),
-        Body::Whole(bytes) => stream::iter([bytes]).boxed(),
+        Body::Whole(bytes) if bytes.len() > GZIP_THRESHOLD => stream::iter([bytes]).boxed(),
         Body::Stream(chunks) => chunks,
+        other => return Response::from_parts(head, other),
     };
     let start = Some((chunks, GzEncoder::new(Vec::new(), Compression::fast())));
     let packed = stream::unfold(start, |state| async {

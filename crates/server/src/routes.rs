@@ -9,6 +9,9 @@ use crate::{Response, Server, respond, version};
 impl Server {
     pub(crate) async fn route(&self, exchange: &Exchange<'_>, body: Incoming) -> Result<Response, Status> {
         let info = exchange.info;
+        if let Some(backend) = self.operations().aggregator.find(info.group, info.version) {
+            return Box::pin(self.serve_aggregated(exchange, &backend, body)).await;
+        }
         if info.is_resource() {
             return self.serve_resource(exchange, body).await;
         }
@@ -21,7 +24,12 @@ impl Server {
             }
             "" => Some(self.serve_index()),
             "api" | "apis" => self.serve_discovery(exchange, first == "api")?,
-            "openapi" => self.serve_openapi(exchange, rest).await?,
+            "openapi" => match self.backend_describing(rest) {
+                Some(backend) => Some(Box::pin(self.serve_aggregated(exchange, &backend, body)).await?),
+                None => Box::pin(self.serve_openapi(exchange, rest)).await?,
+            },
+            "metrics" if matches!(rest, "" | "slis") => Some(self.serve_metrics(exchange, rest == "slis")),
+            ".well-known" | "openid" => self.serve_issuer(path),
             "version" if rest.is_empty() => Some(version::serve()),
             _ => None,
         };

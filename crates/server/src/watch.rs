@@ -32,12 +32,12 @@ impl Server {
         };
         // Spread out, so that the watches of one client do not all come back at once.
         let timeout = options.timeout.unwrap_or_else(|| self.config.min_watch_timeout.mul_f64(1.0 + fastrand::f64()));
-        let (resource, mut stopping) = (Arc::clone(&encoder.resource), self.stopping.subscribe());
+        let (resource, stopping) = (Arc::clone(&encoder.resource), self.end_of_watch());
         let end = async move {
             tokio::select! {
                 () = tokio::time::sleep(timeout) => {}
                 () = resource.retirement() => {}
-                _ = stopping.wait_for(|stopping| *stopping) => {}
+                () = stopping => {}
             }
         };
         let mut frames = Frames { encoder, out: Vec::new(), has_sent_columns: false };

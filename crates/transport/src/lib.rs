@@ -1,21 +1,29 @@
-//! Certificates, TLS and the HTTP listener. Knows nothing of the API.
+//! Certificates, TLS, the HTTP listener and the clients for outgoing calls. Knows nothing of the API.
 //!
 //! Invariant: a [`Subject`] exists only for a certificate whose key signed the handshake and whose chain
 //! leads to a trusted authority, and it is withheld once that chain expires (`tests/main.rs`).
 //! Invariant: no error or log line holds key material.
 
 mod authority;
+mod client;
+pub mod grpc;
+mod identity;
 mod listener;
 mod peer;
 pub mod pem;
+mod remote;
 mod tls;
 mod trust;
+mod verifier;
 mod webhook;
 
 pub use authority::{Authority, KeyPairPem, generate_key};
+pub use client::{Client, ClientBody, ClientTls, Trust, whole_body};
+pub use identity::{ClientIdentity, Identity};
 pub use listener::{Settings, serve};
 pub use peer::{ClientCertificate, Peer};
-pub use tls::{Identity, ServerTls, TlsOptions, crypto};
+pub use remote::Remote;
+pub use tls::{ServerTls, TlsOptions, crypto, is_supported_suite};
 pub use trust::{Subject, TrustedAuthorities, Untrusted};
 pub use webhook::Webhook;
 

@@ -22,6 +22,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::server::TlsStream;
 
+use crate::tls::Accepting;
 use crate::{Peer, ServerTls};
 
 const MIB: u32 = 1 << 20;
@@ -105,14 +106,25 @@ where
     B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
 {
     async fn serve_connection(self: Arc<Self>, stream: TcpStream, address: SocketAddr, mut stop: watch::Receiver<()>) {
+        let mut trust = self.settings.tls.0.subscribe();
+        let tls = trust.borrow_and_update().clone();
         let secured = tokio::select! {
-            secured = timeout(self.settings.handshake_timeout, handshake(&self.settings.tls, stream)) => secured,
+            secured = timeout(self.settings.handshake_timeout, handshake(&tls, stream)) => secured,
             _ = stop.changed() => return,
         };
         match secured.unwrap_or_else(|elapsed| Err(elapsed.into())) {
             Err(error) => tracing::debug!("the TLS handshake with {address} failed: {error}"),
             Ok(stream) => {
-                if let Err(error) = self.serve_http(stream, address, &mut stop).await {
+                let is_certified = stream.get_ref().1.peer_certificates().is_some();
+                let peer = Arc::new(identify(&tls, &stream, address));
+                let end = async {
+                    tokio::select! {
+                        _ = stop.changed() => {}
+                        _ = trust.changed(), if is_certified => {}
+                        () = peer.dismissed.notified() => {}
+                    }
+                };
+                if let Err(error) = self.serve_http(stream, &peer, end).await {
                     tracing::debug!("the connection from {address} ended: {error}");
                 }
             }
@@ -122,17 +134,11 @@ where
     async fn serve_http(
         &self,
         stream: TlsStream<TcpStream>,
-        address: SocketAddr,
-        stop: &mut watch::Receiver<()>,
+        peer: &Arc<Peer>,
+        end: impl Future<Output = ()>,
     ) -> hyper::Result<()> {
-        let Settings { tls, streams_per_connection, header_timeout, .. } = &self.settings;
+        let Settings { streams_per_connection, header_timeout, .. } = &self.settings;
         let session = stream.get_ref().1;
-        let certificate =
-            session.peer_certificates().map(|chain| tls.client_authorities.verify(chain, SystemTime::now()));
-        if let Some(Err(reason)) = certificate {
-            tracing::warn!("the client certificate from {address} is not accepted: {reason}");
-        }
-        let peer = Arc::new(Peer::new(address, certificate));
         let used = AtomicBool::new(false);
         let service = service_fn(|request| {
             used.store(true, Relaxed);
@@ -146,7 +152,7 @@ where
                 .title_case_headers(true)
                 .serve_connection(TokioIo::new(stream), service)
                 .with_upgrades();
-            return drive(connection, stop, |connection| connection.graceful_shutdown()).await;
+            return drive(connection, end, |connection| connection.graceful_shutdown()).await;
         }
         let connection = http2::Builder::new(TokioExecutor::new())
             .max_concurrent_streams(*streams_per_connection)
@@ -156,7 +162,7 @@ where
             .initial_connection_window_size(4 * MIB)
             .max_header_list_size(MIB)
             .serve_connection(TokioIo::new(stream), service);
-        let mut connection = pin!(drive(connection, stop, |connection| connection.graceful_shutdown()));
+        let mut connection = pin!(drive(connection, end, |connection| connection.graceful_shutdown()));
         match timeout(*header_timeout, &mut connection).await {
             Ok(result) => result,
             Err(_) if used.load(Relaxed) => connection.await,
@@ -165,7 +171,20 @@ where
     }
 }
 
-async fn handshake(tls: &ServerTls, mut stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
+fn identify(tls: &Accepting, stream: &TlsStream<TcpStream>, address: SocketAddr) -> Peer {
+    let (chain, now) = (stream.get_ref().1.peer_certificates(), SystemTime::now());
+    let proxy =
+        chain.filter(|_| !tls.proxy_authorities.is_empty()).and_then(|it| tls.proxy_authorities.verify(it, now).ok());
+    let certificate = chain.map(|chain| tls.client_authorities.verify(chain, now));
+    if let (Some(Err(reason)), None) = (&certificate, &proxy) {
+        tracing::warn!("the client certificate from {address} is not accepted: {reason}");
+    }
+    let mut peer = Peer::new(address, certificate);
+    peer.proxy = proxy;
+    peer
+}
+
+async fn handshake(tls: &Accepting, mut stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
     stream.set_nodelay(true)?;
     SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(TCP_KEEPALIVE))?;
     let mut first = [TLS_HANDSHAKE_RECORD];
@@ -176,16 +195,16 @@ async fn handshake(tls: &ServerTls, mut stream: TcpStream) -> io::Result<TlsStre
         stream.write_all(NOT_TLS).await?;
         return Err(io::Error::other("the client sent plain HTTP"));
     }
-    tls.acceptor.accept(stream).await
+    tls.acceptor(stream.local_addr()?.ip()).accept(stream).await
 }
 
-/// Runs a connection to its end, and asks it to wind down when told to stop.
-async fn drive<C: Future>(connection: C, stop: &mut watch::Receiver<()>, wind_down: fn(Pin<&mut C>)) -> C::Output {
+/// Runs a connection to its end, and asks it to wind down once `end` resolves.
+async fn drive<C: Future>(connection: C, end: impl Future<Output = ()>, wind_down: fn(Pin<&mut C>)) -> C::Output {
     let mut connection = pin!(connection);
     tokio::select! {
         biased;
         result = &mut connection => return result,
-        _ = stop.changed() => wind_down(connection.as_mut()),
+        () = end => wind_down(connection.as_mut()),
     }
     connection.await
 }

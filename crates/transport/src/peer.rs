@@ -3,12 +3,17 @@ use std::net::SocketAddr;
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
+use tokio::sync::Notify;
+
 use crate::{Subject, Untrusted};
 
 /// The other end of a connection.
 pub struct Peer {
     address: SocketAddr,
     certificate: Option<Result<Subject, Untrusted>>,
+    /// The subject of the same certificate, if a front proxy's authority vouches for it.
+    pub(crate) proxy: Option<Subject>,
+    pub(crate) dismissed: Notify,
     memo: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
@@ -22,7 +27,7 @@ pub enum ClientCertificate<'a> {
 impl Peer {
     /// `certificate` is the result of verifying the one that the client presented, if any.
     pub fn new(address: SocketAddr, certificate: Option<Result<Subject, Untrusted>>) -> Peer {
-        Peer { address, certificate, memo: OnceLock::new() }
+        Peer { address, certificate, proxy: None, dismissed: Notify::new(), memo: OnceLock::new() }
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -37,6 +42,15 @@ impl Peer {
             Some(Ok(_)) => ClientCertificate::Rejected(Untrusted::OutOfDate),
             Some(Err(reason)) => ClientCertificate::Rejected(*reason),
         }
+    }
+
+    pub fn front_proxy(&self) -> Option<&Subject> {
+        self.proxy.as_ref().filter(|subject| SystemTime::now() <= subject.valid_until)
+    }
+
+    /// Asks the client to send further requests over a new connection. Those under way go on.
+    pub fn dismiss(&self) {
+        self.dismissed.notify_one();
     }
 
     /// A value that is made once for the connection. There is room for one type.

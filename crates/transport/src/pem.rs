@@ -23,8 +23,11 @@ pub fn private_key(pem: &[u8]) -> Result<PrivateKeyDer<'static>, Error> {
 
 /// The public half of every certificate, public key and private key, and at least one.
 pub fn public_keys(pem: &[u8]) -> Result<Vec<SubjectPublicKeyInfoDer<'static>>, Error> {
-    let mut keys =
-        SubjectPublicKeyInfoDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>().map_err(|_| Error::Pem)?;
+    // Some installers put this label on the same encoding, and Go does not mind.
+    let relabelled = String::from_utf8_lossy(pem).replace(" RSA PUBLIC KEY-", " PUBLIC KEY-");
+    let mut keys = SubjectPublicKeyInfoDer::pem_slice_iter(relabelled.as_bytes())
+        .collect::<Result<Vec<_>, _>>()
+        .map_err(|_| Error::Pem)?;
     for certificate in CertificateDer::pem_slice_iter(pem) {
         keys.push(parse(&certificate.map_err(|_| Error::Pem)?)?.public_key().raw.to_vec().into());
     }
@@ -33,6 +36,14 @@ pub fn public_keys(pem: &[u8]) -> Result<Vec<SubjectPublicKeyInfoDer<'static>>, 
         keys.extend(key.public_key().map(|public| public.into_owned()));
     }
     if keys.is_empty() { Err(Error::Missing("key or certificate")) } else { Ok(keys) }
+}
+
+/// The subject of each certificate, and the last second in which it is valid, counted from 1970.
+pub fn expiries(pem: &[u8]) -> Vec<(String, i64)> {
+    let describe = |der: &CertificateDer<'_>| {
+        parse(der).ok().map(|it| (it.subject().to_string(), it.validity().not_after.timestamp()))
+    };
+    certificates(pem).unwrap_or_default().iter().filter_map(describe).collect()
 }
 
 pub(crate) fn parse(der: &[u8]) -> Result<X509Certificate<'_>, Error> {

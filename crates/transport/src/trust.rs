@@ -44,7 +44,7 @@ pub enum Untrusted {
 }
 
 /// The authorities whose client certificates count.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TrustedAuthorities(Vec<CertificateDer<'static>>);
 
 impl TrustedAuthorities {

@@ -1,7 +1,5 @@
 //! Calls to a webhook over kept-alive connections, bounded in time and in size.
 
-use std::error::Error as _;
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -11,14 +9,12 @@ use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilde
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{WebPkiServerVerifier, verify_server_name};
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::ClientConfig;
+use rustls::pki_types::ServerName;
 use wherry_object::gofmt::Quoted;
 use wherry_object::{Value, json};
 
+use crate::verifier::Verifier;
 use crate::{crypto, pem};
 
 /// An answer may be this much larger than its question.
@@ -87,13 +83,8 @@ impl Webhook {
             .body(body.into())
             .map_err(|error| failed(&error.to_string()))?;
         let exchange = async {
-            let response = self.client.request(request).await.map_err(|error| {
-                failed(
-                    &std::iter::successors(error.source(), |cause| (*cause).source())
-                        .last()
-                        .map_or(error.to_string(), ToString::to_string),
-                )
-            })?;
+            let response =
+                self.client.request(request).await.map_err(|error| failed(&crate::client::root_cause(&error)))?;
             let (head, body) = response.into_parts();
             let body =
                 Limited::new(body, limit).collect().await.map_err(|error| failed(&error.to_string()))?.to_bytes();
@@ -148,66 +139,6 @@ fn service_address(
         }
         address if address.contains(':') => Ok(format!("[{address}]")),
         address => Ok(address.into()),
-    }
-}
-
-/// The usual checks, and as in Go also a server whose own certificate is one of the authorities.
-#[derive(Debug)]
-struct Verifier {
-    usual: Arc<WebPkiServerVerifier>,
-    roots: Vec<CertificateDer<'static>>,
-}
-
-impl Verifier {
-    fn new(roots: Vec<CertificateDer<'static>>) -> Result<Arc<Verifier>, String> {
-        let mut store = RootCertStore::empty();
-        store.add_parsable_certificates(roots.clone());
-        let usual = WebPkiServerVerifier::builder_with_provider(Arc::new(store), crypto()).build();
-        Ok(Arc::new(Verifier {
-            usual: usual.map_err(|error| format!("unable to load root certificates: {error}"))?,
-            roots,
-        }))
-    }
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        own: &CertificateDer<'_>,
-        chain: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        let is_current =
-            || x509_parser::parse_x509_certificate(own).is_ok_and(|(_, parsed)| parsed.validity().is_valid());
-        if self.roots.iter().any(|root| root == own) && is_current() {
-            return verify_server_name(&ParsedCertificate::try_from(own)?, name)
-                .map(|()| ServerCertVerified::assertion());
-        }
-        self.usual.verify_server_cert(own, chain, name, ocsp, now)
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        own: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.usual.verify_tls12_signature(message, own, signed)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        own: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.usual.verify_tls13_signature(message, own, signed)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.usual.supported_verify_schemes()
     }
 }
 

@@ -57,7 +57,7 @@ fn run_server(invocation: Invocation, arguments: &[OsString]) -> Result<()> {
         Request::Help => print(flags::help(invocation)),
         Request::Version => print(format_args!("Kubernetes {KUBERNETES_VERSION} (wherry {VERSION})")),
         Request::Serve { options, warnings } => {
-            process::start_logging(options.verbosity);
+            process::start_logging(options.observability.verbosity, options.observability.logs_json);
             warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
             serve::run(*options)?;
         }

@@ -11,7 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
 
 /// Room for the deepest object that is accepted. Only the pages that are touched take memory.
-const STACK_BYTES: usize = 16 << 20;
+pub const STACK_BYTES: usize = 16 << 20;
 const PARENT_CHECK_PERIOD: Duration = Duration::from_millis(500);
 
 /// Writes a line to standard output. A reader that has gone away is no reason to fail.
@@ -19,18 +19,18 @@ pub fn print(text: impl Display) {
     let _ = writeln!(io::stdout(), "{text}");
 }
 
-pub fn start_logging(verbosity: u8) {
+pub fn start_logging(verbosity: u8, as_json: bool) {
     let level = match verbosity {
-        0..4 => Level::INFO,
-        4..8 => Level::DEBUG,
+        0..3 => Level::INFO,
+        3..8 => Level::DEBUG,
         _ => Level::TRACE,
     };
-    tracing_subscriber::fmt()
+    let log = tracing_subscriber::fmt()
         .with_writer(io::stderr)
         .with_max_level(level)
         .with_target(false)
-        .log_internal_errors(false)
-        .init();
+        .log_internal_errors(false);
+    if as_json { log.json().flatten_event(true).init() } else { log.init() }
 }
 
 /// Each connection needs a descriptor, and the usual soft limit is 1,024.

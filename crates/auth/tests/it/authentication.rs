@@ -1,18 +1,21 @@
 use std::sync::Arc;
 
-use wherry_auth::{Authenticator, TokenFile, TokenFileError, User};
+use wherry_auth::{Anonymous, Authenticator, Presented, TokenFile, TokenFileError, User};
 use wherry_object::value;
 
 async fn name_of(authenticator: &Authenticator, authorization: &[u8], peer: Option<User>) -> Result<String, u16> {
     let header = (!authorization.is_empty()).then(|| (http::header::AUTHORIZATION, authorization.try_into().unwrap()));
-    let user = authenticator.authenticate(&header.into_iter().collect(), peer.map(Arc::new).as_ref()).await;
-    user.map(|user| user.name.to_string()).map_err(|status| status.code)
+    let user = peer.map(Arc::new);
+    let peer = Presented { user: user.as_ref(), proxy_name: None };
+    let found = authenticator.authenticate(&header.into_iter().collect(), "/", peer).await;
+    found.map(|found| found.user.name.to_string()).map_err(|_| 401)
 }
 
 #[tokio::test]
 async fn a_failed_credential_is_not_anonymous() {
     let tokens = TokenFile::parse(b"secret,alice,1\n").unwrap();
-    let authenticator = Authenticator::default().with_token_file(tokens).with_anonymous(true);
+    let authenticator =
+        Authenticator { token_file: tokens, anonymous: Anonymous::Everywhere, ..Authenticator::default() };
     let certified = || User::from_certificate("bob", &[], "", "00");
     let cases: [(&[u8], _, _); 10] = [
         (b"", None, Ok("system:anonymous")),
@@ -35,10 +38,10 @@ async fn a_failed_credential_is_not_anonymous() {
 #[tokio::test]
 async fn token_files_are_csv() {
     let tokens = TokenFile::parse(b"t,old,0\r\n\r\n,nobody,1\r\nt,alice,2,\"a,b\"\r\n").unwrap();
-    let authenticator = Authenticator::default().with_token_file(tokens);
+    let authenticator = Authenticator { token_file: tokens, ..Authenticator::default() };
     let expected = value!({"username": "alice", "uid": "2", "groups": ["a", "b", "system:authenticated"]});
-    assert_eq!(authenticator.authenticate_token(b"t").await.unwrap().to_value(), expected);
-    assert_eq!(authenticator.authenticate_token(b"").await, None);
+    assert_eq!(authenticator.review_token("t", &[]).await.unwrap().user.to_value(), expected);
+    assert!(authenticator.review_token("", &[]).await.is_err());
     assert_eq!(TokenFile::parse(b"t,a,1\nu,b\n").err(), Some(TokenFileError::TooFewColumns(2)));
     assert_eq!(TokenFile::parse(b"t,a,1,\"g\nu,b,2\n").err(), Some(TokenFileError::OpenQuote(1)));
 }

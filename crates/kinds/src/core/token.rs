@@ -25,12 +25,19 @@ impl Action for IssueToken {
     async fn run(&self, call: &Call<'_>, mut object: Value) -> Result<Outcome, Status> {
         let tokens = self
             .0
-            .service_accounts()
+            .service_accounts
+            .as_ref()
             .ok_or_else(|| Status::new(Reason::ServiceUnavailable, "there is no key to sign tokens with"))?;
         let account = find(call, "serviceaccounts", call.namespace, call.name)?;
         validate(call, TokenRequest::of(&object))?;
         let (now, mut request) = (Timestamp::now(), TokenRequestMut::of(&mut object));
-        request.spec().ensure().audiences().default(tokens.issuers.iter().collect::<Value>());
+        request.spec().ensure().audiences().default(tokens.settings.audiences.iter().collect::<Value>());
+        let (asked, most) =
+            (request.view().spec().expiration_seconds().get(), tokens.settings.max_lifetime.as_secs() as i64);
+        if (1..asked).contains(&most) {
+            call.warn(format!("requested expiration of {asked} seconds shortened to {most} seconds"));
+            request.spec().ensure().expiration_seconds().set(most);
+        }
         let mut metadata = request.metadata().ensure();
         metadata.name().default(call.name);
         metadata.uid().default(account.uid());
@@ -42,8 +49,10 @@ impl Action for IssueToken {
             bind(call, &mut holders, reference)?;
         }
         let seconds = spec.expiration_seconds().get();
+        let id = new_uid();
+        call.notes.annotate("authentication.kubernetes.io/issued-credential-id", format!("JTI={id}"));
         let token = tokens
-            .issue(&new_uid(), holders, spec.audiences().raw(), now, seconds)
+            .issue(&id, holders, spec.audiences().raw(), now, seconds)
             .ok_or_else(|| Status::internal("failed to generate token"))?;
         let expires = Timestamp::from_second(now.as_second() + seconds).map_err(Status::internal)?;
         request.status().set(value!({"token": token, "expirationTimestamp": time::format_seconds(expires)}));

@@ -33,17 +33,19 @@ impl Action for AccessReview {
                 subresource: target.subresource().get(),
                 namespace: target.namespace().get(),
                 name: target.name().get(),
-                label_selector: target.label_selector().raw_selector().get(),
+                label_selector: &label_selector(target),
                 field_selector: &field_selector(target),
                 ..Attributes::for_resource(user, target.verb().get(), target.group().get(), target.resource().get())
             },
         };
-        let mut status = match call.registry.authorizer.authorize(&attributes).await {
+        let decision = call.registry.authorizer.authorize(&attributes).await;
+        let errors = [decision.reason().error().unwrap_or_default().into(), ignored_selectors(target)];
+        let mut status = match decision {
             Decision::Allow(reason) => value!({"allowed": true, "reason": reason.to_string()}),
             Decision::Deny(reason) => value!({"denied": true, "reason": reason.to_string()}),
             Decision::NoOpinion(reason) => value!({"reason": reason.to_string()}),
         };
-        status.set("evaluationError", ignored_selectors(target));
+        status.set("evaluationError", gofmt::join(errors.iter().filter(|error| !error.is_empty()), "; "));
         answer(call, object.clone(), status)
     }
 }
@@ -64,6 +66,21 @@ fn field_selector(target: ResourceAttributes<'_>) -> String {
         .raw_selector()
         .opt()
         .map_or_else(|| gofmt::join(terms.map(|[key, value]| format!("{key}={value}")), ","), String::from)
+}
+
+fn label_selector(target: ResourceAttributes<'_>) -> String {
+    let selector = target.label_selector();
+    let terms = selector.requirements().iter().filter_map(|it| {
+        let (key, values) = (it.key(), gofmt::join(it.values().texts(), ","));
+        match it.operator().get() {
+            "In" => Some(format!("{key} in ({values})")),
+            "NotIn" => Some(format!("{key} notin ({values})")),
+            "Exists" => Some(key.to_string()),
+            "DoesNotExist" => Some(format!("!{key}")),
+            _ => None,
+        }
+    });
+    selector.raw_selector().opt().map_or_else(|| gofmt::join(terms, ","), String::from)
 }
 
 fn ignored_selectors(target: ResourceAttributes<'_>) -> String {

@@ -18,8 +18,8 @@ impl Action for TokenReview {
         }
         let audiences = Vec::from_iter(review["spec"]["audiences"].items().iter().map(Value::text));
         let status = match self.0.review_token(token, &audiences).await {
-            Some((user, audiences)) => value!({"authenticated": true, "user": user.to_value(), "audiences": audiences}),
-            _ => value!({"error": "invalid bearer token"}),
+            Ok(found) => value!({"authenticated": true, "user": found.user.to_value(), "audiences": found.audiences}),
+            Err(error) => value!({"error": error}),
         };
         answer(call, review, status)
     }

@@ -15,7 +15,7 @@ use crate::prelude::*;
 const NAMESPACE: &str = "default";
 const NAME: &str = "kubernetes";
 
-pub(crate) fn seeds(store: &Store, settings: &Settings) -> Vec<Seed> {
+pub fn seeds(store: &Store, settings: &Settings) -> Vec<Seed> {
     let mut seeds = vec![Seed { object: default_range(settings), reconcile: Some(add_second_family) }];
     let owner = Key::new(NAMESPACE, NAME);
     if let Some(ip) = settings.service_ranges.first().and_then(|range| first_address(range)) {

@@ -61,8 +61,15 @@ fn storage_version_hash(api_version: &str, kind: &str) -> String {
 
 pub(super) fn aggregated<'a>(groups: impl Iterator<Item = &'a Group>) -> Value {
     let version = |version: &Version| {
-        let resources: Value = version.resources.iter().map(|resource| aggregated_resource(resource)).collect();
-        value!({"version": version.name(), "resources": resources, "freshness": "Current"})
+        let (resources, is_current) = match version.backend.as_ref().map(|backend| backend.documents()) {
+            Some(documents) => (documents.resources.clone(), documents.is_current),
+            None => (version.resources.iter().map(|resource| aggregated_resource(resource)).collect(), true),
+        };
+        let mut entry = value!({"version": version.name(), "freshness": if is_current { "Current" } else { "Stale" }});
+        if !resources.is_empty() {
+            entry.set("resources", resources);
+        }
+        entry
     };
     let group = |group: &Group| {
         let metadata = if group.name.is_empty() { value!({}) } else { value!({"name": &group.name}) };

@@ -1,7 +1,8 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use wherry_object::Str;
+use wherry_aggregation::{Backend, local_priority};
+use wherry_object::{Str, format_str};
 use wherry_registry::{Resource, Resources, maturity};
 
 pub(crate) struct Group {
@@ -14,6 +15,8 @@ pub(crate) struct Version {
     pub api_version: Str,
     /// Sorted by name.
     pub resources: Vec<Arc<Resource>>,
+    /// The aggregated server that has this version, which then has no resources here.
+    pub backend: Option<Arc<Backend>>,
 }
 
 impl Group {
@@ -28,6 +31,7 @@ impl Group {
         let version = |same: &[&Arc<Resource>]| Version {
             api_version: same[0].kind.api_version.clone(),
             resources: same.iter().copied().cloned().collect(),
+            backend: None,
         };
         let group = |same: &[&Arc<Resource>]| Group {
             name: same[0].id.group.clone(),
@@ -35,9 +39,33 @@ impl Group {
         };
         resources.chunk_by(|a, b| a.id.group == b.id.group).map(group).collect()
     }
+
+    /// Puts an aggregated server's version in place of any local one, where its priorities say.
+    pub fn add_backend(groups: &mut Vec<Group>, backend: Arc<Backend>) {
+        let place = groups.iter().position(|group| group.name == backend.group());
+        let mut group = place
+            .map_or_else(|| Group { name: backend.group().into(), versions: Vec::new() }, |place| groups.remove(place));
+        let api_version = format_str!("{}/{}", backend.group(), backend.version());
+        group.versions.retain(|version| version.api_version != api_version);
+        group.versions.push(Version { api_version, resources: Vec::new(), backend: Some(backend) });
+        let name = group.name.clone();
+        group
+            .versions
+            .sort_by_cached_key(|it| (Reverse((it.priority(&name)[1], maturity(it.name()))), it.api_version.clone()));
+        let behind = groups.iter().position(|other| !other.name.is_empty() && other.rank() > group.rank());
+        groups.insert(behind.unwrap_or(groups.len()), group);
+    }
+
+    fn rank(&self) -> (Reverse<Option<i64>>, &str) {
+        (Reverse(self.versions.iter().map(|version| version.priority(&self.name)[0]).max()), &self.name)
+    }
 }
 
 impl Version {
+    fn priority(&self, group: &str) -> [i64; 2] {
+        self.backend.as_ref().map_or_else(|| local_priority(group, self.name()), |backend| backend.priority())
+    }
+
     pub fn name(&self) -> &str {
         self.api_version.rsplit('/').next().unwrap_or_default()
     }

@@ -40,11 +40,14 @@ impl Server {
     pub(crate) fn directory(&self) -> Arc<Directory> {
         let mut cached = self.discovery.0.lock();
         let catalog = self.registry().catalog.snapshot();
-        cached.take_if(|directory| directory.generation != catalog.generation());
-        let build = || Directory {
-            generation: catalog.generation(),
-            groups: Group::all(&catalog),
-            aggregated: Default::default(),
+        let aggregator = &self.operations().aggregator;
+        // Both only grow, so their sum changes whenever either does.
+        let generation = catalog.generation() + aggregator.generation();
+        cached.take_if(|directory| directory.generation != generation);
+        let build = || {
+            let mut groups = Group::all(&catalog);
+            aggregator.backends().into_iter().for_each(|backend| Group::add_backend(&mut groups, backend));
+            Directory { generation, groups, aggregated: Default::default() }
         };
         Arc::clone(cached.get_or_insert_with(|| Arc::new(build())))
     }
@@ -81,8 +84,15 @@ impl Server {
     }
 
     pub(crate) fn serve_index(&self) -> Response {
-        let fixed = ["/apis", "/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version"];
-        let mut paths = Vec::from(fixed.map(String::from));
+        let fixed = ["/apis", "/metrics", "/metrics/slis", "/openapi/v2", "/openapi/v3", "/openapi/v3/", "/version"];
+        let issuer = ["/.well-known/openid-configuration", "/openid/v1/jwks"]
+            .into_iter()
+            .filter(|it| self.serve_issuer(&it[1..]).is_some());
+        let mut paths = Vec::from_iter(fixed.into_iter().chain(issuer).map(String::from));
+        paths.extend(crate::health::ENDPOINTS.map(|endpoint| format!("/{endpoint}")));
+        paths.extend(
+            self.checks.iter().flat_map(|check| check.endpoints.iter().map(|it| format!("/{it}/{}", check.name))),
+        );
         for group in &self.directory().groups {
             paths.push(if group.name.is_empty() { "/api".into() } else { format!("/apis/{}", group.name) });
             paths.extend(group.versions.iter().map(|version| format!("/{}", version.path())));

@@ -8,6 +8,7 @@ use wherry_schema::builtin::tables;
 use wherry_schema::protobuf::{self, wire};
 
 use super::Encoder;
+use crate::filters::Exchange;
 use crate::negotiate::{Shape, media_type};
 use crate::{Body, Response, respond};
 
@@ -16,7 +17,8 @@ const CHUNK_BYTES: usize = 2 * respond::GZIP_THRESHOLD;
 const ITEMS_PER_TURN: usize = 256;
 
 impl Encoder {
-    pub async fn list(self, listing: Listing) -> Response {
+    pub async fn list(self, exchange: &Exchange<'_>, listing: Listing) -> Response {
+        exchange.audit(|record| record.response_object(|| self.whole(&listing)));
         let content_type = media_type(self.wanted.format);
         let (head, tail) = self.frame(&listing).await;
         let type_prefix = format!(r#"{{"kind":"{}","apiVersion":"{}","#, self.kind().name, self.kind().api_version);
@@ -29,16 +31,33 @@ impl Encoder {
         respond::with_body(200, content_type, Body::Stream(stream::iter([first].into_iter().chain(chunks)).boxed()))
     }
 
-    /// What comes before and after the items.
-    async fn frame(&self, listing: &Listing) -> (Vec<u8>, Vec<u8>) {
-        let (api_version, kind, items_key) = match self.wanted.shape {
+    /// The version and the kind of the list, and the key of its items.
+    fn names(&self) -> (&str, &str, &'static str) {
+        match self.wanted.shape {
             Shape::Object => (self.kind().api_version.as_str(), self.resource.list_kind.as_str(), "items"),
             Shape::Metadata => (self.wanted.meta_version, "PartialObjectMetadataList", "items"),
             Shape::Table(_) => (self.wanted.meta_version, "Table", "rows"),
-        };
+        }
+    }
+
+    /// All but the items.
+    fn members(&self, listing: &Listing) -> Vec<(&'static str, Value)> {
+        let (api_version, kind, _) = self.names();
         let mut members =
             vec![("kind", Value::from(kind)), ("apiVersion", api_version.into()), ("metadata", listing.metadata())];
         members.extend((kind == "Table").then(|| ("columnDefinitions", self.column_definitions())));
+        members
+    }
+
+    /// For the audit log.
+    fn whole(&self, listing: &Listing) -> Value {
+        let items = (self.names().2, listing.items.iter().map(|item| self.list_item(item)).collect());
+        Value::Map(self.members(listing).into_iter().chain([items]).collect())
+    }
+
+    /// What comes before and after the items.
+    async fn frame(&self, listing: &Listing) -> (Vec<u8>, Vec<u8>) {
+        let ((api_version, kind, items_key), members) = (self.names(), self.members(listing));
         match self.wanted.format {
             Format::Json => {
                 let members: String = members.iter().map(|(key, value)| format!("\"{key}\":{value},")).collect();

@@ -11,6 +11,7 @@ use wherry_registry::{Format, Item, Kind, Outcome, Resource, Subresource};
 use wherry_schema::builtin::{self, tables};
 use wherry_schema::{Schema, Shape as SchemaShape, protobuf};
 
+use crate::filters::Exchange;
 use crate::negotiate::{Shape, Wanted, media_type};
 use crate::{Response, respond};
 
@@ -56,8 +57,16 @@ impl Encoder {
         self.other_kind.as_ref().unwrap_or(&self.resource.kind)
     }
 
-    pub fn object(&self, Outcome { code, item }: Outcome) -> Response {
+    pub fn object(&self, exchange: &Exchange<'_>, Outcome { code, item }: Outcome) -> Response {
         let wanted = self.wanted;
+        exchange.audit(|record| match (&item, wanted.shape) {
+            (Item::Tree(status), _) if status.kind() == "Status" => record.response_status(status),
+            (_, Shape::Object) => record.response_object(|| item.to_value()),
+            (_, Shape::Metadata) => record.response_object(|| self.metadata_of(&item.to_value())),
+            (_, Shape::Table(row_object)) => {
+                record.response_object(|| self.table_of(&item.to_value(), row_object, true))
+            }
+        });
         let body = match &item {
             Item::Tree(status) if status.kind() == "Status" && status.api_version() == "v1" => {
                 document(status, wanted).into()

@@ -1,13 +1,15 @@
 //! kube-apiserver's command line. One table drives parsing, `--help` and what is said about each flag.
 
+mod combinations;
 mod help;
+mod openshift;
 mod tables;
 pub(crate) mod values;
 
 use std::collections::HashSet;
 
-use anyhow::{Result, anyhow, bail, ensure};
-pub use help::help;
+use anyhow::{Result, anyhow, bail};
+pub use help::{help, markdown};
 use tables::{AREAS, KUBE_APISERVER_DEFAULTS, Standing};
 
 use crate::options::Options;
@@ -61,7 +63,7 @@ impl Flag {
         match self.standing {
             Standing::Honoured { apply, .. } => apply(options, value).map_err(invalid)?,
             _ if is_default => {}
-            Standing::Refused(missing) => bail!("--{name} cannot be honoured: {missing} is not supported yet"),
+            Standing::Refused(missing) => bail!("--{name} cannot be honoured: {missing} is not supported"),
             Standing::WithoutEffect(reason) => {
                 let warning = format!("--{name} has no effect: {reason}");
                 warnings.extend((!warnings.contains(&warning)).then_some(warning));
@@ -102,6 +104,17 @@ pub fn parse(
         given.push((flag, value.ok_or_else(|| anyhow!("--{} needs a value", flag.name))?));
     }
 
+    let file = given.iter().rfind(|(flag, path)| flag.name == "openshift-config" && !path.is_empty());
+    let from_file = file.map(|(_, path)| openshift::arguments(path.as_ref())).transpose()?.unwrap_or_default();
+    let on_line: HashSet<_> = given.iter().map(|(flag, _)| flag.name).collect();
+    for (name, values) in from_file.iter().filter(|(name, _)| !on_line.contains(name.as_str())) {
+        let flag = *flags
+            .iter()
+            .find(|flag| flag.name == name)
+            .ok_or_else(|| unknown(name, &flags).context("--openshift-config"))?;
+        given.extend(values.iter().map(|value| (flag, value.as_str())));
+    }
+
     let (mut options, mut warnings) = (Box::<Options>::default(), Vec::new());
     let named: HashSet<_> = given.iter().map(|(flag, _)| flag.name).collect();
     let defaults =
@@ -115,7 +128,8 @@ pub fn parse(
             flag.apply(&value, &mut options, &mut warnings).map_err(|error| anyhow!("{name}: {error}"))?;
         }
     }
-    reconcile(&mut options, &mut warnings)?;
+    options.given = named;
+    combinations::settle(&mut options, &mut warnings)?;
     Ok(Request::Serve { options, warnings })
 }
 
@@ -129,34 +143,4 @@ fn unknown(name: &str, flags: &[Flag]) -> anyhow::Error {
 pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let likeness = |known: &&str| (strsim::jaro_winkler(name, known) * 1000.0) as u32;
     known.max_by_key(likeness).filter(|known| likeness(known) > 800)
-}
-
-/// The rules that concern several flags or values at once.
-fn reconcile(options: &mut Options, warnings: &mut Vec<String>) -> Result<()> {
-    options.features.check(warnings)?;
-    options.apis.check(warnings)?;
-    let Options { serving, access, admission, service_accounts, .. } = options;
-    ensure!(
-        serving.cert_file.is_some() == serving.key_file.is_some(),
-        "--tls-cert-file and --tls-private-key-file must be given together"
-    );
-    ensure!(!access.modes.is_empty(), "--authorization-mode must name at least one mode");
-    ensure!(
-        access.modes.iter().enumerate().all(|(position, mode)| !access.modes[..position].contains(mode)),
-        "--authorization-mode names a mode twice"
-    );
-    ensure!(!service_accounts.issuers.is_empty(), "--service-account-issuer must not be empty");
-    ensure!(
-        admission.only.is_empty() || admission.enable.is_empty() && admission.disable.is_empty(),
-        "--admission-control cannot be combined with --enable-admission-plugins or --disable-admission-plugins"
-    );
-    if let Some(plugin) = admission.enable.iter().find(|plugin| admission.disable.contains(plugin)) {
-        bail!("{plugin:?} is in both --enable-admission-plugins and --disable-admission-plugins");
-    }
-    if access.anonymous && access.modes.iter().any(|mode| mode == "AlwaysAllow") {
-        access.anonymous = false;
-        warnings
-            .push("--anonymous-auth is turned off, because the AlwaysAllow mode would let anyone do anything".into());
-    }
-    Ok(())
 }

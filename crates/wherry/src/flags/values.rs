@@ -94,3 +94,28 @@ pub fn needs_tls13(text: &str) -> Parsed<bool> {
 pub fn controllers(text: &str) -> Parsed<Option<wherry_controllers::Selection>> {
     text.parse().map(Some)
 }
+
+/// `NAME=VALUE`.
+pub fn pair(text: &str) -> Parsed<Option<(String, String)>> {
+    let split = text.split_once('=').map(|(name, value)| (name.trim().into(), value.trim().into()));
+    if split.is_some() || text.is_empty() { Ok(split) } else { Err("it must be NAME=VALUE".into()) }
+}
+
+pub fn signature_algorithms(text: &str) -> Parsed<Vec<String>> {
+    let (names, known) = (list::<String>(text)?, wherry_auth::jwt::ALGORITHMS);
+    let are_known = names.iter().all(|name| known.contains(&name.as_str()));
+    if are_known { Ok(names) } else { Err(format!("the supported ones are {}", known.join(", "))) }
+}
+
+pub fn token_lifetime(text: &str) -> Parsed<Duration> {
+    let is_allowed = |lifetime: &Duration| matches!(lifetime.as_secs(), 0 | 3600..=0x1_0000_0000);
+    Some(duration(text)?).filter(is_allowed).ok_or("it must be between 1 hour and 2^32 seconds".into())
+}
+
+pub fn goaway_chance(text: &str) -> Parsed<f64> {
+    Some(parsed(text)?).filter(|chance| (0.0..=0.02).contains(chance)).ok_or("it must be between 0 and 0.02".into())
+}
+
+pub fn is_json(text: &str) -> Parsed<bool> {
+    if matches!(text, "text" | "json") { Ok(text == "json") } else { Err("it must be text or json".into()) }
+}

@@ -1,16 +1,23 @@
 //! What the server's flags say, typed. Their names, defaults and help are in [`crate::flags`].
 
+mod access;
 mod apis;
 mod gates;
+mod observability;
+mod serving;
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::collections::HashSet;
+use std::net::IpAddr;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use access::{Access, Oidc, ServiceAccounts};
 pub use apis::{ApiSetting, Apis};
 pub use gates::{Features, GateSetting};
 use ipnet::IpNet;
+pub use observability::{Audit, Observability};
+pub use serving::{NamedCertificate, Outgoing, Serving};
 
 const DEFAULT_DATA_DIR: &str = ".wherry";
 
@@ -26,7 +33,11 @@ pub enum Profile {
 #[derive(Debug, Default)]
 pub struct Options {
     pub profile: Profile,
-    pub verbosity: u8,
+    /// The flags that were named, as opposed to left at their defaults.
+    pub given: HashSet<&'static str>,
+    pub observability: Observability,
+    pub audit: Audit,
+    pub outgoing: Outgoing,
     pub storage: Storage,
     pub serving: Serving,
     pub access: Access,
@@ -44,62 +55,19 @@ pub struct Storage {
     pub in_memory: bool,
     pub etcd_servers: Vec<String>,
     pub event_ttl: Duration,
+    pub encryption_file: Option<PathBuf>,
+    pub reloads_encryption: bool,
 }
 
 impl Storage {
+    /// Under envtest, objects are thrown away unless a folder is named.
+    pub fn is_durable(&self) -> bool {
+        !self.in_memory && (self.etcd_servers.is_empty() || self.data_dir.is_some())
+    }
+
     pub fn folder(&self) -> &Path {
         self.data_dir.as_deref().unwrap_or(Path::new(DEFAULT_DATA_DIR))
     }
-}
-
-#[derive(Debug)]
-pub struct Serving {
-    pub bind_address: IpAddr,
-    pub port: u16,
-    pub share_port: bool,
-    pub cert_dir: Option<PathBuf>,
-    pub cert_file: Option<PathBuf>,
-    pub key_file: Option<PathBuf>,
-    pub tls13_only: bool,
-    pub http1_only: bool,
-    /// Zero for the listener's own choice.
-    pub streams_per_connection: u32,
-    pub request_timeout: Duration,
-    pub min_watch_seconds: u32,
-}
-
-impl Default for Serving {
-    fn default() -> Serving {
-        Serving {
-            bind_address: Ipv4Addr::LOCALHOST.into(),
-            port: 0,
-            share_port: false,
-            cert_dir: None,
-            cert_file: None,
-            key_file: None,
-            tls13_only: false,
-            http1_only: false,
-            streams_per_connection: 0,
-            request_timeout: Duration::ZERO,
-            min_watch_seconds: 0,
-        }
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Access {
-    pub anonymous: bool,
-    pub client_ca_file: Option<PathBuf>,
-    pub token_file: Option<PathBuf>,
-    pub modes: Vec<String>,
-}
-
-#[derive(Debug, Default)]
-pub struct ServiceAccounts {
-    /// The first one issues; all are accepted.
-    pub issuers: Vec<String>,
-    pub key_files: Vec<PathBuf>,
-    pub signing_key_file: Option<PathBuf>,
 }
 
 #[derive(Debug, Default)]
@@ -135,6 +103,8 @@ pub struct Cluster {
     pub service_ranges: Vec<IpNet>,
     pub node_ports: RangeInclusive<u16>,
     pub allow_privileged: bool,
+    pub lease_seconds: u32,
+    pub lease_renewal_seconds: u32,
 }
 
 impl Default for Cluster {
@@ -145,6 +115,8 @@ impl Default for Cluster {
             service_ranges: Vec::new(),
             node_ports: 0..=0,
             allow_privileged: false,
+            lease_seconds: 0,
+            lease_renewal_seconds: 0,
         }
     }
 }

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow};
-use wherry_auth::jwt::Keys;
-use wherry_auth::{Authenticator, Authorizer, ServiceAccountTokens};
+use wherry_auth::{Authenticator, Authorizer};
 use wherry_kinds::Settings;
 use wherry_reconcile::{Leadership, Runner};
 use wherry_registry::{Catalog, Registry};
-use wherry_server::{Config, Server};
+use wherry_server::{Config, Operations, Server};
 use wherry_store::Store;
 
+use super::authentication;
 use super::credentials::ServiceAccountKeys;
+use super::presence::Presence;
 use crate::options::{EndpointReconciler, Options};
 
 /// Everything that the API is built from.
@@ -25,16 +26,17 @@ pub struct Parts {
     pub authenticator: Authenticator,
     pub authorizer: Authorizer,
     pub service_account_keys: ServiceAccountKeys,
+    pub operations: Operations,
+    pub presence: Presence,
 }
 
 /// A server whose bootstrap objects are in place.
 pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
-    let Parts { options, address, store, authenticator, authorizer, service_account_keys: keys } = parts;
-    let keys = Keys::new(keys.signing.secret_der(), keys.verifying.iter().map(AsRef::as_ref));
-    let keys = keys.map_err(|problem| anyhow!("cannot use the service account keys: {problem}"))?;
-    let tokens = ServiceAccountTokens { keys, issuers: options.service_accounts.issuers.clone(), store: store.clone() };
-    let authenticator = Arc::new(authenticator.with_service_accounts(tokens));
+    let Parts { options, address, store, authenticator, authorizer, service_account_keys: keys, operations, presence } =
+        parts;
     let advertised = options.cluster.advertise_address.unwrap_or(address.ip());
+    let advertised_address = SocketAddr::new(advertised, address.port());
+    let authenticator = Arc::new(authentication::complete(authenticator, &options, &keys, &store, advertised_address)?);
     let context = wherry_kinds::Context {
         store: store.clone(),
         authenticator: authenticator.clone(),
@@ -53,16 +55,19 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
         admission: super::admission::chain(plugins, &options.admission, &store, &quota_turns)?,
         store,
     });
-    wherry_kinds::bootstrap(&registry, &context.settings, Vec::new())
+    wherry_kinds::bootstrap(&registry, &context.settings, presence.seeds(&registry))
         .await
         .context("cannot store the bootstrap objects")?;
+    presence.keep_up(&registry, &context.settings);
+    operations.aggregator.start(&registry);
     extensions.start(&registry).await;
     let runner = Runner { registry: Arc::clone(&registry), leadership: Leadership::sole() };
     super::housekeeping::start(&options, &runner, &authenticator, quota_turns)?;
     Ok(Server::new(Config {
         registry,
         authenticator,
-        address: SocketAddr::new(advertised, address.port()),
+        address: advertised_address,
+        operations,
         request_timeout: options.serving.request_timeout,
         min_watch_timeout: Duration::from_secs(options.serving.min_watch_seconds.into()),
     }))

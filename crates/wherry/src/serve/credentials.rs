@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use rustls::pki_types::{PrivateKeyDer, SubjectPublicKeyInfoDer};
-use wherry_auth::{Authenticator, TokenFile};
-use wherry_transport::{Authority, Identity, KeyPairPem, ServerTls, TlsOptions, TrustedAuthorities, generate_key, pem};
+use tokio::sync::watch;
+use wherry_transport::{Authority, Identity, KeyPairPem, ServerTls, generate_key, pem};
 
 use super::files::{load, read_generated, write_private};
 use super::kubeconfig;
+use super::reload::Reloads;
+use super::tls::{Authorities, TlsFiles};
 use crate::options::Options;
 
 const CLUSTER_NAMES: [&str; 4] =
@@ -17,9 +19,7 @@ const CLUSTER_NAMES: [&str; 4] =
 
 /// What the flags name, read before anything is written.
 pub struct Supplied {
-    identity: Option<Identity>,
-    client_authorities: TrustedAuthorities,
-    token_file: TokenFile,
+    tls: TlsFiles,
     signing_key: Option<PrivateKeyDer<'static>>,
     verifying_keys: Vec<SubjectPublicKeyInfoDer<'static>>,
 }
@@ -31,7 +31,7 @@ pub struct ServiceAccountKeys {
 
 pub struct Credentials {
     pub tls: ServerTls,
-    pub authenticator: Authenticator,
+    pub authorities: watch::Receiver<Authorities>,
     pub service_account_keys: ServiceAccountKeys,
     /// The administrator's, if the server is its own authority.
     pub kubeconfig: Option<PathBuf>,
@@ -40,71 +40,47 @@ pub struct Credentials {
 impl Supplied {
     pub fn read(options: &Options) -> Result<Supplied> {
         let Options { serving, access, service_accounts, .. } = options;
-        let in_cert_dir = serving.cert_dir.as_ref().map(|dir| [dir.join("apiserver.crt"), dir.join("apiserver.key")]);
-        let identity = match (&serving.cert_file, &serving.key_file, in_cert_dir) {
-            (Some(certificate), Some(key), _) => {
-                Some(identity(["tls-cert-file", "tls-private-key-file"], certificate, key)?)
-            }
-            (.., Some([certificate, key])) if certificate.exists() || key.exists() => {
-                Some(identity(["cert-dir"; 2], &certificate, &key)?)
-            }
-            _ => None,
-        };
-        let mut client_authorities = TrustedAuthorities::default();
-        if let Some(path) = &access.client_ca_file {
-            load("client-ca-file", path, |bundle| client_authorities.add_pem(bundle))?;
-        }
-        let token_file = access.token_file.iter().map(|path| load("token-auth-file", path, TokenFile::parse)).next();
         let signing_key = service_accounts.signing_key_file.as_ref();
         let signing_key = signing_key.map(|path| load("service-account-signing-key-file", path, pem::private_key));
         let verifying_keys = service_accounts.key_files.iter();
         let verifying_keys = verifying_keys.map(|path| load("service-account-key-file", path, pem::public_keys));
         Ok(Supplied {
-            identity,
-            client_authorities,
-            token_file: token_file.transpose()?.unwrap_or_default(),
+            tls: TlsFiles::read(serving, access)?,
             signing_key: signing_key.transpose()?,
             verifying_keys: verifying_keys.collect::<Result<Vec<_>>>()?.concat(),
         })
     }
 
     /// Makes and writes whatever was not supplied.
-    pub fn complete(self, options: &Options, address: SocketAddr) -> Result<Credentials> {
-        let Supplied { identity, mut client_authorities, token_file, signing_key, verifying_keys } = self;
+    pub fn complete(self, options: &Options, address: SocketAddr, reloads: &mut Reloads) -> Result<Credentials> {
+        let Supplied { mut tls, signing_key, verifying_keys } = self;
         let (serving, folder) = (&options.serving, options.storage.folder());
-        let mut kubeconfig = None;
-        let identity = match (identity, &serving.cert_dir) {
+        let (mut kubeconfig, mut own) = (None, String::new());
+        let identity = match (tls.identity.take(), &serving.cert_dir) {
             (Some(identity), _) => identity,
             (None, Some(cert_dir)) => self_signed_identity(cert_dir, hosts(options))?,
             (None, None) => {
                 let authority = own_authority(folder)?;
-                client_authorities.add_pem(authority.pem().certificate.as_bytes())?;
+                own.clone_from(&authority.pem().certificate);
                 kubeconfig = Some(kubeconfig::write(folder, &authority, address)?);
                 // Issued at each start, so it always names the present addresses.
                 let pair = authority.issue_server("wherry", hosts(options))?;
                 Identity::from_pem(pair.certificate.as_bytes(), pair.key.as_bytes())?
             }
         };
-        let tls = TlsOptions { client_authorities, tls13_only: serving.tls13_only, http1_only: serving.http1_only };
+        let (tls, authorities) = tls.serve(identity, own, options, reloads)?;
         Ok(Credentials {
-            tls: ServerTls::new(identity, tls)?,
-            authenticator: Authenticator::default()
-                .with_token_file(token_file)
-                .with_anonymous(options.access.anonymous),
+            tls,
+            authorities,
             service_account_keys: service_account_keys(folder, signing_key, verifying_keys)?,
             kubeconfig,
         })
     }
 }
 
-fn identity([certificate_flag, key_flag]: [&str; 2], certificate: &Path, key: &Path) -> Result<Identity> {
-    let chain = load(certificate_flag, certificate, |chain| pem::certificates(chain).map(|_| chain.to_vec()))?;
-    load(key_flag, key, |key| Identity::from_pem(&chain, key))
-}
-
 fn hosts(options: &Options) -> Vec<String> {
     let cluster = &options.cluster;
-    let addresses = [Some(options.serving.bind_address), cluster.advertise_address, cluster.api_service_address()];
+    let addresses = [options.serving.bind_address, cluster.advertise_address, cluster.api_service_address()];
     let addresses = addresses.into_iter().flatten().filter(|address| !address.is_unspecified());
     let names = ["localhost", "127.0.0.1", "::1"].into_iter().chain(CLUSTER_NAMES).map(String::from);
     let mut hosts: Vec<_> = names.chain(addresses.map(|address| address.to_string())).collect();

@@ -2,27 +2,35 @@
 
 mod admission;
 mod api;
+mod auditing;
+mod authentication;
 mod authorization;
+mod certificates;
 mod credentials;
 mod files;
 mod housekeeping;
 mod kubeconfig;
+mod operations;
+mod presence;
+mod reload;
+mod storage;
+mod tls;
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 pub use api::{Parts, assemble};
 pub use credentials::ServiceAccountKeys;
 use credentials::{Credentials, Supplied};
+use presence::Presence;
+use reload::Reloads;
 use tokio::net::{TcpListener, TcpSocket};
-use wherry_auth::{Authorizer, User};
-use wherry_store::Store;
-use wherry_transport::{ClientCertificate, Peer, Settings};
+use wherry_auth::Authorizer;
+use wherry_transport::Settings;
 
 use crate::envtest::stand_in;
-use crate::options::{Options, Serving, Storage};
+use crate::options::{Options, Serving};
 use crate::process;
 
 const LISTEN_BACKLOG: u32 = 4096;
@@ -43,15 +51,21 @@ async fn serve(options: Options) -> Result<()> {
 
     // Whatever can refuse comes before the first write.
     let supplied = Supplied::read(&options)?;
-    let authorizers = authorization::links(&options)?;
+    let mut reloads = Reloads::default();
+    let authenticator = authentication::read(&options, &mut reloads)?;
+    let authorizers = authorization::links(&options, &mut reloads)?;
+    let mut operations = operations::read(&options, &mut reloads)?;
+    let encryption = storage::read_encryption(&options.storage)?;
     for url in &options.storage.etcd_servers {
         stand_in::confirm(url).await?;
     }
     let listener = listen(&options.serving)?;
     let address = listener.local_addr()?;
     let is_new_folder = !options.storage.folder().exists();
-    let store = open_store(&options.storage)?;
-    let Credentials { tls, authenticator, service_account_keys, kubeconfig } = supplied.complete(&options, address)?;
+    operations.auditor = auditing::auditor(&options.audit)?;
+    let store = storage::open(&options.storage, encryption.clone())?;
+    let Credentials { tls, authorities, service_account_keys, kubeconfig } =
+        supplied.complete(&options, address, &mut reloads)?;
     if is_new_folder && kubeconfig.is_some() {
         files::write_private(options.storage.folder(), ".gitignore", "*\n")?;
     }
@@ -60,10 +74,25 @@ async fn serve(options: Options) -> Result<()> {
     if options.serving.streams_per_connection > 0 {
         settings.streams_per_connection = options.serving.streams_per_connection;
     }
+    operations.throttle = operations::throttle(&options.serving, &store);
+    operations
+        .checks
+        .extend(encryption.and_then(|it| storage::follow_encryption(&options.storage, it, &store, &mut reloads)));
+    certificates::keep_reporting_expiry(&options);
+    let presence = Presence::new(&options, authorities);
     let authorizer = Authorizer::chain(&store, authorizers);
-    let api =
-        assemble(Parts { options, address, store: store.clone(), authenticator, authorizer, service_account_keys })
-            .await?;
+    let api = assemble(Parts {
+        options,
+        address,
+        store: store.clone(),
+        authenticator,
+        authorizer,
+        service_account_keys,
+        operations,
+        presence,
+    })
+    .await?;
+    reloads.start()?;
 
     tracing::info!("serving on https://{address}");
     if let Some(path) = kubeconfig {
@@ -71,20 +100,21 @@ async fn serve(options: Options) -> Result<()> {
     }
     let shutdown = async {
         told_to_stop.await;
-        api.begin_shutdown();
+        api.begin_shutdown().await;
     };
     let handler = {
         let api = api.clone();
-        move |request, peer: Arc<Peer>| api.clone().handle(request, certified_user(&peer))
+        move |request, peer| api.clone().handle(request, peer)
     };
     wherry_transport::serve(listener, settings, shutdown, handler).await;
+    api.finish_shutdown().await;
     store.close();
     std::mem::forget(store);
     Ok(())
 }
 
 fn listen(serving: &Serving) -> Result<TcpListener> {
-    let address = SocketAddr::new(serving.bind_address, serving.port);
+    let address = SocketAddr::new(serving.ip(), serving.port);
     let bind = || {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         socket.set_reuseaddr(true)?;
@@ -100,19 +130,4 @@ fn listen(serving: &Serving) -> Result<TcpListener> {
         }
         _ => anyhow!("cannot listen on {address}: {error}"),
     })
-}
-
-fn open_store(storage: &Storage) -> Result<Store> {
-    let is_throwaway = storage.in_memory || (!storage.etcd_servers.is_empty() && storage.data_dir.is_none());
-    Ok(if is_throwaway { Store::in_memory() } else { Store::open(storage.folder())? })
-}
-
-fn certified_user(peer: &Peer) -> Option<Arc<User>> {
-    match peer.certificate() {
-        ClientCertificate::Absent => None,
-        ClientCertificate::Rejected(_) => Some(Arc::new(User::unverified())),
-        ClientCertificate::Verified(it) => peer.memoized(|| {
-            User::from_certificate(&it.common_name, &it.organizations, &it.uid, &it.fingerprint).map(Arc::new)
-        }),
-    }
 }

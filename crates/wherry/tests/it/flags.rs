@@ -20,7 +20,7 @@ fn parse(line: &str) -> Result<(Box<Options>, Vec<String>), String> {
 #[test]
 fn the_defaults_are_private_and_authorized() {
     let (options, warnings) = parse("").unwrap();
-    assert_eq!((options.serving.bind_address, options.serving.port), ([127, 0, 0, 1].into(), 6443));
+    assert_eq!((options.serving.ip(), options.serving.port), ([127, 0, 0, 1].into(), 6443));
     assert_eq!((options.profile, &*options.access.modes.join(",")), (Profile::Standard, "Node,RBAC"));
     assert_eq!((options.cluster.node_ports, options.cluster.allow_privileged), (30000..=32767, false));
     assert!(warnings.is_empty());
@@ -43,7 +43,10 @@ fn gos_forms_are_understood() {
          --service-account-issuer=a,b --service-account-issuer=c --service-cluster-ip-range=fd00::5/108,10.1.2.3/16",
     )
     .unwrap();
-    assert_eq!((options.serving.port, options.verbosity, options.storage.event_ttl), (2, 5, Duration::from_secs(5400)));
+    assert_eq!(
+        (options.serving.port, options.observability.verbosity, options.storage.event_ttl),
+        (2, 5, Duration::from_secs(5400))
+    );
     assert!(options.cluster.allow_privileged && !options.access.anonymous);
     assert_eq!(options.access.modes, ["RBAC", "Node", "AlwaysDeny"]);
     assert_eq!(options.service_accounts.issuers, ["a,b", "c"]);
@@ -68,7 +71,12 @@ fn mistakes_are_named() {
         ("--runtime-config=boats/v1=true", "not a built-in API group"),
         ("--runtime-config=api/all=false", "does not run without v1/namespaces"),
         ("--tls-cert-file=a", "must be given together"),
-        ("--audit-log-path=-", "--audit-log-path cannot be honoured: auditing is not supported yet"),
+        ("--insecure-port=8080", "--insecure-port cannot be honoured: plain HTTP is not supported"),
+        ("--authorization-mode=Webhook", "--authorization-webhook-config-file must be given together"),
+        ("--tls-cipher-suites=TLS_RSA_WITH_AES_128_CBC_SHA", "only weak suites"),
+        ("--tls-cipher-suites=TLS_FAST", r#""TLS_FAST" is unknown"#),
+        ("--oidc-signing-algs=HS256", "the supported ones are RS256"),
+        ("--audit-webhook-batch-max-size=0", "must be above 0"),
         ("--enable-admission-plugins=A --disable-admission-plugins=A", r#""A" is in both"#),
     ];
     for (line, expected) in cases {

@@ -55,9 +55,11 @@ pub const KUBE_APISERVER_DEFAULTS: [(&str, &str); 4] = [
 // Below the macro, which they use.
 mod access;
 mod admission;
+mod audit;
 mod cluster;
 mod features;
 mod observability;
+mod older;
 mod serving;
 mod storage;
 
@@ -70,4 +72,6 @@ pub static AREAS: &[(&str, &[Row])] = &[
     ("Admission", admission::TABLE),
     ("Features", features::TABLE),
     ("Observability", observability::TABLE),
+    ("Audit", audit::TABLE),
+    ("Older flags", older::TABLE),
 ];

@@ -4,7 +4,7 @@ use super::*;
 
 #[rustfmt::skip]
 pub static TABLE: &[Row] = &[
-    honoured!("bind-address IP=127.0.0.1", serving.bind_address = parsed,
+    honoured!("bind-address IP=127.0.0.1", serving.bind_address = one,
         "The address to listen on."),
     honoured!("secure-port PORT=6443", serving.port = parsed,
         "The port to listen on. With 0, any free one."),
@@ -27,18 +27,33 @@ pub static TABLE: &[Row] = &[
         "A watch that sets no timeout lasts between this and twice this."),
     honoured!("http2-max-streams-per-connection NUMBER", serving.streams_per_connection = parsed,
         "How many requests one connection may have open. Without this flag, 1000."),
+    honoured!("tls-sni-cert-key FILES", serving.named_certificates += one::<crate::options::NamedCertificate>,
+        "CERTIFICATE,KEY[:NAMES], for clients that ask for one of the names or dial one of the addresses. Without \
+         names, the certificate's own. May be repeated."),
+    honoured!("tls-cipher-suites NAMES", serving.cipher_suites += list::<String>,
+        "The suites for TLS 1.2. Those without forward secrecy or with CBC are left out, with a warning."),
+    honoured!("external-hostname NAME", serving.external_hostname = one,
+        "The host in the default of --service-account-jwks-uri."),
+    honoured!("enable-priority-and-fairness=true", serving.is_fair = boolean,
+        "Queue requests as the FlowSchemas and priority levels say. Otherwise the next two flags are plain \
+         limits."),
+    honoured!("max-requests-inflight NUMBER=400", serving.most_reads = parsed,
+        "How many reads may run at once; 0 for any number. With fairness, this and the next add up to the seats."),
+    honoured!("max-mutating-requests-inflight NUMBER=200", serving.most_writes = parsed,
+        "How many writes may run at once; 0 for any number."),
+    honoured!("goaway-chance FRACTION=0", serving.goaway_chance = goaway_chance,
+        "The share of HTTP/2 requests after which the client is asked to reconnect, up to 0.02."),
+    honoured!("cors-allowed-origins PATTERNS", serving.cors_origins += list::<String>,
+        "Regular expressions for the origins of web pages that may call the server."),
+    honoured!("strict-transport-security-directives DIRECTIVES", serving.strict_transport += list::<String>,
+        "The directives of a Strict-Transport-Security header."),
+    honoured!("shutdown-delay-duration DURATION=0s", serving.shutdown.delay = duration,
+        "How long the server goes on serving, with /readyz failing, after it is told to stop."),
+    honoured!("shutdown-send-retry-after", serving.shutdown.sends_retry_after = boolean,
+        "After that delay, answer new requests with 429 until those under way are done."),
+    honoured!("shutdown-watch-termination-grace-period DURATION=0s", serving.shutdown.watch_grace = duration,
+        "Spread the ends of watches over this time."),
+
+    refused("limiting the bandwidth of streams", &["max-connection-bytes-per-sec NUMBER=0"]),
     without_effect("address reuse is always on", &["permit-address-sharing=true"]),
-    without_effect("the server always ends its watches at once and stops within a second", &[
-        "shutdown-delay-duration DURATION=0s", "shutdown-send-retry-after",
-        "shutdown-watch-termination-grace-period DURATION=0s",
-    ]),
-    without_effect("there is only one server to connect to", &["goaway-chance FRACTION=0"]),
-    without_effect("the server hands out no URLs of its own yet", &["external-hostname NAME"]),
-    refused("choosing cipher suites", &["tls-cipher-suites NAMES"]),
-    refused("choosing a certificate by server name", &["tls-sni-cert-key FILES"]),
-    refused("serving to browsers", &["cors-allowed-origins PATTERNS", "strict-transport-security-directives DIRECTIVES"]),
-    refused("limiting requests", &[
-        "enable-priority-and-fairness", "max-requests-inflight NUMBER=0", "max-mutating-requests-inflight NUMBER=0",
-        "max-connection-bytes-per-sec NUMBER=0",
-    ]),
 ];

@@ -12,6 +12,11 @@ pub static TABLE: &[Row] = &[
         "Only the stand-in from `wherry envtest`. It implies --in-memory unless --data-dir is given."),
     honoured!("event-ttl DURATION=1h", storage.event_ttl = duration,
         "How long Events are kept."),
+    honoured!("encryption-provider-config FILE", storage.encryption_file = path,
+        "An EncryptionConfiguration, which says what is encrypted in the data folder, and with which keys."),
+    honoured!("encryption-provider-config-automatic-reload", storage.reloads_encryption = boolean,
+        "Follow changes to that file."),
+
     without_effect("the store is the watch cache, and is loaded before the first request", &[
         "watch-cache=true", "watch-cache-sizes SIZES", "storage-initialization-timeout DURATION",
         "livez-grace-period DURATION", "delete-collection-workers NUMBER",
@@ -24,6 +29,5 @@ pub static TABLE: &[Row] = &[
     refused("storage in etcd", &[
         "etcd-cafile FILE", "etcd-certfile FILE", "etcd-keyfile FILE", "etcd-servers-overrides OVERRIDES",
     ]),
-    refused("encryption at rest", &["encryption-provider-config FILE", "encryption-provider-config-automatic-reload"]),
     refused("turning garbage collection off", &["enable-garbage-collector=true"]),
 ];

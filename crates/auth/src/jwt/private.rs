@@ -1,22 +1,20 @@
-//! Signed JSON web tokens, with RSA and ECDSA keys.
-
 use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use ring::rand::SystemRandom;
-use ring::signature::{self, EcdsaKeyPair, KeyPair, RsaKeyPair, UnparsedPublicKey, VerificationAlgorithm};
+use ring::signature::{self, EcdsaKeyPair, KeyPair, RsaKeyPair};
 use wherry_object::{Value, json, value};
-use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo};
+
+use super::{BASE64, PublicKey};
 
 enum Private {
     Rsa(RsaKeyPair),
     Ecdsa(&'static str, EcdsaKeyPair),
 }
 
+/// One key that signs, and all that verify.
 pub struct Keys {
     signing: Private,
     signing_id: String,
-    /// The bare keys, without their algorithm's name.
-    verifying: Vec<Vec<u8>>,
+    pub verifying: Vec<PublicKey>,
 }
 
 impl Keys {
@@ -28,18 +26,18 @@ impl Keys {
             Private::Rsa(pair) => pair.public_key().as_ref(),
             Private::Ecdsa(_, pair) => pair.public_key().as_ref(),
         };
-        let (mut signing_id, mut bare_keys) = (String::new(), Vec::new());
+        let (mut signing_id, mut keys) = (String::new(), Vec::<PublicKey>::new());
         for der in verifying {
-            let (_, info) = SubjectPublicKeyInfo::from_der(der).map_err(|_| "a verifying key cannot be read")?;
-            if *info.subject_public_key.data == *public {
-                signing_id = BASE64.encode(ring::digest::digest(&ring::digest::SHA256, der));
+            let key = PublicKey::from_der(der).ok_or("a verifying key must be RSA, P-256 or P-384")?;
+            if der.ends_with(public) {
+                signing_id.clone_from(&key.id);
             }
-            bare_keys.push(info.subject_public_key.data.to_vec());
+            keys.extend(keys.iter().all(|known| known.id != key.id).then_some(key));
         }
-        Ok(Keys { signing, signing_id, verifying: bare_keys })
+        Ok(Keys { signing, signing_id, verifying: keys })
     }
 
-    pub(crate) fn sign(&self, claims: &Value) -> Option<String> {
+    pub fn sign(&self, claims: &Value) -> Option<String> {
         let algorithm = if let Private::Ecdsa(name, _) = &self.signing { name } else { "RS256" };
         let encode = |part: &Value| BASE64.encode(json::to_vec(part));
         let message = format!("{}.{}", encode(&value!({"alg": algorithm, "kid": &self.signing_id})), encode(claims));
@@ -53,24 +51,6 @@ impl Keys {
             }
         };
         Some(format!("{message}.{}", BASE64.encode(signature)))
-    }
-
-    /// The claims of a token that one of the keys has signed.
-    pub(crate) fn verify(&self, token: &str) -> Option<Value> {
-        let (message, signature) = token.rsplit_once('.')?;
-        let (header, claims) = message.split_once('.')?;
-        let decode = |part| json::parse(&BASE64.decode(part).ok()?).ok();
-        let algorithm: &'static dyn VerificationAlgorithm = match decode(header)?["alg"].text() {
-            "RS256" => &signature::RSA_PKCS1_2048_8192_SHA256,
-            "ES256" => &signature::ECDSA_P256_SHA256_FIXED,
-            "ES384" => &signature::ECDSA_P384_SHA384_FIXED,
-            _ => return None,
-        };
-        let signature = BASE64.decode(signature).ok()?;
-        self.verifying
-            .iter()
-            .find(|key| UnparsedPublicKey::new(algorithm, key).verify(message.as_bytes(), &signature).is_ok())?;
-        decode(claims)
     }
 }
 

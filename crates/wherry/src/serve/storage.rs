@@ -1,0 +1,70 @@
+//! Opens the store, and keeps its encryption up to date.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use wherry_encryption::Encryption;
+use wherry_server::Check;
+use wherry_store::{Limits, Sealer, Store};
+
+use super::files::load;
+use super::reload::Reloads;
+use crate::options::Storage;
+
+const KMS_POLL_PERIOD: Duration = Duration::from_secs(20);
+
+pub fn read_encryption(storage: &Storage) -> Result<Option<Arc<Encryption>>> {
+    let Some(path) = &storage.encryption_file else { return Ok(None) };
+    let encryption = Arc::default();
+    configure(&encryption, path).map(|()| Some(encryption))
+}
+
+fn configure(encryption: &Arc<Encryption>, path: &Path) -> Result<()> {
+    load("encryption-provider-config", path, |contents| encryption.configure(&wherry_config::parse(contents)?))
+}
+
+pub fn open(storage: &Storage, encryption: Option<Arc<Encryption>>) -> Result<Store> {
+    if !storage.is_durable() {
+        return Ok(Store::in_memory());
+    }
+    Ok(Store::open_sealed(storage.folder(), Limits::default(), encryption.map(|it| it as Arc<dyn Sealer>))?)
+}
+
+/// Follows the file and any KMS plugin. Returns the health check for the plugins, if there can be any.
+pub fn follow_encryption(
+    storage: &Storage,
+    encryption: Arc<Encryption>,
+    store: &Store,
+    reloads: &mut Reloads,
+) -> Option<Check> {
+    let (store, runtime) = (store.clone(), Handle::current());
+    // After any commit, even an empty one, the store encrypts its stale records anew.
+    let reseal = move || {
+        let store = store.clone();
+        runtime.spawn(async move { store.write_all(Vec::new()).await.is_ok() });
+    };
+    if let Some(path) = storage.encryption_file.clone().filter(|_| storage.reloads_encryption) {
+        let (encryption, reseal) = (encryption.clone(), reseal.clone());
+        reloads.follow(&storage.encryption_file, move || configure(&encryption, &path).map(|()| reseal()));
+    } else if !encryption.uses_kms() {
+        return None;
+    }
+    let health = Arc::new(Mutex::new(Ok(())));
+    let last = health.clone();
+    tokio::spawn(async move {
+        loop {
+            tokio::time::sleep(KMS_POLL_PERIOD).await;
+            let (polled, epoch) = (encryption.clone(), encryption.epoch());
+            let outcome = tokio::task::spawn_blocking(move || polled.poll_plugins()).await;
+            *health.lock() = outcome.unwrap_or_else(|error| Err(error.to_string()));
+            if encryption.epoch() != epoch {
+                reseal();
+            }
+        }
+    });
+    Some(Check::new("kms-providers", &["healthz", "readyz"], move || last.lock().clone()))
+}
