@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result};
 use wherry_auth::{Authenticator, Authorizer};
 use wherry_kinds::Settings;
 use wherry_reconcile::{Leadership, Runner};

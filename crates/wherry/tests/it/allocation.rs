@@ -106,7 +106,7 @@ fn a_restart_frees_what_a_crash_left_claimed() {
 }
 
 #[test]
-fn a_restart_on_a_healthy_store_writes_nothing() {
+fn a_restart_on_a_healthy_store_writes_nothing_but_its_lease() {
     let folder = TempDir::new().unwrap();
     let state = |cluster: &Cluster| cluster.connect().must(&format!("GET {ADDRESSES}"), Value::null());
 
@@ -115,7 +115,13 @@ fn a_restart_on_a_healthy_store_writes_nothing() {
     // The `kubernetes` Service would follow a new port.
     let (before, port) = (state(&cluster), format!("--secure-port={}", cluster.client.address.port()));
     drop(cluster);
-    assert_eq!(state(&Cluster::wherry_in(folder.path(), &[SMALL_RANGES, &[&port]].concat())), before);
+    assert_eq!(
+        state(&Cluster::wherry_in(
+            folder.path(),
+            &[SMALL_RANGES, &[&port, "--feature-gates=APIServerIdentity=false"]].concat()
+        )),
+        before
+    );
 }
 
 #[test]
