@@ -110,13 +110,18 @@ impl Validations {
 
     /// The message of the first validation that is false, and the audit annotations.
     pub fn first_failure<'e>(&'e self, evaluator: &Evaluator<'_, '_, 'e>) -> Result<Option<(Str, Map)>, String> {
-        for (condition, message, explanation) in &self.checks {
+        for (index, (condition, message, explanation)) in self.checks.iter().enumerate() {
             if decide(evaluator, condition)? {
                 continue;
             }
             let message = explanation.as_ref().map_or(Ok(message.clone()), |it| text(evaluator, it));
             let message =
                 message.unwrap_or_else(|cause| format!("failed to evaluate message expression: {cause}").into());
+            let message = if message.is_empty() {
+                format!("CEL expression validation failed at index {index}").into()
+            } else {
+                message
+            };
             let mut annotations = Map::new();
             for (key, expression) in &self.annotations {
                 let failed = |cause| format!("failed to evaluate auditAnnotation '{key}': {cause}");

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use wherry_server::KUBERNETES_VERSION;
 
 use anyhow::{Result, anyhow};
@@ -13,18 +14,20 @@ use crate::{envtest, serve};
 
 const VERSION: &str = concat!("v", env!("CARGO_PKG_VERSION"));
 
-pub fn run(arguments: Vec<OsString>) -> Result<()> {
+pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let (program, rest) = arguments.split_first().ok_or_else(|| anyhow!("the program was started without a name"))?;
     match Path::new(program).file_name().and_then(|name| name.to_str()) {
-        Some("kube-apiserver") => return run_server(Invocation::KubeApiserver, rest),
-        Some("etcd") => return envtest::stand_in::run(arguments),
+        Some("kube-apiserver") => return run_server(Invocation::KubeApiserver, rest).map(|()| ExitCode::SUCCESS),
+        Some("etcd") => return envtest::stand_in::run(arguments).map(|()| ExitCode::SUCCESS),
         _ => {}
     }
     match command().get_matches_from(&arguments).subcommand() {
-        Some(("envtest", matches)) => envtest::prepare(matches.get_one("dir").cloned()),
+        Some(("envtest", matches)) => envtest::prepare(matches.get_one("dir").cloned())?,
+        Some(("policy", matches)) => return wherry_policy_cli::run(matches).map(ExitCode::from),
         // The server's flags have Go's forms, which its own table parses.
-        _ => run_server(Invocation::Serve, rest.get(1..).unwrap_or_default()),
+        _ => run_server(Invocation::Serve, rest.get(1..).unwrap_or_default())?,
     }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn command() -> Command {
@@ -46,6 +49,7 @@ fn command() -> Command {
                 .about("Prepare a folder for KUBEBUILDER_ASSETS and print its path")
                 .arg(folder.help("The folder to prepare [default: one in the user's cache]")),
         )
+        .subcommand(wherry_policy_cli::command())
 }
 
 fn run_server(invocation: Invocation, arguments: &[OsString]) -> Result<()> {

@@ -86,7 +86,8 @@ impl<'a> Machine<'a, '_> {
             },
             _ => self.eval(node)?,
         };
-        let Val::Optional(content) = value else { return Err(EvalError::no_such_overload()) };
+        // A dynamic value that is no optional passes through, as in cel-go 0.26.
+        let Val::Optional(content) = value else { return Ok(Some(value)) };
         Ok(content.as_deref().cloned())
     }
 

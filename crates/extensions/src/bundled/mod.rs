@@ -5,12 +5,14 @@ mod outline;
 use std::sync::Arc;
 
 pub use outline::{Outline, OutlineError};
-use wherry_object::{Value, value};
+use wherry_cel::Env;
+use wherry_object::{FieldErrors, FieldPath, Value, value};
 use wherry_registry::Resource;
 use wherry_store::Store;
 use wherry_views::View;
 
 use crate::custom::{self, Gate, Origin};
+use crate::schema::{Node, Place};
 
 /// What a CustomResourceDefinition would say, with the schemas left in an [`Outline`] until they are needed.
 #[derive(Clone, Copy)]
@@ -43,6 +45,18 @@ pub struct Column {
     cell_type: &'static str,
     json_path: &'static str,
     is_wide: bool,
+}
+
+pub struct SchemaChecker(Node);
+
+impl SchemaChecker {
+    /// Prunes and defaults `object`. Gives its unknown fields, and the values that the schema refuses.
+    pub fn adopt(&self, object: &mut Value) -> Result<(Vec<String>, FieldErrors), wherry_schema::DecodeError> {
+        let (unknown, mut errs) = (self.0.prune(object)?, FieldErrors::new());
+        self.0.apply_defaults(object);
+        self.0.validate_values(&mut errs, &Place::Root(&FieldPath::default()), object, None);
+        Ok((unknown, errs))
+    }
 }
 
 impl Served {
@@ -109,6 +123,12 @@ impl Bundled {
             schema.entry("properties").set(field, value!({"type": field_type}));
         }
         Ok(schema)
+    }
+
+    /// For checking objects without a server. None if that version is not served.
+    pub fn checker(&self, version: &str) -> Option<SchemaChecker> {
+        let schema = self.schema(self.versions.iter().find(|served| served.name == version)?).ok()?;
+        Some(SchemaChecker(Node::root(&schema, &|_| Env::for_stored_expressions())))
     }
 
     /// A resource for each version. Its objects are kept in `store`.

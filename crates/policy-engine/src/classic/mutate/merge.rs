@@ -91,15 +91,21 @@ fn merge_list(
             shared.peek().is_some() && shared.all(|(left, right)| left == right)
         }
     };
-    let mut untouched: Vec<&Value> = found.iter().collect();
-    let mut merged = Vec::new();
+    let (mut front, mut rest) = (Vec::new(), found.to_vec());
     for (at, change) in changes.iter().enumerate().filter(|(_, change)| !is_for_list(change)) {
-        let lacks_key = !keys.is_empty() && keys.iter().all(|key| change.get(key).is_none());
-        if lacks_key || changes[..at].iter().any(|earlier| is_same(earlier, change)) {
+        if !keys.is_empty() && keys.iter().all(|key| change.get(key).is_none()) {
+            return Err(Fault::new(format!("an element of a list in the patch lacks its merge key {}", keys[0])));
+        }
+        if changes[..at].iter().any(|earlier| is_same(earlier, change)) {
             continue;
         }
-        let counterpart = untouched.iter().position(|element| is_same(element, change)).map(|at| untouched.remove(at));
-        merged.extend(merge(counterpart.unwrap_or(Value::null()), change, Some(schema), None, budget)?);
+        let place = rest.iter().position(|element| is_same(element, change));
+        let merged = merge(&place.map(|at| rest.remove(at)).unwrap_or_default(), change, Some(schema), None, budget)?;
+        match (place, merged) {
+            // In a list with several keys, such as ports, only new elements come first.
+            (Some(at), Some(merged)) if keys.len() > 1 => rest.insert(at, merged),
+            (_, merged) => front.extend(merged),
+        }
     }
-    Ok(Some(merged.iter().chain(untouched).collect()))
+    Ok(Some(front.into_iter().chain(rest).collect()))
 }

@@ -1,0 +1,270 @@
+//! `wherry policy apply`
+
+mod objects;
+mod reports;
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use clap::{Arg, ArgMatches, Command};
+use wherry_object::{Map, Value};
+use wherry_policy_engine::{Configuration, FailureAction, Outcome, RuleKind, RuleResult};
+
+use crate::cluster::Cluster;
+use crate::files::{self, Document};
+use crate::inputs::{self, Values};
+use crate::policies::{Compiled, Policies, Schemas};
+use crate::run::{Judged, Response, Runner};
+use crate::table::{self, one_line};
+use crate::{is_on, list_option, option, switch, text, texts};
+
+/// Flags of the kyverno CLI that read from a cluster or from git.
+const UNSUPPORTED: [&str; 9] = [
+    "cluster-wide-resources",
+    "kubeconfig",
+    "context",
+    "username",
+    "password",
+    "concurrent",
+    "batch-size",
+    "continue-on-error",
+    "show-performance",
+];
+
+pub fn command() -> Command {
+    let hidden = |name: &'static str| Arg::new(name).long(name).num_args(0..=1).hide(true);
+    Command::new("apply")
+        .about("Apply policies to resources in files")
+        .args_override_self(true)
+        .args(UNSUPPORTED.map(hidden))
+        .args([
+            Arg::new("policies")
+                .value_name("POLICY")
+                .required(true)
+                .num_args(1..)
+                .help("Files, folders, or - for standard input"),
+            list_option("resource", "PATH", "The resources: a file, a folder, or - for standard input")
+                .short('r')
+                .alias("resources"),
+            list_option("json", "FILE", "A JSON payload, for policies in JSON mode").conflicts_with("resource"),
+            list_option("target-resource", "PATH", "Existing objects, for rules with targets and clones")
+                .alias("target-resources"),
+            list_option("parameter-resource", "PATH", "Parameters of admission policies"),
+            list_option("exception", "PATH", "Policy exceptions").short('e').alias("exceptions"),
+            switch("exceptions-with-resources", "Also use the exceptions among the resources"),
+            option("values-file", "FILE", "Values for variables").short('f'),
+            list_option("set", "KEY=VALUE", "A value for a variable").short('s'),
+            option("userinfo", "FILE", "Who is asking").short('u'),
+            option("context-file", "FILE", "Objects and images for CEL policies to look up"),
+            option("output", "PATH", "Write mutated and generated objects to this .yaml file, or into this folder")
+                .short('o'),
+            switch("stdin", "Print only the mutated objects, for a pipe to kubectl").short('i'),
+            switch("policy-report", "Print a report").short('p'),
+            switch("generate-exceptions", "Print an exception for each violation"),
+            option("generated-exception-ttl", "DURATION", "How long those exceptions live").default_value("720h"),
+            option("output-format", "FORMAT", "The form of reports and exceptions")
+                .value_parser(["yaml", "json"])
+                .default_value("yaml"),
+            switch("table", "Print a table").short('t'),
+            switch("detailed-results", "Print each rule's message in the table"),
+            switch("remove-color", "Print no colors"),
+            switch("audit-warn", "Count violations of Audit rules as warnings"),
+            option("warn-exit-code", "CODE", "The exit code for warnings")
+                .value_parser(clap::value_parser!(u8))
+                .default_value("0"),
+            switch("warn-no-pass", "Also exit with that code if nothing passed"),
+            switch("continue-on-fail", "Go on after a resource whose policies fail, as is always done"),
+            switch("registry", "Load imageRegistry context entries from their registries"),
+            hidden("cluster").short('c'),
+            hidden("namespace").short('n'),
+            hidden("git-branch").short('b'),
+        ])
+}
+
+/// A result with all that it belongs to.
+struct Finding<'a> {
+    judged: &'a Judged<'a>,
+    response: &'a Response<'a>,
+    result: &'a RuleResult,
+    /// As it is counted.
+    outcome: Outcome,
+}
+
+impl Judged<'_> {
+    fn label(&self) -> String {
+        let object = &self.resource.value;
+        if self.is_payload {
+            "JSON payload".into()
+        } else {
+            format!("{}/{}/{}", object.namespace(), object.kind(), object.name())
+        }
+    }
+}
+
+pub fn run(matches: &ArgMatches, out: &mut dyn Write) -> Result<u8> {
+    check_flags(matches)?;
+    let resources = inputs::read_resources(texts(matches, "resource"))?;
+    let payloads =
+        texts(matches, "json").map(|path| files::read_single(Path::new(path))).collect::<Result<Vec<_>>>()?;
+    let policies = load_policies(matches, &resources)?;
+    let is_for_program = ["stdin", "policy-report", "generate-exceptions"].iter().any(|flag| is_on(matches, flag));
+    if !is_for_program {
+        let rules: usize = policies.all.iter().map(|it| it.classic().map_or(1, |policy| policy.rules().len())).sum();
+        let with = Some(policies.exception_count())
+            .filter(|count| *count > 0)
+            .map(|count| format!(" with {count} exception(s)"));
+        writeln!(
+            out,
+            "\nApplying {rules} policy rule(s) to {} resource(s){}...",
+            resources.len() + payloads.len(),
+            with.unwrap_or_default()
+        )?;
+    }
+    let runner = runner(matches, &policies)?;
+    let mut judged = runner.judge_all(&resources, false)?;
+    judged.extend(runner.judge_all(&payloads, true)?);
+    let findings = findings(&judged, is_on(matches, "audit-warn"));
+    objects::emit(matches, &judged, out)?;
+
+    let count = |outcome| findings.iter().filter(|finding| finding.outcome == outcome).count();
+    let [pass, fail, warn, mut error, skip] = Outcome::ALL.map(count);
+    error += policies.all.iter().filter(|policy| matches!(policy.compiled, Compiled::Invalid(_))).count();
+    if is_on(matches, "policy-report") {
+        reports::print_reports(&findings, text(matches, "output-format"), out)?;
+    } else if is_on(matches, "generate-exceptions") {
+        reports::print_exceptions(
+            &findings,
+            text(matches, "generated-exception-ttl"),
+            text(matches, "output-format"),
+            out,
+        )?;
+    } else if is_on(matches, "table") {
+        print_table(matches, &findings, out)?;
+    } else {
+        let mut errors = std::io::stderr();
+        let out: &mut dyn Write = if is_for_program { &mut errors } else { out };
+        print_problems(&findings, out)?;
+        writeln!(out, "\npass: {pass}, fail: {fail}, warn: {warn}, error: {error}, skip: {skip} ")?;
+    }
+    let is_warned = warn > 0 || pass == 0 && is_on(matches, "warn-no-pass");
+    Ok(if fail + error > 0 { 1 } else { matches.get_one("warn-exit-code").copied().filter(|_| is_warned).unwrap_or(0) })
+}
+
+fn check_flags(matches: &ArgMatches) -> Result<()> {
+    if let Some(flag) =
+        ["cluster", "namespace", "git-branch"].into_iter().chain(UNSUPPORTED).find(|flag| matches.contains_id(flag))
+    {
+        bail!(
+            "--{flag} is not supported: only files are read. For a cluster, pipe `kubectl get KINDS -A -o yaml` into `-r -`"
+        );
+    }
+    if !matches.contains_id("resource") && !matches.contains_id("json") {
+        bail!("give the resources with --resource, or a payload with --json");
+    }
+    if texts(matches, "policies").chain(texts(matches, "resource")).filter(|path| *path == "-").count() > 1 {
+        bail!("standard input can hold the policies or the resources, not both");
+    }
+    Ok(())
+}
+
+fn load_policies(matches: &ArgMatches, resources: &[Document]) -> Result<Policies> {
+    let mut exceptions = files::read_objects(texts(matches, "exception"))?;
+    if is_on(matches, "exceptions-with-resources") {
+        exceptions.extend(resources.iter().filter(|it| it.value.kind() == "PolicyException").cloned());
+    }
+    let policies =
+        Policies::load(&files::read_objects(texts(matches, "policies"))?, &exceptions, &mut Schemas::default())?;
+    policies.notes.iter().for_each(|note| eprintln!("warning: {}", one_line(note)));
+    for policy in &policies.all {
+        if let Compiled::Invalid(fault) = &policy.compiled {
+            eprintln!(
+                "error: {}",
+                one_line(&format!("policy {} is invalid and was not applied: {fault}", policy.name()))
+            );
+        }
+    }
+    if policies.all.is_empty() {
+        bail!("no policy was found in {}", texts(matches, "policies").collect::<Vec<_>>().join(", "));
+    }
+    Ok(policies)
+}
+
+fn runner<'a>(matches: &ArgMatches, policies: &'a Policies) -> Result<Runner<'a>> {
+    let path = |flag| matches.get_one::<String>(flag).map(Path::new);
+    let mut cluster = Cluster::default();
+    let existing =
+        inputs::read_resources(texts(matches, "target-resource").chain(texts(matches, "parameter-resource")))?;
+    cluster.objects.extend(existing.into_iter().map(|it| it.value));
+    path("context-file").map(|path| cluster.add_context(path)).transpose()?;
+    let pair = |pair: &str| {
+        let (key, value) = pair.split_once('=').with_context(|| format!("--set takes KEY=VALUE, not {pair:?}"))?;
+        Ok((key.trim().to_owned(), Value::from(value.trim())))
+    };
+    let overrides = texts(matches, "set").map(pair).collect::<Result<Map>>()?;
+    let values = Values::new(path("values-file").map(Values::read).transpose()?.into(), overrides);
+    let user = path("userinfo").map(inputs::read_user).transpose()?.into();
+    Ok(Runner { policies, cluster: cluster.into(), values, user, configuration: Configuration::default() })
+}
+
+fn findings<'a>(judged: &'a [Judged<'a>], warns_of_audits: bool) -> Vec<Finding<'a>> {
+    let mut findings = Vec::new();
+    for (judged, response) in
+        judged.iter().flat_map(|judged| judged.responses.iter().map(move |response| (judged, response)))
+    {
+        findings.extend(response.results.iter().map(|result| {
+            let is_audited =
+                warns_of_audits && result.outcome == Outcome::Fail && result.action == FailureAction::Audit;
+            Finding {
+                judged,
+                response,
+                result,
+                outcome: if is_audited { Outcome::Warn } else { response.outcome_of(result) },
+            }
+        }));
+    }
+    findings
+}
+
+fn print_problems(findings: &[Finding<'_>], out: &mut dyn Write) -> Result<()> {
+    let mut rule_places = HashMap::new();
+    for of_response in findings.chunk_by(|a, b| std::ptr::eq(a.response, b.response)) {
+        let (judged, policy) = (of_response[0].judged, of_response[0].response.policy);
+        let pair = || one_line(&format!("policy {} -> resource {}", policy.name(), judged.label())).into_owned();
+        if of_response.iter().any(|it| it.result.kind == RuleKind::Mutate && it.outcome == Outcome::Skip) {
+            writeln!(out, "\nskipped mutate {}", pair())?;
+        }
+        for (outcome, ending) in [
+            (Outcome::Fail, "failed"),
+            (Outcome::Warn, "failed as audit warning"),
+            (Outcome::Error, "could not be evaluated"),
+        ] {
+            let mut problems = of_response.iter().filter(|it| it.outcome == outcome).map(|it| it.result).peekable();
+            if problems.peek().is_none() {
+                continue;
+            }
+            writeln!(out, "{} {ending}:", pair())?;
+            for (index, RuleResult { rule, message, .. }) in problems.enumerate() {
+                let place =
+                    rule_places.entry((std::ptr::from_ref(policy), rule)).or_insert_with(|| policy.place_of_rule(rule));
+                writeln!(out, "{} - {} {}", index + 1, one_line(rule), one_line(message))?;
+                writeln!(out, "    at {}, by the rule at {place}", judged.resource.place())?;
+            }
+            writeln!(out)?;
+        }
+    }
+    Ok(())
+}
+
+fn print_table(matches: &ArgMatches, findings: &[Finding<'_>], out: &mut dyn Write) -> Result<()> {
+    let row = |(index, finding): (usize, &Finding<'_>)| {
+        let (policy, outcome) = (finding.response.policy, finding.outcome.as_str());
+        let rule = if policy.classic().is_some() { finding.result.rule.as_str() } else { "" };
+        let outcome = outcome[..1].to_uppercase() + &outcome[1..];
+        [&(index + 1).to_string(), &*policy.key(), rule, &finding.judged.label(), &outcome, "", &finding.result.message]
+            .map(String::from)
+    };
+    let rows: Vec<_> = findings.iter().enumerate().map(row).collect();
+    Ok(table::print(out, table::headings(is_on(matches, "detailed-results")), &rows, table::wants_color(matches))?)
+}

@@ -1,0 +1,60 @@
+//! The line of each field of a YAML document.
+
+use granit_parser::{Event, Parser};
+
+#[derive(Default)]
+pub struct Lines {
+    line: usize,
+    /// By key, or by index in a list.
+    members: Vec<(String, Lines)>,
+}
+
+struct Open {
+    node: Lines,
+    is_list: bool,
+    /// The key whose value comes next, and its line.
+    key: Option<(String, usize)>,
+}
+
+impl Lines {
+    /// For text that has been parsed already, and so nests no deeper than an object may.
+    pub fn read(text: &str) -> Lines {
+        let mut open: Vec<Open> = Vec::new();
+        for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
+            let leaf = Lines { line: span.start.line(), members: Vec::new() };
+            let (node, text) = match event {
+                Event::MappingStart { .. } | Event::SequenceStart { .. } => {
+                    open.push(Open { node: leaf, is_list: matches!(event, Event::SequenceStart { .. }), key: None });
+                    continue;
+                }
+                Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
+                    (open.pop().map_or(leaf, |it| it.node), String::new())
+                }
+                Event::Scalar { value, .. } => (leaf, value.into_owned()),
+                Event::Alias { .. } => (leaf, String::new()),
+                _ => continue,
+            };
+            let Some(parent) = open.last_mut() else { return node };
+            match parent.key.take() {
+                _ if parent.is_list => parent.node.members.push((String::new(), node)),
+                Some((key, line)) => parent.node.members.push((key, Lines { line, ..node })),
+                None => parent.key = Some((text, node.line)),
+            }
+        }
+        Lines::default()
+    }
+
+    /// Of `spec.rules[1].match`, or of as much of it as there is.
+    pub fn find(&self, field: &str) -> usize {
+        let mut node = self;
+        for step in field.split(['.', '[']).filter(|step| !step.is_empty()) {
+            let member = match step.strip_suffix(']').and_then(|index| index.parse::<usize>().ok()) {
+                Some(index) => node.members.get(index),
+                None => node.members.iter().find(|(key, _)| key == step),
+            };
+            let Some((_, member)) = member else { break };
+            node = member;
+        }
+        node.line.max(1)
+    }
+}

@@ -1,0 +1,112 @@
+//! The kyverno CLI's own files, which stand in for what a cluster would supply.
+
+use std::path::Path;
+
+use anyhow::Result;
+use wherry_object::{Map, Str, Value, value};
+use wherry_policy_engine::Gvk;
+
+use crate::files::{self, Document};
+
+/// The one document of a file of a `cli.kyverno.io` kind.
+pub fn read(path: &Path, kind: &str, fields: &[&str]) -> Result<Document> {
+    let document = files::read_single(path)?;
+    let found = document.value.kind();
+    if document.value.as_map().is_none() || !found.is_empty() && found != kind && kind != "Values" {
+        return Err(document.error("kind", format_args!("a {kind} is needed here")));
+    }
+    check_fields(&document, &[fields, &["apiVersion", "kind", "metadata"]].concat()).map(|()| document)
+}
+
+/// Refuses unknown fields, and respells those that differ from a known one in case alone.
+pub fn checked(document: &Document, known: &[&str]) -> Result<Value> {
+    let entry = |(key, value): (&Str, &Value)| match known.iter().find(|field| field.eq_ignore_ascii_case(key)) {
+        Some(field) => Ok((*field, value.clone())),
+        None => {
+            let nearest = known.iter().find(|field| strsim::levenshtein(field, key) <= 2);
+            let hint = nearest.map(|field| format!("; did you mean {field:?}?")).unwrap_or_default();
+            Err(document.error(key, format_args!("unknown field {key:?}{hint}")))
+        }
+    };
+    let map = document.value.as_map().ok_or_else(|| document.error("", "an object is needed here"))?;
+    map.iter().map(entry).collect::<Result<Map>>().map(Value::Map)
+}
+
+fn check_fields(document: &Document, known: &[&str]) -> Result<()> {
+    checked(document, known).map(drop)
+}
+
+/// `{userInfo, roles, clusterRoles}`
+pub fn read_user(path: &Path) -> Result<Value> {
+    Ok(read(path, "UserInfo", &["userInfo", "roles", "clusterRoles"])?.value)
+}
+
+/// A Values file, with what `--set` adds.
+#[derive(Default)]
+pub struct Values {
+    source: Value,
+    overrides: Map,
+}
+
+impl Values {
+    pub const FIELDS: [&'static str; 5] =
+        ["globalValues", "policies", "namespaceSelector", "namespaces", "subresources"];
+
+    pub fn new(source: Value, overrides: Map) -> Values {
+        Values { source, overrides }
+    }
+
+    pub fn read(path: &Path) -> Result<Value> {
+        Ok(read(path, "Values", &Values::FIELDS)?.value)
+    }
+
+    fn of_policy<'a>(&'a self, policy: &str, list: &str) -> impl Iterator<Item = &'a Value> {
+        let entries = self.source["policies"].items().iter().filter(move |entry| entry["name"] == policy);
+        entries.flat_map(move |entry| entry[list].items())
+    }
+
+    /// By dotted path. Later ones win.
+    pub fn for_resource(&self, policy: &str, resource: &str) -> Map {
+        let own = self.of_policy(policy, "resources").filter(|entry| entry["name"] == resource);
+        let maps =
+            [self.source["globalValues"].entries()].into_iter().chain(own.map(|entry| entry["values"].entries()));
+        maps.chain([&self.overrides]).flat_map(Map::clone).collect()
+    }
+
+    /// Of `foreachValues` only the first counts, for every element.
+    pub fn for_rules(&self, policy: &str) -> Vec<(Str, Map)> {
+        let values = |rule: &Value| {
+            let firsts = rule["foreachValues"].entries().iter().map(|(path, list)| (path.clone(), list[0].clone()));
+            rule["values"].entries().clone().into_iter().chain(firsts).collect()
+        };
+        self.of_policy(policy, "rules").map(|rule| (rule["name"].text().into(), values(rule))).collect()
+    }
+
+    /// The Namespace, or null if it is not described.
+    pub fn namespace(&self, name: &str) -> Value {
+        let whole = self.source["namespaces"].items().iter().find(|namespace| namespace.name() == name).cloned();
+        let selector = self.source["namespaceSelector"].items().iter().find(|entry| entry["name"] == name);
+        let labelled = |it: &Value| value!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": &it["labels"]}});
+        whole.or(selector.map(labelled)).into()
+    }
+
+    /// If objects of `kind` are sent to a subresource: its parent's kind and its name.
+    pub fn parent_of(&self, kind: &Gvk) -> Option<(Gvk, Str)> {
+        let gvk = |it: &Value| Gvk {
+            group: it["group"].text().into(),
+            version: it["version"].text().into(),
+            kind: it.kind().into(),
+        };
+        let entry = self.source["subresources"].items().iter().find(|entry| gvk(&entry["subresource"]) == *kind)?;
+        Some((gvk(&entry["parentResource"]), entry["subresource"]["name"].text().split_once('/')?.1.into()))
+    }
+}
+
+/// Like the kyverno CLI, gives every object a namespace, whatever its kind.
+pub fn read_resources(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Vec<Document>> {
+    let mut documents = files::read_objects(paths)?;
+    for document in documents.iter_mut().filter(|document| document.value.namespace().is_empty()) {
+        document.value.metadata_mut().insert("namespace", "default");
+    }
+    Ok(documents)
+}

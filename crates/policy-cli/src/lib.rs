@@ -1,0 +1,95 @@
+//! `wherry policy test` and `wherry policy apply`: the kyverno CLI's files, flags and output, on wherry's engine.
+//!
+//! Invariant: an expected `pass` or `fail` is met only by a result that the engine produced.
+//! Invariant: a file that cannot be read ends the run with its name and line. None is passed over.
+
+mod apply;
+mod cluster;
+pub mod files;
+mod inputs;
+mod native;
+mod policies;
+mod run;
+mod table;
+mod test;
+
+use std::io::Write;
+
+use anyhow::Result;
+use clap::{Arg, ArgAction, ArgMatches, Command};
+
+/// Rules may recurse as deep as they may in the server.
+const STACK_BYTES: usize = 16 << 20;
+
+pub fn command() -> Command {
+    Command::new("policy")
+        .about("Test and apply Kyverno policies without a server")
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .subcommands([test::command(), apply::command()])
+}
+
+/// Returns the exit code.
+pub fn run(matches: &ArgMatches) -> Result<u8> {
+    let work = || {
+        let mut out = std::io::BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
+        let code = match matches.subcommand() {
+            Some(("test", matches)) => test::run(matches, &mut out),
+            Some((_, matches)) => apply::run(matches, &mut out),
+            None => Ok(2),
+        };
+        out.flush()?;
+        code
+    };
+    std::thread::scope(|scope| join(std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)?))
+}
+
+fn join<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// Has `work` take a share of `items` on each core, and keeps their order.
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Result<Vec<R>> + Sync) -> Result<Vec<R>> {
+    const SMALLEST_SHARE: usize = 128;
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut shares = items.chunks(items.len().div_ceil(cores).max(SMALLEST_SHARE));
+    let first = shares.next().unwrap_or_default();
+    std::thread::scope(|scope| {
+        let work = &work;
+        let spawn =
+            |share| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || work(share));
+        let others = shares.map(spawn).collect::<Result<Vec<_>, _>>()?;
+        let mut results = work(first)?;
+        for other in others {
+            results.extend(join(other)?);
+        }
+        Ok(results)
+    })
+}
+
+/// Also takes Go's `--name=false`.
+fn switch(name: &'static str, help: &'static str) -> Arg {
+    let arg = Arg::new(name).long(name).help(help).value_parser(clap::builder::BoolishValueParser::new());
+    arg.num_args(0..=1).require_equals(true).default_missing_value("true").hide_possible_values(true).value_name("BOOL")
+}
+
+fn option(name: &'static str, value_name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).value_name(value_name).help(help)
+}
+
+/// May be repeated, or hold several values between commas.
+fn list_option(name: &'static str, value_name: &'static str, help: &'static str) -> Arg {
+    option(name, value_name, help).action(ArgAction::Append).value_delimiter(',')
+}
+
+fn is_on(matches: &ArgMatches, name: &str) -> bool {
+    matches.get_one(name).copied().unwrap_or(false)
+}
+
+fn text<'a>(matches: &'a ArgMatches, name: &str) -> &'a str {
+    matches.get_one::<String>(name).map_or("", String::as_str)
+}
+
+fn texts<'a>(matches: &'a ArgMatches, name: &str) -> impl Iterator<Item = &'a str> {
+    matches.get_many::<String>(name).into_iter().flatten().map(String::as_str)
+}

@@ -1,0 +1,143 @@
+//! One test file: reads it and what it names, and runs it.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use wherry_object::{Map, Value};
+use wherry_policy_engine::{Configuration, Gvk};
+
+use super::expectation::Expectation;
+use super::{Row, Selector, checks};
+use crate::cluster::Cluster;
+use crate::files::{self, Document};
+use crate::inputs::{self, Values};
+use crate::policies::{Policies, Schemas};
+use crate::run::Runner;
+use crate::table::one_line;
+
+const PATH_LISTS: [&str; 6] =
+    ["policies", "resources", "targetResources", "paramResources", "exceptions", "clusterResources"];
+const PATHS: [&str; 4] = ["jsonPayload", "variables", "userinfo", "context"];
+
+pub struct Suite {
+    document: Document,
+    expectations: Vec<Expectation>,
+}
+
+fn count(number: usize, one: &str, many: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { many })
+}
+
+impl Suite {
+    pub fn read(path: &Path, selector: &Selector) -> Result<Suite> {
+        let mut document = files::read_single(path)?;
+        let source = &document.value;
+        if source.kind() != "Test" || source.api_version().is_empty() || source.get("name").is_some() {
+            return Err(document.error(
+                "",
+                "a test needs `apiVersion: cli.kyverno.io/v1alpha1`, `kind: Test`, and its name under `metadata`",
+            ));
+        }
+        let others = ["apiVersion", "kind", "metadata", "values", "results", "checks"];
+        document.value = inputs::checked(&document, &[&PATH_LISTS[..], &PATHS, &others].concat())?;
+        let given = |field: &&str| !document.value[*field].is_null();
+        if let Some(field) = PATH_LISTS
+            .into_iter()
+            .chain(["results", "checks"])
+            .filter(given)
+            .find(|it| document.value[*it].as_list().is_none())
+        {
+            return Err(document.error(field, format_args!("{field} must be a list")));
+        }
+        if let Some(field) = PATHS.into_iter().filter(given).find(|field| document.value[*field].as_str().is_none()) {
+            return Err(document.error(field, format_args!("{field} must be the path of a file")));
+        }
+        let expectations = document.items("results").into_iter().map(Expectation::read).collect::<Result<Vec<_>>>()?;
+        Ok(Suite { expectations: expectations.into_iter().filter_map(|it| it.narrow(selector)).collect(), document })
+    }
+
+    pub fn has_work(&self) -> bool {
+        !self.expectations.is_empty() || !self.document.value["checks"].is_zero()
+    }
+
+    fn folder(&self) -> &Path {
+        self.document.path().parent().unwrap_or(Path::new(""))
+    }
+
+    fn paths(&self, field: &str) -> Vec<PathBuf> {
+        let given = &self.document.value[field];
+        let names = given.as_list().unwrap_or(std::slice::from_ref(given)).iter().filter(|name| !name.is_zero());
+        names.map(|name| self.folder().join(name.text())).collect()
+    }
+
+    pub fn run(&self, schemas: &mut Schemas, out: &mut dyn Write) -> Result<Vec<Row>> {
+        writeln!(
+            out,
+            "Loading test {} ( {} ) ...",
+            one_line(self.document.value.name()),
+            self.document.path().display()
+        )?;
+        let (documents, exceptions) =
+            (files::read_objects(self.paths("policies"))?, files::read_objects(self.paths("exceptions"))?);
+        let policies = Policies::load(&documents, &exceptions, schemas)?;
+        let mut notes = policies.notes.clone();
+        let mut resources = inputs::read_resources(self.paths("resources"))?;
+        let mut seen = HashSet::new();
+        resources.retain(|it| {
+            let (kind, namespace, name) = (Gvk::of(&it.value), it.value.namespace(), it.value.name());
+            let is_first = seen.insert((kind.group, kind.kind, namespace.to_owned(), name.to_owned()));
+            notes.extend(
+                (!is_first).then(|| {
+                    format!("{}: found duplicated resource {} {name} {namespace}", it.place(), it.value.kind())
+                }),
+            );
+            is_first
+        });
+        let payloads =
+            self.paths("jsonPayload").iter().map(|path| files::read_single(path)).collect::<Result<Vec<_>>>()?;
+        writeln!(
+            out,
+            "  Applying {} to {} with {} ...",
+            count(policies.all.len(), "policy", "policies"),
+            count(resources.len(), "resource", "resources"),
+            count(policies.exception_count(), "exception", "exceptions")
+        )?;
+        let runner = self.runner(&policies, &resources)?;
+        let mut judged = runner.judge_all(&resources, false)?;
+        judged.extend(runner.judge_all(&payloads, true)?);
+
+        writeln!(out, "  Checking results ...")?;
+        let mut rows = Vec::new();
+        for expectation in &self.expectations {
+            rows.extend(expectation.check(&policies, &judged, &mut notes)?);
+        }
+        for check in self.document.items("checks") {
+            rows.extend(checks::run(&check, &judged)?);
+        }
+        notes.iter().try_for_each(|note| writeln!(out, "  warning: {}", one_line(note)))?;
+        Ok(rows)
+    }
+
+    fn runner<'a>(&self, policies: &'a Policies, resources: &[Document]) -> Result<Runner<'a>> {
+        let mut cluster = Cluster::default();
+        let clone_sources = self.expectations.iter().filter_map(|it| it.file("cloneSourceResource")).collect();
+        let others = inputs::read_resources(
+            [self.paths("targetResources"), self.paths("paramResources"), clone_sources].concat(),
+        )?;
+        cluster.objects.extend(others.iter().chain(resources).map(|it| it.value.clone()));
+        self.paths("clusterResources")
+            .iter()
+            .try_for_each(|path| cluster.add_cluster_resources(path, self.folder()))?;
+        self.paths("context").iter().try_for_each(|path| cluster.add_context(path))?;
+        let values = match (&self.document.value["values"], self.paths("variables").first()) {
+            (Value::Null, None) => Value::Null,
+            (Value::Null, Some(path)) => Values::read(path)?,
+            (inline, _) => inputs::checked(&self.document.part("values", inline.clone()), &Values::FIELDS)?,
+        };
+        let user = self.paths("userinfo").first().map(|path| inputs::read_user(path)).transpose()?.into();
+        let configuration = Configuration::default();
+        Ok(Runner { policies, cluster: cluster.into(), values: Values::new(values, Map::new()), user, configuration })
+    }
+}

@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ResourceQuota
+metadata: {name: tenant, namespace: harbour}
+spec:
+  hard: {pods: "50", requests.memory: 32Gi}
