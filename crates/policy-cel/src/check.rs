@@ -50,6 +50,9 @@ pub fn check_policy(policy: &Value) -> FieldErrors {
             expression_problem(&scope.compile(text), &[Mutation::result_type(is_json_patch)]),
         );
     }
+    if let Some(text) = spec["targetMatchConstraints"]["expression"].as_str().filter(|text| !text.is_empty()) {
+        errs.invalid_each((root.child("targetMatchConstraints.expression"), text), problem(&scope.compile(text), &[]));
+    }
     if spec["matchConstraints"]["resourceRules"].is_zero() && spec["evaluation"]["mode"] != "JSON" {
         errs.required(root.child("matchConstraints"), "a matchConstraints with at least one resource rule is required");
     }

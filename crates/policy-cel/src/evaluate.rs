@@ -8,7 +8,7 @@ use wherry_policy_engine::{FailureAction, Mutated, Outcome, Request, RuleKind, R
 use wherry_schema::Schema;
 
 use crate::policy::Variant;
-use crate::program::Program;
+use crate::program::{CONDITION_ERROR, Program};
 use crate::{CelException, CelPolicy, Excuse, LookupHost, excuse};
 
 #[derive(Clone, Copy)]
@@ -145,12 +145,27 @@ impl CelPolicy {
         Mutated { object, results: result.into_iter().collect() }
     }
 
+    /// The objects that `targetMatchConstraints.expression` gives for a trigger.
+    pub fn targets(&self, case: &CelCase<'_>) -> Result<Vec<Value>, String> {
+        let mut found = Value::Null;
+        self.run(&self.variants[0], case, RuleKind::MutateExisting, |program, inputs| {
+            if let Some(expression) = &program.targets {
+                found =
+                    inputs.with_evaluator(|it| it.run(expression).0?.to_value().map_err(|cause| cause.to_string()))?;
+            }
+            Ok(skipped(RuleKind::MutateExisting))
+        })?;
+        Ok(found["items"]
+            .as_list()
+            .map_or_else(|| Vec::from_iter(found.as_map().map(|_| found.clone())), <[Value]>::to_vec))
+    }
+
     /// For an existing object, which `targetMatchConstraints` choose.
     pub fn mutate_target(&self, case: &CelCase<'_>) -> Mutated {
         let (case, mut object) = (&CelCase { ignores_operation: true, ..*case }, case.request.object.clone());
+        let is_target = if self.computes_targets() { Ok(true) } else { matches_request(self.target_criteria(), case) };
         let patch = |program: &Program, inputs: Inputs<'_>| self.patch(program, inputs, case, &mut object);
-        let result = match matches_request(self.target_criteria(), case).map(|matches| matches && self.is_at_home(case))
-        {
+        let result = match is_target.map(|matches| matches && self.is_at_home(case)) {
             Ok(false) => None,
             Ok(true) => Some(self.run(&self.variants[0], case, RuleKind::Mutate, patch)),
             Err(cause) => Some(Err(cause)),
@@ -209,6 +224,12 @@ impl CelPolicy {
             result => Ok(result.is_some_and(|it| it.outcome == Outcome::Pass && it.exceptions.is_empty())),
         }
     }
+}
+
+/// The cause, if a validation ended in an error because a match condition did.
+pub fn condition_error(result: &RuleResult) -> Option<&str> {
+    let (_, cause) = result.message.split_once(": ").filter(|_| result.outcome == Outcome::Error)?;
+    cause.starts_with(CONDITION_ERROR).then_some(cause)
 }
 
 fn skipped(kind: RuleKind) -> RuleResult {

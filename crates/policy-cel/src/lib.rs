@@ -23,7 +23,7 @@ mod policy;
 mod program;
 
 pub use check::{check_exception, check_policy};
-pub use evaluate::{CelCase, matches_request};
+pub use evaluate::{CelCase, condition_error, matches_request};
 pub use exception::{CelException, Excuse, excuse};
 pub use host::LookupHost;
 pub use library::kyverno_scope;

@@ -94,7 +94,12 @@ impl CelPolicy {
     }
 
     pub fn has_targets(&self) -> bool {
-        self.targets.is_some()
+        self.targets.is_some() || self.computes_targets()
+    }
+
+    /// Whether an expression on the trigger gives the targets.
+    pub fn computes_targets(&self) -> bool {
+        !self.spec()["targetMatchConstraints"]["expression"].is_zero()
     }
 
     fn switch(&self, name: &str) -> Option<bool> {

@@ -11,12 +11,16 @@ pub(crate) const CONDITION: &[Type] = &[Type::Bool, Type::Dyn];
 pub(crate) const TEXT: &[Type] = &[Type::String, Type::Dyn];
 pub(crate) const OPTIONAL_TEXT: &[Type] = &[Type::String, Type::Null, Type::Dyn];
 
+/// How the error of a condition starts.
+pub(crate) const CONDITION_ERROR: &str = "expression '";
+
 pub(crate) struct Program {
     pub variables: Vec<Variable>,
     pub conditions: Conditions,
     pub validations: Validations,
     pub mutations: Vec<Mutation>,
     pub generations: Conditions,
+    pub targets: Option<Expression>,
 }
 
 pub(crate) fn scope_of(sort: Sort, is_namespaced: bool) -> Env {
@@ -38,6 +42,9 @@ impl Program {
             conditions: Conditions::compile(&scope, &spec[conditions]),
             validations: Validations::compile(&scope, spec),
             mutations: spec["mutations"].items().iter().map(|it| Mutation::compile(&scope, it)).collect(),
+            targets: spec["targetMatchConstraints"]["expression"]
+                .as_str()
+                .map(|text| Expression::compile(&scope, text, &[])),
             generations: Conditions::compile(&scope, &spec["generate"]),
         }
     }
@@ -74,7 +81,7 @@ impl Conditions {
             match decide(evaluator, condition) {
                 Ok(true) => {}
                 Ok(false) => return Ok(false),
-                Err(cause) => errors.push(cause),
+                Err(cause) => errors.push(format!("{CONDITION_ERROR}{}' resulted in error: {cause}", condition.source)),
             }
         }
         if errors.is_empty() { Ok(true) } else { Err(errors.join("; ")) }

@@ -45,6 +45,7 @@ pub struct Options {
     pub admission: Admission,
     pub housekeeping: Housekeeping,
     pub cluster: Cluster,
+    pub policy: wherry_policy::Settings,
     pub features: Features,
     pub apis: Apis,
 }

@@ -49,13 +49,14 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
         resources.retain(|it| !it.kind.name.starts_with("MutatingAdmissionPolicy"));
     }
     resources.retain(|it| options.apis.is_enabled(&it.id.group, it.kind.version(), &it.id.resource));
-    let registry = Arc::new(Registry {
-        catalog: Catalog::new(resources),
-        authorizer: Arc::new(authorizer),
-        admission: super::admission::chain(plugins, &options.admission, &store, &quota_turns)?,
-        store,
-    });
-    wherry_kinds::bootstrap(&registry, &context.settings, presence.seeds(&registry))
+    let policy = super::policy::engine(&options, &store);
+    resources.extend(policy.iter().flat_map(|engine| engine.resources()));
+    let mut admission = super::admission::chain(plugins, &options.admission, &store, &quota_turns)?;
+    admission.0.extend(policy.iter().map(|engine| engine.plugin()));
+    let registry =
+        Arc::new(Registry { catalog: Catalog::new(resources), authorizer: Arc::new(authorizer), admission, store });
+    let seeds = presence.seeds(&registry).into_iter().chain(policy.iter().flat_map(|engine| engine.seeds()));
+    wherry_kinds::bootstrap(&registry, &context.settings, seeds.collect())
         .await
         .context("cannot store the bootstrap objects")?;
     presence.keep_up(&registry, &context.settings);
@@ -63,6 +64,7 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
     extensions.start(&registry).await;
     let runner = Runner { registry: Arc::clone(&registry), leadership: Leadership::sole() };
     super::housekeeping::start(&options, &runner, &authenticator, quota_turns)?;
+    policy.inspect(|engine| engine.start(&runner));
     Ok(Server::new(Config {
         registry,
         authenticator,

@@ -11,6 +11,7 @@ mod files;
 mod housekeeping;
 mod kubeconfig;
 mod operations;
+mod policy;
 mod presence;
 mod reload;
 mod storage;

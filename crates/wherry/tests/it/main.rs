@@ -7,6 +7,7 @@ mod crashes;
 mod envtest;
 mod flags;
 mod housekeeping;
+mod policies;
 mod policy_commands;
 mod scenarios;
 mod serve;

@@ -80,7 +80,10 @@ impl Checker<'_> {
         ) {
             0 => self.refuse(path, "one of pattern, anyPattern, deny, foreach, cel must be specified"),
             1 => {}
-            _ => self.refuse(path, "only one of pattern, anyPattern, deny, foreach, cel can be specified"),
+            _ => self.refuse(
+                format_args!("{path}.."),
+                "only one of pattern, anyPattern, deny, foreach, cel can be specified",
+            ),
         }
         self.checks(source, path);
         self.failure_actions(

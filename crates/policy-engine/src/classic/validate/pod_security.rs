@@ -5,7 +5,7 @@ use wherry_podsecurity::{Holder, Level, Offence, Version, Violation, controls};
 
 use crate::classic::images::pod_template_path;
 use crate::classic::{Exception, Fault, Verdict, printed, strings};
-use crate::{Outcome, wildcard};
+use crate::{Configuration, Outcome, wildcard};
 
 pub struct PodSecurity {
     source: Value,
@@ -68,7 +68,7 @@ impl Exclusion {
         is_in_reach
             && self.control == control_name(control)
             && (self.field.is_empty() || without_numbers(&self.field) == without_numbers(&offence.path()))
-            && (self.values.is_empty() || found.iter().all(is_listed))
+            && (self.values.is_empty() || control == "restrictedVolumes" || found.iter().all(is_listed))
     }
 }
 
@@ -149,7 +149,10 @@ impl PodSecurity {
                 })
                 .collect();
             images.dedup();
-            let images = value!((!images.is_empty()).then_some(images));
+            let in_full = |image: &&Value| {
+                Configuration::default().image(image.text()).map_or((*image).clone(), |it| it.to_string().into())
+            };
+            let images = value!((!images.is_empty()).then(|| Value::from_iter(images.iter().map(in_full))));
             format!(
                 r#"{{"ID":"{}","Name":"{}","Images":{images}}}"#,
                 violation.control.id,

@@ -60,6 +60,7 @@ mod cluster;
 mod features;
 mod observability;
 mod older;
+mod policy;
 mod serving;
 mod storage;
 
@@ -70,6 +71,7 @@ pub static AREAS: &[(&str, &[Row])] = &[
     ("Serving", serving::TABLE),
     ("Access", access::TABLE),
     ("Admission", admission::TABLE),
+    ("Policies", policy::TABLE),
     ("Features", features::TABLE),
     ("Observability", observability::TABLE),
     ("Audit", audit::TABLE),

@@ -1,0 +1,128 @@
+//! The checks of a policy that need the cluster: whether its identities may touch the kinds that it names.
+
+use std::sync::Arc;
+
+use wherry_object::{Value, gofmt};
+use wherry_policy_engine::{KindSelector, Policy, RuleKind};
+use wherry_registry::{Call, Registry, Resource};
+
+use crate::identity::Identity;
+use crate::resources;
+
+fn is_variable(text: &str) -> bool {
+    text.contains("{{")
+}
+
+fn is_on(switch: &Value) -> bool {
+    switch.as_bool() == Some(true)
+}
+
+/// `kind` is as `kinds` spell it. A namespace or a name that is only known later is taken as any.
+async fn require(
+    registry: &Registry,
+    identity: Identity,
+    verbs: &[&str],
+    kind: &str,
+    place: [&str; 2],
+) -> Result<(), String> {
+    if is_variable(kind) {
+        return Ok(());
+    }
+    let (selector, [namespace, name]) =
+        (KindSelector::parse(kind), place.map(|it| if is_variable(it) || it.contains('*') { "" } else { it }));
+    let found = resources::selected_by(registry, &selector);
+    let resource = found.first().ok_or_else(|| format!("failed to get GVR for kind {kind}"))?;
+    let lacking = identity.lacks(registry, verbs, resource, [&selector.subresource, namespace, name]).await;
+    if lacking.is_empty() {
+        return Ok(());
+    }
+    let place = if place[0].is_empty() { String::new() } else { format!(" in namespace {}", place[0]) };
+    Err(format!(
+        "{} requires permissions {} for resource {kind}{place}",
+        identity.user().name,
+        gofmt::join(lacking, ",")
+    ))
+}
+
+fn kind_of(target: &Value) -> String {
+    if target.api_version().is_empty() {
+        target.kind().into()
+    } else {
+        format!("{}/{}", target.api_version(), target.kind())
+    }
+}
+
+pub(super) async fn check_classic(call: &Call<'_>, source: &Value) -> Result<(), String> {
+    let (registry, policy) = (call.registry, Policy::compile(source));
+    for (index, rule) in policy.rules().iter().filter(|rule| !rule.is_derived()).enumerate() {
+        let is_scanned = rule.kind() == RuleKind::Validate && policy.runs_in_background();
+        for kind in rule.kinds().iter().filter(|kind| is_scanned && (kind.kind != "*" || !kind.subresource.is_empty()))
+        {
+            check_scanned(call, kind).await.map_err(|cause| format!("path: spec.rules[{index}].match: {cause}"))?;
+        }
+        let (generate, targets) = (&rule.source()["generate"], rule.source()["mutate"]["targets"].items());
+        let generated = generate["foreach"].as_list().unwrap_or(std::slice::from_ref(generate));
+        for target in generated.iter().filter(|target| !target.is_null()) {
+            let checked = check_generated(registry, target, is_on(&generate["synchronize"])).await;
+            checked.map_err(|cause| format!("path: spec.rules[{index}].generate..: {cause}"))?;
+        }
+        for target in targets {
+            let place = [target["namespace"].text(), target["name"].text()];
+            require(registry, Identity::Background, &["get", "update"], &kind_of(target), place).await.map_err(|cause| {
+                let account = &Identity::Background.user().name;
+                format!("path: spec.rules[{index}].mutate.targets.: auth check fails, additional privileges are required for the service account '{account}': {cause}")
+            })?;
+        }
+    }
+    Ok(())
+}
+
+async fn check_scanned(call: &Call<'_>, kind: &KindSelector) -> Result<(), String> {
+    let (found, name) = (resources::selected_by(call.registry, kind), &kind.kind);
+    let is_part = |resource: &Arc<Resource>| resource.subresources.iter().any(|it| it.kind.name == *name);
+    if !kind.subresource.is_empty() || found.is_empty() && call.registry.catalog.snapshot().iter().any(is_part) {
+        return Err(format!(
+            "background scan enabled with subresource {}",
+            format!("{name}/{}", kind.subresource).trim_end_matches('/')
+        ));
+    }
+    if found.is_empty() {
+        return Ok(());
+    }
+    if let Err(missing) = require(call.registry, Identity::Reports, &["get", "list", "watch"], name, ["", ""]).await {
+        call.warn(missing);
+    }
+    Ok(())
+}
+
+async fn check_generated(registry: &Registry, target: &Value, is_synchronized: bool) -> Result<(), String> {
+    let verbs: &[&str] = if is_synchronized { &["get", "create", "update", "delete"] } else { &["get", "create"] };
+    let listed = Vec::from_iter(target["cloneList"]["kinds"].items().iter().map(|kind| kind.text().to_owned()));
+    let namespace = target["namespace"].text();
+    for kind in if listed.is_empty() { vec![kind_of(target)] } else { listed } {
+        require(registry, Identity::Background, verbs, &kind, [namespace, ""]).await?;
+    }
+    Ok(())
+}
+
+pub(super) async fn check_cleanup(registry: &Registry, policy: &Value) -> Result<(), String> {
+    let blocks =
+        ["any", "all"].into_iter().flat_map(|list| policy["spec"]["match"][list].items()).map(|it| &it["resources"]);
+    for block in Vec::from_iter(blocks) {
+        let names =
+            block["names"].as_list().filter(|names| !names.is_empty()).unwrap_or(std::slice::from_ref(Value::null()));
+        for kind in block["kinds"].items().iter().map(Value::text) {
+            let found = resources::selected_by(registry, &KindSelector::parse(kind));
+            let resource = found.first().ok_or_else(|| format!("failed to get GVR for kind {kind}"))?;
+            for name in names {
+                let lacking = Identity::Cleanup
+                    .lacks(registry, &["delete", "list"], resource, ["", policy.namespace(), name.text()])
+                    .await;
+                if let Some(verb) = lacking.first() {
+                    return Err(format!("cleanup controller has no permission to {verb} kind {kind}"));
+                }
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,32 @@
+//! Deleting objects, as the cleanup identity: on a policy's schedule, or when their time to live is over.
+
+mod scheduled;
+mod time_to_live;
+
+pub(crate) use scheduled::Scheduled;
+pub(crate) use time_to_live::TimeToLive;
+use wherry_object::{Reason, Status, Value, value};
+use wherry_registry::options::DeleteOptions;
+use wherry_registry::{Client, Resource};
+
+use crate::metrics::Deletions;
+use crate::resources;
+
+/// Deletes this very object, and not one that has taken its name. `propagation` may be null.
+async fn delete(
+    client: &Client<'_>,
+    resource: &Resource,
+    object: &Value,
+    propagation: &Value,
+    counters: &'static Deletions,
+) -> Result<(), Status> {
+    let options =
+        DeleteOptions::new(value!({"preconditions": {"uid": object.uid()}, "propagationPolicy": propagation}))?;
+    match client.delete(resources::path(resource), object.namespace(), object.name(), &options).await {
+        Err(failure) if failure.is(Reason::NotFound) || failure.is(Reason::Conflict) => Ok(()),
+        outcome => {
+            counters.count(object.kind(), outcome.is_err());
+            outcome
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Who rules act as.
+
+use std::sync::LazyLock;
+
+use wherry_auth::user::service_account_name;
+use wherry_auth::{Attributes, User};
+use wherry_registry::{Client, Registry, Resource};
+
+use crate::NAMESPACE;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Identity {
+    Admission,
+    Background,
+    Reports,
+    Cleanup,
+}
+
+/// For the engine's own records, which no rule chooses: statuses, events and native policies.
+pub(crate) static BOOKKEEPER: LazyLock<User> = LazyLock::new(|| User::system("system:controller:kyverno"));
+
+impl Identity {
+    pub const ALL: [Identity; 4] = [Identity::Admission, Identity::Background, Identity::Reports, Identity::Cleanup];
+
+    pub fn controller(self) -> &'static str {
+        ["admission-controller", "background-controller", "reports-controller", "cleanup-controller"][self as usize]
+    }
+
+    pub fn account(self) -> String {
+        format!("kyverno-{}", self.controller())
+    }
+
+    pub fn user(self) -> &'static User {
+        static USERS: LazyLock<[User; 4]> = LazyLock::new(|| {
+            let groups = ["system:serviceaccounts".to_owned(), format!("system:serviceaccounts:{NAMESPACE}")];
+            Identity::ALL.map(|it| User::new(service_account_name(NAMESPACE, &it.account()), &groups).authenticated())
+        });
+        &USERS[self as usize]
+    }
+
+    pub fn client(self, registry: &Registry) -> Client<'_> {
+        Client::new(registry, self.user(), self.controller())
+    }
+
+    /// Those of `verbs` that it may not use on an object, given by its subresource, namespace and name.
+    pub async fn lacks<'v>(
+        self,
+        registry: &Registry,
+        verbs: &[&'v str],
+        resource: &Resource,
+        [subresource, namespace, name]: [&str; 3],
+    ) -> Vec<&'v str> {
+        let mut lacking = Vec::new();
+        for verb in verbs {
+            let anywhere = Attributes::for_resource(self.user(), verb, &resource.id.group, &resource.id.resource);
+            if registry.authorize(&Attributes { subresource, namespace, name, ..anywhere }).await.is_err() {
+                lacking.push(*verb);
+            }
+        }
+        lacking
+    }
+}

@@ -1,0 +1,194 @@
+//! Admission policies of Kubernetes itself, generated from the policies that ask for one.
+
+mod classic;
+
+use wherry_object::{Reason, Status, Value, value};
+use wherry_policy_cel::{CelPolicy, Sort, autogen};
+use wherry_registry::Client;
+use wherry_registry::options::DeleteOptions;
+
+use crate::events::APPLIED;
+use crate::policies::{Body, Policy, PolicySet};
+use crate::{Engine, resources};
+
+/// The two native kinds that a collection of policies is turned into.
+struct Form {
+    prefix: &'static str,
+    api_version: &'static str,
+    /// `Validating` or `Mutating`
+    sort: &'static str,
+}
+
+/// The `spec` of a policy and that of its binding, or why there are none.
+type Specs = Result<[Value; 2], String>;
+
+impl Form {
+    fn of(collection: &str) -> Option<Form> {
+        let validating = |prefix| Form { prefix, api_version: "admissionregistration.k8s.io/v1", sort: "Validating" };
+        match collection.split('.').next()? {
+            "clusterpolicies" => Some(validating("cpol")),
+            "validatingpolicies" => Some(validating("vpol")),
+            "mutatingpolicies" => {
+                Some(Form { prefix: "mpol", api_version: "admissionregistration.k8s.io/v1beta1", sort: "Mutating" })
+            }
+            _ => None,
+        }
+    }
+
+    /// The plural and the name of the policy, and of its binding.
+    fn objects(&self, owner: &str) -> [(String, String); 2] {
+        let (sort, name) = (self.sort.to_lowercase(), format!("{}-{owner}", self.prefix));
+        [
+            (format!("{sort}admissionpolicies"), name.clone()),
+            (format!("{sort}admissionpolicybindings"), format!("{name}-binding")),
+        ]
+    }
+
+    /// An object of the same name that somebody else made is an error.
+    fn existing(&self, client: &Client<'_>, plural: &str, name: &str) -> Result<Option<Value>, String> {
+        let found = client.registry().store.collection(&format!("{plural}.admissionregistration.k8s.io")).get("", name);
+        match found {
+            Some(found) if found.attributes().label("app.kubernetes.io/managed-by") != Some("kyverno") => {
+                Err(format!("the name {name} is taken"))
+            }
+            found => Ok(found.map(|it| it.parse())),
+        }
+    }
+}
+
+pub(crate) async fn remove(client: &Client<'_>, collection: &str, owner: &str) -> Result<(), Status> {
+    let Some(form) = Form::of(collection) else { return Ok(()) };
+    for (plural, name) in form
+        .objects(owner)
+        .iter()
+        .rev()
+        .filter(|(plural, name)| matches!(form.existing(client, plural, name), Ok(Some(_))))
+    {
+        match client.delete((form.api_version, plural), "", name, &DeleteOptions::new(Value::empty_map())?).await {
+            Err(failure) if !failure.is(Reason::NotFound) => return Err(failure),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Whether the policy has a native form, and otherwise why not.
+pub(crate) async fn keep_in_step(
+    engine: &Engine,
+    client: &Client<'_>,
+    set: &PolicySet,
+    policy: &Policy,
+    collection: &str,
+) -> Result<(bool, String), Status> {
+    let settings = &engine.settings;
+    let is_on = |form: &Form| {
+        if form.sort == "Validating" {
+            settings.generates_validating_policies
+        } else {
+            settings.generates_mutating_policies
+        }
+    };
+    let Some(form) = Form::of(collection).filter(is_on) else { return Ok((false, String::new())) };
+    let specs = match &policy.body {
+        Body::Classic(_) => classic::specs(client.registry(), set, &policy.source),
+        Body::Cel(policy) => cel_specs(set, policy, &form),
+    };
+    let refusal = match specs {
+        Ok(specs) => match put(engine, client, &form, &policy.source, specs).await {
+            Ok(()) => return Ok((true, String::new())),
+            Err(failure)
+                if failure.is(Reason::Invalid) || failure.is(Reason::BadRequest) || failure.is(Reason::NotFound) =>
+            {
+                format!(": {failure}")
+            }
+            Err(failure) => return Err(failure),
+        },
+        Err(reason) => reason,
+    };
+    remove(client, collection, &policy.id.name).await?;
+    Ok((false, format!("skip generating {}AdmissionPolicy{refusal}.", form.sort)))
+}
+
+async fn put(
+    engine: &Engine,
+    client: &Client<'_>,
+    form: &Form,
+    owner: &Value,
+    mut specs: [Value; 2],
+) -> Result<(), Status> {
+    let objects = form.objects(owner.name());
+    specs[1].set("policyName", &objects[0].1);
+    for (((plural, name), mut spec), role) in objects.iter().zip(specs).zip(["", " binding"]) {
+        spec.make_map().retain(|_, member| !member.is_zero());
+        let mut labels = value!({"app.kubernetes.io/managed-by": "kyverno"});
+        labels.copy_from(&owner.metadata()["labels"], "reports.kyverno.io/disabled");
+        let mut object = value!({"metadata": {"name": name, "labels": labels, "ownerReferences": [resources::owner_reference(owner)]}, "spec": spec});
+        if let Some(existing) = form.existing(client, plural, name).map_err(Status::bad_request)? {
+            object.entry("metadata").copy_from(existing.metadata(), "resourceVersion");
+            client.update((form.api_version, plural), object).await?;
+            continue;
+        }
+        let created = client.create((form.api_version, plural), object).await?;
+        let note = || {
+            format!(
+                "successfully generated {} admission policy{role} {name} from policy {}",
+                form.sort.to_lowercase(),
+                owner.name()
+            )
+        };
+        engine.reporter("kyverno-generate").send(APPLIED, "Resource Generated", [owner, &created], note);
+    }
+    Ok(())
+}
+
+fn cel_specs(set: &PolicySet, policy: &CelPolicy, form: &Form) -> Specs {
+    let source = policy.spec();
+    if source["autogen"][format!("{}AdmissionPolicy", form.sort.to_lowercase()).as_str()]["enabled"].as_bool()
+        != Some(true)
+    {
+        return Err(": not enabled".into());
+    }
+    if !autogen::configs(policy.sort, source).is_empty() {
+        return Err(": pod controllers autogen is enabled".into());
+    }
+    let mut spec = Value::empty_map();
+    let shared = [
+        "matchConstraints",
+        "matchConditions",
+        "variables",
+        "failurePolicy",
+        "validations",
+        "auditAnnotations",
+        "mutations",
+    ];
+    shared.iter().for_each(|field| spec.copy_from(source, field));
+    let exceptions = Vec::from_iter(
+        set.cel_exceptions.iter().filter(|it| it.refers_to(&policy.source)).map(|it| &it.source["spec"]),
+    );
+    for condition in exceptions.iter().flat_map(|it| it["matchConditions"].items()) {
+        let negated =
+            value!({"name": &condition["name"], "expression": format!("!({})", condition["expression"].text())});
+        spec.entry("matchConditions").make_list().push(negated);
+    }
+    for (list, variable) in [("images", "allowedImages"), ("allowedValues", "allowedValues")] {
+        let quoted = |it: &Value| format!("'{}'", it.text().escape_default());
+        let allowed = Vec::from_iter(exceptions.iter().flat_map(|it| it[list].items()).map(quoted));
+        if !allowed.is_empty() {
+            spec.entry("variables")
+                .make_list()
+                .push(value!({"name": variable, "expression": format!("[{}]", allowed.join(", "))}));
+            for validation in spec.entry("validations").make_list().make_mut() {
+                let expression = validation["expression"]
+                    .text()
+                    .replace(&format!("exceptions.{variable}"), &format!("variables.{variable}"));
+                validation.set("expression", expression);
+            }
+        }
+    }
+    if policy.sort == Sort::Mutating {
+        spec.set("reinvocationPolicy", source["reinvocationPolicy"].as_str().unwrap_or("Never"));
+        return Ok([spec, Value::empty_map()]);
+    }
+    let actions = source.get("validationActions").filter(|it| !it.is_zero()).cloned().unwrap_or(value!(["Deny"]));
+    Ok([spec, value!({"validationActions": actions})])
+}

@@ -1,0 +1,174 @@
+//! The status that tools wait for. A policy is in force before it has one.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use wherry_auth::{Attributes, User};
+use wherry_object::{Reason, Status, Str, Value, time, value};
+use wherry_policy_cel::{CelPolicy, Sort, autogen};
+use wherry_reconcile::{Controller, Progress, Queue, Sources};
+use wherry_registry::{Client, Registry};
+use wherry_store::{Event, Key};
+
+use crate::identity::{BOOKKEEPER, Identity};
+use crate::policies::{self, Body, PolicyId};
+use crate::{Engine, native};
+
+/// The condition as it should be, with the time at which it became so if it is among `known`.
+pub(crate) fn condition(known: &Value, name: &str, holds: bool, message: &str) -> Value {
+    let (status, reason) = if holds { ("True", "Succeeded") } else { ("False", "Failed") };
+    let same = known.items().iter().find(|it| it["type"] == name && it["status"] == status);
+    let since = same.map_or_else(|| time::now().into(), |it| it["lastTransitionTime"].clone());
+    value!({"type": name, "status": status, "reason": reason, "message": message, "lastTransitionTime": since})
+}
+
+pub(crate) async fn write(client: &Client<'_>, plural: &str, object: &Value, status: Value) -> Result<(), Status> {
+    if object["status"] == status {
+        return Ok(());
+    }
+    let mut changed = object.clone();
+    changed.set("status", status);
+    match client.update((object.api_version(), &format!("{plural}/status")), changed).await {
+        Err(failure) if !failure.is(Reason::NotFound) => Err(failure),
+        _ => Ok(()),
+    }
+}
+
+/// Whether a change is more than one of the status or the metadata.
+pub(crate) fn changes_spec(event: &Event) -> bool {
+    event.kind != wherry_store::EventKind::Modified
+        || event.previous.as_ref().is_none_or(|it| it.parse().generation() != event.object.parse().generation())
+}
+
+pub(crate) struct StatusWriter(pub Arc<Engine>);
+
+#[async_trait]
+impl Controller for StatusWriter {
+    type Key = (Str, Key);
+
+    fn name(&self) -> &'static str {
+        "kyverno"
+    }
+
+    fn user(&self) -> User {
+        BOOKKEEPER.clone()
+    }
+
+    fn sources(&self) -> Sources {
+        Sources::Named(policies::COLLECTIONS)
+    }
+
+    fn survey(&self, registry: &Registry, queue: &Queue<Self::Key>) {
+        for name in policies::COLLECTIONS.iter().filter(|name| !policies::is_exception(name)) {
+            queue.extend(
+                registry
+                    .store
+                    .collection(name)
+                    .snapshot()
+                    .range(None, None)
+                    .map(|it| (Str::new_static(name), it.key().clone())),
+            );
+        }
+    }
+
+    fn react(&self, collection: &str, event: &Event, queue: &Queue<Self::Key>) {
+        if !policies::is_exception(collection) {
+            return queue.add((collection.into(), event.object.key().clone()));
+        }
+        // Exceptions are written into the native policies that are generated.
+        for exception in event.previous.iter().chain([&event.object]).map(|it| it.parse()) {
+            let named =
+                |collection: &'static str, name: &Value| (Str::new_static(collection), Key::new("", name.text()));
+            queue.extend(
+                exception["spec"]["exceptions"]
+                    .items()
+                    .iter()
+                    .map(|it| named("clusterpolicies.kyverno.io", &it["policyName"])),
+            );
+            for collection in ["validatingpolicies.policies.kyverno.io", "mutatingpolicies.policies.kyverno.io"] {
+                queue.extend(exception["spec"]["policyRefs"].items().iter().map(|it| named(collection, &it["name"])));
+            }
+        }
+    }
+
+    async fn reconcile(&self, client: &Client<'_>, (collection, key): &Self::Key) -> Result<Progress, Status> {
+        let (stored, set) =
+            (self.0.store.collection(collection).get(&key.namespace, &key.name), self.0.policies.current());
+        let Some(object) = stored.map(|it| it.parse()) else {
+            return native::remove(client, collection, &key.name).await.map(|()| Progress::Done);
+        };
+        let Some(policy) = set.get(&PolicyId::of(&object)) else { return Ok(Progress::Done) };
+        let (generated, message) = native::keep_in_step(&self.0, client, &set, policy, collection).await?;
+        let status = match &policy.body {
+            Body::Classic(classic) => {
+                let mut status = classic.status_fields();
+                // Tools compare these rules with Go's encoding of them, which never leaves out a struct.
+                for rule in
+                    status.entry("autogen").get_mut("rules").into_iter().flat_map(|it| it.make_list().make_mut())
+                {
+                    rule.entry("match").entry("resources").make_map();
+                }
+                status.set("conditions", vec![condition(&object["status"]["conditions"], "Ready", true, "Ready")]);
+                status.set("validatingadmissionpolicy", value!({"generated": generated, "message": message}));
+                status
+            }
+            Body::Cel(cel) => cel_status(client.registry(), cel, &object["status"], generated, message).await,
+        };
+        let is_waiting = status["conditionStatus"]["ready"].as_bool() == Some(false);
+        write(client, collection.split('.').next().unwrap_or_default(), &object, status).await?;
+        Ok(if is_waiting { Progress::Waiting } else { Progress::Done })
+    }
+}
+
+/// What the reports identity may not do to the resources that the rules name outright.
+async fn missing_for_reports(registry: &Registry, policy: &CelPolicy) -> Vec<String> {
+    let mut named = Vec::new();
+    for rule in policy.spec()["matchConstraints"]["resourceRules"].items() {
+        let all = |list: &str| rule[list].items().iter().map(Value::text).filter(|it| !it.contains(['*', '/']));
+        for (group, version) in
+            all("apiGroups").flat_map(|group| all("apiVersions").map(move |version| (group, version)))
+        {
+            named.extend(all("resources").map(|resource| [group, version, resource]));
+        }
+    }
+    let mut missing = Vec::new();
+    for [group, version, resource] in named {
+        for verb in ["get", "list", "watch"] {
+            if registry
+                .authorize(&Attributes::for_resource(Identity::Reports.user(), verb, group, resource))
+                .await
+                .is_err()
+            {
+                missing.push(format!("{verb} {group}/{version}, Resource={resource}: "));
+            }
+        }
+    }
+    missing
+}
+
+async fn cel_status(registry: &Registry, policy: &CelPolicy, known: &Value, generated: bool, message: String) -> Value {
+    let known = &known["conditionStatus"]["conditions"];
+    let missing = if policy.runs_in_background() { missing_for_reports(registry, policy).await } else { Vec::new() };
+    let reporting = match missing.is_empty() {
+        true => "Policy is ready for reporting.".into(),
+        false => format!("Policy is not ready for reporting, missing permissions: {}.", missing.join("; ")),
+    };
+    let admits = policy.runs_at_admission().then(|| condition(known, "WebhookConfigured", true, "Webhook configured."));
+    let conditions = Value::from_iter(admits.into_iter().chain([condition(
+        known,
+        "RBACPermissionsGranted",
+        missing.is_empty(),
+        &reporting,
+    )]));
+    let mut status =
+        value!({"conditionStatus": {"conditions": conditions, "ready": missing.is_empty(), "message": message}});
+    if policy.sort != Sort::Generating {
+        let configs = autogen::configs(policy.sort, policy.spec());
+        status.set(
+            "autogen",
+            if configs.is_empty() { Value::empty_map() } else { value!({"configs": Value::Map(configs)}) },
+        );
+        status.set("generated", generated);
+    }
+    status
+}

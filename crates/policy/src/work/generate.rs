@@ -1,0 +1,166 @@
+//! Makes the objects that a rule generates for one trigger, and keeps them as the rule wants them.
+
+use wherry_object::{Reason, Status, Value, gofmt};
+use wherry_policy_engine::{Generated, Outcome, Request, RuleResult};
+use wherry_registry::{Patch, PatchType, Resource};
+
+use super::downstream::{self, CLONE_SOURCE, Marks, TRIGGER_UID};
+use super::run::{Run, delete_all, succeeded};
+use crate::events::APPLIED;
+use crate::policies::{Body, Judging};
+use crate::{reports, resources};
+
+impl Run<'_> {
+    pub(super) async fn generate(&self, request: &Request) -> Result<(), Status> {
+        let evaluate = |judging: &Judging<'_>| match &self.policy.body {
+            Body::Classic(policy) => policy.generate(&judging.classic, &self.rule.name),
+            Body::Cel(policy) => Vec::from_iter(policy.generate(&judging.cel)),
+        };
+        let (results, trigger) = (self.evaluate(request, None, evaluate).await, request.subject());
+        // One object that cannot be made does not hold up the others.
+        let (mut outcome, mut created) = (succeeded(&results), Vec::new());
+        for wanted in results.iter().flat_map(|result| &result.generated) {
+            outcome = outcome.and(self.put(wanted, trigger).await.map(|object| created.extend(object)));
+        }
+        self.tell_of_created(trigger, &results, &created);
+        if let Err(failure) = &outcome {
+            let rule = if self.policy.id.is_classic() { &self.rule.name } else { &self.policy.id.name };
+            let result = RuleResult::new(rule.clone(), self.rule.kind(), Outcome::Error, &failure.message);
+            self.engine.note_work(self.client.registry(), trigger, self.policy, result);
+        }
+        outcome?;
+        let has_passed = results.iter().any(|result| result.outcome == Outcome::Pass && result.exceptions.is_empty());
+        if has_passed
+            && self.rule.synchronizes
+            && (!self.policy.id.is_classic() || !self.rule.listed_sources.is_empty())
+        {
+            self.prune(trigger, &results).await?;
+        }
+        Ok(())
+    }
+
+    /// The object, if it had to be created.
+    async fn put(&self, Generated { object, source }: &Generated, trigger: &Value) -> Result<Option<Value>, Status> {
+        let resource = resources::of_kind(self.client.registry(), object.api_version(), object.kind())?;
+        let (path, home, mut object) = (resources::path(&resource), &self.policy.id.namespace, object.clone());
+        resource.kind.label(&mut object);
+        if !resource.namespaced {
+            object.metadata_mut().remove("namespace");
+        }
+        if !self.policy.reaches(object.namespace()) {
+            return Err(Status::forbidden(
+                &resource.id,
+                object.name(),
+                format_args!("the policy may generate only in the namespace {home}"),
+            ));
+        }
+        if !source.is_null() {
+            if (source.namespace(), source.name()) == (object.namespace(), object.name()) {
+                return Ok(None);
+            }
+            self.tag_source(&resource, source).await;
+            let is_elsewhere = source.namespace() != object.namespace();
+            object.metadata_mut().retain(|key, _| !(is_elsewhere && key == "ownerReferences"));
+        }
+        downstream::label(&mut object, &self.policy.id, &self.rule.name, trigger, source);
+        let existing = match self.client.get(path, object.namespace(), object.name()).await {
+            Ok(_) if !self.rule.synchronizes => return Ok(None),
+            Ok(existing) if existing.is_deleting() => {
+                return Err(Status::conflict(&resource.id, existing.name(), "it is still being deleted"));
+            }
+            Err(failure) if !failure.is(Reason::NotFound) && !object.name().is_empty() => return Err(failure),
+            existing => existing.ok(),
+        };
+        let is_new = existing.is_none();
+        let written = match existing {
+            _ if self.policy.source["spec"]["useServerSideApply"].as_bool() == Some(true) => {
+                self.apply_on_server(&resource, object).await
+            }
+            None => self.client.create(path, object).await,
+            Some(existing) => self.client.update(path, replacement(object, &existing)).await,
+        };
+        Ok(Some(written?).filter(|_| is_new))
+    }
+
+    async fn apply_on_server(&self, resource: &Resource, object: Value) -> Result<Value, Status> {
+        let mut client = wherry_registry::Client::new(
+            self.client.registry(),
+            crate::identity::Identity::Background.user(),
+            "kyverno-generate",
+        );
+        client.options.force = true;
+        client.notes.keep(super::DEPTH.into(), self.task.depth + 1);
+        client
+            .patch(
+                resources::path(resource),
+                object.namespace(),
+                object.name(),
+                &Patch::new(PatchType::Apply, object.clone()),
+            )
+            .await
+    }
+
+    /// The label is only for people to see, so a source that may not be changed is cloned all the same.
+    async fn tag_source(&self, resource: &Resource, source: &Value) {
+        if self.policy.id.is_classic() && !source.labels().contains_key(CLONE_SOURCE) {
+            let mut tagged = source.clone();
+            tagged.entry("metadata").entry("labels").set(CLONE_SOURCE, "");
+            _ = self.client.update(resources::path(resource), tagged).await;
+        }
+    }
+
+    /// Deletes what the rule generated for the trigger before, and no longer does.
+    async fn prune(&self, trigger: &Value, results: &[RuleResult]) -> Result<(), Status> {
+        let wanted = results
+            .iter()
+            .flat_map(|result| &result.generated)
+            .map(|it| (it.object.kind(), it.object.name(), it.object.namespace()));
+        let wanted = foldhash::HashSet::from_iter(wanted);
+        let mut stale = self.engine.downstream.of(&self.policy.id, &self.rule.name, Some(trigger.uid()));
+        stale.retain(|(_, stored)| {
+            let object = stored.parse();
+            let is_wanted = |(kind, name, namespace): &(&str, &str, &str)| {
+                (*kind, *name) == (object.kind(), object.name())
+                    && (object.namespace().is_empty() || *namespace == object.namespace())
+            };
+            Marks::Stored(stored).get(TRIGGER_UID) == trigger.uid() && !wanted.iter().any(is_wanted)
+        });
+        delete_all(self.client, stale).await
+    }
+
+    fn tell_of_created(&self, trigger: &Value, results: &[RuleResult], created: &[Value]) {
+        let (events, policy) = (self.engine.reporter(self.task.controller()), &self.policy.source);
+        for object in created {
+            let note = || {
+                format!(
+                    "Created {} {} as a result of applying policy {}/{}",
+                    object.kind(),
+                    object.name(),
+                    policy.name(),
+                    self.rule.name
+                )
+            };
+            events.send(APPLIED, "None", [object, Value::null()], note);
+            events.send(APPLIED, "Resource Generated", [policy, object], || "resource generated".into());
+        }
+        for result in results.iter().filter(|result| !created.is_empty() || !result.exceptions.is_empty()) {
+            let mut result = RuleResult { generated: Vec::new(), ..result.clone() };
+            if !created.is_empty() {
+                result
+                    .properties
+                    .insert("generated-resources", gofmt::join(created.iter().map(reports::identify), "; "));
+            }
+            self.engine.note_work(self.client.registry(), trigger, self.policy, result);
+        }
+    }
+}
+
+/// What the server and other controllers need of an object stays, so that they are not fought over it.
+fn replacement(mut wanted: Value, existing: &Value) -> Value {
+    let metadata = wanted.entry("metadata");
+    metadata.copy_from(existing.metadata(), "resourceVersion");
+    if metadata["finalizers"].is_zero() {
+        metadata.copy_from(existing.metadata(), "finalizers");
+    }
+    wanted
+}

@@ -1,0 +1,96 @@
+//! The settings of a rule that has background work, whether it is classic or a whole CEL policy.
+
+use wherry_object::{Str, Value};
+use wherry_policy_cel::Sort;
+use wherry_policy_engine::{KindSelector, Operation, RuleKind};
+
+use crate::policies::Body;
+
+#[derive(Clone, Default)]
+pub(crate) struct WorkRule {
+    /// Empty for a CEL policy.
+    pub name: Str,
+    /// Otherwise it mutates existing objects.
+    pub generates: bool,
+    pub synchronizes: bool,
+    /// Whether triggers that are older than the policy count.
+    pub covers_existing: bool,
+    /// Whether what it generated goes when it does.
+    pub takes_downstream_along: bool,
+    /// Whether it names the operation `DELETE`, which otherwise triggers nothing.
+    pub names_delete: bool,
+    pub skips_own_writes: bool,
+    /// What a classic rule generates and from which source, without the data.
+    pub target: Vec<Value>,
+    /// The kinds and the namespaces that `cloneList` takes from.
+    pub listed_sources: Vec<(KindSelector, Str)>,
+}
+
+impl WorkRule {
+    pub fn all_of(source: &Value, body: &Body) -> Vec<WorkRule> {
+        let spec = &source["spec"];
+        match body {
+            Body::Classic(policy) => {
+                let rules = policy
+                    .rules()
+                    .iter()
+                    .filter(|rule| matches!(rule.kind(), RuleKind::Generate | RuleKind::MutateExisting));
+                rules
+                    .map(|rule| WorkRule {
+                        names_delete: rule.names_operation(Operation::Delete),
+                        ..WorkRule::classic(spec, rule.source())
+                    })
+                    .collect()
+            }
+            Body::Cel(policy) => {
+                let generates = policy.sort == Sort::Generating;
+                let rule = WorkRule {
+                    generates,
+                    synchronizes: generates && policy.synchronizes(),
+                    covers_existing: policy.generates_existing() || !generates,
+                    takes_downstream_along: policy.synchronizes() && !policy.orphans_downstream(),
+                    names_delete: spec["matchConstraints"]["resourceRules"]
+                        .items()
+                        .iter()
+                        .any(|it| it["operations"].items().contains(&"DELETE".into())),
+                    skips_own_writes: !generates,
+                    ..WorkRule::default()
+                };
+                Vec::from_iter((generates || policy.mutates_existing()).then_some(rule))
+            }
+        }
+    }
+
+    fn classic(spec: &Value, rule: &Value) -> WorkRule {
+        let generate = &rule["generate"];
+        let (generates, synchronizes) = (!generate.is_null(), generate["synchronize"].as_bool() == Some(true));
+        let (own, switch) =
+            if generates { (generate, "generateExisting") } else { (&rule["mutate"], "mutateExistingOnPolicyUpdate") };
+        let lists = [generate].into_iter().chain(generate["foreach"].items()).map(|target| &target["cloneList"]);
+        let sources = |list: &Value| {
+            Vec::from_iter(
+                list["kinds"]
+                    .items()
+                    .iter()
+                    .map(|kind| (KindSelector::parse(kind.text()), list["namespace"].text().into())),
+            )
+        };
+        WorkRule {
+            name: rule["name"].text().into(),
+            generates,
+            synchronizes,
+            covers_existing: own[switch].as_bool().or(spec[switch].as_bool()) == Some(true),
+            takes_downstream_along: synchronizes && generate["orphanDownstreamOnPolicyDelete"].as_bool() != Some(true),
+            names_delete: false,
+            skips_own_writes: rule["skipBackgroundRequests"].as_bool() != Some(false),
+            target: ["apiVersion", "kind", "namespace", "name", "clone", "cloneList"]
+                .map(|field| generate[field].clone())
+                .into(),
+            listed_sources: lists.flat_map(sources).collect(),
+        }
+    }
+
+    pub fn kind(&self) -> RuleKind {
+        if self.generates { RuleKind::Generate } else { RuleKind::MutateExisting }
+    }
+}

@@ -1,0 +1,59 @@
+//! Kyverno's flags, under its own names.
+
+use super::*;
+
+#[rustfmt::skip]
+pub static TABLE: &[Row] = &[
+    honoured!("enablePolicyException=false", policy.enables_exceptions = boolean,
+        "Honour PolicyExceptions, in the namespace that --exceptionNamespace names."),
+    honoured!("exceptionNamespace NAME", policy.exception_namespace = parsed,
+        "Where PolicyExceptions count; * is anywhere."),
+    honoured!("forceFailurePolicyIgnore=false", policy.ignores_all_errors = boolean,
+        "Admit a request on which a rule fails with an error, whatever the policy says."),
+    honoured!("protectManagedResources=false", policy.protects_managed_resources = boolean,
+        "Let only the policy engine change what it has generated."),
+    honoured!("generateValidatingAdmissionPolicy=true", policy.generates_validating_policies = boolean,
+        "Make a ValidatingAdmissionPolicy of each policy that asks for one."),
+    honoured!("generateMutatingAdmissionPolicy=false", policy.generates_mutating_policies = boolean,
+        "Make a MutatingAdmissionPolicy of each policy that asks for one."),
+    honoured!("genWorkers COUNT=64", policy.workers = parsed,
+        "How many UpdateRequests are worked on at once."),
+    honoured!("policyReports=true", policy.keeps_reports = boolean, "Keep PolicyReports."),
+    honoured!("admissionReports=true", policy.reports_admission = boolean, "Report the results of admission."),
+    honoured!("enableReporting TYPES=validate,mutate,mutateExisting,imageVerify,generate", policy.reported_work = list,
+        "The types of rule whose results are reported."),
+    honoured!("allowedResults RESULTS=pass,fail,error,warn,skip", policy.reported_results = list,
+        "The results that are reported."),
+    honoured!("validatingAdmissionPolicyReports=true", policy.reports_validating_policies = boolean,
+        "Scan with the ValidatingAdmissionPolicies labelled reports.kyverno.io/enabled."),
+    honoured!("mutatingAdmissionPolicyReports=false", policy.reports_mutating_policies = boolean,
+        "Scan with the MutatingAdmissionPolicies labelled reports.kyverno.io/enabled."),
+    honoured!("backgroundScan=true", policy.scans = boolean, "Scan stored objects with the policies."),
+    honoured!("backgroundScanInterval DURATION=1h", policy.scan_interval = interval,
+        "How often everything is scanned, and rules for existing objects run again."),
+    honoured!("skipResourceFilters=true", policy.scan_skips_filters = boolean,
+        "Also scan what the ConfigMap's resourceFilters leave out."),
+    honoured!("omitEvents REASONS=PolicyApplied,PolicySkipped", policy.omitted_events = list,
+        "The reasons for which no event is sent."),
+    honoured!("maxQueuedEvents COUNT=1000", policy.max_queued_events = parsed, "Events beyond these are dropped."),
+    honoured!("eventsRateLimitQPS COUNT=1000", policy.events_per_second = parsed, "Events written per second."),
+    honoured!("maxAPICallResponseLength BYTES=10000000", policy.max_response_bytes = parsed,
+        "The longest answer that a policy may get from another server; 0 is no limit."),
+    honoured!("allowHTTPInNamespacedPolicies=false", policy.allows_namespaced_http = boolean,
+        "Let namespaced policies call other servers."),
+    honoured!("httpBlocklist RULES=127.0.0.0/8,0.0.0.0/8,169.254.0.0/16,100.100.100.200,::/127,fe80::/10,fd00:ec2::254",
+        policy.http_blocklist = list,
+        "Addresses, ranges, host names and starts of URLs that policies may not call."),
+    honoured!("httpAllowlist RULES", policy.http_allowlist = list, "If given, all that policies may call."),
+    without_effect("reports are kept in memory, and none waits in a queue", &["maxBackgroundReports COUNT"]),
+    without_effect("events are written in even batches", &["eventsRateLimitBurst COUNT"]),
+    without_effect("each object has a timer of its own", &["ttlReconciliationInterval DURATION"]),
+    without_effect("context entries are always loaded on first use, from the store itself", &[
+        "enableDeferredLoading=true", "enableConfigMapCaching=true",
+    ]),
+    refused("the group openreports.io", &["openreportsEnabled=false"]),
+];
+
+fn interval(text: &str) -> Result<std::time::Duration, String> {
+    Some(duration(text)?).filter(|it| it.as_secs() > 0).ok_or_else(|| "it must be at least 1s".into())
+}

@@ -1,0 +1,136 @@
+"""The benchmark's policy work: what policies add to a pod's creation, a scan, and how soon an object is generated.
+
+The pod-security set is the 17 policies in examples/policies/pod-security.
+"""
+
+import json
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from api import Api
+from cluster import Cluster
+
+POD_SECURITY = Path(__file__).resolve().parents[1] / "examples/policies/pod-security"
+POLICIES = "/apis/kyverno.io/v1/clusterpolicies"
+REPORTS = "/apis/wgpolicyk8s.io/v1alpha2/namespaces/bench/policyreports"
+STANDARD = "--profile=standard"
+TRIGGERS = 1000
+
+UNITS = {
+    "policy_none": "us CPU per pod created, standard profile, no policy",
+    "policy_other": "us CPU per pod created, with 500 policies for other kinds",
+    "policy_admit": "us CPU that the pod-security set adds to that, without reports; the reference's whole create",
+    "policy_full": "us CPU that the pod-security set adds to that, with reports; the reference's whole create",
+    "policy_scan": "ms CPU to scan all pods with the pod-security set",
+    "policy_generate": "ms from a trigger's request to its generated object, 99th percentile",
+}
+
+
+def policy(name: str, kind: str, **rule: object) -> bytes:
+    rules = [{"name": "rule", "match": {"any": [{"resources": {"kinds": [kind]}}]}, **rule}]
+    return json.dumps(
+        {"apiVersion": "kyverno.io/v1", "kind": "ClusterPolicy", "metadata": {"name": name}, "spec": {"rules": rules}}
+    ).encode()
+
+
+def pod_security() -> list[bytes]:
+    texts = ((POD_SECURITY / name).read_bytes() for name in ("baseline.yaml", "restricted.yaml"))
+    return [document for text in texts for document in re.split(rb"(?m)^---$", text) if b"kind:" in document]
+
+
+def for_other_kinds() -> list[bytes]:
+    kinds = ["Service", "ConfigMap", "Ingress", "NetworkPolicy", "PersistentVolumeClaim"]
+    return [
+        policy(
+            f"other-{number}",
+            kinds[number % len(kinds)],
+            validate={"failureAction": "Enforce", "pattern": {"metadata": {"name": f"!bad-{number}"}}},
+        )
+        for number in range(500)
+    ]
+
+
+def install(cluster: Cluster, policies: list[bytes]) -> None:
+    admin = Api(cluster)
+    for body in policies:
+        status, answer = admin.raw("POST", POLICIES, body, content_type="application/yaml")
+        if status != 201:
+            raise RuntimeError(f"a policy was refused: {answer[:2000]!r}")
+
+
+def generation_delay(server: str) -> float:
+    """From before the trigger is sent until a watch shows what it generated."""
+    with Cluster(server, STANDARD) as cluster:
+        target = {
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "name": "made",
+            "namespace": "{{ request.name }}",
+            "data": {},
+        }
+        install(cluster, [policy("generates", "Namespace", generate=target)])
+        admin, watcher, delays = Api(cluster), Api(cluster), []
+        watcher.connection.request(
+            "GET",
+            "/api/v1/configmaps?watch=1&fieldSelector=metadata.name=made",
+            headers={"Authorization": f"Bearer {watcher.token}"},
+        )
+        events = watcher.connection.getresponse()
+        for number in range(TRIGGERS):
+            began = time.monotonic()
+            admin.must("POST", "/api/v1/namespaces", {"metadata": {"name": f"tenant-{number}"}})
+            if f'"tenant-{number}"'.encode() not in events.readline():
+                raise RuntimeError(f"nothing was generated for tenant-{number}")
+            delays.append(time.monotonic() - began)
+        return sorted(delays)[TRIGGERS * 99 // 100]
+
+
+def measure(
+    server: str,
+    pods: int,
+    prepare: Callable[[Cluster], None],
+    create: Callable[[Cluster], object],
+    cpu_seconds: Callable[[Cluster], float],
+) -> dict[str, float]:
+    """`create` makes `pods` pods in the namespace that `prepare` sets up."""
+
+    def cpu_of(cluster: Cluster, work: Callable[[Cluster], object]) -> float:
+        """With all that the server does about it afterwards."""
+        marks = [cpu_seconds(cluster)]
+        work(cluster)
+        while len(marks) < 3 or marks[-1] - marks[-2] > 0.011:
+            time.sleep(0.7)
+            marks.append(cpu_seconds(cluster))
+        return marks[-1] - marks[0]
+
+    def check_reports(cluster: Cluster) -> None:
+        first = Api(cluster).must("GET", f"{REPORTS}?limit=1")
+        if first["metadata"].get("remainingItemCount") != pods - 1 or not first["items"][0]["summary"]["pass"]:
+            raise RuntimeError("not every pod has a report")
+
+    def per_pod(cluster: Cluster, policies: list[bytes]) -> float:
+        prepare(cluster)
+        cpu_of(cluster, lambda it: install(it, policies))
+        return cpu_of(cluster, create) / pods * 1e6
+
+    if server == "reference":
+        with Cluster(server) as cluster:
+            prepare(cluster)
+            before = cpu_seconds(cluster)
+            create(cluster)
+            return dict.fromkeys(list(UNITS)[:4], (cpu_seconds(cluster) - before) / pods * 1e6)
+    security = pod_security()
+    with Cluster(server, STANDARD) as cluster:
+        plain = per_pod(cluster, [])
+        figures = {"policy_none": plain, "policy_scan": cpu_of(cluster, lambda it: install(it, security)) * 1e3}
+        check_reports(cluster)
+    with Cluster(server, STANDARD) as cluster:
+        figures["policy_other"] = per_pod(cluster, for_other_kinds())
+    with Cluster(server, STANDARD, "--policyReports=false") as cluster:
+        figures["policy_admit"] = per_pod(cluster, security) - plain
+    with Cluster(server, STANDARD) as cluster:
+        figures["policy_full"] = per_pod(cluster, security) - plain
+        check_reports(cluster)
+    return {**figures, "policy_generate": generation_delay(server) * 1e3}
