@@ -88,7 +88,7 @@ class Cluster:
                 command.append(f"--data-dir={self.dir / 'data'}")
             if not any(flag.startswith("--profile=") for flag in self.flags):
                 command.append("--profile=bare")
-        self._spawn("server", command + self._common_flags() + self.flags)
+        self._spawn("server", command + self._all_flags())
         self._wait_for(f"{self.url}/readyz", self.tls())
         self.ready_seconds = time.monotonic() - began
 
@@ -102,6 +102,11 @@ class Cluster:
     def tls(self) -> ssl.SSLContext:
         return ssl.create_default_context(cafile=self.ca)
 
+    def _all_flags(self) -> list[str]:
+        """Modes add up when their flag is repeated, and exclude a configuration file, so the usual ones give way."""
+        has_own = any(flag.startswith(("--authorization-mode", "--authorization-config")) for flag in self.flags)
+        return self._common_flags() + ([] if has_own else ["--authorization-mode=Node,RBAC"]) + self.flags
+
     def _common_flags(self) -> list[str]:
         return [
             "--bind-address=127.0.0.1",
@@ -111,7 +116,6 @@ class Cluster:
             f"--tls-cert-file={self.ca}",
             f"--tls-private-key-file={self.dir / 'tls.key'}",
             f"--token-auth-file={self.dir / 'tokens.csv'}",
-            "--authorization-mode=Node,RBAC",
             "--service-account-issuer=https://kubernetes.default.svc",
             f"--service-account-key-file={self.dir / 'sa.key'}",
             f"--service-account-signing-key-file={self.dir / 'sa.key'}",

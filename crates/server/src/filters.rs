@@ -41,7 +41,9 @@ impl Exchange<'_> {
 impl Server {
     pub async fn handle(self: Arc<Self>, request: Request, peer: Arc<Peer>) -> Response {
         let given = request.headers().get(AUDIT_ID).filter(|id| !id.is_empty()).cloned();
-        let id = given.or_else(|| wherry_registry::new_uid().as_str().try_into().ok()).unwrap_or(AUDIT_ID.into());
+        let mut id = given.or_else(|| wherry_registry::new_uid().as_str().try_into().ok()).unwrap_or(AUDIT_ID.into());
+        // Each is sent once, and would only push other headers out of HTTP/2's compression table.
+        id.set_sensitive(true);
         let browsers = &self.operations().browsers;
         let origin = browsers.allowed(request.headers().get(ORIGIN));
         let mut response = match self.turn_away(&request, &peer) {
@@ -119,6 +121,12 @@ impl Server {
             return Ok(respond::retry_later("Too many requests, please try again later.\n", 1));
         }
         self.authorize(&attributes, passage).await?;
+        if let Some(backend) = self.operations().aggregator.find(info.group, info.version) {
+            // Waiting costs this server nothing, and a backend that hangs must not use up its seats.
+            passage.place.vacate();
+            return Box::pin(self.serve_aggregated(&Exchange { head, info, query, user, passage }, &backend, body))
+                .await;
+        }
         self.route(&Exchange { head, info, query, user, passage }, body).await
     }
 

@@ -82,7 +82,7 @@ pub(crate) fn all_checks(config: &mut Config, lifetime: &Arc<Lifetime>) -> Vec<C
     );
     let hooks = START_UP.split_whitespace().filter_map(|name| match name.trim_start_matches("poststarthook/") {
         "rbac/bootstrap-roles" => has_rbac.then_some(name),
-        "priority-and-fairness-config-consumer" | "storage-object-count-tracker-hook" => is_fair.then_some(name),
+        "priority-and-fairness-config-consumer" => is_fair.then_some(name),
         "priority-and-fairness-filter" if !is_fair => Some("poststarthook/max-in-flight-filter"),
         _ => Some(name),
     });
@@ -103,7 +103,7 @@ impl Server {
                 Err(cause) => respond::text(500, format!("internal server error: {cause}\n")),
             });
         }
-        let mut excluded = Vec::from_iter(query.all("exclude").flat_map(|names| names.split(',')).map(str::trim));
+        let mut excluded = Vec::from_iter(query.all("exclude").map(str::trim));
         let (mut report, mut has_failed) = (String::new(), false);
         for check in checks() {
             report.extend(match (!excluded.contains(&check.name)).then(|| check.run(endpoint)) {

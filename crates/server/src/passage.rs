@@ -114,7 +114,7 @@ impl Passage {
         let is_whole = matches!(response.body(), Body::Whole(_));
         self.sent = hyper::body::Body::size_hint(response.body()).lower() as usize;
         if is_whole || self.labels.sort.is_long() {
-            self.place = Place::default();
+            self.place.vacate();
         }
         if self.record.is_some() {
             Box::pin(self.audit_answer(is_whole)).await;

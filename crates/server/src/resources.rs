@@ -49,7 +49,9 @@ impl Server {
             admits: true,
         };
         if subresource.is_some_and(|it| matches!(it.handler, SubresourceHandler::Connect)) {
-            return Box::pin(self.serve_connection(exchange, call, body)).await;
+            return Box::pin(self.serve_connection(exchange, call, body))
+                .await
+                .map_err(|status| as_own(status, resource));
         }
         let has_table =
             subresource.map_or(resource.printer().is_some(), |it| !matches!(it.handler, SubresourceHandler::Action(_)));
@@ -72,6 +74,16 @@ impl Server {
             _ => encoder.object(exchange, Box::pin(write(exchange, call, body)).await?),
         };
         Ok(if wanted.gzip && !self.operations().never_compresses { respond::compressed(response) } else { response })
+    }
+}
+
+/// Upstream reports a pod's missing node, or a service's missing endpoints, under the resource that was asked for.
+fn as_own(status: Status, resource: &Resource) -> Status {
+    match &status.details {
+        Some(details) if status.code == 404 && matches!(details.kind.as_str(), "nodes" | "endpoints") => {
+            Status::not_found(&resource.id, &details.name)
+        }
+        _ => status,
     }
 }
 

@@ -9,9 +9,6 @@ use crate::{Response, Server, respond, version};
 impl Server {
     pub(crate) async fn route(&self, exchange: &Exchange<'_>, body: Incoming) -> Result<Response, Status> {
         let info = exchange.info;
-        if let Some(backend) = self.operations().aggregator.find(info.group, info.version) {
-            return Box::pin(self.serve_aggregated(exchange, &backend, body)).await;
-        }
         if info.is_resource() {
             return self.serve_resource(exchange, body).await;
         }

@@ -65,15 +65,6 @@ impl Lifetime {
     pub fn open(&self, sort: Sort) -> usize {
         self.open[sort as usize].load(Relaxed)
     }
-
-    async fn wait_for(&self, sorts: &[Sort], patience: Duration) {
-        let all_done = async {
-            while sorts.iter().any(|sort| self.open(*sort) > 0) {
-                sleep(POLL_PERIOD).await;
-            }
-        };
-        let _ = timeout(patience, all_done).await;
-    }
 }
 
 impl Server {
@@ -99,9 +90,14 @@ impl Server {
         }
     }
 
+    /// Watches and streams are left to the listener's own grace.
     async fn drain(&self) {
-        let requests = self.lifetime.wait_for(&[Sort::Read, Sort::Write], self.config.request_timeout);
-        tokio::join!(requests, self.lifetime.wait_for(&[Sort::Watch], self.operations().shutdown.watch_grace));
+        let all_done = async {
+            while self.lifetime.open(Sort::Read) + self.lifetime.open(Sort::Write) > 0 {
+                sleep(POLL_PERIOD).await;
+            }
+        };
+        let _ = timeout(self.config.request_timeout, all_done).await;
     }
 
     /// Resolves when a watch should end for the shutdown's sake.

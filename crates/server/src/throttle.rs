@@ -48,6 +48,10 @@ impl Place {
         }
     }
 
+    pub fn vacate(&mut self) {
+        self.held = Default::default();
+    }
+
     /// A client that stops reading its answer must not keep its seats for ever.
     pub fn vacate_by(&mut self, deadline: Instant) {
         if let held @ ((Some(_), _) | (_, Some(_))) = std::mem::take(&mut self.held) {

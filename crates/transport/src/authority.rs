@@ -19,9 +19,14 @@ pub struct KeyPairPem {
     pub key: String,
 }
 
+/// rcgen's own choice is P-384, whose signatures cost many times as much.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
+}
+
 /// A private key in PKCS #8 and PEM.
 pub fn generate_key() -> Result<String, Error> {
-    Ok(KeyPair::generate()?.serialize_pem())
+    Ok(new_key()?.serialize_pem())
 }
 
 /// A certificate authority whose key we hold.
@@ -35,7 +40,7 @@ impl Authority {
         let mut params = params(name, Vec::new(), 10 * YEAR)?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages.push(KeyUsagePurpose::KeyCertSign);
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let pem = KeyPairPem { certificate: params.self_signed(&key)?.pem(), key: key.serialize_pem() };
         Ok(Authority { issuer: Issuer::new(params, key), pem })
     }
@@ -70,7 +75,7 @@ impl Authority {
         params.is_ca = IsCa::ExplicitNoCa;
         params.extended_key_usages.push(purpose);
         params.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         Ok(KeyPairPem { certificate: params.signed_by(&key, &self.issuer)?.pem(), key: key.serialize_pem() })
     }
 }

@@ -2,50 +2,28 @@
 
 use std::time::Duration;
 
-use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, HOST, USER_AGENT};
-use http_body_util::{BodyExt, Full, Limited};
-use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::{TokioExecutor, TokioTimer};
-use rustls::ClientConfig;
-use rustls::pki_types::ServerName;
 use wherry_object::gofmt::Quoted;
 use wherry_object::{Value, json};
 
-use crate::verifier::Verifier;
-use crate::{crypto, pem};
+use crate::{Client, ClientTls, Trust, pem};
 
 /// An answer may be this much larger than its question.
 const ANSWER_ALLOWANCE: usize = 16 * 1024 * 1024;
 
 pub struct Webhook {
-    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    client: Client,
     config: Value,
 }
 
 impl Webhook {
     /// `config` is a `WebhookClientConfig`. Without a `bundle` of authorities, the system's are trusted.
     pub fn new(config: &Value, bundle: &[u8]) -> Result<Webhook, String> {
-        let roots = match bundle {
-            [] => rustls_native_certs::load_native_certs().certs,
-            _ => pem::certificates(bundle).map_err(|error| format!("unable to load root certificates: {error}"))?,
-        };
-        let tls = ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
-        let tls =
-            tls.map_err(|error| error.to_string())?.dangerous().with_custom_certificate_verifier(Verifier::new(roots)?);
-        let mut connector = HttpsConnectorBuilder::new().with_tls_config(tls.with_no_client_auth()).https_only();
-        if let Some(service) = config.get("service") {
-            let name = ServerName::try_from(service_host(service)).map_err(|error| error.to_string())?;
-            connector = connector.with_server_name_resolver(FixedServerNameResolver::new(name));
+        if !bundle.is_empty() {
+            pem::certificates(bundle).map_err(|error| format!("unable to load root certificates: {error}"))?;
         }
-        let mut tcp = HttpConnector::new();
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        let client = Client::builder(TokioExecutor::new())
-            .pool_timer(TokioTimer::new())
-            .build(connector.enable_http1().wrap_connector(tcp));
+        let server_name = config.get("service").map(service_host);
+        let client = Client::new(ClientTls { trust: Trust::of_bundle(bundle.into()), identity: None, server_name });
         Ok(Webhook { client, config: config.clone() })
     }
 
@@ -82,19 +60,13 @@ impl Webhook {
             .header(USER_AGENT, "kube-apiserver-admission")
             .body(body.into())
             .map_err(|error| failed(&error.to_string()))?;
-        let exchange = async {
-            let response =
-                self.client.request(request).await.map_err(|error| failed(&crate::client::root_cause(&error)))?;
-            let (head, body) = response.into_parts();
-            let body =
-                Limited::new(body, limit).collect().await.map_err(|error| failed(&error.to_string()))?.to_bytes();
-            if !head.status.is_success() {
-                let text = String::from_utf8_lossy(&body[..body.len().min(1024)]);
-                return Err(format!("the server answered {} ({})", head.status, Quoted(text.trim())));
-            }
-            json::parse_stored(&body).map_err(|error| format!("couldn't get version/kind; json parse error: {error}"))
-        };
-        tokio::time::timeout(timeout, exchange).await.map_err(|_| failed("context deadline exceeded"))?
+        let (head, body) =
+            self.client.fetch(request, limit, timeout).await.map_err(|cause| failed(&cause))?.into_parts();
+        if !head.status.is_success() {
+            let text = String::from_utf8_lossy(&body[..body.len().min(1024)]);
+            return Err(format!("the server answered {} ({})", head.status, Quoted(text.trim())));
+        }
+        json::parse_stored(&body).map_err(|error| format!("couldn't get version/kind; json parse error: {error}"))
     }
 }
 

@@ -9,6 +9,8 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 /// Room for the deepest object that is accepted. Only the pages that are touched take memory.
 pub const STACK_BYTES: usize = 16 << 20;
@@ -25,12 +27,11 @@ pub fn start_logging(verbosity: u8, as_json: bool) {
         3..8 => Level::DEBUG,
         _ => Level::TRACE,
     };
-    let log = tracing_subscriber::fmt()
-        .with_writer(io::stderr)
-        .with_max_level(level)
-        .with_target(false)
-        .log_internal_errors(false);
-    if as_json { log.json().flatten_event(true).init() } else { log.init() }
+    // Libraries say too much below this, and HTTP's would show headers.
+    let filter = Targets::new().with_default(Level::WARN).with_target("wherry", level);
+    let log = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
+    let log = if as_json { log.json().flatten_event(true).boxed() } else { log.boxed() };
+    tracing_subscriber::registry().with(log).with(filter).init();
 }
 
 /// Each connection needs a descriptor, and the usual soft limit is 1,024.

@@ -20,11 +20,16 @@ async fn put(store: &Store, resource: &str, object: &Value, delete: bool) {
     store.write(Write { collection, key, expect, draft, delete }).await.unwrap();
 }
 
-async fn recorded_cluster() -> (Store, Authorizer) {
+async fn bootstrapped() -> Store {
     let store = Store::in_memory();
     for object in bootstrap::objects() {
         put(&store, &format!("{}s.rbac.authorization.k8s.io", object.kind().to_lowercase()), &object, false).await;
     }
+    store
+}
+
+async fn recorded_cluster() -> (Store, Authorizer) {
+    let store = bootstrapped().await;
     for entry in json_lines(include_str!("../recorded/objects.jsonl")) {
         put(&store, entry[0].text(), &entry[1], false).await;
     }
@@ -79,6 +84,26 @@ async fn decisions_and_reasons_equal_the_references() {
         }
     }
     assert!(differences.is_empty(), "{differences:#?}");
+}
+
+#[tokio::test]
+async fn every_bootstrap_identity_may_do_what_it_may_on_the_reference() {
+    let authorizer = Authorizer::new(&bootstrapped().await, &[Mode::Node, Mode::Rbac]);
+    let mut sections = include_str!("../recorded/permissions.txt").trim_end().split("\nas ");
+    let targets = Vec::from_iter(sections.next().unwrap().lines().map(|line| line.strip_prefix("on ").unwrap()));
+    assert!(targets.len() > 100 && sections.clone().count() > 40);
+    for section in sections {
+        let (who, recorded) = section.split_once('\n').unwrap_or((section, ""));
+        let (user, mut ours) = (who.split_once(' ').map(|(name, group)| User::new(name, [group])).unwrap(), Vec::new());
+        for target in &targets {
+            let mut allowed = Vec::new();
+            for verb in ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"] {
+                allowed.extend(authorizer.authorize(&request(&user, verb, target)).await.is_allowed().then_some(verb));
+            }
+            ours.extend((!allowed.is_empty()).then(|| format!("  {} {target}", allowed.join(","))));
+        }
+        assert_eq!(ours, Vec::from_iter(recorded.lines()), "{who}");
+    }
 }
 
 #[tokio::test]

@@ -48,7 +48,7 @@ pub(super) fn log(query: &Query<'_>, pod: &str) -> Result<Value, Status> {
             time::format_seconds(time::parse_rfc3339(query.text("sinceTime")).map_err(Status::bad_request)?),
         );
         if !options["sinceSeconds"].is_null() {
-            errs.forbidden("", "at most one of `sinceTime` or `sinceSeconds` may be specified");
+            errs.forbidden("[]", "at most one of `sinceTime` or `sinceSeconds` may be specified");
         }
     }
     if errs.is_empty() {

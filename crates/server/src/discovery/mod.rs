@@ -84,7 +84,8 @@ impl Server {
     }
 
     pub(crate) fn serve_index(&self) -> Response {
-        let fixed = ["/apis", "/metrics", "/metrics/slis", "/openapi/v2", "/openapi/v3", "/openapi/v3/", "/version"];
+        let fixed =
+            ["/apis", "/apis/", "/metrics", "/metrics/slis", "/openapi/v2", "/openapi/v3", "/openapi/v3/", "/version"];
         let issuer = ["/.well-known/openid-configuration", "/openid/v1/jwks"]
             .into_iter()
             .filter(|it| self.serve_issuer(&it[1..]).is_some());

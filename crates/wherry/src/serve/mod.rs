@@ -72,6 +72,7 @@ async fn serve(options: Options) -> Result<()> {
     }
 
     let mut settings = Settings::new(tls);
+    settings.shutdown_grace += options.serving.shutdown.watch_grace;
     if options.serving.streams_per_connection > 0 {
         settings.streams_per_connection = options.serving.streams_per_connection;
     }

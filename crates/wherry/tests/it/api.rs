@@ -14,7 +14,7 @@ use wherry_object::{Value, json};
 use crate::support::{self, Client, Running};
 
 /// The same users as `tools/cluster.py` gives the reference.
-const TOKENS: &str = "admin-token,admin,admin-uid,system:masters
+pub const TOKENS: &str = "admin-token,admin,admin-uid,system:masters
 alice-token,alice,alice-uid,developers
 bob-token,bob,bob-uid,auditors
 node-token,system:node:node-1,node-uid,system:nodes
@@ -44,7 +44,7 @@ impl Cluster {
         std::fs::write(folder.join("tokens.csv"), TOKENS).unwrap();
         let mut command = support::serve(folder);
         command.args(["--profile=bare", "--token-auth-file=tokens.csv", "--service-cluster-ip-range=10.96.0.0/16"]);
-        command.args(["--allow-privileged=true", "--endpoint-reconciler-type=none", "--anonymous-auth=true"]);
+        command.args(["--allow-privileged=true", "--endpoint-reconciler-type=none"]);
         let (process, _) = support::start(command.args(flags));
         let client = Client { certificate: None, ..Client::from_kubeconfig(&folder.join(".wherry/kubeconfig")) };
         Cluster { client, process, is_reference: false, _folder: None }

@@ -1,14 +1,20 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod access;
 mod allocation;
 mod api;
 mod bad_input;
 mod crashes;
+mod encryption;
 mod envtest;
 mod flags;
 mod housekeeping;
+mod installers;
+mod observed;
+mod operations;
 mod policies;
 mod policy_commands;
 mod scenarios;
 mod serve;
 mod support;
+mod tls;

@@ -77,6 +77,10 @@ fn adopt(kind: &Kind, mut patched: Value) -> Result<Value, Status> {
 
 #[async_trait]
 impl Plugin for MutatingPolicies {
+    fn name(&self) -> &'static str {
+        "MutatingAdmissionPolicy"
+    }
+
     fn mutates(&self, attempt: &Attempt<'_>) -> bool {
         // Policies that were stored while the feature was on stay idle while it is off.
         let is_served = || attempt.call.registry.catalog.find(GROUP, "v1beta1", "mutatingadmissionpolicies").is_some();

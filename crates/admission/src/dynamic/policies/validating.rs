@@ -33,6 +33,10 @@ impl ValidatingPolicies {
 
 #[async_trait]
 impl Plugin for ValidatingPolicies {
+    fn name(&self) -> &'static str {
+        "ValidatingAdmissionPolicy"
+    }
+
     fn validates(&self, attempt: &Attempt<'_>) -> bool {
         self.0.any_matches(attempt)
     }

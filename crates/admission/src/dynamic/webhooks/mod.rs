@@ -1,11 +1,12 @@
 //! Admission webhooks: which to call, and what their failures mean.
 
+mod metrics;
 mod mutating;
 mod review;
 mod validating;
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub(crate) use mutating::MutatingWebhooks;
 pub(crate) use validating::ValidatingWebhooks;
@@ -117,7 +118,14 @@ impl Hooks {
     }
 
     /// Asks the webhook, and returns its verdict if that allows the request.
-    async fn call(
+    async fn call(&self, candidate: &Candidate, attempt: &Attempt<'_>, objects: &Objects) -> Result<Verdict, Failure> {
+        let began = Instant::now();
+        let outcome = self.ask(candidate, attempt, objects).await;
+        metrics::count(&candidate.hook, self.may_patch, attempt, began.elapsed(), outcome.as_ref().err());
+        outcome
+    }
+
+    async fn ask(
         &self,
         Candidate { hook, target, .. }: &Candidate,
         attempt: &Attempt<'_>,

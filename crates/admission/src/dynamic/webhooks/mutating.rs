@@ -76,6 +76,10 @@ fn apply(patch: &Value, object: &Value, kind: &Kind) -> Result<Value, Status> {
 
 #[async_trait]
 impl Plugin for MutatingWebhooks {
+    fn name(&self) -> &'static str {
+        "MutatingAdmissionWebhook"
+    }
+
     fn mutates(&self, attempt: &Attempt<'_>) -> bool {
         !self.0.candidates(attempt).is_empty()
     }

@@ -18,6 +18,10 @@ impl ValidatingWebhooks {
 
 #[async_trait]
 impl Plugin for ValidatingWebhooks {
+    fn name(&self) -> &'static str {
+        "ValidatingAdmissionWebhook"
+    }
+
     fn validates(&self, attempt: &Attempt<'_>) -> bool {
         !self.0.candidates(attempt).is_empty()
     }

@@ -7,24 +7,28 @@ use wherry_object::{Value, json};
 use super::answer::{self, Masks, at};
 use super::stage::Stage;
 use crate::api::{Cluster, Connection};
+use crate::support::Client;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// The answer to each step, reduced to what two correct servers agree on.
 pub fn run(cluster: &Cluster, scenario: &Value, mut stage: Stage) -> Vec<Value> {
     let (mut connection, masks) = (cluster.connect(), Masks::new(scenario["masks"].items()));
-    let webhooks = stage.webhooks.take();
-    let mut exchange = |step: &Value| {
-        let mut answer = send(&mut connection, step);
-        let reviews = webhooks.as_ref().map(|it| it.take_reviews()).unwrap_or_default();
-        let chosen = step["reviews"].items().iter().map(|path| (path.text(), at(&reviews, path.text())));
-        answer.set("reviews", Value::Map(chosen.collect()));
-        answer
-    };
     let mut answers = Vec::new();
     for written in scenario["steps"].items() {
         let step = stage.fill_in(written);
-        let answer = repeat_until(&step, || exchange(&step));
+        if let Some(claims) = step.get("sign") {
+            stage.keep(step["name"].text(), stage.sign(claims, step.get("forged").is_some()));
+            continue;
+        }
+        step["files"]
+            .entries()
+            .iter()
+            .for_each(|(name, contents)| stage.write(name, &wherry_object::yaml::to_string(contents)));
+        let certificate = step.get("certificate").map(|name| stage.certificates[name.text()].clone());
+        let mut own = certificate
+            .map(|it| Connection::open(&Client { certificate: Some(it), ..cluster.client.clone() }).unwrap());
+        let answer = repeat_until(&step, || exchange(own.as_mut().unwrap_or(&mut connection), &step, &stage));
         stage.keep(step["name"].text(), answer["body"].clone());
         let mut answer = masks.reduce(answer, step.get("only"));
         answer.set("request", &written["request"]);
@@ -33,8 +37,44 @@ pub fn run(cluster: &Cluster, scenario: &Value, mut stage: Stage) -> Vec<Value> 
     answers
 }
 
+/// The answer, with whatever else the step wants to compare.
+fn exchange(connection: &mut Connection, step: &Value, stage: &Stage) -> Value {
+    let response = send(connection, step);
+    let header = |name: &str| response.headers().get(name).map_or("", |text| text.to_str().unwrap());
+    let headers = step["answerHeaders"].items().iter().map(Value::text);
+    let headers =
+        Value::Map(headers.map(|name| (name, stage.owner_of(header(name)).unwrap_or(header(name)))).collect());
+    let events = step["audit"].as_int().map(|count| audit_events(stage, header("audit-id"), count as usize));
+    let reviews = stage.webhooks.as_ref().map(|it| it.take_reviews()).unwrap_or_default();
+    let reviews = step["reviews"].items().iter().map(|path| (path.text(), at(&reviews, path.text())));
+    let mut answer = answer::read(response);
+    answer.set("reviews", Value::Map(reviews.collect()));
+    answer.set("headers", headers);
+    answer.set("audit", events);
+    answer
+}
+
+/// A request's events in `audit.log`, once there are `count` of them.
+fn audit_events(stage: &Stage, id: &str, count: usize) -> Value {
+    let read = || {
+        let log = stage.read("audit.log");
+        let mut events = Vec::from_iter(
+            log.lines().filter(|line| line.contains(id)).filter_map(|line| json::parse(line.as_bytes()).ok()),
+        );
+        for annotations in events.iter_mut().filter_map(|event| event.get_mut("annotations")) {
+            annotations.make_map().retain(|key, _| !key.starts_with("apiserver.latency.k8s.io/"));
+        }
+        events
+    };
+    let began = Instant::now();
+    while read().len() < count && began.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    read().into()
+}
+
 pub fn send_until(connection: &mut Connection, step: &Value) -> Value {
-    repeat_until(step, || send(connection, step))
+    repeat_until(step, || answer::read(send(connection, step)))
 }
 
 fn repeat_until(step: &Value, mut exchange: impl FnMut() -> Value) -> Value {
@@ -48,10 +88,11 @@ fn repeat_until(step: &Value, mut exchange: impl FnMut() -> Value) -> Value {
     answer
 }
 
-fn send(connection: &mut Connection, step: &Value) -> Value {
+fn send(connection: &mut Connection, step: &Value) -> http::Response<bytes::Bytes> {
     let authorization = match step["as"].text() {
-        "" => "Bearer admin-token".into(),
-        "anonymous" => String::new(),
+        _ if step.get("token").is_some() => format!("Bearer {}", step["token"].text()),
+        "" if step.get("certificate").is_none() => "Bearer admin-token".into(),
+        "" | "anonymous" => String::new(),
         user => format!("Bearer {user}-token"),
     };
     let content_type = match step["type"].text() {
@@ -82,5 +123,5 @@ fn send(connection: &mut Connection, step: &Value) -> Value {
         Value::String(text) => text.as_bytes().to_vec(),
         object => json::to_vec(object),
     };
-    answer::read(connection.send(step["request"].text(), &headers, bytes).unwrap())
+    connection.send(step["request"].text(), &headers, bytes).unwrap()
 }

@@ -9,21 +9,26 @@ use hyper::body::Incoming;
 use tokio::runtime::Runtime;
 use wherry_object::{Value, json, value};
 use wherry_schema::encode_bytes;
-use wherry_transport::{Authority, Identity, ServerTls, Settings, TlsOptions, serve};
+use wherry_transport::{
+    Authority, ClientCertificate, Identity, Peer, ServerTls, Settings, TlsOptions, TrustedAuthorities, serve,
+};
+
+use super::answer::at;
 
 pub struct Webhooks {
-    /// What steps read as `${webhooks.url}`, `${webhooks.port}` and `${webhooks.ca}`.
-    pub address: Value,
     reviews: Arc<Mutex<Vec<Value>>>,
     _runtime: Runtime,
 }
 
 impl Webhooks {
-    pub fn start(behaviours: &Value) -> Webhooks {
+    /// `describe` gives the behaviours, which may mention the address.
+    pub fn start(client_authorities: TrustedAuthorities, describe: impl FnOnce(&Value) -> Value) -> Webhooks {
         let authority = Authority::generate("webhooks").unwrap();
         let own = authority.issue_server("hook", vec!["127.0.0.1".into(), "hook.default.svc".into()]).unwrap();
         let identity = Identity::from_pem(own.certificate.as_bytes(), own.key.as_bytes()).unwrap();
-        let settings = Settings::new(ServerTls::new(identity, TlsOptions::default()).unwrap());
+        let settings = Settings::new(
+            ServerTls::new(identity, TlsOptions { client_authorities, ..TlsOptions::default() }).unwrap(),
+        );
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let socket = listener.local_addr().unwrap();
@@ -31,12 +36,13 @@ impl Webhooks {
             "url": format!("https://{socket}"),
             "port": i64::from(socket.port()),
             "ca": encode_bytes(authority.pem().certificate.as_bytes()),
+            "pem": &authority.pem().certificate,
         });
-        let (reviews, behaviours) = (Arc::<Mutex<_>>::default(), behaviours.clone());
+        let (reviews, behaviours) = (Arc::<Mutex<_>>::default(), describe(&address));
         let log = reviews.clone();
-        let handler = move |request, _| respond(request, behaviours.clone(), log.clone());
+        let handler = move |request, peer| respond(request, peer, behaviours.clone(), log.clone());
         runtime.spawn(serve(listener, settings, std::future::pending(), handler));
-        Webhooks { address, reviews, _runtime: runtime }
+        Webhooks { reviews, _runtime: runtime }
     }
 
     /// The reviews since the last call, each with the name of its webhook.
@@ -47,22 +53,49 @@ impl Webhooks {
 
 async fn respond(
     request: http::Request<Incoming>,
+    peer: Arc<Peer>,
     behaviours: Value,
     log: Arc<Mutex<Vec<Value>>>,
 ) -> http::Response<Full<Bytes>> {
-    let name = request.uri().path()[1..].to_owned();
-    let mut review = json::parse(&request.into_body().collect().await.unwrap().to_bytes()).unwrap();
-    let behaviour = &behaviours[&*name];
-    let answer = answer(behaviour, &review);
-    review.set("webhook", name);
-    log.lock().unwrap().push(review);
+    let (name, (head, body)) = (request.uri().path()[1..].to_owned(), request.into_parts());
+    let Ok(body) = body.collect().await.map(|body| body.to_bytes()) else { return http::Response::default() };
+    let mut review = json::parse(&body).unwrap_or_default();
+    let fits = |case: &&Value| case["when"].entries().iter().all(|(path, wanted)| at(&review, path) == *wanted);
+    let behaviour = behaviours[&*name]["cases"].items().iter().find(fits).unwrap_or(&behaviours[&*name]);
+    let answer = match behaviour.get("body") {
+        _ if behaviour.get("echo").is_some() => echo(&head, &peer, &body),
+        Some(given) => given.clone(),
+        None if review.is_null() => return http::Response::builder().status(404).body(Full::default()).unwrap(),
+        None => answer(behaviour, &review),
+    };
+    if !review.is_null() {
+        review.set("webhook", name);
+        log.lock().unwrap().push(review);
+    }
     if let Some(seconds) = behaviour["delay"].as_int() {
         tokio::time::sleep(Duration::from_secs(seconds.unsigned_abs())).await;
     }
-    let mut body = behaviour["body"].as_str().map_or_else(|| json::to_vec(&answer), Vec::from);
+    let mut body = answer.as_str().map_or_else(|| json::to_vec(&answer), Vec::from);
     body.resize(body.len() + usize::try_from(behaviour["padding"].as_int().unwrap_or(0)).unwrap(), b' ');
     let code = u16::try_from(behaviour["code"].as_int().unwrap_or(200)).unwrap();
-    http::Response::builder().status(code).header("content-type", "application/json").body(body.into()).unwrap()
+    let response = http::Response::builder().status(code).header("content-type", "application/json");
+    let headers = behaviour["headers"].entries().iter();
+    headers
+        .fold(response, |response, (name, text)| response.header(name.as_str(), text.text()))
+        .body(body.into())
+        .unwrap()
+}
+
+/// What a backend can tell about a request and who sent it.
+fn echo(head: &http::request::Parts, peer: &Peer, body: &[u8]) -> Value {
+    let is_telling =
+        |name: &str| name.starts_with("x-remote-") || name.starts_with("impersonate-") || name == "authorization";
+    let texts = |name| Value::from_iter(head.headers.get_all(name).iter().map(|text| text.to_str().unwrap()));
+    let headers = head.headers.keys().filter(|name| is_telling(name.as_str())).map(|name| (name.as_str(), texts(name)));
+    let client =
+        if let ClientCertificate::Verified(subject) = peer.certificate() { subject.common_name.as_str() } else { "" };
+    let request = format!("{} {}", head.method, head.uri.path_and_query().unwrap());
+    value!({"request": request, "headers": Value::Map(headers.collect()), "client": client, "body": &*String::from_utf8_lossy(body)})
 }
 
 fn answer(behaviour: &Value, review: &Value) -> Value {
