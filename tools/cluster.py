@@ -37,9 +37,18 @@ node-token,system:node:node-1,node-uid,"system:nodes"
 def tools() -> Path:
     """The folder that holds kube-apiserver, etcd, kubectl, helm and the other stock programs."""
     prefix = Path(os.environ.get("REFERENCE_PREFIX", Path.home() / ".cache/wherry-reference"))
-    if not (prefix / "bin/kube-apiserver").exists():
+    return _installed(prefix, PACKAGES)
+
+
+def conda_tools(package: str) -> Path:
+    """The folder with the programs of one more package of conda-forge."""
+    return _installed(Path.home() / ".cache/wherry-tools" / package, [package])
+
+
+def _installed(prefix: Path, packages: list[str]) -> Path:
+    if not (prefix / "bin").exists():
         create = ["micromamba", "create", "-y", "-q", "-p", str(prefix), "-c", "conda-forge"]
-        subprocess.run(create + PACKAGES, check=True, stdout=sys.stderr)
+        subprocess.run(create + packages, check=True, stdout=sys.stderr)
     return prefix / "bin"
 
 

@@ -2,13 +2,33 @@
 
 import os
 import subprocess
+import sys
+import time
 import unittest
+from collections.abc import Callable
 from pathlib import Path
 
 from cluster import Cluster, tools
 
 ROOT = Path(__file__).resolve().parents[2]
 WHERRY = os.environ["WHERRY"]
+CORPUS = Path(os.environ.get("WHERRY_CORPUS", ROOT.parent / "shared/corpus"))
+
+
+def corpus(test: unittest.TestCase) -> Path:
+    """Other projects' files, which are no part of this one. Without them the test is skipped, loudly."""
+    if not CORPUS.is_dir():
+        test.assertNotIn("WHERRY_CORPUS", os.environ, f"{CORPUS} is not a folder")
+        print(f"\n*** NO CORPUS at {CORPUS}: {test.id()} was NOT run. Set WHERRY_CORPUS. ***", file=sys.stderr)
+        test.skipTest("no corpus")
+    return CORPUS
+
+
+def eventually(holds: Callable[[], bool], seconds: float = 60) -> bool:
+    deadline = time.monotonic() + seconds
+    while not (held := holds()) and time.monotonic() < deadline:
+        time.sleep(0.005)
+    return held
 
 
 class ServerTest(unittest.TestCase):

@@ -1,20 +1,15 @@
 """Other projects' CRDs, from a folder that is no part of this one: WHERRY_CORPUS, or ../shared/corpus."""
 
 import json
-import os
 import re
 import sys
-import time
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
 from api import Api
 from bench_crds import CRDS, is_established
 from cluster import Cluster
-from support import ROOT, ServerTest
-
-CORPUS = Path(os.environ.get("WHERRY_CORPUS", ROOT.parent / "shared/corpus"))
+from support import CORPUS, ServerTest, corpus, eventually
 
 
 def definitions() -> dict[bytes, Path]:
@@ -27,13 +22,6 @@ def definitions() -> dict[bytes, Path]:
     return found
 
 
-def eventually(holds: Callable[[], bool]) -> bool:
-    deadline = time.monotonic() + 60
-    while not (held := holds()) and time.monotonic() < deadline:
-        time.sleep(0.005)
-    return held
-
-
 class Corpus(ServerTest):
     @cached_property
     def reference(self) -> Cluster:
@@ -43,10 +31,7 @@ class Corpus(ServerTest):
         return Api(cluster).raw("POST", CRDS + query, document, content_type="application/yaml")
 
     def test_every_crd_becomes_established(self) -> None:
-        if not CORPUS.is_dir():
-            self.assertNotIn("WHERRY_CORPUS", os.environ, f"{CORPUS} is not a folder")
-            print(f"\n*** NO CORPUS at {CORPUS}: its CRDs were NOT tested. Set WHERRY_CORPUS. ***", file=sys.stderr)
-            self.skipTest("no corpus")
+        corpus(self)
         admin, found, established, refused = Api(self.cluster), definitions(), 0, 0
         for document, file in found.items():
             with self.subTest(str(file.relative_to(CORPUS))):

@@ -46,5 +46,9 @@ class Envtest(unittest.TestCase):
         env = {**self.env, "XDG_CACHE_HOME": self.folder}
         self.check_suite(subprocess.check_output([WHERRY, "envtest"], env=env, text=True).strip())
 
+    def test_operator_on_the_openshift_profile(self) -> None:
+        self.env["WHERRY_PROFILE"] = "openshift"
+        self.test_operator_on_wherry()
+
     def test_operator_on_the_reference(self) -> None:
         self.check_suite(str(tools()))

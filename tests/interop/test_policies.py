@@ -1,13 +1,11 @@
 """Konflux's Kyverno policies, as they are, through kubectl. They come from the corpus."""
 
 import json
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
 
 from api import Api
-from support import ServerTest
-from test_corpus import CORPUS, eventually
+from support import CORPUS, ServerTest, corpus, eventually
 
 KONFLUX = CORPUS / "konflux"
 TENANT = {"konflux-ci.dev/type": "tenant"}
@@ -18,9 +16,7 @@ class Konflux(ServerTest):
     flags = ("--profile=standard",)
 
     def setUp(self):
-        if not KONFLUX.is_dir():
-            print(f"\n*** NO CORPUS at {CORPUS}: its policies were NOT tested. Set WHERRY_CORPUS. ***", file=sys.stderr)
-            self.skipTest("no corpus")
+        corpus(self)
         super().setUp()
 
     def apply(self, body, code=0):

@@ -10,6 +10,7 @@ mod protection;
 mod quota;
 mod role_aggregation;
 mod selection;
+mod token_secrets;
 
 use std::sync::Arc;
 

@@ -16,6 +16,9 @@ const CONTROLLERS: &[Entry] = &[
     ("garbage-collector-controller", "garbagecollector", |setup| run(setup, collector::GarbageCollector::default())),
     ("namespace-controller", "namespace", |setup| run(setup, namespaces::NamespaceDeletion::new(setup))),
     ("serviceaccount-controller", "serviceaccount", |setup| run(setup, accounts::Fixture::account())),
+    ("serviceaccount-token-controller", "serviceaccount-token", |setup| {
+        run(setup, token_secrets::TokenSecrets::new(setup))
+    }),
     ("root-ca-certificate-publisher-controller", "root-ca-cert-publisher", |setup| {
         run(setup, accounts::Fixture::root_ca(&setup.root_ca))
     }),

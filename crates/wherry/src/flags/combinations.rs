@@ -3,12 +3,13 @@
 use anyhow::{Result, bail, ensure};
 use wherry_audit::Mode;
 
-use crate::options::Options;
+use crate::options::{Options, Profile};
 
 pub(super) fn settle(options: &mut Options, warnings: &mut Vec<String>) -> Result<()> {
     options.features.check(warnings)?;
     options.apis.check(warnings)?;
     check_pairs(options)?;
+    settle_profile(options, warnings)?;
     settle_serving(options, warnings)?;
     settle_access(options, warnings)?;
     check_audit(options, warnings)?;
@@ -24,6 +25,16 @@ pub(super) fn settle(options: &mut Options, warnings: &mut Vec<String>) -> Resul
         (1..cluster.lease_seconds).contains(&cluster.lease_renewal_seconds),
         "--identity-lease-renew-interval-seconds must be above 0 and below --identity-lease-duration-seconds"
     );
+    Ok(())
+}
+
+fn settle_profile(options: &mut Options, warnings: &mut Vec<String>) -> Result<()> {
+    if options.admission.openshift_file.is_some() {
+        let is_other = options.given.contains("profile") && options.profile != Profile::OpenShift;
+        ensure!(!is_other, "--openshift-config needs --profile=openshift");
+        options.profile = Profile::OpenShift;
+        warnings.push("Flag --openshift-config has been deprecated, to be removed".into());
+    }
     Ok(())
 }
 

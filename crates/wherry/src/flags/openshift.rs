@@ -8,6 +8,18 @@ use serde::Deserialize;
 use wherry_config::{Document, Tree};
 use wherry_object::FieldErrors;
 
+const GUARDS: [&str; 9] = [
+    "aggregatorConfig",
+    "auditConfig",
+    "authConfig",
+    "kubeletClientInfo",
+    "oauthConfig",
+    "serviceAccountPublicKeyFiles",
+    "servingInfo",
+    "storageConfig",
+    "userAgentMatchingConfig",
+];
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct KubeApiServerConfig {
@@ -21,8 +33,9 @@ impl Document for KubeApiServerConfig {
     const API_VERSIONS: &'static [&'static str] = &["kubecontrolplane.config.openshift.io/v1"];
 
     fn validate(&self, errs: &mut FieldErrors) {
-        for (field, _) in self.others.iter().filter(|(_, Tree(value))| !value.is_zero()) {
-            errs.forbidden(field.as_str(), "only apiServerArguments can be honoured; give this setting as a flag");
+        for field in GUARDS.iter().filter(|field| self.others.get(**field).is_some_and(|Tree(value)| !value.is_zero()))
+        {
+            errs.forbidden(*field, "it affects security and cannot be honoured; give this setting as a flag");
         }
     }
 }

@@ -68,8 +68,8 @@ pub fn profile(text: &str) -> Parsed<Profile> {
     match text {
         "bare" => Ok(Profile::Bare),
         "standard" => Ok(Profile::Standard),
-        "openshift" => Err("that profile is not supported yet".into()),
-        _ => Err("it must be bare or standard".into()),
+        "openshift" => Ok(Profile::OpenShift),
+        _ => Err("it must be bare, standard or openshift".into()),
     }
 }
 

@@ -28,6 +28,7 @@ pub enum Profile {
     Bare,
     #[default]
     Standard,
+    OpenShift,
 }
 
 #[derive(Debug, Default)]
@@ -77,6 +78,7 @@ pub struct Admission {
     pub disable: Vec<String>,
     pub only: Vec<String>,
     pub config_file: Option<PathBuf>,
+    pub openshift_file: Option<PathBuf>,
     pub not_ready_toleration_seconds: i64,
     pub unreachable_toleration_seconds: i64,
 }

@@ -42,27 +42,36 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
         authenticator: authenticator.clone(),
         settings: settings(&options, advertised, address.port()),
     };
-    let (plugins, quota_turns) = (wherry_admission::Plugins::stock(), wherry_quota::Turns::default());
+    let (mut plugins, quota_turns) = (wherry_admission::Plugins::stock(), wherry_quota::Turns::default());
     let extensions = wherry_extensions::Extensions::new(&store);
     let mut resources = wherry_kinds::resources(&context, vec![extensions.resource()]);
+    let mut configurations = super::admission::configurations(&options.admission)?;
+    let openshift = super::openshift::parts(&options, &store, advertised_address, &mut configurations)?;
+    if let Some(openshift) = &openshift {
+        openshift.add_resources(&mut resources);
+        openshift.add_plugins(&mut plugins, &mut configurations);
+    }
     if !options.has_mutating_admission_policies() {
         resources.retain(|it| !it.kind.name.starts_with("MutatingAdmissionPolicy"));
     }
     resources.retain(|it| options.apis.is_enabled(&it.id.group, it.kind.version(), &it.id.resource));
     let policy = super::policy::engine(&options, &store);
     resources.extend(policy.iter().flat_map(|engine| engine.resources()));
-    let mut admission = super::admission::chain(plugins, &options.admission, &store, &quota_turns)?;
+    let mut admission = super::admission::chain(plugins, configurations, &options.admission, &store, &quota_turns)?;
     admission.0.extend(policy.iter().map(|engine| engine.plugin()));
     let registry =
         Arc::new(Registry { catalog: Catalog::new(resources), authorizer: Arc::new(authorizer), admission, store });
-    let seeds = presence.seeds(&registry).into_iter().chain(policy.iter().flat_map(|engine| engine.seeds()));
-    wherry_kinds::bootstrap(&registry, &context.settings, seeds.collect())
-        .await
-        .context("cannot store the bootstrap objects")?;
+    let mut seeds = presence.seeds(&registry);
+    seeds.extend(policy.iter().flat_map(|engine| engine.seeds()));
+    seeds.extend(openshift.iter().flat_map(|openshift| openshift.seeds()));
+    wherry_kinds::bootstrap(&registry, &context.settings, seeds).await.context("cannot store the bootstrap objects")?;
     presence.keep_up(&registry, &context.settings);
     operations.aggregator.start(&registry);
     extensions.start(&registry).await;
     let runner = Runner { registry: Arc::clone(&registry), leadership: Leadership::sole() };
+    if let Some(openshift) = &openshift {
+        openshift.start(&runner).await.context("cannot give the stored namespaces their ranges")?;
+    }
     super::housekeeping::start(&options, &runner, &authenticator, quota_turns)?;
     policy.inspect(|engine| engine.start(&runner));
     Ok(Server::new(Config {

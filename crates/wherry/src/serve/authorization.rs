@@ -9,9 +9,14 @@ use wherry_delegation::{AuthorizationConfiguration, WebhookAuthorizer, WebhookSe
 
 use super::files::load;
 use super::reload::Reloads;
-use crate::options::Options;
+use crate::options::{Options, Profile};
 
 pub fn links(options: &Options, reloads: &mut Reloads) -> Result<Vec<Link>> {
+    let named = named_links(options, reloads)?;
+    Ok(if options.profile == Profile::OpenShift { super::openshift::around_authorizers(named) } else { named })
+}
+
+fn named_links(options: &Options, reloads: &mut Reloads) -> Result<Vec<Link>> {
     let access = &options.access;
     if let Some(path) = &access.authorization_file {
         return from_file(path, reloads);
@@ -39,6 +44,7 @@ fn link(name: &str) -> Result<Link> {
         "AlwaysDeny" => Link::Mode(Mode::AlwaysDeny),
         "Node" => Link::Mode(Mode::Node),
         "RBAC" => Link::Mode(Mode::Rbac),
+        "Scope" => Link::Other(Arc::new(wherry_openshift::Scope)),
         "SystemMasters" => Link::Mode(Mode::SystemMasters),
         _ => bail!("wherry does not have the authorizer {name:?}"),
     })

@@ -10,6 +10,7 @@ mod credentials;
 mod files;
 mod housekeeping;
 mod kubeconfig;
+mod openshift;
 mod operations;
 mod policy;
 mod presence;

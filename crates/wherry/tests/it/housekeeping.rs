@@ -1,5 +1,7 @@
 //! The controllers of the `standard` profile.
 
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
 use wherry_object::{Value, value};
 
 use crate::api::{Cluster, Connection};
@@ -203,4 +205,22 @@ fn a_bad_admission_configuration_names_its_file_and_field() {
     std::fs::write(folder.path().join("plugins.json"), file.to_string()).unwrap();
     let complaint = failure(serve(folder.path()).arg("--admission-control-config-file=plugins.json"));
     assert!(complaint.contains("plugins.json: PodSecurity: defaults.warn: Invalid value: \"lax\""), "{complaint}");
+}
+
+#[test]
+fn a_token_secret_is_filled_in_and_goes_with_its_account() {
+    let (_cluster, api) = &mut shop(&[]);
+    let metadata = value!({"name": "key", "annotations": {"kubernetes.io/service-account.name": "robot"}});
+    api.must(
+        &format!("POST {SHOP}/secrets"),
+        &value!({"metadata": metadata, "type": "kubernetes.io/service-account-token"}),
+    );
+    api.must(&format!("POST {SHOP}/serviceaccounts"), &value!({"metadata": {"name": "robot"}}));
+    let secret =
+        once(api, &format!("{SHOP}/secrets/key"), value!({"body.data.namespace": BASE64_STANDARD.encode("shop")}));
+    let token = String::from_utf8(BASE64_STANDARD.decode(secret["data"]["token"].text()).unwrap()).unwrap();
+    let review = api.must("POST /apis/authentication.k8s.io/v1/tokenreviews", &value!({"spec": {"token": token}}));
+    assert_eq!(review["status"]["user"]["username"], "system:serviceaccount:shop:robot");
+    delete(api, "/serviceaccounts/robot");
+    comes_to(api, "/secrets/key", 404);
 }

@@ -12,6 +12,7 @@ mod housekeeping;
 mod installers;
 mod observed;
 mod operations;
+mod openshift;
 mod policies;
 mod policy_commands;
 mod scenarios;

@@ -5,7 +5,7 @@ use super::*;
 #[rustfmt::skip]
 pub static TABLE: &[Row] = &[
     honoured!("profile NAME=standard", profile = profile,
-        "Which parts run: bare or standard. WHERRY_PROFILE sets it too."),
+        "Which parts run: bare, standard or openshift. WHERRY_PROFILE sets it too."),
     honoured!("controllers NAMES", housekeeping.controllers = controllers,
         "Which housekeeping runs: * for all, NAME for one, -NAME to leave one out. WHERRY_CONTROLLERS sets it too."),
     honoured!("root-ca-file FILE", housekeeping.root_ca_file = path,

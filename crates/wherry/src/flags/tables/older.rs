@@ -4,10 +4,8 @@ use super::*;
 
 #[rustfmt::skip]
 pub static TABLE: &[Row] = &[
-    // Read by `parse` itself, before any flag is applied.
-    honoured!(@row "openshift-config FILE",
-        "A KubeAPIServerConfig. Its apiServerArguments count as flags, unless the command line has them too.",
-        |_, _| Ok(())),
+    honoured!("openshift-config FILE", admission.openshift_file = path,
+        "A KubeAPIServerConfig, for the openshift profile. Its apiServerArguments count as flags, unless the command line has them too."),
     honoured!("service-account-api-audiences NAMES", service_accounts.audiences += list::<String>,
         "The earlier name of --api-audiences."),
     honoured!("audit-webhook-batch-initial-backoff DURATION", audit.webhook_backoff = duration,

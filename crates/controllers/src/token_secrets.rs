@@ -1,0 +1,94 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use wherry_auth::Authenticator;
+use wherry_object::{Status, Str, Value, value};
+use wherry_reconcile::{Controller, Progress, Queue, Sources};
+use wherry_registry::options::DeleteOptions;
+use wherry_registry::{Client, Registry};
+use wherry_store::{Collection, Event, EventKind, Key, Object};
+
+use crate::{Setup, done, read, survey_with};
+
+const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
+const ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";
+
+/// Fills in each Secret that asks for a service account's token, and deletes it when the account goes.
+pub(crate) struct TokenSecrets {
+    secrets: Collection,
+    authenticator: Arc<Authenticator>,
+    root_ca: String,
+}
+
+fn key_if_token(secret: &Object) -> Option<Key> {
+    (secret.field("type") == Some("kubernetes.io/service-account-token")).then(|| secret.key().clone())
+}
+
+impl TokenSecrets {
+    pub fn new(setup: &Setup) -> TokenSecrets {
+        let secrets = setup.runner.registry.store.collection("secrets");
+        TokenSecrets { secrets, authenticator: Arc::clone(&setup.authenticator), root_ca: setup.root_ca.clone() }
+    }
+
+    fn filled(&self, mut secret: Value, account: &Value) -> Result<Value, Status> {
+        let name = Str::new(secret.name());
+        let data = secret.entry("data");
+        if data["token"].is_zero() {
+            let token = self.authenticator.service_accounts.as_ref().and_then(|it| it.issue_legacy(account, &name));
+            data.set("token", BASE64_STANDARD.encode(token.ok_or_else(|| Status::internal("cannot sign a token"))?));
+        }
+        if data["namespace"].is_zero() {
+            data.set("namespace", BASE64_STANDARD.encode(account.namespace()));
+        }
+        data.set("ca.crt", BASE64_STANDARD.encode(&self.root_ca));
+        secret.entry("metadata").entry("annotations").set(ACCOUNT_UID, account.uid());
+        Ok(secret)
+    }
+}
+
+#[async_trait]
+impl Controller for TokenSecrets {
+    type Key = Key;
+
+    fn name(&self) -> &'static str {
+        "tokens-controller"
+    }
+
+    fn sources(&self) -> Sources {
+        Sources::Named(&["secrets", "serviceaccounts"])
+    }
+
+    fn survey(&self, registry: &Registry, queue: &Queue<Key>) {
+        survey_with(registry, "secrets", queue, key_if_token);
+    }
+
+    fn react(&self, collection: &str, event: &Event, queue: &Queue<Key>) {
+        if collection == "secrets" {
+            queue.extend(key_if_token(&event.object));
+        } else if event.kind != EventKind::Modified {
+            let neighbours = self.secrets.snapshot();
+            queue.extend(neighbours.range(Some(&event.object.key().namespace), None).filter_map(|it| key_if_token(it)));
+        }
+    }
+
+    async fn reconcile(&self, client: &Client<'_>, key: &Key) -> Result<Progress, Status> {
+        let Some(secret) = read(client.registry(), "secrets", key) else { return Ok(Progress::Done) };
+        let annotation = |name: &str| secret.metadata()["annotations"][name].text();
+        let account =
+            read(client.registry(), "serviceaccounts", &Key::new(secret.namespace(), annotation(ACCOUNT_NAME)));
+        match account.filter(|account| ["", account.uid()].contains(&annotation(ACCOUNT_UID))) {
+            Some(account) => match self.filled(secret.clone(), &account)? {
+                filled if filled == secret => Ok(Progress::Done),
+                filled => done(client.update(("v1", "secrets"), filled).await),
+            },
+            // A manifest may list the Secret before its account, so one that was never filled in can wait.
+            None if annotation(ACCOUNT_UID).is_empty() => Ok(Progress::Done),
+            None => {
+                let options = DeleteOptions::new(value!({"preconditions": {"uid": secret.uid()}}))?;
+                done(client.delete(("v1", "secrets"), &key.namespace, &key.name, &options).await)
+            }
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Keeps a cluster quota's status true, as objects go and namespaces start or stop matching.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use wherry_object::{Status, Str, value};
+use wherry_quota::{Amounts, Census, recount_delay};
+use wherry_reconcile::{Controller, Progress, Queue, Sources};
+use wherry_registry::{Client, Registry};
+use wherry_store::{Event, EventKind};
+
+use super::{COLLECTION, Quotas, Selector};
+
+pub(crate) struct Recount(pub Arc<Quotas>);
+
+#[async_trait]
+impl Controller for Recount {
+    type Key = Str;
+
+    fn name(&self) -> &'static str {
+        "cluster-quota-reconciliation-controller"
+    }
+
+    fn sources(&self) -> Sources {
+        Sources::All
+    }
+
+    fn survey(&self, _: &Registry, queue: &Queue<Str>) {
+        queue.extend(self.0.stored.snapshot().range(None, None).map(|quota| quota.key().name.clone()));
+    }
+
+    fn resource_added(&self, _: &str, queue: &Queue<Str>) {
+        queue.resurvey();
+    }
+
+    fn react(&self, collection: &str, event: &Event, queue: &Queue<Str>) {
+        let (quotas, key, before) = (&self.0, event.object.key(), event.previous.as_deref());
+        match collection {
+            COLLECTION if before.is_none_or(|old| old.tree()["spec"] != event.object.tree()["spec"]) => {
+                queue.add(key.name.clone())
+            }
+            "namespaces" => {
+                let (now, before) =
+                    (quotas.selecting(&event.object), before.map(|old| quotas.selecting(old)).unwrap_or_default());
+                if now != before || event.kind == EventKind::Deleted {
+                    queue.extend(now.into_iter().chain(before));
+                }
+            }
+            _ if key.namespace.is_empty() || quotas.selectors.read().0.is_empty() => {}
+            _ => {
+                for name in quotas.over(&key.namespace) {
+                    let delay = quotas
+                        .stored
+                        .get("", &name)
+                        .and_then(|it| recount_delay(collection, event, &it.tree()["spec"]["quota"]));
+                    delay.inspect(|delay| queue.add_after(name, *delay));
+                }
+            }
+        }
+    }
+
+    async fn reconcile(&self, client: &Client<'_>, name: &Str) -> Result<Progress, Status> {
+        let _turn = self.0.turns.take(name).await;
+        let Some(mut quota) = self.0.stored.get("", name).map(|stored| stored.parse()) else {
+            return Ok(Progress::Done);
+        };
+        let (spec, selector, namespaces) =
+            (&quota["spec"]["quota"], Selector::of(&quota), self.0.namespaces.snapshot());
+        let hard = Amounts::of(&spec["hard"]).to_value();
+        // The count of no namespace is a zero for each name that can be counted.
+        let Census { used: mut total, mut valid_for } = Census::take(client.registry(), "", spec);
+        let mut shares = Vec::new();
+        for namespace in namespaces.range(None, None).filter(|it| selector.matches(it)).map(|it| &it.key().name) {
+            let census = Census::take(client.registry(), namespace, spec);
+            total.add_all(&census.used);
+            valid_for = valid_for.into_iter().chain(census.valid_for).min();
+            shares.push(value!({"namespace": namespace, "status": {"hard": &hard, "used": census.used.to_value()}}));
+        }
+        let status = value!({"total": {"hard": hard, "used": total.to_value()}, "namespaces": shares});
+        if status != quota["status"] {
+            quota.set("status", status);
+            client.update(("quota.openshift.io/v1", "clusterresourcequotas/status"), quota).await?;
+        }
+        Ok(valid_for.map_or(Progress::Done, Progress::After))
+    }
+}

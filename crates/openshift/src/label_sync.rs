@@ -1,0 +1,141 @@
+//! Labels each namespace with the Pod Security level that its service accounts' SCCs amount to.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use wherry_object::{Status, Str, Value, value};
+use wherry_podsecurity::{Level, SAFE_VOLUMES, Standard, Version};
+use wherry_reconcile::{Controller, Progress, Queue, Sources};
+use wherry_registry::{Client, Patch, PatchType, Registry};
+use wherry_store::{Event, EventKind};
+
+use crate::scc::{self, Constraints, Provider};
+use crate::{find, is_true, lists, texts};
+
+const SWITCH: &str = "security.openshift.io/scc.podSecurityLabelSync";
+const SUFFICIENT: &str = "security.openshift.io/MinimallySufficientPodSecurityStandard";
+const EXEMPT: [&str; 5] = ["default", "kube-node-lease", "kube-public", "kube-system", "openshift"];
+const BASELINE: Standard = Standard { level: Level::Baseline, version: Version::Minor(0) };
+
+pub(crate) struct LabelSync(pub Arc<Constraints>);
+
+/// The strictest level that every pod under this SCC keeps. A pod at the SCC's limits decides.
+fn level_of(scc: &Value, provider: &Provider<'_>) -> Level {
+    let any = |field: &str, holds: &dyn Fn(&str) -> bool| texts(&scc[field]).any(holds);
+    let is_confining =
+        |profile: &str| matches!(profile, "runtime/default" | "docker/default") || profile.starts_with("localhost/");
+    let context = value!({"capabilities": {"add": &scc["allowedCapabilities"]}, "seLinuxOptions": &scc["seLinuxContext"]["seLinuxOptions"]});
+    let sysctls = Value::from_iter(texts(&scc["allowedUnsafeSysctls"]).map(|name| value!({"name": name})));
+    let boldest =
+        value!({"spec": {"containers": [{"securityContext": context}], "securityContext": {"sysctls": sysctls}}});
+    let switches = [
+        "allowPrivilegedContainer",
+        "allowHostNetwork",
+        "allowHostPorts",
+        "allowHostPID",
+        "allowHostIPC",
+        "allowHostDirVolumePlugin",
+    ];
+    if switches.iter().any(|switch| is_true(&scc[*switch]))
+        || any("volumes", &|volume| matches!(volume, "*" | "hostPath"))
+        || any("seccompProfiles", &|profile| !is_confining(profile))
+        || scc["seLinuxContext"]["type"] != "MustRunAs"
+        || !BASELINE.check(&boldest).is_empty()
+    {
+        Level::Privileged
+    } else if scc["allowPrivilegeEscalation"].as_bool() != Some(false)
+        || any("allowedCapabilities", &|capability| capability != "NET_BIND_SERVICE")
+        || !lists(&scc["requiredDropCapabilities"], "ALL")
+        || any("volumes", &|volume| volume != "none" && !SAFE_VOLUMES.contains(&volume))
+        || scc["seccompProfiles"].is_zero()
+        || provider.may_run_as_root()
+    {
+        Level::Baseline
+    } else {
+        Level::Restricted
+    }
+}
+
+fn is_synced(namespace: &Value) -> bool {
+    let switch = namespace.metadata()["labels"][SWITCH].text();
+    !namespace.is_null()
+        && !namespace.is_deleting()
+        && !EXEMPT.contains(&namespace.name())
+        && (switch == "true" || switch != "false" && !namespace.name().starts_with("openshift-"))
+}
+
+#[async_trait]
+impl Controller for LabelSync {
+    type Key = Str;
+
+    fn name(&self) -> &'static str {
+        "pod-security-admission-label-synchronization-controller"
+    }
+
+    fn sources(&self) -> Sources {
+        Sources::Named(&[
+            "namespaces",
+            "serviceaccounts",
+            scc::COLLECTION,
+            "roles.rbac.authorization.k8s.io",
+            "rolebindings.rbac.authorization.k8s.io",
+            "clusterroles.rbac.authorization.k8s.io",
+            "clusterrolebindings.rbac.authorization.k8s.io",
+        ])
+    }
+
+    fn survey(&self, registry: &Registry, queue: &Queue<Str>) {
+        queue.extend(
+            registry.store.collection("namespaces").snapshot().range(None, None).map(|it| it.key().name.clone()),
+        );
+    }
+
+    fn react(&self, collection: &str, event: &Event, queue: &Queue<Str>) {
+        let key = event.object.key();
+        match collection {
+            "namespaces" => queue.add(key.name.clone()),
+            "serviceaccounts" if event.kind == EventKind::Modified => {}
+            _ if key.namespace.is_empty() => queue.resurvey(),
+            _ => queue.add(key.namespace.clone()),
+        }
+    }
+
+    async fn reconcile(&self, client: &Client<'_>, name: &Str) -> Result<Progress, Status> {
+        let registry = client.registry();
+        let namespace = find(&registry.store, "namespaces", name);
+        let accounts = registry.store.collection("serviceaccounts").snapshot();
+        let users = Vec::from_iter(
+            accounts.range(Some(name), None).map(|it| scc::account_user(name, &it.key().name).authenticated()),
+        );
+        let mut loosest = None::<Level>;
+        for scc in self.0.in_order().iter().filter(|_| is_synced(&namespace)) {
+            let Ok(level) = Provider::new(scc, &namespace).map(|provider| level_of(scc, &provider)) else { continue };
+            for user in &users {
+                if loosest.is_none_or(|known| level < known) && scc::is_usable(registry, scc, user, name).await {
+                    loosest = Some(level);
+                }
+            }
+        }
+        let Some(level) = loosest.map(Level::as_str) else { return Ok(Progress::Done) };
+        let managers =
+            namespace.metadata()["managedFields"].items().iter().filter(|entry| entry["manager"] != self.name());
+        let is_ours = |key: &str| {
+            let is_taken = managers
+                .clone()
+                .any(|entry| entry["fieldsV1"]["f:metadata"]["f:labels"].get(&format!("f:{key}")).is_some());
+            !is_taken || namespace.metadata()["labels"][SWITCH] == "true"
+        };
+        let wanted = [("audit", level), ("audit-version", "latest"), ("warn", level), ("warn-version", "latest")];
+        let wanted = wanted.into_iter().map(|(mode, value)| (format!("pod-security.kubernetes.io/{mode}"), value));
+        let changes =
+            wanted.filter(|(key, value)| is_ours(key) && namespace.metadata()["labels"][key.as_str()] != *value);
+        let labels = Value::Map(changes.collect());
+        if !labels.is_zero() || namespace.metadata()["annotations"][SUFFICIENT] != level {
+            let metadata = value!({"resourceVersion": namespace.resource_version(), "labels": labels, "annotations": {(SUFFICIENT): level}});
+            client
+                .patch(("v1", "namespaces"), "", name, &Patch::new(PatchType::Merge, value!({"metadata": metadata})))
+                .await?;
+        }
+        Ok(Progress::Done)
+    }
+}

@@ -1,0 +1,93 @@
+//! OpenShift 4.21's kinds, admission plugins, authorizer and controllers. Knows nothing of HTTP routing.
+//!
+//! Invariant: the kinds are built in, and the first objects pass no admission, so start-up waits on nothing that a
+//! user could delete.
+//! Invariant: a namespace is stored with its ranges, and a range or an SCC that cannot be read admits no pod.
+
+mod access_reviews;
+mod allocation;
+mod authorizer;
+mod autoscaling;
+mod bindings;
+mod cluster_quota;
+mod config;
+mod images;
+mod kinds;
+mod label_sync;
+mod network;
+mod plugins;
+mod projects;
+mod routes;
+mod scc;
+mod scheduling;
+mod seeds;
+mod settings;
+mod users;
+
+use std::sync::Arc;
+
+pub use authorizer::{ProjectRoles, Scope};
+pub use scc::narrowest_constraint;
+pub use settings::{Settings, read_openshift_config};
+use wherry_object::{Status, Value};
+use wherry_quota::Turns;
+use wherry_reconcile::Runner;
+use wherry_registry::{Resource, Seed};
+use wherry_store::Store;
+
+/// The profile's parts, for the binary to wire in the order of these methods.
+pub struct OpenShift {
+    store: Store,
+    settings: Arc<Settings>,
+    constraints: Arc<scc::Constraints>,
+    cluster_quotas: Arc<cluster_quota::Quotas>,
+}
+
+impl OpenShift {
+    pub fn new(store: &Store, settings: Settings) -> OpenShift {
+        OpenShift {
+            store: store.clone(),
+            settings: Arc::new(settings),
+            constraints: Arc::new(scc::Constraints::new(store)),
+            cluster_quotas: Arc::new(cluster_quota::Quotas::new(store, Turns::default())),
+        }
+    }
+
+    /// Adds its resources to the stock ones, and has namespaces get their ranges.
+    pub fn add_resources(&self, resources: &mut Vec<Resource>) {
+        let at = resources.iter().position(|it| it.id.resource == "namespaces" && it.id.group.is_empty());
+        if let Some(namespaces) = at.map(|at| resources.remove(at)) {
+            resources.insert(0, namespaces.with_hooks(allocation::Allocator::new(&self.store)));
+        }
+        resources.extend(kinds::resources(self));
+    }
+
+    pub fn seeds(&self) -> Vec<Seed> {
+        seeds::all(&self.settings)
+    }
+
+    /// Gives their ranges to the namespaces that were stored without, then starts the controllers.
+    pub async fn start(&self, runner: &Runner) -> Result<(), Status> {
+        allocation::complete_stored(&runner.registry).await?;
+        runner.start(Arc::new(cluster_quota::Recount(Arc::clone(&self.cluster_quotas))));
+        runner.start(Arc::new(label_sync::LabelSync(Arc::clone(&self.constraints))));
+        Ok(())
+    }
+}
+
+/// A cluster-scoped object that is read often, or null.
+fn find(store: &Store, collection: &str, name: &str) -> Value {
+    store.collection(collection).get("", name).map(|stored| stored.tree()).unwrap_or_default()
+}
+
+fn texts(list: &Value) -> impl Iterator<Item = &str> + Clone {
+    list.items().iter().map(Value::text)
+}
+
+fn lists(list: &Value, wanted: &str) -> bool {
+    texts(list).any(|text| text == wanted)
+}
+
+fn is_true(flag: &Value) -> bool {
+    flag.as_bool() == Some(true)
+}

@@ -1,0 +1,193 @@
+//! Chooses the SCC of a pod.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use wherry_object::gofmt::{self, Quoted};
+use wherry_object::{GroupResource, Status, Value};
+use wherry_registry::admission::{Attempt, Operation, Plugin};
+use wherry_registry::{Call, Registry};
+
+use super::{COLLECTION, Constraints, Provider, account_user, is_usable};
+use crate::plugins::{is_run_level, namespace_of};
+
+const CHOSEN: &str = "openshift.io/scc";
+const REQUIRED: &str = "openshift.io/required-scc";
+const SUBJECT_TYPE: &str = "security.openshift.io/validated-scc-subject-type";
+const REFUSAL: &str = "unable to validate against any security context constraint";
+const OLDER_WOULD_DO: &str = "no access to scc/restricted: Forbidden: the pod fails to validate against the `restricted-v2` security context constraint, but would validate successfully against the `restricted` security context constraint";
+
+/// What an SCC may fill in and still be chosen.
+#[derive(Clone, Copy, PartialEq)]
+enum Freedom {
+    Anything,
+    EphemeralContainers,
+    Nothing,
+}
+
+fn annotation<'a>(pod: &'a Value, key: &str) -> &'a str {
+    pod.metadata()["annotations"][key].text()
+}
+
+fn is_exempt(call: &Call<'_>, pod: &Value) -> bool {
+    pod["spec"]["os"]["name"] == "windows" || is_run_level(call)
+}
+
+/// The garbage collector and the network plugin must be able to write any pod.
+fn changes_only_bookkeeping(pod: &Value, old: &Value) -> bool {
+    let essence = |pod: &Value| {
+        let mut annotations = pod.annotations().clone();
+        annotations.remove("k8s.ovn.org/pod-networks");
+        (pod["spec"].clone(), pod.labels().clone(), annotations)
+    };
+    essence(pod) == essence(old)
+}
+
+impl Constraints {
+    /// The pod as the first SCC that will do leaves it, or what to refuse it with.
+    async fn choose(&self, call: &Call<'_>, pod: &Value, freedom: Freedom, first: &str) -> Result<Value, String> {
+        let (mut candidates, required) = (self.in_order(), annotation(pod, REQUIRED));
+        candidates.retain(|scc| required.is_empty() || scc.name() == required);
+        candidates.sort_by_key(|scc| scc.name() != first);
+        match (candidates.is_empty(), Quoted(required)) {
+            (true, _) if required.is_empty() => return Err("no SecurityContextConstraints found in cluster".into()),
+            (true, name) => {
+                return Err(format!("failed to retrieve the required SCC {name}: {COLLECTION} {name} not found"));
+            }
+            (false, _) => {}
+        }
+        let namespace = namespace_of(call).map_err(|error| error.to_string())?;
+        let providers = candidates.iter().map(|scc| Provider::new(scc, &namespace)).collect::<Result<Vec<_>, _>>()?;
+        let account = pod["spec"]["serviceAccountName"].as_str().map(|name| account_user(call.namespace, name));
+        let (mut faults, mut is_older_enough) = (Vec::new(), false);
+        for provider in &providers {
+            let subject = match &account {
+                Some(account) if is_usable(call.registry, provider.scc, account, call.namespace).await => {
+                    "serviceaccount"
+                }
+                _ if is_usable(call.registry, provider.scc, call.user, call.namespace).await => "user",
+                _ => {
+                    faults.push(format!(
+                        "provider {}: Forbidden: not usable by user or serviceaccount",
+                        Quoted(provider.name())
+                    ));
+                    is_older_enough |= provider.name() == "restricted" && provider.apply(pod).is_ok();
+                    continue;
+                }
+            };
+            match provider.apply(pod) {
+                Err(errs) => faults.extend(errs.iter().map(ToString::to_string)),
+                Ok(mut admitted) if freedom.allows(pod, &admitted) => {
+                    let annotations = admitted.entry("metadata").entry("annotations");
+                    annotations.set(CHOSEN, provider.name());
+                    annotations.set(SUBJECT_TYPE, subject);
+                    return Ok(admitted);
+                }
+                Ok(_) => {}
+            }
+        }
+        faults.extend(
+            (is_older_enough && providers.iter().any(|it| it.name() == "restricted-v2")).then(|| OLDER_WOULD_DO.into()),
+        );
+        let is_final_check = !first.is_empty();
+        Err(format!("{REFUSAL}: {}", if is_final_check { gofmt::slice(faults) } else { gofmt::aggregate(faults) }))
+    }
+}
+
+impl Freedom {
+    fn allows(self, pod: &Value, defaulted: &Value) -> bool {
+        let mut rest = defaulted.clone();
+        if self == Freedom::EphemeralContainers {
+            rest.entry("spec").copy_from(&pod["spec"], "ephemeralContainers");
+        }
+        self == Freedom::Anything || rest == *pod
+    }
+}
+
+/// The SCC that allows least and still admits the pod, whoever may use it.
+pub fn narrowest_constraint(registry: &Registry, namespace: &str, pod: &Value) -> Option<String> {
+    let (namespace, mut all) =
+        (crate::find(&registry.store, "namespaces", namespace), Constraints::new(&registry.store).in_order());
+    all.sort_by_key(super::order::points);
+    let admits = |scc: &&Value| Provider::new(scc, &namespace).is_ok_and(|provider| provider.apply(pod).is_ok());
+    all.iter().find(admits).map(|scc| scc.name().into())
+}
+
+pub(crate) struct SecurityContextConstraint(pub Arc<Constraints>);
+
+fn is_ignored(attempt: &Attempt<'_>, pod: &Value) -> bool {
+    is_exempt(&attempt.call, pod) || attempt.old.is_some_and(|old| changes_only_bookkeeping(pod, old))
+}
+
+#[async_trait]
+impl Plugin for SecurityContextConstraint {
+    fn mutates(&self, attempt: &Attempt<'_>) -> bool {
+        matches!(attempt.operation, Operation::Create | Operation::Update)
+            && attempt.concerns("", "pods")
+            && !matches!(attempt.call.subresource_name(), "status" | "binding" | "eviction")
+    }
+
+    fn validates(&self, attempt: &Attempt<'_>) -> bool {
+        self.mutates(attempt)
+    }
+
+    async fn mutate(&self, attempt: &Attempt<'_>, pod: &mut Value) -> Result<(), Status> {
+        let freedom = match attempt.old {
+            _ if is_ignored(attempt, pod) => return Ok(()),
+            None => Freedom::Anything,
+            Some(old) if annotation(old, REQUIRED) != annotation(pod, REQUIRED) => {
+                let cause = format!("invalid change of required security context constraint annotation: {REQUIRED}");
+                return Err(attempt.forbidden(pod, cause));
+            }
+            Some(_) if attempt.call.subresource_name() == "ephemeralcontainers" => Freedom::EphemeralContainers,
+            Some(_) => Freedom::Nothing,
+        };
+        *pod = self.0.choose(&attempt.call, pod, freedom, "").await.map_err(|cause| attempt.forbidden(pod, cause))?;
+        Ok(())
+    }
+
+    /// Webhooks have run since, so the pod is judged again.
+    async fn validate(&self, attempt: &Attempt<'_>, pod: &Value) -> Result<(), Status> {
+        let (required, chosen) = (annotation(pod, REQUIRED), annotation(pod, CHOSEN));
+        if is_ignored(attempt, pod) {
+            return Ok(());
+        } else if !required.is_empty() && required != chosen {
+            return Err(attempt
+                .forbidden(pod, format_args!("required scc/{required} does not match the suggested scc/{chosen}")));
+        }
+        let admitted = self
+            .0
+            .choose(&attempt.call, pod, Freedom::Nothing, chosen)
+            .await
+            .map_err(|cause| attempt.forbidden(pod, cause))?;
+        attempt
+            .call
+            .notes
+            .annotate("securitycontextconstraints.admission.openshift.io/chosen", annotation(&admitted, CHOSEN));
+        Ok(())
+    }
+}
+
+/// Nobody gets into a pod that they could not have created.
+#[allow(clippy::upper_case_acronyms, reason = "the plugin's name")]
+pub(crate) struct SCCExecRestrictions(pub Arc<Constraints>);
+
+#[async_trait]
+impl Plugin for SCCExecRestrictions {
+    fn validates(&self, attempt: &Attempt<'_>) -> bool {
+        attempt.concerns("", "pods") && matches!(attempt.call.subresource_name(), "exec" | "attach")
+    }
+
+    async fn validate(&self, attempt: &Attempt<'_>, _: &Value) -> Result<(), Status> {
+        let call = &attempt.call;
+        let stored = call.registry.store.collection("pods").get(call.namespace, call.name);
+        let pod = stored.ok_or_else(|| Status::not_found(&GroupResource::new("", "pods"), call.name))?.parse();
+        if is_exempt(call, &pod) {
+            return Ok(());
+        }
+        self.0.choose(call, &pod, Freedom::Anything, "").await.map(drop).map_err(|cause| {
+            let (operation, denial) = (call.subresource_name(), attempt.forbidden(&pod, cause));
+            attempt.forbidden(&pod, format_args!("{operation} operation is not allowed because the pod's security context exceeds your permissions: {denial}"))
+        })
+    }
+}
