@@ -39,6 +39,7 @@ TOUCHED = [
     "nodes/status",
     "pods",
     "policies",
+    "policies/status",
 ]
 
 Grants = dict[str, tuple[list[str], list[str]]]
@@ -157,7 +158,7 @@ class Suite:
                 return "timed out"
             if done.returncode == 0 and re.search(r"Passed +tests [1-9]", done.stdout):
                 return ""
-            pending = admin.must("GET", "/apis/kyverno.io/v2/updaterequests")["items"]
+            pending = Api(cluster).must("GET", "/apis/kyverno.io/v2/updaterequests")["items"]
             statuses, log = json.dumps([it["status"] for it in pending]), (cluster.dir / "server.log").read_text()
             return f"{done.stdout}\n{statuses}\n{log}"
 

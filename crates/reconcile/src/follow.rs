@@ -50,7 +50,7 @@ pub(crate) fn start(registry: &Arc<Registry>, sources: Sources, listener: Arc<dy
 /// A collection that is no longer served is followed on: its last deletions may still be on their way.
 fn follow_catalog(registry: &Registry, followed: &mut HashSet<Str>, listener: &Arc<dyn Listener>) {
     for stored in registry.catalog.snapshot().iter().filter_map(|resource| resource.storage().ok()) {
-        if followed.insert(stored.collection.name().clone()) {
+        if stored.own_store.is_none() && followed.insert(stored.collection.name().clone()) {
             follow(stored.collection.clone(), listener);
             listener.resource_added(stored.collection.name());
         }

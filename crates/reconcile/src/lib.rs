@@ -25,7 +25,7 @@ use wherry_store::Event;
 /// The collections whose changes a controller hears of.
 pub enum Sources {
     Named(&'static [&'static str]),
-    /// Those of all served resources, as they come and go.
+    /// Those of all served resources in the main store, as they come and go.
     All,
 }
 

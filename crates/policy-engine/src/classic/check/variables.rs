@@ -83,7 +83,13 @@ impl Checker<'_> {
         }
         for (index, entry) in rule["context"].items().iter().enumerate() {
             if let Err(problem) = check_entry(entry, !rule["validate"]["assert"].is_zero()) {
-                self.refuse(format_args!("{path}.context[{index}]"), problem);
+                // A problem that names its entry needs no index, and tools match Kyverno's text for it.
+                let place = if problem.starts_with("context entry name") {
+                    path.into()
+                } else {
+                    format!("{path}.context[{index}]")
+                };
+                self.refuse(place, problem);
             }
         }
         self.conditions(&rule["preconditions"], &format!("{path}.preconditions"));

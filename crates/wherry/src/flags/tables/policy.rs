@@ -22,7 +22,7 @@ pub static TABLE: &[Row] = &[
     honoured!("admissionReports=true", policy.reports_admission = boolean, "Report the results of admission."),
     honoured!("enableReporting TYPES=validate,mutate,mutateExisting,imageVerify,generate", policy.reported_work = list,
         "The types of rule whose results are reported."),
-    honoured!("allowedResults RESULTS=pass,fail,error,warn,skip", policy.reported_results = list,
+    honoured!("allowedResults RESULTS=pass,fail,error,warn,skip", policy.reported_results = results,
         "The results that are reported."),
     honoured!("validatingAdmissionPolicyReports=true", policy.reports_validating_policies = boolean,
         "Scan with the ValidatingAdmissionPolicies labelled reports.kyverno.io/enabled."),
@@ -53,6 +53,13 @@ pub static TABLE: &[Row] = &[
     ]),
     refused("the group openreports.io", &["openreportsEnabled=false"]),
 ];
+
+fn results(text: &str) -> Result<Vec<String>, String> {
+    let is_known = |name: &String| ["pass", "fail", "error", "warn", "skip"].contains(&name.as_str());
+    Some(list(text)?)
+        .filter(|names| names.iter().all(is_known))
+        .ok_or_else(|| "use pass, fail, error, warn or skip".into())
+}
 
 fn interval(text: &str) -> Result<std::time::Duration, String> {
     Some(duration(text)?).filter(|it| it.as_secs() > 0).ok_or_else(|| "it must be at least 1s".into())
