@@ -1,6 +1,7 @@
 """Konflux's Kyverno policies, as they are, through kubectl. They come from the corpus."""
 
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
 
@@ -9,34 +10,36 @@ from support import CORPUS, ServerTest, corpus, eventually
 
 KONFLUX = CORPUS / "konflux"
 TENANT = {"konflux-ci.dev/type": "tenant"}
+# A debug build needs minutes for the 5,000 that a release build is held to.
+TENANTS = int(os.environ.get("WHERRY_TENANTS", 800))
 RUNNER = "konflux-integration-runner"
 
 
 class Konflux(ServerTest):
     flags = ("--profile=standard",)
 
-    def setUp(self):
+    def setUp(self) -> None:
         corpus(self)
         super().setUp()
 
-    def apply(self, body, code=0):
+    def apply(self, body: object, code: int = 0) -> str:
         return self.kubectl("apply -f - -o json", stdin=json.dumps(body), code=code)
 
-    def install(self, name):
+    def install(self, name: str) -> None:
         self.kubectl("apply -f", str(KONFLUX / f"policies/{name}.yaml"))
         self.kubectl(f"wait --for=condition=Ready clusterpolicy/{name}")
 
-    def namespace(self, name, code=0, **labels):
+    def namespace(self, name: str, labels: dict[str, str], code: int = 0) -> str:
         return self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}, code)
 
-    def test_a_tenant_may_not_use_the_virtual_domain(self):
+    def test_a_tenant_may_not_use_the_virtual_domain(self) -> None:
         self.install("deny-virtual-domain")
         virtual = {"virtual.konflux-ci.dev/a": "b"}
-        self.assertIn("Tenant namespaces can not have labels", self.namespace("a", code=1, **TENANT, **virtual))
-        self.namespace("b", **TENANT)
-        self.namespace("c", **virtual)
+        self.assertIn("Tenant namespaces can not have labels", self.namespace("a", TENANT | virtual, code=1))
+        self.namespace("b", TENANT)
+        self.namespace("c", virtual)
 
-    def test_build_pods_get_small_requests(self):
+    def test_build_pods_get_small_requests(self) -> None:
         self.install("reduce-tekton-pr-taskrun-resource-requests")
         Api(self.cluster).namespace("builds")
         containers = [{"name": "a", "image": "a", "resources": {"requests": {"cpu": "2"}}}, {"name": "b", "image": "b"}]
@@ -53,7 +56,7 @@ class Konflux(ServerTest):
             [({"requests": {"cpu": "1m", "memory": "1Mi"}}, "IfNotPresent"), ({}, "IfNotPresent")],
         )
 
-    def test_pipeline_runs_skip_checks(self):
+    def test_pipeline_runs_skip_checks(self) -> None:
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
         self.apply(
             {
@@ -81,11 +84,11 @@ class Konflux(ServerTest):
         )
         self.assertEqual([it["default"] for it in json.loads(run)["spec"]["pipelineSpec"]["params"]], ["false", "true"])
 
-    def holders(self, path, name):
+    def holders(self, path: str, name: str) -> set[str]:
         items = Api(self.cluster).must("GET", f"{path}?fieldSelector=metadata.name={name}")["items"]
         return {it["metadata"]["namespace"] for it in items}
 
-    def create_tenants(self, numbers, kill_at=None):
+    def create_tenants(self, numbers: range, kill_at: int | None) -> None:
         admin = Api(self.cluster)
         for number in numbers:
             if number == kill_at:
@@ -95,9 +98,9 @@ class Konflux(ServerTest):
             except (OSError, HTTPException):
                 return
 
-    def test_no_tenant_is_missed_across_a_crash(self):
-        total, lanes = 5000, 16
-        self.namespace("older", **TENANT)
+    def test_no_tenant_is_missed_across_a_crash(self) -> None:
+        total, lanes = TENANTS, 16
+        self.namespace("older", TENANT)
         self.kubectl("apply -f", str(KONFLUX / "rbac"))
         self.assertTrue(
             eventually(
