@@ -94,9 +94,9 @@ pub fn parse(
             _ => bail!("unexpected argument {argument:?}; flags are written --name=value, and switches --name=false"),
         };
         let flag = match name.replace('_', "-").as_str() {
+            "help" | "version" if attached == Some("false") => continue,
             "help" => return Ok(Request::Help),
             "version" if matches!(attached, None | Some("true" | "raw")) => return Ok(Request::Version),
-            "version" if attached == Some("false") => continue,
             "version" => bail!("--version cannot be honoured: reporting another version is not supported"),
             name => *flags.iter().find(|flag| flag.name == name).ok_or_else(|| unknown(name, &flags))?,
         };

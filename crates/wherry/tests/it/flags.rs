@@ -121,3 +121,14 @@ fn gates_and_api_versions_are_switched() {
     let named = ["NodeSwap", "SCTPSupport", "storage.k8s.io/v1beta1"];
     assert!(warnings.len() == 3 && warnings.iter().zip(named).all(|(it, name)| it.contains(name)), "{warnings:?}");
 }
+
+#[test]
+fn the_manual_has_the_tables() {
+    let path = crate::api::workspace().join("docs/flags.md");
+    let page = std::fs::read_to_string(&path).unwrap();
+    let wanted = format!("{} -->\n{}", page.split(" -->").next().unwrap(), flags::markdown());
+    if std::env::var_os("WHERRY_UPDATE").is_some() {
+        return std::fs::write(path, wanted).unwrap();
+    }
+    assert!(page == wanted, "docs/flags.md is out of date: run `WHERRY_UPDATE=1 cargo test -p wherry flags`");
+}

@@ -6,6 +6,16 @@ use crate::observed::*;
 use crate::scenarios::stage::Stage;
 use crate::tls::write_pair;
 
+const FILES: &str = r#"
+files:
+  policy.yaml: {apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata}]}
+  kubeapiserver-admission-config.yaml: {apiVersion: apiserver.config.k8s.io/v1, kind: AdmissionConfiguration}
+  kube-apiserver-config.yaml:
+    apiVersion: kubecontrolplane.config.openshift.io/v1
+    kind: KubeAPIServerConfig
+    apiServerArguments: {secure-port: ["1"], strict-transport-security-directives: [max-age=60]}
+"#;
+
 /// With every path in the stage's folder, on loopback, and on the embedded store in place of etcd.
 fn start<'a>(stage: &'a Stage, recorded: &str, more: &str) -> Observed<'a> {
     write_pair(stage, "serving", &["127.0.0.1"]);
@@ -29,4 +39,24 @@ fn kubeadms_flags_need_no_warning() {
     let server = start(&stage, include_str!("../recorded/kubeadm-flags.txt"), "");
     assert_eq!(["admin-token", "alice-token"].map(|token| server.code(token, "GET /api/v1/nodes")), [200, 403]);
     assert_eq!(stage.read("log").lines().find(|line| line.contains("WARN")), None);
+}
+
+#[test]
+fn openshifts_flags_are_honoured_or_named() {
+    let stage = stage(FILES);
+    let server = start(&stage, include_str!("../recorded/openshift-flags.txt"), "--profile=openshift");
+    let answer = server.connect().send("GET /readyz", &[], Vec::new()).unwrap();
+    assert_eq!(
+        (answer.status().as_u16(), answer.headers()["strict-transport-security"].as_bytes()),
+        (200, &b"max-age=60"[..])
+    );
+    assert!(stage.read("audit.log").contains("/readyz"));
+    for warning in [
+        "--log-file has no effect",
+        "SCTPSupport has no effect",
+        "v1alpha1 has no effect",
+        "TLS_RSA_WITH_AES_256_CBC_SHA",
+    ] {
+        server.logged(warning);
+    }
 }
