@@ -4,6 +4,7 @@ use wherry_cel::{CompileError, Env, Program, Type};
 use wherry_cel_admission::{Mutation, expression_problem};
 use wherry_object::{FieldErrors, FieldPath, Value};
 
+use crate::images::{extend_scope, reference_scope};
 use crate::program::{CONDITION, OPTIONAL_TEXT, TEXT, scope_of};
 use crate::{Sort, kyverno_scope};
 
@@ -31,7 +32,16 @@ fn check_each(errs: &mut FieldErrors, scope: &Env, spec: &Value, [list, field]: 
 pub fn check_policy(policy: &Value) -> FieldErrors {
     let (mut errs, spec, root) = (FieldErrors::new(), &policy["spec"], FieldPath::new("spec"));
     let Some(sort) = Sort::of_kind(policy.kind()) else { return errs };
-    let mut scope = scope_of(sort, policy.kind().starts_with("Namespaced"));
+    let mut scope = extend_scope(scope_of(sort, policy.kind().starts_with("Namespaced")), spec);
+    check_each(&mut errs, &scope, spec, ["images", "expression"], &[]);
+    for (index, rule) in spec["matchImageReferences"].items().iter().enumerate() {
+        let path = root.child("matchImageReferences").index(index).child("expression");
+        let text = rule["expression"].as_str();
+        errs.invalid_each(
+            (path, rule["expression"].text()),
+            text.and_then(|text| problem(&reference_scope().compile(text), CONDITION)),
+        );
+    }
     for (index, variable) in spec["variables"].items().iter().enumerate() {
         let (path, text) = (root.child("variables").index(index).child("expression"), variable["expression"].text());
         errs.invalid_each((path, text), problem(&scope.compile_variable(variable["name"].text(), text).program, &[]));

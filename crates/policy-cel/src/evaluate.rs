@@ -7,6 +7,7 @@ use wherry_object::{Map, Value};
 use wherry_policy_engine::{FailureAction, Mutated, Outcome, Request, RuleKind, RuleResult, Session};
 use wherry_schema::Schema;
 
+use crate::images::ImageHost;
 use crate::policy::Variant;
 use crate::program::{CONDITION_ERROR, Program};
 use crate::{CelException, CelPolicy, Excuse, LookupHost, excuse};
@@ -95,7 +96,16 @@ impl CelPolicy {
             Excuse::Whole(result) => Ok(result),
             Excuse::Allowances(allowances) => {
                 let program = variant.program(self);
-                let result = judge(program, Inputs { variables: &program.variables, more: &[allowances], ..inputs })?;
+                let inputs =
+                    Inputs { variables: &program.variables, more: std::slice::from_ref(&allowances), ..inputs };
+                let result = match &program.images {
+                    Some(images) => {
+                        let host = ImageHost::new(images, case.session, &self.namespace, &host);
+                        let more = images.inputs(&allowances, inputs)?;
+                        judge(program, Inputs { more: &more, host: Some(&host), ..inputs })?
+                    }
+                    None => judge(program, inputs)?,
+                };
                 Ok(RuleResult { generated: host.into_generated(), ..result })
             }
         }
@@ -117,20 +127,39 @@ impl CelPolicy {
 
     /// A policy in JSON mode takes its document as the request's object.
     pub fn validate(&self, case: &CelCase<'_>) -> Option<RuleResult> {
-        let result = |outcome, message| RuleResult::new("", RuleKind::Validate, outcome, message);
+        let (rule, kind) =
+            if self.verifies_images() { (self.name(), RuleKind::VerifyImages) } else { ("", RuleKind::Validate) };
+        let result = |outcome, message| RuleResult::new(rule, kind, outcome, message);
         let judge = |program: &Program, inputs: Inputs<'_>| {
             inputs.with_evaluator(|evaluator| {
                 if !program.conditions.hold(evaluator).or_else(|cause| self.unless_ignored(cause))? {
-                    return Ok(skipped(RuleKind::Validate));
+                    return Ok(skipped(kind));
                 }
                 Ok(match program.validations.first_failure(evaluator)? {
                     Some((message, properties)) => RuleResult { properties, ..result(Outcome::Fail, message) },
-                    None => result(Outcome::Pass, "success".into()),
+                    None => match program.images.as_ref().map_or(Ok(None), |images| images.missing_digest(inputs))? {
+                        Some(message) => result(Outcome::Fail, message.into()),
+                        None => result(Outcome::Pass, "success".into()),
+                    },
                 })
             })
         };
         let action = if self.has_action("Deny") { FailureAction::Enforce } else { FailureAction::Audit };
-        Some(RuleResult { action, ..self.run_if_matched(case, RuleKind::Validate, judge)? })
+        Some(RuleResult { action, ..self.run_if_matched(case, kind, judge)? })
+    }
+
+    /// Adds the digests that an ImageValidatingPolicy asks for. If that fails, [`CelPolicy::validate`] says so.
+    pub fn pin_images(&self, case: &CelCase<'_>) -> Mutated {
+        let mut object = case.request.object.clone();
+        self.run_if_matched(case, RuleKind::VerifyImages, |program, inputs| {
+            if let (Some(images), Some(host)) = (&program.images, inputs.host)
+                && inputs.with_evaluator(|evaluator| program.conditions.hold(evaluator))?
+            {
+                object = images.pinned(inputs, &ImageHost::new(images, case.session, &self.namespace, host))?;
+            }
+            Ok(skipped(RuleKind::VerifyImages))
+        });
+        Mutated { object, results: Vec::new() }
     }
 
     fn unless_ignored(&self, cause: String) -> Result<bool, String> {

@@ -1,12 +1,13 @@
-//! Kyverno's CEL policies: ValidatingPolicy, MutatingPolicy, GeneratingPolicy, DeletingPolicy and their namespaced
-//! forms. Does no I/O: look-ups go to a [`Session`](wherry_policy_engine::Session), and every method is synchronous.
+//! Kyverno's CEL policies: ValidatingPolicy, ImageValidatingPolicy, MutatingPolicy, GeneratingPolicy, DeletingPolicy
+//! and their namespaced forms.
+//! Does no I/O: look-ups go to a [`Session`](wherry_policy_engine::Session), and every method is synchronous.
 //!
 //! ```text
 //! check_policy(&Value), check_exception(&Value) -> FieldErrors
 //! CelPolicy::compile(&Value) -> Option<CelPolicy>      CelException::compile(&Value)
 //! let case = CelCase { exceptions, ..CelCase::new(&request, &session) };
 //! session.resolve(|| policy.validate(&case)).await -> Option<RuleResult>     None: the policy is not about it
-//! policy.mutate(&case), policy.mutate_target(&case) -> Mutated
+//! policy.mutate(&case), policy.mutate_target(&case), policy.pin_images(&case) -> Mutated
 //! policy.generate(&case) -> Option<RuleResult>         policy.deletes(&case) -> Result<bool, String>
 //! ```
 //!
@@ -18,6 +19,7 @@ mod check;
 mod evaluate;
 mod exception;
 mod host;
+mod images;
 mod library;
 mod policy;
 mod program;

@@ -19,7 +19,7 @@ pub enum Sort {
 impl Sort {
     pub fn of_kind(kind: &str) -> Option<Sort> {
         match kind.strip_prefix("Namespaced").unwrap_or(kind) {
-            "ValidatingPolicy" => Some(Sort::Validating),
+            "ValidatingPolicy" | "ImageValidatingPolicy" => Some(Sort::Validating),
             "MutatingPolicy" => Some(Sort::Mutating),
             "GeneratingPolicy" => Some(Sort::Generating),
             "DeletingPolicy" => Some(Sort::Deleting),
@@ -117,6 +117,10 @@ impl CelPolicy {
 
     pub fn runs_in_background(&self) -> bool {
         !self.is_for_json() && self.switch("background").unwrap_or(true)
+    }
+
+    pub fn verifies_images(&self) -> bool {
+        self.source.kind().ends_with("ImageValidatingPolicy")
     }
 
     pub fn mutates_existing(&self) -> bool {

@@ -4,6 +4,7 @@ use wherry_cel::{Env, Type, Variable};
 use wherry_cel_admission::{Evaluator, Expression, Mutation, compile_variables};
 use wherry_object::{Map, Str, Value};
 
+use crate::images::{ImageProgram, extend_scope};
 use crate::{Sort, kyverno_scope};
 
 /// A variable's type is not always known here as well as Kyverno knows it, so `dyn` is checked when it is evaluated.
@@ -18,6 +19,7 @@ pub(crate) struct Program {
     pub variables: Vec<Variable>,
     pub conditions: Conditions,
     pub validations: Validations,
+    pub images: Option<ImageProgram>,
     pub mutations: Vec<Mutation>,
     pub generations: Conditions,
     pub targets: Option<Expression>,
@@ -34,13 +36,14 @@ pub(crate) fn scope_of(sort: Sort, is_namespaced: bool) -> Env {
 
 impl Program {
     pub fn compile(sort: Sort, spec: &Value, is_namespaced: bool) -> Program {
-        let mut scope = scope_of(sort, is_namespaced);
+        let mut scope = extend_scope(scope_of(sort, is_namespaced), spec);
         let variables = compile_variables(&mut scope, &spec["variables"]);
         let conditions = if sort == Sort::Deleting { "conditions" } else { "matchConditions" };
         Program {
             variables,
             conditions: Conditions::compile(&scope, &spec[conditions]),
             validations: Validations::compile(&scope, spec),
+            images: ImageProgram::compile(&scope, spec),
             mutations: spec["mutations"].items().iter().map(|it| Mutation::compile(&scope, it)).collect(),
             targets: spec["targetMatchConstraints"]["expression"]
                 .as_str()

@@ -8,6 +8,7 @@ use wherry_object::selector::LabelSelector;
 use wherry_object::{Str, Value, format_str, value};
 use wherry_policy_engine::{Gvk, Gvr, LookupError, Lookups, Method, Query, wildcard};
 
+use crate::registries::Registries;
 use crate::{files, inputs};
 
 const CLUSTER_SCOPED: &str = "APIService CSIDriver CSINode CertificateSigningRequest ClusterCleanupPolicy ClusterPolicy \
@@ -17,17 +18,27 @@ const CLUSTER_SCOPED: &str = "APIService CSIDriver CSINode CertificateSigningReq
     ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration VolumeAttachment \
     VolumeAttributesClass";
 
-#[derive(Default)]
 pub struct Cluster {
     /// Of two with one name the first counts.
     pub objects: Vec<Value>,
     definitions: Vec<Value>,
     images: Vec<Value>,
+    registries: Registries,
     /// Whether the `apiCall` and `configMap` entries of classic policies are loaded, or left to values.
     serves_context_entries: bool,
 }
 
 impl Cluster {
+    pub fn new(registries: Registries) -> Cluster {
+        Cluster {
+            objects: Vec::new(),
+            definitions: Vec::new(),
+            images: Vec::new(),
+            registries,
+            serves_context_entries: false,
+        }
+    }
+
     /// Adds a Context file, which is for CEL policies.
     pub fn add_context(&mut self, path: &Path) -> Result<()> {
         let spec = &inputs::read(path, "Context", &["spec"])?.value["spec"];
@@ -122,7 +133,7 @@ fn plural(singular: &str) -> Str {
 
 #[async_trait::async_trait]
 impl Lookups for Cluster {
-    async fn answer(&self, query: &Query, _: &str) -> Result<Value, LookupError> {
+    async fn answer(&self, query: &Query, policy_namespace: &str) -> Result<Value, LookupError> {
         match query {
             Query::Get { api_version, resource, namespace, name } => self.get(api_version, resource, namespace, name),
             Query::List { api_version, resource, namespace, labels } => {
@@ -152,15 +163,20 @@ impl Lookups for Cluster {
                     })
                     .collect())
             }
-            Query::Image(asked) if asked.check.is_null() => {
-                let known = self.images.iter().find(|image| image["image"] == &*asked.reference);
-                known.cloned().ok_or(LookupError::Unavailable)
-            }
+            Query::Image(asked) => match self.images.iter().find(|image| image["image"] == &*asked.reference) {
+                Some(known) if asked.check.is_null() => Ok(known.clone()),
+                _ if asked.check.is_null() && !self.registries.serves_metadata => Err(LookupError::Unavailable),
+                _ => self.registries.images.answer(asked, self, policy_namespace).await,
+            },
             _ => Err(LookupError::Unavailable),
         }
     }
 
     fn can_answer(&self, sort: &Query) -> bool {
-        self.serves_context_entries && matches!(sort, Query::Get { .. } | Query::Path { .. })
+        match sort {
+            Query::Get { .. } | Query::Path { .. } => self.serves_context_entries,
+            Query::Image(_) => self.registries.serves_metadata,
+            _ => false,
+        }
     }
 }

@@ -108,5 +108,13 @@ pub fn read_resources(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Resu
     for document in documents.iter_mut().filter(|document| document.value.namespace().is_empty()) {
         document.value.metadata_mut().insert("namespace", "default");
     }
+    // No rule would match such an object, so it would pass unseen.
+    if let Some(misspelt) = documents.iter().find(|it| !is_version(&Gvk::of(&it.value).version)) {
+        return Err(misspelt.error("apiVersion", format_args!("{:?} is no API version", misspelt.value.api_version())));
+    }
     Ok(documents)
+}
+
+fn is_version(version: &str) -> bool {
+    version.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
 }

@@ -9,6 +9,7 @@ pub mod files;
 mod inputs;
 mod native;
 mod policies;
+mod registries;
 mod run;
 mod table;
 mod test;

@@ -52,6 +52,9 @@ impl Schemas {
         if bundled.is_some_and(|it| it.namespaced) && document.value.namespace().is_empty() {
             document.value.metadata_mut().insert("namespace", "default");
         }
+        if document.value.name().is_empty() && document.value.metadata()["generateName"].is_zero() {
+            return Err(document.error("metadata", format_args!("this {} has no name", kind.kind)));
+        }
         document.value.remove("status");
         let (unknown, errors) = checker.adopt(&mut document.value).map_err(|cause| document.error("", cause))?;
         if let Some(field) = unknown.first() {

@@ -142,6 +142,7 @@ impl<'a> Runner<'a> {
             }
             Compiled::Cel(cel) => apply_cel(
                 cel,
+                stage,
                 &CelCase { exceptions: &self.policies.cel_exceptions, ..CelCase::new(&setting.request, session) },
             ),
             Compiled::Native(native) => native.apply(&setting.request, &self.cluster),
@@ -152,10 +153,14 @@ impl<'a> Runner<'a> {
 
 fn takes_part(policy: &Loaded, stage: Stage, is_payload: bool) -> bool {
     match &policy.compiled {
-        Compiled::Classic(classic) => !is_payload && classic.rules().iter().any(|rule| stage == stage_of(rule.kind())),
+        Compiled::Classic(classic) => {
+            let mut stages = classic.rules().iter().map(|rule| stage_of(rule.kind()));
+            !is_payload && stages.any(|own| own == stage || (own, stage) == (Stage::VerifyImages, Stage::Validate))
+        }
         Compiled::Cel(cel) => {
             let own = match cel.sort {
                 Sort::Mutating => Stage::Mutate,
+                Sort::Validating if stage == Stage::VerifyImages && cel.verifies_images() => stage,
                 Sort::Generating => Stage::Generate,
                 Sort::Validating | Sort::Deleting => Stage::Validate,
             };
@@ -178,9 +183,10 @@ fn stage_of(kind: RuleKind) -> Stage {
 }
 
 /// For a DeletingPolicy, `pass` means that it would delete the resource.
-fn apply_cel(policy: &CelPolicy, case: &CelCase<'_>) -> Mutated {
+fn apply_cel(policy: &CelPolicy, stage: Stage, case: &CelCase<'_>) -> Mutated {
     let result = match policy.sort {
         Sort::Mutating => return policy.mutate(case),
+        Sort::Validating if stage == Stage::VerifyImages => return policy.pin_images(case),
         Sort::Validating => policy.validate(case),
         Sort::Generating => policy.generate(case),
         Sort::Deleting => {

@@ -22,7 +22,7 @@ mod result;
 
 pub use classic::{
     Case, Checked, CleanupPolicy, Exception, KindScopes, Policy, Rule, check_cleanup_policy, check_exception,
-    check_policy, denial_text, find_mismatches, set_variable,
+    check_policy, denial_text, find_mismatches, pod_template_path, set_variable,
 };
 pub use configuration::Configuration;
 pub use image::{ImageReference, InvalidImage};

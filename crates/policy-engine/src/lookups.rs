@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 use parking_lot::Mutex;
 use wherry_object::{Map, Str, Value};
 
-use crate::KindSelector;
+use crate::{KindSelector, Outcome};
 
 /// How many different things one session may ask.
 const MAX_QUERIES: usize = 2000;
@@ -95,6 +95,8 @@ pub enum Query {
     /// The decoded JSON of a 2xx answer.
     Http(HttpCall),
     Image(ImageQuery),
+    /// The object with the defaults of its kind.
+    Defaulted(Value),
     /// An array of the IP addresses that a host name has, as strings.
     Addresses {
         host: Str,
@@ -198,6 +200,8 @@ struct Memory {
     /// Kept so that an evaluation which is run again draws the same numbers, and so asks the same things.
     random: Vec<u64>,
     drawn: usize,
+    /// What became of each image, for the annotation that all `verifyImages` rules share.
+    images: Map,
 }
 
 /// The look-ups of one request. Each query is asked once, and clones share the answers.
@@ -238,6 +242,18 @@ impl Session {
 
     pub fn can_answer(&self, sort: &Query) -> bool {
         self.lookups.can_answer(sort)
+    }
+
+    /// Keeps a `fail`, whatever other rules make of the image.
+    pub(crate) fn note_image(&self, image: Str, outcome: Outcome) {
+        let mut memory = self.memory.lock();
+        if memory.awaited.is_none() && memory.images.get(&image).is_none_or(|known| *known != "fail") {
+            memory.images.insert(image, outcome.as_str());
+        }
+    }
+
+    pub(crate) fn noted_images(&self) -> Map {
+        self.memory.lock().images.clone()
     }
 
     /// An unpredictable number, or none if the system has no source for them.

@@ -28,7 +28,7 @@ use std::sync::{Arc, OnceLock, Weak};
 pub use lookups::HttpRule;
 pub use settings::{ReportedWork, Settings};
 use wherry_object::Status;
-use wherry_policy_engine::Lookups;
+
 use wherry_reconcile::Runner;
 use wherry_registry::admission::Plugin;
 use wherry_registry::{Registry, Resource, Seed};
@@ -51,8 +51,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// `images` answers the questions for registries.
-    pub fn new(store: &Store, settings: Settings, images: Option<Arc<dyn Lookups>>) -> Arc<Engine> {
+    pub fn new(store: &Store, settings: Settings) -> Arc<Engine> {
         Arc::new(Engine {
             store: store.clone(),
             registry: OnceLock::new(),
@@ -61,7 +60,7 @@ impl Engine {
             downstream: work::Downstream::new(store),
             reports: reports::Reports::new(),
             events: events::Events::new(&settings),
-            outside: lookups::Outside::new(images),
+            outside: lookups::Outside::new(&settings),
             settings,
         })
     }

@@ -39,6 +39,9 @@ pub struct Settings {
     pub http_blocklist: Vec<HttpRule>,
     /// If it is not empty, nothing else may be called.
     pub http_allowlist: Vec<HttpRule>,
+
+    pub images: wherry_images::Settings,
+    pub caches_images: bool,
 }
 
 /// A type of rule whose results reach reports.

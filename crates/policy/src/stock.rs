@@ -102,6 +102,19 @@ fn user_role(audience: &str, verbs: &[&str]) -> Value {
     value!({"apiVersion": format!("{RBAC}/v1"), "kind": "ClusterRole", "metadata": metadata, "rules": Value::from_iter(rules)})
 }
 
+/// For pull secrets and public keys.
+fn secret_access() -> [Value; 2] {
+    let (api_version, metadata) =
+        (format!("{RBAC}/v1"), value!({"namespace": NAMESPACE, "name": "kyverno:image-secrets"}));
+    let subject = |it: Identity| value!({"kind": "ServiceAccount", "namespace": NAMESPACE, "name": it.account()});
+    let subjects = Value::from_iter([Identity::Admission, Identity::Background, Identity::Reports].map(subject));
+    let role = value!({"apiGroup": RBAC, "kind": "Role", "name": &metadata["name"]});
+    [
+        value!({"apiVersion": &api_version, "kind": "Role", "metadata": &metadata, "rules": [rule("", &["secrets"], &["get"])]}),
+        value!({"apiVersion": api_version, "kind": "RoleBinding", "metadata": metadata, "roleRef": role, "subjects": subjects}),
+    ]
+}
+
 pub(crate) fn seeds() -> Vec<Seed> {
     let home = [
         value!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}),
@@ -109,5 +122,9 @@ pub(crate) fn seeds() -> Vec<Seed> {
         user_role("view", READ),
         user_role("admin", &[READ, WRITE].concat()),
     ];
-    home.into_iter().chain(Identity::ALL.into_iter().flat_map(access)).map(Seed::if_absent).collect()
+    home.into_iter()
+        .chain(Identity::ALL.into_iter().flat_map(access))
+        .chain(secret_access())
+        .map(Seed::if_absent)
+        .collect()
 }

@@ -16,6 +16,7 @@ use crate::cluster::Cluster;
 use crate::files::{self, Document};
 use crate::inputs::{self, Values};
 use crate::policies::{Compiled, Policies, Schemas};
+use crate::registries::Registries;
 use crate::run::{Judged, Response, Runner};
 use crate::table::{self, one_line};
 use crate::{is_on, list_option, option, switch, text, texts};
@@ -38,6 +39,7 @@ pub fn command() -> Command {
     Command::new("apply")
         .about("Apply policies to resources in files")
         .args_override_self(true)
+        .args(Registries::args())
         .args(UNSUPPORTED.map(hidden))
         .args([
             Arg::new("policies")
@@ -76,7 +78,6 @@ pub fn command() -> Command {
                 .default_value("0"),
             switch("warn-no-pass", "Also exit with that code if nothing passed"),
             switch("continue-on-fail", "Go on after a resource whose policies fail, as is always done"),
-            switch("registry", "Load imageRegistry context entries from their registries"),
             hidden("cluster").short('c'),
             hidden("namespace").short('n'),
             hidden("git-branch").short('b'),
@@ -193,7 +194,7 @@ fn load_policies(matches: &ArgMatches, resources: &[Document]) -> Result<Policie
 
 fn runner<'a>(matches: &ArgMatches, policies: &'a Policies) -> Result<Runner<'a>> {
     let path = |flag| matches.get_one::<String>(flag).map(Path::new);
-    let mut cluster = Cluster::default();
+    let mut cluster = Cluster::new(Registries::new(matches)?);
     let existing =
         inputs::read_resources(texts(matches, "target-resource").chain(texts(matches, "parameter-resource")))?;
     cluster.objects.extend(existing.into_iter().map(|it| it.value));

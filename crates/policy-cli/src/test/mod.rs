@@ -16,28 +16,32 @@ use suite::Suite;
 use wherry_policy_engine::wildcard;
 
 use crate::policies::Schemas;
+use crate::registries::Registries;
 use crate::{files, is_on, option, switch, table, text, texts};
 
 pub fn command() -> Command {
-    Command::new("test").about("Run the kyverno-test.yaml files below some folders").args_override_self(true).args([
-        Arg::new("folders").value_name("DIR").required(true).num_args(1..),
-        option("file-name", "NAME", "The name of the test files").short('f').default_value("kyverno-test.yaml"),
-        option(
-            "test-case-selector",
-            "SELECTOR",
-            "Check only these results: policy=P,rule=R,resource=N, with wildcards",
-        )
-        .short('t'),
-        option("output-format", "FORMAT", "Print results in this form")
-            .short('o')
-            .value_parser(["json", "yaml", "markdown", "junit"]),
-        switch("fail-only", "Print only the results that fail"),
-        switch("detailed-results", "Print each rule's message"),
-        switch("remove-color", "Print no colors"),
-        switch("require-tests", "Fail if there is no test"),
-        switch("registry", "Load imageRegistry context entries from their registries"),
-        option("git-branch", "BRANCH", "").short('b').hide(true),
-    ])
+    Command::new("test")
+        .about("Run the kyverno-test.yaml files below some folders")
+        .args_override_self(true)
+        .args(Registries::args())
+        .args([
+            Arg::new("folders").value_name("DIR").required(true).num_args(1..),
+            option("file-name", "NAME", "The name of the test files").short('f').default_value("kyverno-test.yaml"),
+            option(
+                "test-case-selector",
+                "SELECTOR",
+                "Check only these results: policy=P,rule=R,resource=N, with wildcards",
+            )
+            .short('t'),
+            option("output-format", "FORMAT", "Print results in this form")
+                .short('o')
+                .value_parser(["json", "yaml", "markdown", "junit"]),
+            switch("fail-only", "Print only the results that fail"),
+            switch("detailed-results", "Print each rule's message"),
+            switch("remove-color", "Print no colors"),
+            switch("require-tests", "Fail if there is no test"),
+            option("git-branch", "BRANCH", "").short('b').hide(true),
+        ])
 }
 
 /// Patterns for the results to check.
@@ -92,9 +96,10 @@ pub fn run(matches: &ArgMatches, out: &mut dyn Write) -> Result<u8> {
         is_detailed: is_on(matches, "detailed-results"),
         has_color: table::wants_color(matches),
     };
+    let registries = Registries::new(matches)?;
     let (mut schemas, mut total, mut failures) = (Schemas::default(), 0, Vec::<Row>::new());
     for suite in suites.iter().filter(|suite| suite.has_work()) {
-        let rows = suite.run(&mut schemas, out)?;
+        let rows = suite.run(&mut schemas, &registries, out)?;
         if !is_on(matches, "fail-only") {
             report.print(&rows, out)?;
         }

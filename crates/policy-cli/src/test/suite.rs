@@ -14,6 +14,7 @@ use crate::cluster::Cluster;
 use crate::files::{self, Document};
 use crate::inputs::{self, Values};
 use crate::policies::{Policies, Schemas};
+use crate::registries::Registries;
 use crate::run::Runner;
 use crate::table::one_line;
 
@@ -72,7 +73,7 @@ impl Suite {
         names.map(|name| self.folder().join(name.text())).collect()
     }
 
-    pub fn run(&self, schemas: &mut Schemas, out: &mut dyn Write) -> Result<Vec<Row>> {
+    pub fn run(&self, schemas: &mut Schemas, registries: &Registries, out: &mut dyn Write) -> Result<Vec<Row>> {
         writeln!(
             out,
             "Loading test {} ( {} ) ...",
@@ -104,7 +105,7 @@ impl Suite {
             count(resources.len(), "resource", "resources"),
             count(policies.exception_count(), "exception", "exceptions")
         )?;
-        let runner = self.runner(&policies, &resources)?;
+        let runner = self.runner(&policies, &resources, registries)?;
         let mut judged = runner.judge_all(&resources, false)?;
         judged.extend(runner.judge_all(&payloads, true)?);
 
@@ -120,8 +121,13 @@ impl Suite {
         Ok(rows)
     }
 
-    fn runner<'a>(&self, policies: &'a Policies, resources: &[Document]) -> Result<Runner<'a>> {
-        let mut cluster = Cluster::default();
+    fn runner<'a>(
+        &self,
+        policies: &'a Policies,
+        resources: &[Document],
+        registries: &Registries,
+    ) -> Result<Runner<'a>> {
+        let mut cluster = Cluster::new(registries.clone());
         let clone_sources = self.expectations.iter().filter_map(|it| it.file("cloneSourceResource")).collect();
         let others = inputs::read_resources(
             [self.paths("targetResources"), self.paths("paramResources"), clone_sources].concat(),

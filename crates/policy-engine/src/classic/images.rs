@@ -26,7 +26,6 @@ pub struct FoundImage {
 }
 
 impl Extractor {
-    #[expect(dead_code, reason = "for verifyImages")]
     pub fn compile_all(by_kind: &Value) -> Vec<Extractor> {
         let compile = |kind: &Str, source: &Value| {
             let mut steps: Vec<Str> = source["path"]

@@ -15,6 +15,7 @@ mod mutate;
 mod pattern;
 mod policy;
 mod rule;
+mod signatures;
 mod validate;
 mod variables;
 
@@ -23,6 +24,7 @@ pub use check::{Checked, KindScopes, check_cleanup_policy, check_exception, chec
 pub use cleanup::CleanupPolicy;
 pub use denial::denial_text;
 pub use exception::Exception;
+pub use images::pod_template_path;
 pub use policy::Policy;
 pub use rule::Rule;
 pub use validate::find_mismatches;

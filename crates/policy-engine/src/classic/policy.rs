@@ -108,15 +108,24 @@ impl Policy {
         })
     }
 
-    /// Runs the validate rules.
+    /// Runs the validate rules, and has `verifyImages` rules look at the final object.
     pub fn validate(&self, case: &Case<'_>) -> Vec<RuleResult> {
         let evaluation = Evaluation::new(case, &self.namespace);
         let mut results = Vec::new();
         for rule in &self.rules {
-            if let Work::Validate(validation) = &rule.work
-                && self.concerns(rule, case, case.request.subject(), &evaluation, &mut results)
-            {
-                validation.run(rule, &self.key, &mut rule.scope(&evaluation), &mut results);
+            let mut concerns = |object| self.concerns(rule, case, object, &evaluation, &mut results);
+            match &rule.work {
+                Work::Validate(validation) if concerns(case.request.subject()) => {
+                    validation.run(rule, &self.key, &mut rule.scope(&evaluation), &mut results);
+                }
+                Work::VerifyImages(images) if concerns(&case.request.object) => {
+                    let scope = &mut rule.scope(&evaluation);
+                    results.extend(images.concerned(scope, &case.request.object).map(|found| match found {
+                        Ok(found) => self.gate(rule, scope).unwrap_or_else(|| images.validate(rule, scope, &found)),
+                        Err(fault) => rule.result(scope, Err(fault)),
+                    }));
+                }
+                _ => {}
             }
         }
         results
@@ -144,14 +153,21 @@ impl Policy {
             if object != request.object {
                 scope.set_in_request("object", object.clone());
             }
-            results.push(self.gate(rule, &mut scope).unwrap_or_else(|| {
-                let verdict = match &rule.work {
-                    Work::Mutate(mutation) => mutation.apply(&mut scope, &mut object),
-                    Work::Unsupported(what) => Err(Fault::grave(format!("{what} is not supported"))),
-                    _ => Err(Fault::grave("the rule changes nothing")),
-                };
-                rule.result(&mut scope, verdict)
-            }));
+            match &rule.work {
+                Work::Mutate(mutation) => results.push(self.gate(rule, &mut scope).unwrap_or_else(|| {
+                    let verdict = mutation.apply(&mut scope, &mut object);
+                    rule.result(&mut scope, verdict)
+                })),
+                Work::VerifyImages(images) => results.extend(match images.concerned(&scope, &object) {
+                    Some(Ok(found)) => match self.gate(rule, &mut scope) {
+                        Some(settled) => vec![settled],
+                        None => images.verify_and_pin(rule, &mut scope, found, &mut object),
+                    },
+                    Some(Err(fault)) => vec![rule.result(&mut scope, Err(fault))],
+                    None => Vec::new(),
+                }),
+                Work::Validate(_) | Work::Generate(_) => {}
+            }
         }
         Mutated { object, results }
     }

@@ -8,6 +8,7 @@ use super::conditions::Conditions;
 use super::generate::Generation;
 use super::matching::{Matcher, Role};
 use super::mutate::Mutation;
+use super::signatures::ImageRule;
 use super::validate::Validation;
 use super::variables::{Entry, Evaluation, Scope, Template};
 use super::{Exception, Fault, Verdict, strings};
@@ -17,7 +18,7 @@ pub(super) enum Work {
     Validate(Box<Validation>),
     Mutate(Mutation),
     Generate(Generation),
-    Unsupported(&'static str),
+    VerifyImages(ImageRule),
 }
 
 pub struct Rule {
@@ -52,7 +53,7 @@ impl Rule {
         } else if has("generate") {
             (RuleKind::Generate, Work::Generate(Generation::compile(&source["generate"])))
         } else if has("verifyImages") {
-            (RuleKind::VerifyImages, Work::Unsupported("verifyImages"))
+            (RuleKind::VerifyImages, Work::VerifyImages(ImageRule::compile(source)))
         } else {
             (RuleKind::Validate, Work::Validate(Validation::compile(source).into()))
         };

@@ -84,6 +84,7 @@ impl Pass<'_> {
             Body::Classic(classic) if step == RuleKind::VerifyImages => {
                 judging.resolve(|| classic.verify_images(&judging.classic)).await
             }
+            Body::Cel(cel) if step == RuleKind::VerifyImages => judging.resolve(|| cel.pin_images(&judging.cel)).await,
             _ => policy.mutate(judging).await,
         };
         metrics::count_results(policy, judging.request(), &results, "admission_request", started);

@@ -9,12 +9,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 pub(crate) use global::{Refresher, check_global_entry};
 pub use http::HttpRule;
+use wherry_images::Images;
 use wherry_object::{Reason, Status, Value, value};
 use wherry_policy_engine::{LookupError, Lookups, Query, Session};
 use wherry_registry::Call;
 
 use crate::identity::Identity;
-use crate::{Engine, resources};
+use crate::{Engine, NAMESPACE, Settings, resources};
 
 /// Marks the requests that look-ups make.
 const IS_LOOKUP: &str = "policy look-up";
@@ -23,11 +24,17 @@ const IS_LOOKUP: &str = "policy look-up";
 pub(crate) struct Outside {
     http: http::Clients,
     globals: global::Cache,
-    images: Option<Arc<dyn Lookups>>,
+    images: Images,
 }
 
 impl Outside {
-    pub fn new(images: Option<Arc<dyn Lookups>>) -> Outside {
+    pub fn new(settings: &Settings) -> Outside {
+        let cache_entries = if settings.caches_images { settings.images.cache_entries } else { 0 };
+        let images = Images::new(wherry_images::Settings {
+            secrets_namespace: NAMESPACE.into(),
+            cache_entries,
+            ..settings.images.clone()
+        });
         Outside { http: <_>::default(), globals: <_>::default(), images }
     }
 }
@@ -72,10 +79,7 @@ impl Lookups for Asker {
                 ))
             }
             Query::Http(call) => engine.outside.http.call(engine, call).await.map_err(LookupError::Failed),
-            Query::Image(_) => match &engine.outside.images {
-                Some(images) => images.answer(query, policy_namespace).await,
-                None => Err(LookupError::Failed("this server cannot reach image registries".into())),
-            },
+            Query::Image(asked) => engine.outside.images.answer(asked, self, policy_namespace).await,
             Query::Addresses { host } => http::addresses(engine, host).await.map_err(LookupError::Failed),
             Query::GlobalContext { name, projection } => global::read(engine, name, projection).await,
             _ => self.ask_api(query, policy_namespace).await.map_err(lookup_error),
@@ -102,6 +106,12 @@ impl Asker {
                 api.post((api_version, resource), [namespace, ""], body).await
             }
             Query::Objects { kind, namespace, name, selector } => api.objects(kind, [namespace, name], selector).await,
+            Query::Defaulted(object) => {
+                let mut object = object.clone();
+                let found = resources::of_kind(&registry, object.api_version(), object.kind())?;
+                found.kind.adopt(&mut object).map_err(Status::bad_request)?;
+                Ok(object)
+            }
             Query::Resource { api_version, kind } => {
                 let found = resources::of_kind(&registry, api_version, kind)?;
                 let (id, version) = (&found.id, found.kind.version());

@@ -164,6 +164,7 @@ impl Policy {
                     Sort::Mutating if policy.mutates_existing() => &[RuleKind::Mutate, RuleKind::MutateExisting],
                     Sort::Mutating => &[RuleKind::Mutate],
                     Sort::Generating => &[RuleKind::Generate],
+                    _ if policy.verifies_images() => &[RuleKind::VerifyImages],
                     _ => &[RuleKind::Validate],
                 };
                 own.iter().any(|kind| kinds.contains(kind))

@@ -8,5 +8,5 @@ use wherry_store::Store;
 use crate::options::{Options, Profile};
 
 pub fn engine(options: &Options, store: &Store) -> Option<Arc<Engine>> {
-    (options.profile >= Profile::Standard).then(|| Engine::new(store, options.policy.clone(), None))
+    (options.profile >= Profile::Standard).then(|| Engine::new(store, options.policy.clone()))
 }

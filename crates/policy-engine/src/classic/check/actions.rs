@@ -38,6 +38,7 @@ impl Checker<'_> {
                 ),
             );
         }
+        self.image_verification(rule, path);
         if !rule["celPreconditions"].is_zero() && rule["validate"]["cel"].is_zero() {
             self.refuse(format_args!("{path}.celPreconditions"), "celPrecondition can only be used with validate.cel");
         }

@@ -3,6 +3,7 @@
 
 mod actions;
 mod generating;
+mod images;
 mod selection;
 mod variables;
 

@@ -13,6 +13,7 @@ use pod_security::PodSecurity;
 pub use pod_security::{Exclusion, control_name};
 use wherry_object::{Str, Value, format_str, value};
 
+use super::signatures::SignedManifests;
 use super::variables::Scope;
 use super::{Exception, Fault, Rule, Verdict};
 use crate::{FailureAction, Operation, Outcome, Request, RuleResult};
@@ -30,7 +31,7 @@ enum Method {
     PodSecurity(PodSecurity),
     Cel(Box<Expressions>),
     Assert(Assertion),
-    Unsupported(&'static str),
+    Manifests(SignedManifests),
 }
 
 impl Validation {
@@ -39,7 +40,7 @@ impl Validation {
         let method = if !source["assert"].is_zero() {
             Method::Assert(Assertion::compile(&source["assert"], &rule["context"]))
         } else if !source["manifests"].is_zero() {
-            Method::Unsupported("validate.manifests")
+            Method::Manifests(SignedManifests::new(&source["manifests"]))
         } else if !source["podSecurity"].is_zero() {
             Method::PodSecurity(PodSecurity::compile(&source["podSecurity"]))
         } else if !source["cel"].is_zero() {
@@ -90,11 +91,11 @@ impl Validation {
     ) -> Result<Option<Verdict>, Fault> {
         let complaint = match &self.method {
             Method::Check(check) => return check.judge(scope, &request.object, &self.wording, 0),
-            Method::PodSecurity(_) if request.operation == Operation::Delete => return Ok(None),
+            Method::PodSecurity(_) | Method::Manifests(_) if request.operation == Operation::Delete => return Ok(None),
             Method::PodSecurity(standard) => standard.judge(rule.name(), &request.object, exceptions)?,
             Method::Cel(expressions) => expressions.judge(scope)?,
             Method::Assert(assertion) => assertion.judge(scope, request)?,
-            Method::Unsupported(what) => return Err(Fault::grave(format!("{what} is not supported"))),
+            Method::Manifests(manifests) => manifests.judge(scope, &request.object)?,
         };
         Ok(Some(complaint.unwrap_or_else(|| (Outcome::Pass, self.passed.clone()))))
     }

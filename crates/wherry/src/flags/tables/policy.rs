@@ -45,6 +45,17 @@ pub static TABLE: &[Row] = &[
         policy.http_blocklist = list,
         "Addresses, ranges, host names and starts of URLs that policies may not call."),
     honoured!("httpAllowlist RULES", policy.http_allowlist = list, "If given, all that policies may call."),
+    honoured!("allowInsecureRegistry=false", policy.images.allows_insecure = boolean,
+        "Read registries over plain HTTP if they do not speak TLS."),
+    honoured!("imagePullSecrets NAMES", policy.images.pull_secrets = list,
+        "Secrets in the namespace kyverno with logins for registries."),
+    honoured!("sigstoreTrustedRoot FILE", policy.images.trust_root = trust_root,
+        "The trusted_root.json for keyless signatures and transparency logs."),
+    honoured!("imageVerifyCacheEnabled=true", policy.caches_images = boolean, "Remember which images were verified."),
+    honoured!("imageVerifyCacheMaxSize COUNT=1000", policy.images.cache_entries = parsed, "How many are remembered."),
+    honoured!("imageVerifyCacheTTLDuration DURATION=60m", policy.images.cache_time = duration, "For how long."),
+    without_effect("logins for registries come only from pull secrets", &["registryCredentialHelpers NAMES"]),
+    refused("TUF; give --sigstoreTrustedRoot", &["enableTuf=false", "tufMirror URL", "tufRoot FILE", "tufRootRaw JSON"]),
     without_effect("reports are kept in memory, and none waits in a queue", &["maxBackgroundReports COUNT"]),
     without_effect("events are written in even batches", &["eventsRateLimitBurst COUNT"]),
     without_effect("each object has a timer of its own", &["ttlReconciliationInterval DURATION"]),
@@ -59,6 +70,10 @@ fn results(text: &str) -> Result<Vec<String>, String> {
     Some(list(text)?)
         .filter(|names| names.iter().all(is_known))
         .ok_or_else(|| "use pass, fail, error, warn or skip".into())
+}
+
+fn trust_root(path: &str) -> Result<std::sync::Arc<wherry_images::TrustRoot>, String> {
+    wherry_images::TrustRoot::parse(&std::fs::read(path).map_err(|cause| cause.to_string())?).map(Into::into)
 }
 
 fn interval(text: &str) -> Result<std::time::Duration, String> {

@@ -1,0 +1,136 @@
+//! Cosign's signatures and attestations: under tags, as referrers, and in Sigstore bundles.
+
+use wherry_object::Value;
+use wherry_policy_engine::wildcard;
+
+use crate::attestor::{Attestor, Evidence};
+use crate::key::pem_blocks;
+use crate::registry::Repository;
+use crate::transparency::LogEntry;
+use crate::{Checked, no_match, parse_json, unbase64};
+
+const BUNDLE_TYPE: &str = "application/vnd.dev.sigstore.bundle";
+const REFERRED_SIGNATURE: &str = "application/vnd.dev.cosign.artifact.sig.v1+json";
+const IN_TOTO: &str = "application/vnd.in-toto+json";
+/// The predicate type with which a bundle is a plain signature.
+const SIGNING: &str = "https://sigstore.dev/cosign/sign/v1";
+/// Its predicate is text under `Data`.
+const CUSTOM: &str = "cosign.sigstore.dev/attestation/v1";
+
+/// The verified statements of the check's `predicateType`. Without one, a signature must verify and none are given.
+pub async fn verify(
+    store: &Repository<'_>,
+    digest: &str,
+    attestor: &Attestor<'_>,
+    check: &Value,
+) -> Checked<Vec<Value>> {
+    let (wanted, takes_any_bundle) = (check["predicateType"].text(), check["format"] == "SigstoreBundle");
+    let annotations = if attestor.annotations.is_null() { &check["annotations"] } else { attestor.annotations };
+    let (mut statements, mut failures) = (Vec::new(), Vec::new());
+    for layer in layers(store, digest, check).await? {
+        let judge = |evidence: Evidence| {
+            attestor.verify(&evidence)?;
+            claim(&evidence, digest, if wanted.is_empty() { annotations } else { Value::null() })
+        };
+        match read(&layer, &store.blob(&layer).await?).and_then(judge) {
+            Ok(None) if wanted.is_empty() => return Ok(Vec::new()),
+            Ok(Some(statement)) if wanted.is_empty() && (takes_any_bundle || statement["predicateType"] == SIGNING) => {
+                return Ok(Vec::new());
+            }
+            Ok(Some(statement)) if statement["predicateType"] == wanted => statements.push(statement),
+            Ok(_) => {}
+            Err(failure) => failures.push(failure),
+        }
+    }
+    match wanted {
+        _ if !statements.is_empty() => Ok(statements),
+        "" => Err(no_match("signatures", failures)),
+        _ => Err(no_match(&format!("attestations of type {wanted}"), failures)),
+    }
+}
+
+async fn layers(store: &Repository<'_>, digest: &str, check: &Value) -> Checked<Vec<Value>> {
+    let mut layers = Vec::new();
+    if check["format"] != "SigstoreBundle" {
+        let ending = if check["predicateType"].is_zero() { "sig" } else { "att" };
+        let tag = format!("{}{}.{ending}", check["tagPrefix"].text(), digest.replace(':', "-"));
+        layers.extend(store.find_manifest(&tag).await?.iter().flat_map(|manifest| manifest.layers().to_vec()));
+    }
+    for referrer in store.referrers(digest).await? {
+        let is_signature = check["cosignOCI11"] == Value::Bool(true) && referrer.artifact_type() == REFERRED_SIGNATURE;
+        layers.extend(referrer.layers().iter().filter(|layer| is_signature || is_bundle(layer)).cloned());
+    }
+    layers.truncate(2 * crate::registry::MAX_ATTACHMENTS);
+    Ok(layers)
+}
+
+fn is_bundle(layer: &Value) -> bool {
+    layer["mediaType"].text().starts_with(BUNDLE_TYPE)
+}
+
+fn read(layer: &Value, blob: &[u8]) -> Checked<Evidence> {
+    if is_bundle(layer) {
+        return of_bundle(&parse_json(blob)?);
+    }
+    let notes = &layer["annotations"];
+    let signed = match layer["mediaType"].text() {
+        "application/vnd.dsse.envelope.v1+json" => of_envelope(&parse_json(blob)?)?,
+        _ => Evidence {
+            payload: blob.to_vec(),
+            signature: unbase64(&notes["dev.cosignproject.cosign/signature"])?,
+            ..Evidence::default()
+        },
+    };
+    let certificates = ["dev.sigstore.cosign/certificate", "dev.sigstore.cosign/chain"]
+        .map(|note| pem_blocks(notes[note].text(), "CERTIFICATE"));
+    let log_entry =
+        parse_json(notes["dev.sigstore.cosign/bundle"].text().as_bytes()).ok().as_ref().map(LogEntry::of_annotation);
+    Ok(Evidence { certificates: certificates.concat(), log_entry, ..signed })
+}
+
+fn of_envelope(envelope: &Value) -> Checked<Evidence> {
+    if envelope["payloadType"] != IN_TOTO {
+        return Err("the envelope holds no in-toto statement".into());
+    }
+    let (payload, signature) = (unbase64(&envelope["payload"])?, unbase64(&envelope["signatures"][0]["sig"])?);
+    Ok(Evidence { payload, payload_type: IN_TOTO.into(), signature, ..Evidence::default() })
+}
+
+fn of_bundle(bundle: &Value) -> Checked<Evidence> {
+    let material = &bundle["verificationMaterial"];
+    let certificates =
+        material.get("certificate").into_iter().chain(material["x509CertificateChain"]["certificates"].items());
+    Ok(Evidence {
+        certificates: certificates.map(|certificate| unbase64(&certificate["rawBytes"])).collect::<Checked<_>>()?,
+        log_entry: material["tlogEntries"].items().iter().find_map(LogEntry::of_bundle),
+        ..of_envelope(&bundle["dsseEnvelope"])?
+    })
+}
+
+/// Checks that a verified payload is about the image and has the `annotations`. Gives it if it is a statement.
+fn claim(evidence: &Evidence, digest: &str, annotations: &Value) -> Checked<Option<Value>> {
+    let (mut payload, is_statement) = (parse_json(&evidence.payload)?, !evidence.payload_type.is_empty());
+    let (algorithm, hash) = digest.split_once(':').unwrap_or_default();
+    let found = match is_statement {
+        true => {
+            payload["subject"].items().iter().find(|it| it["digest"][algorithm] == hash).map(|it| &it["annotations"])
+        }
+        false => (payload["critical"]["image"]["docker-manifest-digest"] == digest).then(|| &payload["optional"]),
+    };
+    let found = found.ok_or("the signature is for another image")?;
+    for (key, wanted) in annotations.entries() {
+        if !found[key.as_str()].as_str().is_some_and(|found| wildcard::matches(wanted.text(), found)) {
+            return Err(format!(
+                "annotations mismatch: {} does not match expected value {wanted} for key {key}",
+                found[key.as_str()]
+            )
+            .into());
+        }
+    }
+    if payload["predicateType"].text().ends_with(CUSTOM)
+        && let Ok(data @ Value::Map(_)) = parse_json(payload["predicate"]["Data"].text().as_bytes())
+    {
+        payload.set("predicate", data);
+    }
+    Ok(is_statement.then_some(payload))
+}

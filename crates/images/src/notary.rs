@@ -1,0 +1,95 @@
+//! Signatures of the Notary Project, in JWS envelopes.
+
+use wherry_object::time::{self, Timestamp};
+use wherry_object::{Value, value};
+
+use crate::key::pem_blocks;
+use crate::registry::Repository;
+use crate::{Checked, certificate, no_match, parse_json, unbase64};
+
+const SIGNATURE_TYPE: &str = "application/vnd.cncf.notary.signature";
+const SCHEME: &str = "io.cncf.notary.signingScheme";
+const EXPIRY: &str = "io.cncf.notary.expiry";
+
+/// With an `artifact_type`, gives the signed referrers of that type as statements. Without, the image must be signed.
+pub async fn verify(
+    store: &Repository<'_>,
+    digest: &str,
+    attestor: &Value,
+    artifact_type: &str,
+) -> Checked<Vec<Value>> {
+    let trusted =
+        ["cert", "certChain"].map(|field| pem_blocks(attestor["certificates"][field].text(), "CERTIFICATE")).concat();
+    if trusted.is_empty() {
+        return Err("a Notary attestor needs PEM-encoded certificates".into());
+    }
+    let annotations = &attestor["annotations"];
+    if artifact_type.is_empty() {
+        return verify_signed(store, digest, &trusted, annotations).await.map(|()| Vec::new());
+    }
+    let (mut statements, mut failures) = (Vec::new(), Vec::new());
+    for artifact in store.referrers(digest).await?.into_iter().filter(|it| it.artifact_type() == artifact_type) {
+        match verify_signed(store, &artifact.digest, &trusted, annotations).await {
+            Ok(()) => {
+                let predicate = parse_json(&store.blob(&artifact.content["layers"][0]).await?)?;
+                statements.push(value!({"predicateType": artifact_type, "predicate": predicate}));
+            }
+            Err(unreachable @ crate::Failure::Unreachable(_)) => return Err(unreachable),
+            Err(refusal) => failures.push(refusal),
+        }
+    }
+    if statements.is_empty() {
+        Err(no_match(&format!("attestations of type {artifact_type}"), failures))
+    } else {
+        Ok(statements)
+    }
+}
+
+async fn verify_signed(store: &Repository<'_>, digest: &str, trusted: &[Vec<u8>], annotations: &Value) -> Checked<()> {
+    let mut failures = Vec::new();
+    for signature in store.referrers(digest).await?.into_iter().filter(|it| it.artifact_type() == SIGNATURE_TYPE) {
+        let layer = &signature.content["layers"][0];
+        if layer["mediaType"] != "application/jose+json" {
+            failures.push(format!("envelopes of type {} are not supported, only JWS is", layer["mediaType"]).into());
+            continue;
+        }
+        match parse_json(&store.blob(layer).await?)
+            .and_then(|envelope| verify_envelope(&envelope, digest, trusted, annotations))
+        {
+            Ok(()) => return Ok(()),
+            Err(failure) => failures.push(failure),
+        }
+    }
+    Err(no_match("signatures", failures))
+}
+
+fn verify_envelope(envelope: &Value, digest: &str, trusted: &[Vec<u8>], annotations: &Value) -> Checked<()> {
+    let chain = envelope["header"]["x5c"].items().iter().map(unbase64).collect::<Checked<Vec<_>>>()?;
+    let (leaf, intermediates) = chain.split_first().ok_or("the signature has no certificate")?;
+    let (header, now) = (parse_json(&unbase64(&envelope["protected"])?)?, Timestamp::now());
+    let signed = format!("{}.{}", envelope["protected"].text(), envelope["payload"].text());
+    certificate::key_of(leaf)?.verify_jws(
+        header["alg"].text(),
+        signed.as_bytes(),
+        &unbase64(&envelope["signature"])?,
+    )?;
+    certificate::verify_chain(leaf, intermediates, trusted, now.as_second())?;
+    if let Some(unknown) = header["crit"].items().iter().find(|name| **name != SCHEME && **name != EXPIRY) {
+        return Err(format!("the critical header {unknown} is not supported").into());
+    }
+    let target = &parse_json(&unbase64(&envelope["payload"])?)?["targetArtifact"];
+    let problems = [
+        (header[SCHEME] != "notary.x509", "only the signing scheme notary.x509 is supported"),
+        (header["cty"] != "application/vnd.cncf.notary.payload.v1+json", "the payload is of an unknown type"),
+        (
+            header[EXPIRY].as_str().is_some_and(|end| !time::parse_rfc3339(end).is_ok_and(|end| end > now)),
+            "the signature has expired",
+        ),
+        (target["digest"] != digest, "the signature is for another image"),
+        (
+            annotations.entries().iter().any(|(key, wanted)| target["annotations"][key.as_str()] != *wanted),
+            "annotations mismatch",
+        ),
+    ];
+    problems.into_iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, problem)| Err(problem.into()))
+}
