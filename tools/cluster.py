@@ -90,7 +90,9 @@ class Cluster:
         stock = tools() if self.server == "reference" else None
         began = time.monotonic()
         if stock:
-            command = [stock / "kube-apiserver", f"--etcd-servers={self._start_etcd(stock)}"]
+            command = [stock / "kube-apiserver"]
+            if not any(flag.startswith("--etcd-servers=") for flag in self.flags):
+                command.append(f"--etcd-servers={self._start_etcd(stock)}")
         else:
             command = [self.server, "serve"]
             if not any(flag.startswith(("--etcd-servers", "--in-memory")) for flag in self.flags):

@@ -80,6 +80,11 @@ impl Encryption {
         }))
     }
 
+    /// Whether the configuration has a rule for the resource.
+    pub fn names(&self, resource: &str) -> bool {
+        providers(&self.current(), resource).next().is_some()
+    }
+
     pub fn uses_kms(&self) -> bool {
         self.current().iter().flat_map(|rule| &rule.providers).any(|provider| provider.plugin().is_some())
     }

@@ -1,5 +1,7 @@
 //! The objects that every cluster has.
 
+use std::sync::Arc;
+
 use wherry_auth::rbac::{Rule, covers};
 use wherry_registry::{Registry, Seed};
 
@@ -9,11 +11,11 @@ use crate::{Settings, cluster, service};
 
 const AUTO_UPDATE: &str = "rbac.authorization.kubernetes.io/autoupdate";
 
-/// Creates what is missing and gives the default roles back what they have lost, all in one commit with `more`.
+/// Creates what is missing and gives the default roles back what they have lost, together with `more`.
 ///
 /// Before that, it frees the addresses and ports that a crash left claimed.
-pub async fn bootstrap(registry: &Registry, settings: &Settings, more: Vec<Seed>) -> Result<(), Status> {
-    service::repair_allocations(registry).await?;
+pub async fn bootstrap(registry: &Arc<Registry>, settings: &Settings, more: Vec<Seed>) -> Result<(), Status> {
+    service::repair_allocations(registry, settings).await?;
     let namespaces =
         SYSTEM_NAMESPACES.map(|name| value!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
     let mut seeds = Vec::from(namespaces.map(Seed::if_absent));

@@ -41,7 +41,7 @@ pub use bootstrap::{bootstrap, reconcile_rbac};
 pub use cluster::resource_quota::validate_quota_spec;
 pub use pod::qos::qos_class;
 pub use pod::totals as pod_totals;
-pub use service::seeds as api_service_seeds;
+pub use service::{keep_announcing, seeds as api_service_seeds};
 pub use settings::Settings;
 pub use volume::storage_class_of;
 

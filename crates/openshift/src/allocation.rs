@@ -1,19 +1,21 @@
 //! Gives each namespace a block of user IDs and an SELinux level that no other has.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures_util::future::try_join_all;
-use parking_lot::Mutex;
+use tokio::sync::Mutex;
 use wherry_auth::User;
-use wherry_object::{Status, Str, Value};
-use wherry_registry::{Call, Claim, Client, Hooks, Patch, PatchType, Registry};
-use wherry_store::{Index, Key, Mirror, Object, Store};
+use wherry_object::{Status, Str, Value, value};
+use wherry_registry::{Call, Claim, Client, Hooks, Patch, PatchType, Registry, plain_draft};
+use wherry_store::{Index, Key, Mirror, Object, Store, Write, WriteError};
 
 use crate::scc::{GROUPS, LEVEL, UID_RANGE, parse_block};
 
+const COUNTERS: &str = "counters.wherry.internal";
+const COUNTER: &str = "user-id-blocks";
 const FIRST_ID: i64 = 1_000_000_000;
 const BLOCK_SIZE: i64 = 10_000;
 const BLOCKS: i64 = 100_000;
@@ -22,7 +24,9 @@ const MOST_BLOCKS_HELD: usize = 1000;
 
 pub(crate) struct Allocator {
     stored: Mirror<Held>,
-    reserved: Arc<Mutex<Reserved>>,
+    store: Store,
+    /// So that this server's requests do not clash with each other.
+    turn: Mutex<()>,
 }
 
 /// The blocks that the stored namespaces' ranges touch.
@@ -31,16 +35,6 @@ struct Held {
     by_namespace: HashMap<Str, RangeInclusive<i64>>,
     holders: HashMap<i64, usize>,
 }
-
-/// The blocks of writes that are still under way.
-#[derive(Default)]
-struct Reserved {
-    blocks: HashSet<i64>,
-    /// The search goes on from here, so a block that was just freed is the last to be used again.
-    next: i64,
-}
-
-struct Reservation(Arc<Mutex<Reserved>>, i64);
 
 impl Index for Held {
     fn apply(&mut self, key: &Key, namespace: Option<&Arc<Object>>) {
@@ -66,25 +60,31 @@ fn level_of(block: i64) -> String {
 
 impl Allocator {
     pub fn new(store: &Store) -> Allocator {
-        Allocator { stored: Mirror::new(store.collection("namespaces")), reserved: Arc::default() }
+        Allocator { stored: Mirror::new(store.collection("namespaces")), store: store.clone(), turn: Mutex::default() }
     }
 
-    fn reserve(&self, is_dry_run: bool) -> Option<Reservation> {
-        let mut reserved = self.reserved.lock();
+    /// Moves a stored counter past the block. So no replica gives it out again, and once freed it is the last to be used.
+    async fn take_block(&self, is_dry_run: bool) -> Result<i64, Status> {
+        let (_turn, counters) = (self.turn.lock().await, self.store.collection(COUNTERS));
+        loop {
+            let counter = counters.get("", COUNTER);
+            let next = counter.as_ref().and_then(|it| it.parse()["next"].as_int()).unwrap_or(0).clamp(0, BLOCKS);
+            let block = self.first_free(next).ok_or_else(|| Status::internal("every block of user IDs is taken"))?;
+            if is_dry_run {
+                return Ok(block);
+            }
+            let moved = plain_draft(value!({"next": block + 1}));
+            match self.store.write(Write::putting(&counters, Key::new("", COUNTER), moved, counter.as_deref())).await {
+                Ok(_) => return Ok(block),
+                Err(WriteError::Unavailable(cause)) => return Err(Status::internal(cause)),
+                Err(_) => {}
+            }
+        }
+    }
+
+    fn first_free(&self, from: i64) -> Option<i64> {
         let stored = self.stored.read();
-        let is_free =
-            |block: &i64| !reserved.blocks.contains(block) && stored.holders.get(block).is_none_or(|count| *count == 0);
-        let block = (reserved.next..BLOCKS).chain(0..reserved.next).find(is_free)?;
-        reserved.blocks.insert(block);
-        reserved.next = block + i64::from(!is_dry_run);
-        Some(Reservation(Arc::clone(&self.reserved), block))
-    }
-}
-
-#[async_trait]
-impl Claim for Reservation {
-    async fn finish(self: Box<Self>, _: bool) {
-        self.0.lock().blocks.remove(&self.1);
+        (from..BLOCKS).chain(0..from).find(|block| stored.holders.get(block).is_none_or(|count| *count == 0))
     }
 }
 
@@ -109,16 +109,15 @@ impl Hooks for Allocator {
             }
             return Ok(None);
         }
-        let reservation =
-            self.reserve(call.is_dry_run()).ok_or_else(|| Status::internal("every block of user IDs is taken"))?;
-        let range = format!("{}/{BLOCK_SIZE}", FIRST_ID + reservation.1 * BLOCK_SIZE);
+        let block = self.take_block(call.is_dry_run()).await?;
+        let range = format!("{}/{BLOCK_SIZE}", FIRST_ID + block * BLOCK_SIZE);
         let annotations = namespace.entry("metadata").entry("annotations");
-        for (key, text) in [(UID_RANGE, range.clone()), (GROUPS, range), (LEVEL, level_of(reservation.1))] {
+        for (key, text) in [(UID_RANGE, range.clone()), (GROUPS, range), (LEVEL, level_of(block))] {
             if annotations.get(key).is_none() {
                 annotations.set(key, text);
             }
         }
-        Ok(Some(Box::new(reservation)))
+        Ok(None)
     }
 
     fn follows_commits(&self) -> bool {
@@ -141,6 +140,8 @@ pub(crate) async fn complete_stored(registry: &Registry) -> Result<(), Status> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::HashSet;
+
     use super::*;
 
     #[test]

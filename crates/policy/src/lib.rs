@@ -29,7 +29,7 @@ pub use lookups::HttpRule;
 pub use settings::{ReportedWork, Settings};
 use wherry_object::Status;
 
-use wherry_reconcile::Runner;
+use wherry_reconcile::{Leadership, Runner};
 use wherry_registry::admission::Plugin;
 use wherry_registry::{Registry, Resource, Seed};
 use wherry_store::Store;
@@ -87,7 +87,8 @@ impl Engine {
         self.events.start(&runner.registry);
         runner.start(Arc::new(status::StatusWriter(self.clone())));
         runner.start(Arc::new(work::Worker(self.clone())));
-        runner.start(Arc::new(lookups::Refresher(self.clone())));
+        // Each replica has entries of its own.
+        Runner { leadership: Leadership::sole(), ..runner.clone() }.start(Arc::new(lookups::Refresher(self.clone())));
         runner.start(Arc::new(cleanup::Scheduled(self.clone())));
         runner.start(Arc::new(cleanup::TimeToLive));
         reports::start(self, runner);

@@ -40,7 +40,7 @@ pub trait Hooks: Send + Sync {
 /// Something reserved for a write, such as an address.
 #[async_trait]
 pub trait Claim: Send + Sync {
-    /// Called exactly once. A dry run is never `committed`.
+    /// Called exactly once. A dry run is never `committed`, and a write whose fate is unknown always is.
     async fn finish(self: Box<Self>, committed: bool);
 }
 

@@ -40,7 +40,7 @@ pub use resource::{Handler, Resource, Subresource, SubresourceHandler};
 pub use rules::{NameRule, Propagation, Rules, Traits, Writes};
 pub use scale::Scaling;
 pub use seed::Seed;
-pub use storage::{Item, Stored};
+pub use storage::{Item, Stored, plain_draft};
 pub use strategy::{Part, Strategy, keep_metadata};
 pub use verbs::{Listing, Outcome, Patch, PatchType, Watching};
 pub use wherry_patch::ResetFields;

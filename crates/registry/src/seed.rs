@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use wherry_auth::User;
 use wherry_object::{Status, Str, Value};
-use wherry_store::{Expect, Key, Object, Write, WriteError};
+use wherry_store::{Key, Object, Write, WriteError};
 
 use crate::options::WriteOptions;
 use crate::{Call, Notes, Registry, Resource};
@@ -28,7 +28,7 @@ impl Seed {
 }
 
 impl Registry {
-    /// Stores the seeds in one commit. They are defaulted, prepared and tracked like any object, but pass no hooks
+    /// Stores the seeds, on an embedded store in one commit. They are defaulted, prepared and tracked like any object, but pass no hooks
     /// and no admission: start-up must not wait on something that is itself still to be set up.
     pub async fn plant(&self, seeds: Vec<Seed>) -> Result<(), Status> {
         let catalog = self.catalog.snapshot();
@@ -45,10 +45,10 @@ impl Registry {
             if writes.is_empty() {
                 return Ok(());
             }
-            match self.store.write_all(writes).await {
-                Ok(_) => return Ok(()),
+            match self.store.write_each(writes).await {
+                Ok(()) => return Ok(()),
                 Err(WriteError::Unavailable(cause)) => return Err(Status::unclassified(cause)),
-                Err(_) => self.store.catch_up().await,
+                Err(_) => {}
             }
         }
     }
@@ -74,8 +74,7 @@ impl Registry {
         call.track_fields(&live, &mut object);
         kind.form.settle(&kind.schema, &mut object).map_err(Status::internal)?;
         let draft = storage.draft(&kind.schema, &storage.rules.selectable_values(&object), &mut object)?;
-        let expect = Expect::Revision(stored.revision());
-        Ok(Write { collection: storage.collection.clone(), key, expect, draft, delete: false })
+        Ok(Write::putting(&storage.collection, key, draft, Some(stored)))
     }
 
     fn own_call<'a>(
@@ -121,7 +120,6 @@ impl Registry {
         }
         kind.form.settle(&kind.schema, &mut object).map_err(Status::internal)?;
         let draft = storage.draft(&kind.schema, &storage.rules.selectable_values(&object), &mut object)?;
-        let expect = existing.map_or(Expect::Absent, |existing| Expect::Revision(existing.revision()));
-        Ok(Some(Write { collection: storage.collection.clone(), key, expect, draft, delete: false }))
+        Ok(Some(Write::putting(&storage.collection, key, draft, existing.as_deref())))
     }
 }

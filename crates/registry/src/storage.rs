@@ -3,15 +3,18 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use futures_util::FutureExt as _;
 use wherry_object::{Reason, Status, Str, Value, format_str};
-use wherry_schema::{Link, Schema};
-use wherry_store::{Attributes, Collection, Draft, Expect, FieldFallback, Key, Object, Store, Write, WriteError};
+use wherry_schema::{Link, Schema, Shape};
+use wherry_store::{Attributes, Collection, Draft, FieldFallback, Key, Object, Store, Write, WriteError};
 
 use crate::admission::{Attempt, Charge};
-use crate::{Call, Converter, Facade, Hooks, Rules};
+use crate::{Call, Converter, Facade, Hooks, Resource, Rules};
 
 /// etcd's limit on a request, which clients are used to.
 const MAX_STORED_BYTES: usize = 3 * 1024 * 1024;
+/// Among a request's notes: its write failed, and may have been made all the same.
+pub(crate) const IN_DOUBT: &str = "write in doubt";
 
 /// Where and how a resource's objects are kept.
 pub struct Stored {
@@ -69,20 +72,22 @@ impl Stored {
         fields: &[(&str, Str)],
         stored_form: &mut Value,
     ) -> Result<Draft, Status> {
-        let (json, revision_at) = wherry_schema::json::to_vec_for_storage(schema, stored_form);
-        if json.len() > MAX_STORED_BYTES {
+        let draft = self.unchecked_draft(schema, fields, stored_form);
+        if draft.json.len() > MAX_STORED_BYTES {
             return Err(Status::too_large(format_args!(
                 "the object takes {} bytes; the limit is {MAX_STORED_BYTES}",
-                json.len()
+                draft.json.len()
             )));
         }
         if stored_form.is_deeper_than(wherry_object::json::MAX_DEPTH + 16) {
             return Err(Status::bad_request("the object exceeded max depth"));
         }
-        let labels = stored_form.labels().iter().map(|(key, value)| (key.as_str(), value.text()));
-        let attributes = Attributes::new(labels, fields.iter().map(|(name, value)| (*name, value.as_str())));
+        Ok(draft)
+    }
+
+    fn unchecked_draft(&self, schema: &Schema, fields: &[(&str, Str)], stored_form: &mut Value) -> Draft {
         let expires = self.time_to_live.and_then(|time| SystemTime::now().checked_add(time));
-        Ok(Draft { json, revision_at, attributes, expires })
+        Draft { expires, ..encode(schema, fields, stored_form) }
     }
 
     fn is_followed(&self) -> bool {
@@ -115,12 +120,46 @@ impl Stored {
     }
 }
 
+impl Resource {
+    /// How this server would store an object that another one has stored in this version.
+    pub fn draft_of(&self, mut object: Value) -> Result<Draft, Status> {
+        let (storage, kind) = (self.storage()?, &self.kind);
+        kind.label(&mut object);
+        kind.adopt(&mut object).map_err(Status::internal)?;
+        kind.form.settle(&kind.schema, &mut object).map_err(Status::internal)?;
+        let fields = storage.rules.selectable_values(&object);
+        let (mut stored_form, schema) = match &storage.converter {
+            // Only a custom kind's conversion has to wait.
+            Some(converter) => converter.to_stored(object).now_or_never().ok_or_else(lost_in_conversion)??,
+            None => (object, kind.schema.clone()),
+        };
+        Ok(storage.unchecked_draft(&schema, &fields, &mut stored_form))
+    }
+}
+
+/// For a custom object or a record of the server's own, which has no selectable field beside it.
+pub fn plain_draft(mut object: Value) -> Draft {
+    static ANY: Schema = Schema::of(Shape::Any);
+    encode(&ANY, &[], &mut object)
+}
+
+fn encode(schema: &Schema, fields: &[(&str, Str)], stored_form: &mut Value) -> Draft {
+    let (json, revision_at) = wherry_schema::json::to_vec_for_storage(schema, stored_form);
+    let labels = stored_form.labels().iter().map(|(key, value)| (key.as_str(), value.text()));
+    let attributes = Attributes::new(labels, fields.iter().map(|(name, value)| (*name, value.as_str())));
+    Draft { json, revision_at, attributes, expires: None }
+}
+
 async fn write_charged(store: &Store, write: Write, mut charges: Vec<Charge>) -> Result<Arc<Object>, WriteError> {
     if charges.is_empty() {
         return store.write(write).await;
     }
     let writes = charges.iter_mut().flat_map(|charge| std::mem::take(&mut charge.writes)).chain([write]).collect();
     store.write_all(writes).await?.pop().ok_or(WriteError::Missing)
+}
+
+fn unavailable(cause: String) -> Status {
+    Status::new(Reason::InternalError, cause)
 }
 
 fn lost_in_conversion() -> Status {
@@ -149,7 +188,14 @@ impl Call<'_> {
     }
 
     pub(crate) fn store(&self) -> &Store {
-        self.resource.storage().ok().and_then(|storage| storage.own_store.as_ref()).unwrap_or(&self.registry.store)
+        let Ok(storage) = self.resource.storage() else { return &self.registry.store };
+        storage.own_store.as_ref().unwrap_or_else(|| self.registry.store.holding(&storage.collection))
+    }
+
+    /// Waits until this server has every write to the resource that any replica has acknowledged.
+    pub async fn catch_up(&self) -> Result<(), Status> {
+        let (Ok(storage), store) = (self.resource.storage(), self.store()) else { return Ok(()) };
+        store.catch_up().await.and_then(|()| store.confirm_readable(&storage.collection)).map_err(unavailable)
     }
 
     pub(crate) fn not_found(&self) -> Status {
@@ -209,13 +255,14 @@ impl Call<'_> {
             }
             return self.rehearse(stored_form, current).await.map(Commit::Done);
         }
-        if let Some(current) = current.filter(|current| current.stored.equals_draft(&draft)) {
+        if let Some(current) = current.filter(|current| current.stored.equals_draft(&draft))
+            && !self.store().is_stale(&storage.collection, &key).await.map_err(unavailable)?
+        {
             return storage.present(current.stored.clone()).await.map(Commit::Done);
         }
         // Only hooks want the tree after this, and without a converter it is the served one.
         let tree = Some(stored_form).filter(|_| storage.converter.is_none() && storage.is_followed());
-        let expect = current.map_or(Expect::Absent, |current| Expect::Revision(current.stored.revision()));
-        let write = Write { collection: storage.collection.clone(), key, expect, draft, delete: false };
+        let write = Write::putting(&storage.collection, key, draft, current.map(|current| &*current.stored));
         self.write(write, charges, tree, current).await
     }
 
@@ -224,9 +271,7 @@ impl Call<'_> {
         if self.is_dry_run() {
             return Ok(Commit::Done(Item::Tree(current.value.clone())));
         }
-        let (collection, stored) = (self.resource.storage()?.collection.clone(), &current.stored);
-        let (key, expect) = (stored.key().clone(), Expect::Revision(stored.revision()));
-        let write = Write { collection, key, expect, draft: stored.to_draft(), delete: true };
+        let write = Write::removing(&self.resource.storage()?.collection, &current.stored);
         self.write(write, charges, None, Some(current)).await
     }
 
@@ -239,7 +284,7 @@ impl Call<'_> {
     ) -> Result<Commit, Status> {
         let (storage, is_removal) = (self.resource.storage()?, write.delete);
         let began = Instant::now();
-        let outcome = write_charged(self.store(), write, charges).await;
+        let outcome = write_charged(storage.own_store.as_ref().unwrap_or(&self.registry.store), write, charges).await;
         let (taken, id) = (began.elapsed(), &self.resource.id);
         let operation = if is_removal { "delete" } else { current.map_or("create", |_| "update") };
         crate::metrics::COMMITS.with([operation, &id.group, &id.resource]).observe(taken.as_secs_f64());
@@ -252,7 +297,10 @@ impl Call<'_> {
                 storage.present(written).await?
             }
             Err(WriteError::Exists | WriteError::Missing | WriteError::Conflict) => return Ok(Commit::Overtaken),
-            Err(WriteError::Unavailable(cause)) => return Err(Status::new(Reason::InternalError, cause)),
+            Err(WriteError::Unavailable(cause)) => {
+                self.notes.keep(IN_DOUBT.into(), self.store().is_shared());
+                return Err(unavailable(cause));
+            }
         };
         if storage.is_followed() {
             let object = (!is_removal).then(|| tree.unwrap_or_else(|| item.to_value()));

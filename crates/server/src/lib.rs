@@ -24,6 +24,7 @@ mod resources;
 mod respond;
 mod routes;
 mod shutdown;
+mod snapshot;
 mod telemetry;
 mod throttle;
 mod unstoppable;
@@ -83,6 +84,8 @@ pub struct Operations {
     pub disabled_metrics: Vec<String>,
     /// Its size is reported as the store's.
     pub data_folder: Option<PathBuf>,
+    /// Encrypts in a snapshot what is encrypted at rest.
+    pub sealer: Option<Arc<dyn wherry_store::Sealer>>,
 }
 
 pub struct Server {

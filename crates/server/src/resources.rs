@@ -130,6 +130,7 @@ fn endpoint<'a>(resource: &'a Resource, info: &RequestInfo<'_>) -> Result<Option
 
 async fn write(exchange: &Exchange<'_>, call: Call<'_>, body: Incoming) -> Result<Outcome, Status> {
     let Exchange { head, info, query, .. } = *exchange;
+    call.catch_up().await?;
     let options = |kind, patch| WriteOptions::parse(kind, query, negotiate::header(head, USER_AGENT), patch);
     if info.verb == "patch" {
         let patch_type = negotiate::patch_type(head, call.kind())?;
@@ -149,6 +150,7 @@ async fn write(exchange: &Exchange<'_>, call: Call<'_>, body: Incoming) -> Resul
 }
 
 async fn delete(exchange: &Exchange<'_>, call: Call<'_>, encoder: Encoder, body: Incoming) -> Result<Response, Status> {
+    call.catch_up().await?;
     let options = match body::read(exchange, body).await? {
         body if body.is_empty() => DeleteOptions::from_query(exchange.query)?,
         body => {

@@ -27,13 +27,27 @@ impl Clock {
     pub fn revision(&self) -> Revision {
         self.revision.load(Acquire)
     }
+
+    pub fn reach(&self, revision: Revision) {
+        self.revision.fetch_max(revision, Release);
+        self.advanced.notify_waiters();
+    }
+
+    pub async fn wait_for(&self, revision: Revision) {
+        while self.revision() < revision {
+            let advanced = self.advanced.notified();
+            if self.revision() < revision {
+                advanced.await;
+            }
+        }
+    }
 }
 
 /// All collections of a store, by name.
 pub(crate) struct Collections {
     pub clock: Arc<Clock>,
     /// History starts here.
-    opened_at: Revision,
+    opened_at: AtomicU64,
     by_name: RwLock<HashMap<Str, Collection>>,
 }
 
@@ -44,14 +58,14 @@ impl Collections {
             let collection = Collection::new(name.clone(), objects, revision, &clock);
             (name, collection)
         });
-        Collections { by_name: RwLock::new(by_name.collect()), opened_at: revision, clock }
+        Collections { by_name: RwLock::new(by_name.collect()), opened_at: revision.into(), clock }
     }
 
     pub fn get(&self, name: &str) -> Collection {
         if let Some(collection) = self.by_name.read().get(name) {
             return collection.clone();
         }
-        let empty = || Collection::new(name.into(), Objects::new(), self.opened_at, &self.clock);
+        let empty = || Collection::new(name.into(), Objects::new(), self.opened_at.load(Acquire), &self.clock);
         self.by_name.write().entry(name.into()).or_insert_with(empty).clone()
     }
 
@@ -63,8 +77,25 @@ impl Collections {
         self.clock.closed.store(true, Release);
         let mut wakers = Vec::new();
         for collection in self.all() {
-            collection.0.state.write().subscribers.close(self.clock.revision(), &mut wakers);
+            collection.0.state.write().subscribers.end(WatchEnd::Closed, self.clock.revision(), &mut wakers);
         }
+        wakers.into_iter().for_each(Waker::wake);
+    }
+
+    /// Replaces every object and forgets all history. Watchers are told that they have missed changes.
+    pub fn start_over(&self, mut contents: HashMap<Str, Objects>, revision: Revision) {
+        self.opened_at.store(revision, Release);
+        contents.keys().for_each(|name| drop(self.get(name)));
+        let (all, mut wakers) = (self.all(), Vec::new());
+        let mut states = Vec::from_iter(all.iter().map(|collection| collection.0.state.write()));
+        for (collection, state) in all.iter().zip(&mut states) {
+            state.objects = contents.remove(collection.name()).unwrap_or_default();
+            state.history = History::starting_at(revision);
+            state.subscribers.end(WatchEnd::TooSlow, self.clock.revision(), &mut wakers);
+            collection.0.last_change.store(revision, Release);
+        }
+        self.clock.reach(revision);
+        drop(states);
         wakers.into_iter().for_each(Waker::wake);
     }
 }
@@ -130,7 +161,8 @@ impl Collection {
         let mut backlog = Inbox::default();
         let mut state = self.0.state.write();
         let missed = state.history.after(after)?.filter(|change| subscriber.is_concerned_by(change));
-        missed.for_each(|change| backlog.push(change));
+        let perhaps_missed = state.history.companions(after).filter(|change| subscriber.may_want(change));
+        perhaps_missed.chain(missed).for_each(|change| backlog.push(change));
         subscriber.inbox = backlog.into();
         Ok(self.subscribe(&mut state, subscriber))
     }
@@ -159,7 +191,10 @@ impl Collection {
 
     /// Makes a durable change visible. `slack` is how many bytes a watcher may lag behind history.
     pub(crate) fn publish(&self, change: &Arc<Change>, slack: usize, wakers: &mut Vec<Waker>) {
-        let mut state = self.0.state.write();
+        self.apply(&mut self.0.state.write(), change, slack, wakers);
+    }
+
+    fn apply(&self, state: &mut State, change: &Arc<Change>, slack: usize, wakers: &mut Vec<Waker>) {
         match change.outcome() {
             Some(object) => state.objects.insert(object.key().clone(), object.clone()),
             None => state.objects.remove(change.object.key()),
@@ -191,6 +226,17 @@ impl Collection {
 
     fn snapshot_of(&self, state: &State) -> Snapshot {
         Snapshot { objects: state.objects.clone(), revision: self.0.clock.revision() }
+    }
+}
+
+/// Publishes changes that share a revision, so that no reader has that revision and lacks one of them.
+pub(crate) fn publish_together(changes: &[(Collection, Arc<Change>)], slack: usize, wakers: &mut Vec<Waker>) {
+    let mut locked = HashMap::default();
+    for (collection, _) in changes {
+        locked.entry(collection.name()).or_insert_with(|| collection.0.state.write());
+    }
+    for (collection, change) in changes {
+        locked.entry(collection.name()).and_modify(|state| collection.apply(state, change, slack, wakers));
     }
 }
 

@@ -22,6 +22,8 @@ pub(crate) type Reply = oneshot::Sender<Outcome>;
 /// Writes that happen together or not at all.
 pub(crate) struct Transaction {
     pub writes: Vec<Write>,
+    /// Their revisions lie above this.
+    pub floor: Revision,
     pub reply: Reply,
 }
 
@@ -39,7 +41,8 @@ impl Committer {
     /// Leaves every transaction's outcome in `wakeups`. If the backend fails, so do they all.
     pub fn commit(&mut self, transactions: Vec<Transaction>, wakeups: &mut Wakeups) -> Result<(), CommitError> {
         let mut group = Group::after(self.collections.clock.revision());
-        for Transaction { writes, reply } in transactions {
+        for Transaction { writes, floor, reply } in transactions {
+            group.base = group.base.max(floor);
             wakeups.writers.push((reply, group.add(writes, &self.encodings)));
         }
         if group.changes.is_empty() {
@@ -58,9 +61,8 @@ impl Committer {
 
     fn publish(&mut self, changes: Vec<(Collection, Arc<Change>)>, wakeups: &mut Wakeups) {
         let now = Instant::now();
-        let watcher_slack = self.limits.history_bytes / 8;
         for (collection, change) in changes {
-            collection.publish(&change, watcher_slack, &mut wakeups.watchers);
+            collection.publish(&change, self.limits.watcher_slack(), &mut wakeups.watchers);
             self.schedule.replace(&collection, change.previous.as_deref(), change.outcome());
             self.retention.add(collection, &change, now);
         }

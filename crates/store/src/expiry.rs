@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use parking_lot::{Condvar, Mutex};
 
 use crate::writer::Writer;
-use crate::{Collection, Expect, Object, Revision, Write, WriteError};
+use crate::{Collection, Object, Revision, Write, WriteError};
 
 const LARGEST_ROUND: usize = 512;
 const RETRY_DELAY: Duration = Duration::from_secs(1);
@@ -59,7 +59,10 @@ impl Schedule {
         while let Some(due) = self.wait_until_due() {
             let Some(writer) = self.writer.get().and_then(Weak::upgrade) else { return };
             // A transaction each, so that one object's renewal spares only itself.
-            let answers: Vec<_> = due.into_iter().map(|entry| writer.submit(vec![deletion(entry)])).collect();
+            let answers: Vec<_> = due
+                .iter()
+                .map(|(collection, object)| writer.submit(vec![Write::removing(collection, object)], 0))
+                .collect();
             let outcomes = answers.into_iter().map(|answer| answer.ok()?.blocking_recv().ok());
             let failures = outcomes.filter(|outcome| matches!(outcome, None | Some(Err(WriteError::Unavailable(_)))));
             if failures.count() > 0 {
@@ -83,9 +86,4 @@ impl Schedule {
         }
         None
     }
-}
-
-fn deletion((collection, object): (Collection, Arc<Object>)) -> Write {
-    let expect = Expect::Revision(object.revision());
-    Write { collection, key: object.key().clone(), expect, draft: object.to_draft(), delete: true }
 }

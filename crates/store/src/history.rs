@@ -14,7 +14,7 @@ pub enum HistoryError {
     TooNew,
 }
 
-/// What one revision did.
+/// What one revision did to one object.
 pub(crate) struct Change {
     /// The new state, or the last one if `deleted`.
     pub object: Arc<Object>,
@@ -58,11 +58,12 @@ impl Change {
 pub(crate) struct History {
     changes: VecDeque<Arc<Change>>,
     oldest: Revision,
+    last_forgotten: Revision,
 }
 
 impl History {
     pub fn starting_at(oldest: Revision) -> History {
-        History { changes: VecDeque::new(), oldest }
+        History { changes: VecDeque::new(), oldest, last_forgotten: 0 }
     }
 
     pub fn oldest(&self) -> Revision {
@@ -75,8 +76,17 @@ impl History {
 
     pub fn forget_oldest(&mut self) -> Option<Arc<Change>> {
         let change = self.changes.pop_front()?;
-        self.oldest = change.revision();
+        // Nobody can resume at a revision whose later changes are gone: see `companions`.
+        let is_companion = std::mem::replace(&mut self.last_forgotten, change.revision()) == change.revision();
+        self.oldest = self.oldest.max(change.revision() + Revision::from(is_companion));
         Some(change)
+    }
+
+    /// On a shared store, a transaction's changes have one revision. Whoever resumes at it has seen the first of them,
+    /// and perhaps no more. These are the others.
+    pub fn companions(&self, revision: Revision) -> impl Iterator<Item = &Arc<Change>> {
+        let from = self.changes.range(self.changes.partition_point(|change| change.revision() < revision)..);
+        from.take_while(move |change| change.revision() == revision).skip(usize::from(self.last_forgotten != revision))
     }
 
     pub fn after(&self, revision: Revision) -> Result<impl Iterator<Item = &Arc<Change>>, HistoryError> {

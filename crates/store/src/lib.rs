@@ -3,7 +3,8 @@
 //! Invariant: nothing is visible or acknowledged before it is durable, and no revision is used twice
 //! (`tests/it/power_loss.rs`).
 //! Invariant: a watch from revision R yields every matching change after R, once and in order, or it
-//! ends. It never skips, and a writer never waits for it (`tests/it/model.rs`).
+//! ends. It never skips, and a writer never waits for it (`tests/it/model.rs`). On a shared store, one that resumes
+//! at the revision of a transaction gets that transaction's later changes again.
 //! Invariant: reads never wait for the disk.
 
 mod attributes;
@@ -18,6 +19,7 @@ mod key;
 mod limits;
 mod mirror;
 mod object;
+mod replica;
 mod sealing;
 mod snapshot;
 mod store;
@@ -28,7 +30,7 @@ mod write;
 mod writer;
 
 pub use attributes::Attributes;
-pub use backend::OpenError;
+pub use backend::{Archive, ArchiveError, Archiving, Contents, OpenError};
 pub use collection::Collection;
 pub use filter::{FieldFallback, Filter};
 pub use history::HistoryError;
@@ -36,6 +38,7 @@ pub use key::Key;
 pub use limits::Limits;
 pub use mirror::{Index, Mirror};
 pub use object::{Draft, Object};
+pub use replica::{Feed, Keeper, Reload, Reply, Update, Verdict};
 pub use sealing::{SEALED_PREFIX, Sealer};
 pub use snapshot::Snapshot;
 pub use store::Store;

@@ -17,6 +17,13 @@ pub struct Limits {
     pub database_bytes: Option<u64>,
 }
 
+impl Limits {
+    /// How many bytes a watcher may lag behind history.
+    pub(crate) fn watcher_slack(&self) -> usize {
+        self.history_bytes / 8
+    }
+}
+
 impl Default for Limits {
     fn default() -> Limits {
         Limits {

@@ -35,6 +35,18 @@ impl Record {
         let json = [before, itoa::Buffer::new().format(revision).as_bytes(), after].concat().into();
         Record { key, revision, json, revision_at: before.len(), attributes: draft.attributes, expires: draft.expires }
     }
+
+    pub fn to_draft(&self) -> Draft {
+        let (before, after) = self.around_revision();
+        let (json, attributes) = ([before, after].concat(), self.attributes.clone());
+        Draft { json, revision_at: before.len(), attributes, expires: self.expires }
+    }
+
+    fn around_revision(&self) -> (&[u8], &[u8]) {
+        let digits = self.revision.checked_ilog10().unwrap_or(0) as usize + 1;
+        let after = self.json.get(self.revision_at.saturating_add(digits)..);
+        (self.json.get(..self.revision_at).unwrap_or_default(), after.unwrap_or_default())
+    }
 }
 
 /// One version of an object. It never changes.
@@ -81,17 +93,11 @@ impl Object {
 
     /// Whether writing `draft` would change nothing but the revision.
     pub fn equals_draft(&self, draft: &Draft) -> bool {
-        draft.json.split_at_checked(draft.revision_at) == Some(self.around_revision())
+        draft.json.split_at_checked(draft.revision_at) == Some(self.record.around_revision())
     }
 
     pub fn to_draft(&self) -> Draft {
-        let (before, after) = self.around_revision();
-        Draft {
-            json: [before, after].concat(),
-            revision_at: before.len(),
-            attributes: self.attributes().clone(),
-            expires: self.expires(),
-        }
+        self.record.to_draft()
     }
 
     /// Builds a fresh tree. It is null if the draft was not JSON.
@@ -134,12 +140,6 @@ impl Object {
     /// Roughly the memory that this version holds on to.
     pub(crate) fn weight(&self) -> usize {
         size_of::<Object>() + self.json().len() + self.attributes().packed().len()
-    }
-
-    fn around_revision(&self) -> (&[u8], &[u8]) {
-        let (json, start) = (self.json(), self.record.revision_at);
-        let digits = self.revision().checked_ilog10().unwrap_or(0) as usize + 1;
-        (json.get(..start).unwrap_or_default(), json.get(start + digits..).unwrap_or_default())
     }
 }
 

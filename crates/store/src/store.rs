@@ -1,7 +1,8 @@
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use tokio::task::JoinSet;
 use wherry_object::Str;
 
 use crate::backend::{Backend, Memory, Sqlite};
@@ -10,9 +11,13 @@ use crate::commit::Committer;
 use crate::encodings::Encodings;
 use crate::expiry::Schedule;
 use crate::history::Retention;
+use crate::replica::Replica;
 use crate::snapshot::Objects;
 use crate::writer::Writer;
-use crate::{Collection, Limits, Object, OpenError, Revision, Sealer, Write, WriteError};
+use crate::{Collection, Key, Limits, Object, OpenError, Revision, Sealer, Write, WriteError};
+
+/// How many of the writes of [`Store::write_each`] a shared store has under way.
+const AT_ONCE: usize = 64;
 
 /// Cheap to clone. Closes when the last clone is dropped.
 #[derive(Clone)]
@@ -20,8 +25,14 @@ pub struct Store(Arc<Parts>);
 
 struct Parts {
     collections: Arc<Collections>,
-    schedule: Arc<Schedule>,
-    writer: Arc<Writer>,
+    source: Source,
+    elsewhere: OnceLock<HashMap<Str, Store>>,
+}
+
+/// Who gives out the revisions.
+enum Source {
+    Embedded { writer: Arc<Writer>, schedule: Arc<Schedule> },
+    Shared(Replica),
 }
 
 impl Store {
@@ -74,17 +85,56 @@ impl Store {
             let loaded = collection.snapshot();
             loaded.range(None, None).for_each(|object| schedule.replace(&collection, None, Some(object)));
         }
-        Store(Arc::new(Parts { collections, schedule, writer }))
+        Store(Arc::new(Parts {
+            collections,
+            source: Source::Embedded { writer, schedule },
+            elsewhere: OnceLock::new(),
+        }))
+    }
+
+    pub(crate) fn replicating(collections: Arc<Collections>, replica: Replica) -> Store {
+        Store(Arc::new(Parts { collections, source: Source::Shared(replica), elsewhere: OnceLock::new() }))
+    }
+
+    /// Leaves the collections of these names to other stores, which have revisions of their own. Only the first call counts.
+    pub fn delegate(&self, collections: impl IntoIterator<Item = (Str, Store)>) {
+        self.0.elsewhere.get_or_init(|| collections.into_iter().collect());
+    }
+
+    /// The store whose revisions the collection has.
+    pub fn holding(&self, collection: &Collection) -> &Store {
+        self.delegate_for(collection.name()).unwrap_or(self)
+    }
+
+    fn delegate_for(&self, collection: &str) -> Option<&Store> {
+        self.0.elsewhere.get()?.get(collection)
+    }
+
+    fn delegates(&self) -> impl Iterator<Item = (&Str, &Store)> {
+        self.0.elsewhere.get().into_iter().flatten()
+    }
+
+    fn replica(&self) -> Option<&Replica> {
+        match &self.0.source {
+            Source::Shared(replica) => Some(replica),
+            Source::Embedded { .. } => None,
+        }
+    }
+
+    /// Whether other servers may write to it too.
+    pub fn is_shared(&self) -> bool {
+        self.replica().is_some()
     }
 
     /// The collection of this name, such as `pods` or `deployments.apps`. It starts out empty.
     pub fn collection(&self, name: &str) -> Collection {
-        self.0.collections.get(name)
+        self.delegate_for(name).unwrap_or(self).0.collections.get(name)
     }
 
     /// Every collection that holds objects or has been asked for.
     pub fn collections(&self) -> Vec<Collection> {
-        self.0.collections.all()
+        let own = self.0.collections.all().into_iter().filter(|it| self.delegate_for(it.name()).is_none());
+        own.chain(self.delegates().map(|(name, store)| store.collection(name))).collect()
     }
 
     pub fn revision(&self) -> Revision {
@@ -93,15 +143,29 @@ impl Store {
 
     /// Returns once every write that has been answered anywhere is visible here. With an embedded
     /// backend that always holds: there is no other server, and a write is published before its answer.
-    pub async fn catch_up(&self) {}
+    pub async fn catch_up(&self) -> Result<(), String> {
+        match self.replica() {
+            Some(replica) => Box::pin(replica.catch_up()).await,
+            None => Ok(()),
+        }
+    }
 
     /// Returns once `revision` is visible, which may be never.
     pub async fn wait_for(&self, revision: Revision) {
-        while self.revision() < revision {
-            let advanced = self.0.collections.clock.advanced.notified();
-            if self.revision() < revision {
-                advanced.await;
-            }
+        self.0.collections.clock.wait_for(revision).await;
+    }
+
+    /// Fails, and names the record, if another server has stored something in the collection that cannot be read.
+    pub fn confirm_readable(&self, collection: &Collection) -> Result<(), String> {
+        self.replica().and_then(|replica| replica.keeper.unreadable(collection.name())).map_or(Ok(()), Err)
+    }
+
+    /// Whether an object should be written again although it is unchanged, which is how etcd's records move to a new
+    /// encryption key. An embedded store sees to that by itself.
+    pub async fn is_stale(&self, collection: &Collection, key: &Key) -> Result<bool, String> {
+        match self.replica() {
+            Some(replica) => replica.keeper.is_stale(collection.name(), key).await,
+            None => Ok(false),
         }
     }
 
@@ -110,25 +174,67 @@ impl Store {
         self.write_all(vec![write]).await?.pop().ok_or(WriteError::Missing)
     }
 
-    /// Commits all of the writes or none. Each gets a revision, and sees those before it.
-    pub async fn write_all(&self, writes: Vec<Write>) -> Result<Vec<Arc<Object>>, WriteError> {
-        let answer = self.0.writer.submit(writes)?.await;
-        answer.unwrap_or_else(|_| Err(WriteError::Unavailable(self.health().err().unwrap_or_default())))
+    /// Commits all of the writes or none. On an embedded store each gets a revision, and sees those before it. On a
+    /// shared one they have one revision, and a key can have only one of them. What is delegated commits apart.
+    pub async fn write_all(&self, mut writes: Vec<Write>) -> Result<Vec<Arc<Object>>, WriteError> {
+        let mut written = Vec::new();
+        loop {
+            let store = writes.first().map_or(self, |first| self.holding(&first.collection));
+            let together = writes.iter().take_while(|it| Arc::ptr_eq(&self.holding(&it.collection).0, &store.0));
+            let others = writes.split_off(together.count());
+            written.extend(store.write_all_above(0, std::mem::replace(&mut writes, others)).await?);
+            if writes.is_empty() {
+                return Ok(written);
+            }
+        }
     }
 
-    /// Why the store takes no more writes. A full disk is no such reason, since it can pass.
+    /// For any number of writes that do not depend on each other. After an error, some of them may have been made.
+    pub async fn write_each(&self, writes: Vec<Write>) -> Result<(), WriteError> {
+        if !self.is_shared() {
+            return self.write_all(writes).await.map(drop);
+        }
+        let (mut writes, mut under_way, mut outcome) = (writes.into_iter(), JoinSet::new(), Ok(()));
+        loop {
+            while under_way.len() < AT_ONCE
+                && !matches!(outcome, Err(WriteError::Unavailable(_)))
+                && let Some(write) = writes.next()
+            {
+                let store = self.clone();
+                under_way.spawn(async move { store.write(write).await.map(drop) });
+            }
+            let Some(done) = under_way.join_next().await else { return outcome };
+            outcome = outcome.and(done.unwrap_or_else(|error| Err(WriteError::Unavailable(error.to_string()))));
+        }
+    }
+
+    /// The `floor` of the revisions holds for an embedded store.
+    pub(crate) async fn write_all_above(
+        &self,
+        floor: Revision,
+        writes: Vec<Write>,
+    ) -> Result<Vec<Arc<Object>>, WriteError> {
+        let answer = match &self.0.source {
+            Source::Embedded { writer, .. } => writer.submit(writes, floor)?.await.ok(),
+            Source::Shared(replica) => tokio::spawn(replica.clone().write_all(writes)).await.ok(),
+        };
+        answer.unwrap_or_else(|| Err(WriteError::Unavailable(self.health().err().unwrap_or_default())))
+    }
+
+    /// Why the store takes no writes. A full disk is no such reason, since it can pass.
     pub fn health(&self) -> Result<(), String> {
-        self.0.writer.health()
+        match &self.0.source {
+            Source::Embedded { writer, .. } => writer.health(),
+            Source::Shared(replica) => {
+                replica.keeper.health().and_then(|()| self.delegates().try_for_each(|(_, it)| it.health()))
+            }
+        }
     }
 
-    /// Ends all watches, present and future, while writes go on. The first step of a shutdown.
-    pub fn end_watches(&self) {
-        self.0.collections.end_watches();
-    }
-
-    /// Blocks until the submitted writes are durable, then ends all watches and unlocks the folder.
+    /// Ends all watches. An embedded store first blocks until the submitted writes are durable, and unlocks its folder.
     pub fn close(&self) {
         self.0.close();
+        self.delegates().for_each(|(_, store)| store.close());
     }
 }
 
@@ -145,8 +251,13 @@ fn committer(backend: impl Backend, collections: Collections, encodings: Arc<Enc
 
 impl Parts {
     fn close(&self) {
-        self.schedule.close();
-        self.writer.close();
+        match &self.source {
+            Source::Embedded { writer, schedule } => {
+                schedule.close();
+                writer.close();
+            }
+            Source::Shared(replica) => replica.keeper.close(),
+        }
         self.collections.end_watches();
     }
 }

@@ -52,7 +52,11 @@ pub(crate) struct Patience {
 
 impl Subscriber {
     pub fn is_concerned_by(&self, change: &Change) -> bool {
-        change.revision() > self.after && change.states().any(|object| self.filter.may_match(object))
+        change.revision() > self.after && self.may_want(change)
+    }
+
+    pub fn may_want(&self, change: &Change) -> bool {
+        change.states().any(|object| self.filter.may_match(object))
     }
 
     fn offer(&self, change: &Arc<Change>, patience: Patience, wakers: &mut Vec<Waker>) {
@@ -116,11 +120,11 @@ impl Subscribers {
         }
     }
 
-    pub fn close(&mut self, revision: Revision, wakers: &mut Vec<Waker>) {
+    pub fn end(&mut self, end: WatchEnd, revision: Revision, wakers: &mut Vec<Waker>) {
         let Subscribers { unanchored, by_field } = std::mem::take(self);
         for subscriber in by_field.into_values().flat_map(HashMap::into_values).flatten().chain(unanchored) {
             let mut inbox = subscriber.inbox.lock();
-            inbox.end.get_or_insert((WatchEnd::Closed, revision));
+            inbox.end.get_or_insert((end, revision));
             wakers.extend(inbox.waker.take());
         }
     }

@@ -1,4 +1,4 @@
-use crate::{Collection, Draft, Key, Revision};
+use crate::{Collection, Draft, Key, Object, Revision};
 
 /// One conditional change.
 pub struct Write {
@@ -26,11 +26,22 @@ pub enum WriteError {
     Missing,
     #[error("the object has been modified")]
     Conflict,
+    /// On a shared store, the write may yet have taken effect.
     #[error("{0}")]
     Unavailable(String),
 }
 
 impl Write {
+    /// Stores the draft in place of `current`, or as a new object.
+    pub fn putting(collection: &Collection, key: Key, draft: Draft, current: Option<&Object>) -> Write {
+        let expect = current.map_or(Expect::Absent, |current| Expect::Revision(current.revision()));
+        Write { collection: collection.clone(), key, expect, draft, delete: false }
+    }
+
+    pub fn removing(collection: &Collection, current: &Object) -> Write {
+        Write { delete: true, ..Write::putting(collection, current.key().clone(), current.to_draft(), Some(current)) }
+    }
+
     pub(crate) fn check(&self, stored: Option<Revision>) -> Result<(), WriteError> {
         match (self.expect, stored) {
             (Expect::Absent, None) if !self.delete => Ok(()),

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use crate::backend::CommitError;
 use crate::commit::{Committer, Outcome, Transaction};
 use crate::wakeups::Wakeups;
-use crate::{Write, WriteError};
+use crate::{Revision, Write, WriteError};
 
 const CLOSED: &str = "the store is closed";
 
@@ -38,9 +38,9 @@ impl Writer {
     }
 
     /// The writes go ahead whether or not anybody waits for the answer.
-    pub fn submit(&self, writes: Vec<Write>) -> Result<oneshot::Receiver<Outcome>, WriteError> {
+    pub fn submit(&self, writes: Vec<Write>, floor: Revision) -> Result<oneshot::Receiver<Outcome>, WriteError> {
         let (reply, answer) = oneshot::channel();
-        let transaction = Transaction { writes, reply };
+        let transaction = Transaction { writes, floor, reply };
         let submitted = match self {
             Writer::Threaded { queue, .. } => queue.push(transaction),
             Writer::Inline(committer) => {

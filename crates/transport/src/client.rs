@@ -1,4 +1,4 @@
-//! Outgoing HTTP/1.1 over kept-alive connections.
+//! Outgoing HTTP over kept-alive connections.
 
 use std::error::Error;
 use std::sync::{Arc, OnceLock};
@@ -20,6 +20,8 @@ use crate::{ClientIdentity, crypto, pem};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const TCP_KEEPALIVE: Duration = Duration::from_secs(30);
+/// An HTTP/2 connection that is silent for this long is pinged, and dropped after as long again.
+const PING_PERIOD: Duration = Duration::from_secs(10);
 
 pub type ClientBody = UnsyncBoxBody<Bytes, Box<dyn Error + Send + Sync>>;
 type Pool = hyper_util::client::legacy::Client<HttpsConnector<HttpConnector>, ClientBody>;
@@ -57,16 +59,22 @@ pub struct ClientTls {
 pub struct Client {
     tls: ClientTls,
     connect_timeout: Duration,
+    speaks_http2: bool,
     pool: OnceLock<Result<Pool, String>>,
 }
 
 impl Client {
     pub fn new(tls: ClientTls) -> Client {
-        Client { tls, connect_timeout: CONNECT_TIMEOUT, pool: OnceLock::new() }
+        Client { tls, connect_timeout: CONNECT_TIMEOUT, speaks_http2: false, pool: OnceLock::new() }
     }
 
     pub fn with_connect_timeout(self, connect_timeout: Duration) -> Client {
         Client { connect_timeout, ..self }
+    }
+
+    /// In place of HTTP/1.1, and without asking the server.
+    pub fn with_http2(self) -> Client {
+        Client { speaks_http2: true, ..self }
     }
 
     /// Returns with the head of the answer. The caller bounds the wait.
@@ -102,25 +110,28 @@ impl Client {
         };
         let tls = ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
         let tls = tls.map_err(|error| error.to_string())?.dangerous().with_custom_certificate_verifier(verifier);
-        let tls = match self.tls.identity.clone() {
+        let mut tls = match self.tls.identity.clone() {
             Some(identity) => tls.with_client_cert_resolver(Arc::new(identity)),
             None => tls.with_no_client_auth(),
         };
-        let mut connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
-        if let Some(name) = self.tls.server_name.clone() {
-            let name = ServerName::try_from(name).map_err(|error| error.to_string())?;
-            connector = connector.with_server_name_resolver(FixedServerNameResolver::new(name));
-        }
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
         tcp.set_keepalive(Some(TCP_KEEPALIVE));
         tcp.set_connect_timeout(Some(self.connect_timeout));
         let mut pool = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
-        Ok(pool
-            .pool_timer(TokioTimer::new())
-            .http1_title_case_headers(true)
-            .build(connector.enable_http1().wrap_connector(tcp)))
+        pool.pool_timer(TokioTimer::new()).timer(TokioTimer::new());
+        if self.speaks_http2 {
+            tls.alpn_protocols = vec![b"h2".into()];
+            pool.http2_only(true).http2_keep_alive_interval(PING_PERIOD).http2_keep_alive_timeout(PING_PERIOD);
+            return Ok(pool.build((tcp, tls).into()));
+        }
+        let mut connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
+        if let Some(name) = self.tls.server_name.clone() {
+            let name = ServerName::try_from(name).map_err(|error| error.to_string())?;
+            connector = connector.with_server_name_resolver(FixedServerNameResolver::new(name));
+        }
+        Ok(pool.http1_title_case_headers(true).build(connector.enable_http1().wrap_connector(tcp)))
     }
 }
 

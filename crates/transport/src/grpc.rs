@@ -1,11 +1,13 @@
-//! Unary gRPC calls without TLS, over a Unix socket or TCP. Callers encode their own messages.
+//! gRPC's framing, and unary calls without TLS over a Unix socket or TCP. Callers encode their own messages.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use bytes::{BufMut, Bytes, BytesMut};
+use bytes::{Buf, Bytes, BytesMut};
 use http::header::{CONTENT_TYPE, TE};
-use http_body_util::{BodyExt, Full, Limited};
+use http::{HeaderMap, Request, Response};
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
 use hyper::client::conn::http2::{SendRequest, handshake};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -18,8 +20,85 @@ const MOST_ANSWER_BYTES: usize = 4 << 20;
 /// A flag for compression, and the length.
 const PREFIX_BYTES: usize = 5;
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
 type Sender = SendRequest<Full<Bytes>>;
+
+#[derive(Debug)]
+pub struct Failure {
+    /// gRPC's status, if the server gave one.
+    pub code: Option<u32>,
+    pub message: String,
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Failure {
+        Failure { code: None, message }
+    }
+}
+
+fn broken(error: impl std::error::Error + 'static) -> Failure {
+    root_cause(&error).into()
+}
+
+/// `origin` is a scheme and an authority, and `method` is `/package.Service/Method`.
+pub fn request(origin: &str, method: &str, message: &[u8]) -> Result<Request<Bytes>, Failure> {
+    let framed = [&[0][..], &u32::try_from(message.len()).map_err(broken)?.to_be_bytes(), message].concat();
+    let request = Request::post(format!("{origin}{method}")).header(CONTENT_TYPE, "application/grpc");
+    request.header(TE, "trailers").body(framed.into()).map_err(broken)
+}
+
+/// The messages of one response.
+pub struct Answers {
+    body: Incoming,
+    buffer: BytesMut,
+    /// The trailers. A call that fails at once has its status among the headers.
+    ending: HeaderMap,
+    limit: usize,
+}
+
+impl Answers {
+    pub fn new(response: Response<Incoming>, limit: usize) -> Answers {
+        let (head, body) = response.into_parts();
+        Answers { body, buffer: BytesMut::new(), ending: head.headers, limit }
+    }
+
+    /// `None` once the call has ended well. Loses nothing when cancelled.
+    pub async fn next(&mut self) -> Result<Option<Bytes>, Failure> {
+        loop {
+            if let Some(mut prefix) = self.buffer.get(..PREFIX_BYTES) {
+                let (is_compressed, length) = (prefix.get_u8() != 0, prefix.get_u32() as usize);
+                if is_compressed || length > self.limit {
+                    return Err(format!("the answer is compressed, or longer than {} bytes", self.limit).into());
+                }
+                if self.buffer.len() >= PREFIX_BYTES + length {
+                    return Ok(Some(self.buffer.split_to(PREFIX_BYTES + length).freeze().split_off(PREFIX_BYTES)));
+                }
+            }
+            let Some(frame) = self.body.frame().await else { return self.status().map(|()| None) };
+            match frame.map_err(broken)?.into_data() {
+                Ok(data) => self.buffer.extend_from_slice(&data),
+                Err(other) => self.ending = other.into_trailers().unwrap_or_default(),
+            }
+        }
+    }
+
+    pub async fn only(mut self) -> Result<Bytes, Failure> {
+        match (self.next().await?, self.next().await?) {
+            (Some(message), None) => Ok(message),
+            _ => Err("the answer is not one message".to_owned().into()),
+        }
+    }
+
+    fn status(&self) -> Result<(), Failure> {
+        let text = |name| self.ending.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        match text("grpc-status").parse().ok() {
+            Some(0) => Ok(()),
+            code => Err(Failure {
+                code,
+                message: format!("gRPC status {:?}: {}", text("grpc-status"), text("grpc-message")),
+            }),
+        }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Endpoint {
@@ -56,29 +135,13 @@ impl Channel {
     /// `method` is `/package.Service/Method`.
     pub async fn call(&self, method: &str, message: &[u8], timeout: Duration) -> Result<Bytes, String> {
         let outcome = tokio::time::timeout(timeout, self.exchange(method, message)).await;
-        outcome.map_err(|_| "context deadline exceeded")?.map_err(|error| root_cause(&*error))
+        outcome.map_err(|_| "context deadline exceeded")?.map_err(|failure| failure.message)
     }
 
     async fn exchange(&self, method: &str, message: &[u8]) -> Result<Bytes, Failure> {
-        let mut frame = BytesMut::with_capacity(PREFIX_BYTES + message.len());
-        frame.put_u8(0);
-        frame.put_u32(message.len().try_into()?);
-        frame.put_slice(message);
-        let request = http::Request::post(format!("http://localhost{method}"));
-        let request =
-            request.header(CONTENT_TYPE, "application/grpc").header(TE, "trailers").body(frame.freeze().into())?;
-        let (head, body) = self.sender().await?.send_request(request).await?.into_parts();
-        let body = Limited::new(body, MOST_ANSWER_BYTES).collect().await?;
-        // A call that fails at once has its status among the headers.
-        let ending = body.trailers().unwrap_or(&head.headers);
-        let text = |name| ending.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        if text("grpc-status") != "0" {
-            return Err(format!("gRPC status {:?}: {}", text("grpc-status"), text("grpc-message")).into());
-        }
-        match body.to_bytes() {
-            framed if framed.len() >= PREFIX_BYTES && framed[0] == 0 => Ok(framed.slice(PREFIX_BYTES..)),
-            _ => Err("the answer is empty or compressed".into()),
-        }
+        let request = request("http://localhost", method, message)?.map(Full::new);
+        let response = self.sender().await?.send_request(request).await.map_err(broken)?;
+        Answers::new(response, MOST_ANSWER_BYTES).only().await
     }
 
     async fn sender(&self) -> Result<Sender, Failure> {
@@ -87,15 +150,15 @@ impl Channel {
             return Ok(sender.clone());
         }
         let sender = match &self.endpoint {
-            Endpoint::Unix(path) => speak_http2(UnixStream::connect(path).await?).await?,
-            Endpoint::Tcp(address) => speak_http2(TcpStream::connect(address).await?).await?,
+            Endpoint::Unix(path) => speak_http2(UnixStream::connect(path).await.map_err(broken)?).await?,
+            Endpoint::Tcp(address) => speak_http2(TcpStream::connect(address).await.map_err(broken)?).await?,
         };
         Ok(known.insert(sender).clone())
     }
 }
 
-async fn speak_http2(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> hyper::Result<Sender> {
-    let (sender, connection) = handshake(TokioExecutor::new(), TokioIo::new(stream)).await?;
+async fn speak_http2(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Result<Sender, Failure> {
+    let (sender, connection) = handshake(TokioExecutor::new(), TokioIo::new(stream)).await.map_err(broken)?;
     tokio::spawn(connection);
     Ok(sender)
 }

@@ -7,11 +7,12 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
-use http::{Request, StatusCode, Uri};
+use http::{Method, Request, Response, StatusCode, Uri};
+use hyper::body::Incoming;
 use wherry_config::{FileError, Problem};
 use wherry_object::Value;
 
-use crate::{Client, ClientIdentity, ClientTls, Identity, Trust, pem};
+use crate::{Client, ClientIdentity, ClientTls, Identity, Trust, pem, whole_body};
 
 const MOST_ANSWER_BYTES: usize = 1 << 20;
 const ATTEMPTS: u32 = 5;
@@ -38,7 +39,8 @@ impl Remote {
         remote.map_err(|problem| FileError { path: path.into(), problem })
     }
 
-    fn new(config: &Value, folder: &Path) -> Result<Remote, Problem> {
+    /// The server of a kubeconfig's current context. Paths in it are relative to `folder`.
+    pub fn new(config: &Value, folder: &Path) -> Result<Remote, Problem> {
         let entry = |kind: &str, name: &Value| {
             let found = config[&*format!("{kind}s")].items().iter().find(|it| it["name"].text() == name.text());
             found.map_or(Value::null(), |entry| &entry[kind])
@@ -93,6 +95,20 @@ impl Remote {
             [path, ..] => Credential::TokenFile(folder.join(path)),
         };
         Ok(Remote { url, client: Client::new(tls), credential })
+    }
+
+    pub fn url(&self) -> &Uri {
+        &self.url
+    }
+
+    /// One request for a path of an API server. The caller bounds the wait.
+    pub async fn send(&self, method: Method, path: &str, json: Bytes) -> Result<Response<Incoming>, String> {
+        let (mut request, url) = (self.request(json)?, self.url.to_string());
+        *request.uri_mut() =
+            format!("{}{path}", url.trim_end_matches('/')).parse().map_err(|_| format!("{path:?} is no path"))?;
+        *request.method_mut() = method;
+        request.headers_mut().insert(USER_AGENT, http::HeaderValue::from_static("wherry"));
+        self.client.send(request.map(whole_body)).await
     }
 
     /// Posts JSON. While the server says that it is busy or broken, this tries again within the `timeout`.

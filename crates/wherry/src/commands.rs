@@ -10,7 +10,7 @@ use clap::{Arg, Command, value_parser};
 
 use crate::flags::{self, Invocation, Request};
 use crate::process::{self, print};
-use crate::{envtest, serve};
+use crate::{envtest, serve, snapshot};
 
 const VERSION: &str = concat!("v", env!("CARGO_PKG_VERSION"));
 
@@ -24,6 +24,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     match command().get_matches_from(&arguments).subcommand() {
         Some(("envtest", matches)) => envtest::prepare(matches.get_one("dir").cloned())?,
         Some(("policy", matches)) => return wherry_policy_cli::run(matches).map(ExitCode::from),
+        Some(("snapshot", matches)) => snapshot::run(matches)?,
         // The server's flags have Go's forms, which its own table parses.
         _ => run_server(Invocation::Serve, rest.get(1..).unwrap_or_default())?,
     }
@@ -50,6 +51,7 @@ fn command() -> Command {
                 .arg(folder.help("The folder to prepare [default: one in the user's cache]")),
         )
         .subcommand(wherry_policy_cli::command())
+        .subcommand(snapshot::command())
 }
 
 fn run_server(invocation: Invocation, arguments: &[OsString]) -> Result<()> {

@@ -3,7 +3,7 @@
 mod cleanup;
 mod naming;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock, Weak};
 
 use async_trait::async_trait;
@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use wherry_auth::User;
 use wherry_object::{GroupResource, Reason, Status, Str, Value};
 use wherry_registry::{Call, Client, Hooks, Registry, Resource};
-use wherry_store::{Collection, Object, Store};
+use wherry_store::{Collection, Filter, Object, Store, WatchEnd};
 use wherry_views::View;
 use wherry_views::apiextensions_v1::CustomResourceDefinition as Crd;
 
@@ -71,6 +71,9 @@ impl Extensions {
     pub async fn start(&self, registry: &Arc<Registry>) {
         self.0.registry.get_or_init(|| Arc::downgrade(registry));
         self.0.builtin.get_or_init(|| registry.catalog.snapshot().iter().map(|it| it.id.clone()).collect());
+        if self.0.store.is_shared() {
+            tokio::spawn(self.clone().follow_other_servers(Arc::clone(registry)));
+        }
         let (mut known, mut unsettled) = (self.0.known.lock().await, Vec::new());
         // Those that are in use keep their names, so they come first.
         for stored in self.0.definitions.snapshot().range(None, None) {
@@ -81,6 +84,36 @@ impl Extensions {
             }
         }
         for name in unsettled {
+            self.bring_in_step(registry, &mut known, &name, None).await;
+        }
+    }
+
+    async fn follow_other_servers(self, registry: Arc<Registry>) {
+        loop {
+            let (stored, mut changes) = self.0.definitions.snapshot_and_watch(Filter::default());
+            let mut names = BTreeSet::from_iter(self.0.known.lock().await.keys().cloned());
+            names.extend(stored.range(None, None).map(|definition| definition.key().name.clone()));
+            drop(stored);
+            for name in names {
+                self.take_in(&registry, &name, None).await;
+            }
+            loop {
+                match changes.next().await {
+                    Ok(event) => self.take_in(&registry, &event.object.key().name, None).await,
+                    Err(WatchEnd::Closed) => return,
+                    Err(WatchEnd::TooSlow) => break,
+                }
+            }
+        }
+    }
+
+    /// Brings a changed definition in step, and then those that may have been waiting for its names.
+    async fn take_in(&self, registry: &Registry, changed: &str, parsed: Option<Value>) {
+        let (mut known, group) = (self.0.known.lock().await, resource_id(changed).group);
+        self.bring_in_step(registry, &mut known, changed, parsed).await;
+        let waiting =
+            known.iter().filter(|(name, other)| other.has_conflicts && other.group == group && *name != changed);
+        for name in Vec::from_iter(waiting.map(|(name, _)| name.clone())) {
             self.bring_in_step(registry, &mut known, &name, None).await;
         }
     }
@@ -177,15 +210,7 @@ impl Hooks for Extensions {
         if old.is_none() && self.is_builtin(changed.name()) {
             call.warn(format!("{} is built into this server, so this definition has no effect", changed.name()));
         }
-        let mut known = self.0.known.lock().await;
-        self.bring_in_step(call.registry, &mut known, changed.name(), definition.cloned()).await;
-        // Names may have become free.
-        let waiting = known.iter().filter(|(name, other)| {
-            other.has_conflicts && changed["spec"]["group"] == other.group.as_str() && *name != changed.name()
-        });
-        for name in Vec::from_iter(waiting.map(|(name, _)| name.clone())) {
-            self.bring_in_step(call.registry, &mut known, &name, None).await;
-        }
+        self.take_in(call.registry, changed.name(), definition.cloned()).await;
     }
 }
 

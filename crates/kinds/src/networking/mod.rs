@@ -13,7 +13,9 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
     vec![
         Resource::stored(store, "ingressclasses", ingress_class::IngressClasses),
         Resource::stored(store, "ingresses", ingress::Ingresses).namespaced().short_names(&["ing"]),
-        Resource::stored(store, "ipaddresses", ip_address::IpAddresses).short_names(&["ip"]).with_hooks(AddressKeeper),
+        Resource::stored(store, "ipaddresses", ip_address::IpAddresses)
+            .short_names(&["ip"])
+            .with_hooks(AddressKeeper::new(context)),
         Resource::stored(store, "networkpolicies", network_policy::NetworkPolicies)
             .namespaced()
             .short_names(&["netpol"]),

@@ -9,7 +9,7 @@ mod transitions;
 mod validation;
 
 pub(crate) use allocation::{AddressKeeper, repair_allocations};
-pub use builtin::seeds;
+pub use builtin::{keep_announcing, seeds};
 use wherry_registry::Kind;
 use wherry_views::core_v1::ServiceSpec;
 

@@ -11,7 +11,7 @@ use wherry_policy_cel::Sort;
 use wherry_policy_engine::{Outcome, RuleKind, RuleResult};
 use wherry_reconcile::{Controller, Leadership, Progress, Queue, Runner, Sources};
 use wherry_registry::{Client, Registry, Resource};
-use wherry_store::{Event, EventKind, Revision};
+use wherry_store::{Event, EventKind, Revision, Write};
 
 use super::native::{self, NativePolicy};
 use super::render::{self, Line};
@@ -229,7 +229,7 @@ impl Scanner {
         let earlier = reports.subjects.lock().get(place).and_then(|subject| subject.report.clone());
         let (current, mut writes) = (collection.get(namespace, object.uid()), Vec::new());
         if let Some((name, _)) = earlier.as_ref().filter(|(name, _)| wanted.is_none() || name != object.uid()) {
-            writes.extend(collection.get(namespace, name).map(|stale| records::removal(&collection, &stale)));
+            writes.extend(collection.get(namespace, name).map(|stale| Write::removing(&collection, &stale)));
         }
         if wanted.is_some() && (wanted != earlier || current.is_none()) {
             writes.push(records::put(&collection, render::report(object, &lines), current.as_ref()));

@@ -51,10 +51,10 @@ pub(crate) fn writes(engine: &Engine, tasks: &[Task]) -> Vec<Write> {
 /// For work that no commit carries.
 pub(crate) async fn enqueue(engine: &Engine, tasks: &[Task]) -> Result<(), Status> {
     while !tasks.is_empty() {
-        match engine.store.write_all(writes(engine, tasks)).await {
-            Ok(_) => break,
+        match engine.store.write_each(writes(engine, tasks)).await {
+            Ok(()) => break,
             Err(WriteError::Unavailable(cause)) => return Err(Status::internal(cause)),
-            Err(_) => engine.store.catch_up().await,
+            Err(_) => {}
         }
     }
     Ok(())
@@ -132,7 +132,7 @@ impl Worker {
         client.notes.keep(DEPTH.into(), task.depth + 1);
         metrics::RECONCILED.with([self.name()]).inc();
         let (write, progress) = match run::run(engine, client, &task).await {
-            Ok(()) => (records::removal(&requests, &stored), Progress::Done),
+            Ok(()) => (Write::removing(&requests, &stored), Progress::Done),
             Err(failure) => {
                 metrics::REQUEUED.with([self.name()]).inc();
                 let (cause, retries) = (failure.to_string(), record["status"]["retryCount"].as_int().unwrap_or(0));

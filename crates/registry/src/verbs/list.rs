@@ -132,10 +132,8 @@ impl Call<'_> {
     /// Waits until reads see `revision`, or without one, every write that was acknowledged before.
     pub(super) async fn reach(&self, revision: Option<Revision>) -> Result<(), Status> {
         let store = self.store();
-        let Some(revision) = revision else {
-            store.catch_up().await;
-            return Ok(());
-        };
+        let Some(revision) = revision else { return self.catch_up().await };
+        store.confirm_readable(&self.resource.storage()?.collection).map_err(Status::internal)?;
         if revision <= store.revision() || tokio::time::timeout(CATCH_UP_TIME, store.wait_for(revision)).await.is_ok() {
             return Ok(());
         }

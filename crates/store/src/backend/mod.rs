@@ -1,5 +1,6 @@
 //! Where changes are made durable. A backend is read once, at start, and only written after that.
 
+mod archive;
 mod folder;
 mod row;
 mod sqlite;
@@ -8,6 +9,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use archive::{Archive, ArchiveError, Archiving, Contents};
 pub(crate) use sqlite::Sqlite;
 
 use crate::Collection;

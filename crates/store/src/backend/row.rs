@@ -1,4 +1,4 @@
-//! One change as a row of the database.
+//! One change as a row of the database, or of an archive.
 
 use std::time::{Duration, SystemTime};
 
@@ -41,7 +41,11 @@ pub(super) struct Row<'a> {
 
 impl<'a> Row<'a> {
     pub fn of(collection: &'a str, change: &'a Change) -> Row<'a> {
-        let record = &change.object.record;
+        let row = Row::holding(collection, &change.object.record);
+        if change.deleted { Row { attributes: "", json: None, ..row } } else { row }
+    }
+
+    pub fn holding(collection: &'a str, record: &'a Record) -> Row<'a> {
         let since_epoch = |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         Row {
             revision: record.revision as i64,
@@ -50,8 +54,8 @@ impl<'a> Row<'a> {
             name: &record.key.name,
             expires_ms: record.expires.map(|time| since_epoch(time).as_millis() as i64),
             revision_at: record.revision_at as i64,
-            attributes: if change.deleted { "" } else { record.attributes.packed() },
-            json: (!change.deleted).then_some(&record.json),
+            attributes: record.attributes.packed(),
+            json: Some(&record.json),
         }
     }
 
@@ -79,21 +83,50 @@ impl<'a> Row<'a> {
         statement.execute(values).map(drop)
     }
 
-    /// Inserts the row, encrypted if its collection is. Labels are then encrypted with the object.
+    pub fn append_to(&self, out: &mut Vec<u8>) {
+        for number in [self.revision, self.expires_ms.unwrap_or(-1), self.revision_at] {
+            out.extend(number.to_le_bytes());
+        }
+        let texts = [self.collection, self.namespace, self.name, self.attributes].map(str::as_bytes);
+        for piece in texts.into_iter().chain([self.json.unwrap_or_default()]) {
+            out.extend((piece.len() as i64).to_le_bytes());
+            out.extend_from_slice(piece);
+        }
+    }
+
+    pub fn take_from(bytes: &mut &'a [u8]) -> Option<Row<'a>> {
+        let (revision, expires_ms, revision_at) = (take_number(bytes)?, take_number(bytes)?, take_number(bytes)?);
+        let mut piece = || take_number(bytes).and_then(|length| bytes.split_off(..usize::try_from(length).ok()?));
+        let mut text = || str::from_utf8(piece()?).ok();
+        let (collection, namespace, name, attributes) = (text()?, text()?, text()?, text()?);
+        let expires_ms = Some(expires_ms).filter(|ms| *ms >= 0);
+        Some(Row { revision, collection, namespace, name, expires_ms, revision_at, attributes, json: Some(piece()?) })
+    }
+
     pub fn insert_sealed(&self, statement: &mut Statement<'_>, sealer: Option<&dyn Sealer>) -> rusqlite::Result<()> {
+        let mut buffer = Vec::new();
+        let sealed = self.sealed(sealer, &mut buffer);
+        sealed.map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?.insert(statement)
+    }
+
+    /// The row, encrypted into `buffer` if its collection is. Labels are then encrypted with the object.
+    pub fn sealed(self, sealer: Option<&dyn Sealer>, buffer: &'a mut Vec<u8>) -> Result<Row<'a>, String> {
         let Some((sealer, json)) = sealer.filter(|it| it.covers(self.collection)).zip(self.json) else {
-            return self.insert(statement);
+            return Ok(self);
         };
         let plain = [self.attributes.as_bytes(), &[AFTER_ATTRIBUTES], json].concat();
-        let sealed = sealer.seal(self.collection, &self.key(), &plain);
-        let sealed = sealed.map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?;
-        Row { attributes: "", json: Some(&sealed), ..*self }.insert(statement)
+        *buffer = sealer.seal(self.collection, &self.key(), &plain)?;
+        Ok(Row { attributes: "", json: Some(buffer), ..self })
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        self.json.is_some_and(|stored| stored.starts_with(SEALED_PREFIX))
     }
 
     /// The row in the clear, which may borrow from `buffer`.
     pub fn opened(self, sealer: Option<&dyn Sealer>, buffer: &'a mut Vec<u8>) -> Result<Row<'a>, String> {
         let Some(stored) = self.json else { return Ok(self) };
-        match (sealer, stored.starts_with(SEALED_PREFIX)) {
+        match (sealer, self.is_sealed()) {
             (None, true) => Err("it is encrypted, and --encryption-provider-config is not given".into()),
             (Some(sealer), true) => {
                 *buffer = sealer.open(self.collection, &self.key(), stored)?;
@@ -146,4 +179,8 @@ impl<'a> Row<'a> {
         sum.update(self.json.unwrap_or(&[0xff]));
         sum.finalize().into()
     }
+}
+
+pub(super) fn take_number(bytes: &mut &[u8]) -> Option<i64> {
+    Some(i64::from_le_bytes(bytes.split_off(..size_of::<i64>())?.try_into().ok()?))
 }

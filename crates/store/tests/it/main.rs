@@ -1,5 +1,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod archive;
+mod backends;
 mod folder;
 mod model;
 #[cfg(target_os = "linux")]

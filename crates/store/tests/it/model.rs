@@ -7,6 +7,7 @@ use fastrand::Rng;
 use wherry_object::selector::{FieldSelector, LabelSelector};
 use wherry_store::*;
 
+use crate::backends::*;
 use crate::support::*;
 
 on_each_backend!(random_histories_match_the_model);

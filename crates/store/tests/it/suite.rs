@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use wherry_store::*;
 
+use crate::backends::*;
 use crate::support::*;
 
 on_each_backend!(
@@ -38,7 +39,10 @@ async fn a_transaction_is_all_or_nothing(open: Open) {
     assert_eq!(store.write_all(creates(["a", "b", "a"])).await.unwrap_err(), WriteError::Exists);
     assert_eq!((store.revision(), store.collection("pods").snapshot().len()), (1, 0));
     let objects = store.write_all(creates(["a", "b", "c"])).await.unwrap();
-    assert_eq!(objects.iter().map(|object| object.revision()).collect::<Vec<_>>(), [2, 3, 4]);
+    let revisions = Vec::from_iter(objects.iter().map(|object| object.revision()));
+    assert_eq!(revisions, if store.is_shared() { [2, 2, 2] } else { [2, 3, 4] });
+    let mut resumed = store.collection("pods").watch(Start::After(2), Filter::default()).unwrap();
+    assert_eq!(Vec::from_iter(drain(&mut resumed).iter().map(|event| event.object.key().name.to_string())), ["b", "c"]);
 }
 
 async fn a_retry_after_a_conflict_makes_progress(open: Open) {
@@ -108,8 +112,13 @@ async fn objects_expire_unless_renewed(open: Open) {
     let lasting = |millis| Draft { expires: Some(SystemTime::now() + Duration::from_millis(millis)), ..draft("") };
     let (_, mut watch) = store.collection("pods").snapshot_and_watch(Filter::default());
     let renewal = Write { expect: Expect::Revision(2), ..create(store, "renewed", lasting(3_600_000)) };
-    store.write_all(vec![create(store, "renewed", lasting(10)), renewal]).await.unwrap();
-    store.write(create(store, "brief", lasting(30))).await.unwrap();
+    if store.is_shared() {
+        store.write(create(store, "renewed", lasting(3000))).await.unwrap();
+        store.write(renewal).await.unwrap();
+    } else {
+        store.write_all(vec![create(store, "renewed", lasting(10)), renewal]).await.unwrap();
+    }
+    store.write(create(store, "brief", lasting(if store.is_shared() { 4000 } else { 30 }))).await.unwrap();
     store.wait_for(5).await;
     let last = drain(&mut watch).pop().unwrap();
     assert_eq!((last.kind, last.object.key().name.as_str()), (EventKind::Deleted, "brief"));

@@ -1,23 +1,7 @@
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use tempfile::TempDir;
 use wherry_store::*;
-
-/// A store that keeps its folder alive.
-pub struct Fixture {
-    pub store: Store,
-    _folder: Option<TempDir>,
-}
-
-pub fn in_memory(limits: Limits) -> Fixture {
-    Fixture { store: Store::in_memory_with(limits), _folder: None }
-}
-
-pub fn on_disk(limits: Limits) -> Fixture {
-    let folder = TempDir::new().unwrap();
-    Fixture { store: Store::open_with(folder.path(), limits).unwrap(), _folder: Some(folder) }
-}
 
 /// An object with the label `app` and the field `spec.nodeName`.
 pub fn placed(app: &str, node: &str, data: &str) -> Draft {
@@ -59,22 +43,3 @@ pub fn drain(watch: &mut Watch) -> Vec<Event> {
     while let Poll::Ready(Ok(())) = watch.poll_events(&mut Context::from_waker(Waker::noop()), &mut events, 3) {}
     events
 }
-
-/// Declares each test once per backend.
-macro_rules! on_each_backend {
-    ($($test:ident),* $(,)?) => {
-        $crate::support::on_each_backend!(@in in_memory: $($test)*);
-        $crate::support::on_each_backend!(@in on_disk: $($test)*);
-    };
-    (@in $backend:ident: $($test:ident)*) => {
-        mod $backend {
-            $(#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-            async fn $test() {
-                super::$test($crate::support::$backend).await;
-            })*
-        }
-    };
-}
-pub(crate) use on_each_backend;
-
-pub type Open = fn(Limits) -> Fixture;

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use bytes::Bytes;
 use clap::{Arg, Command};
 use http::header::HOST;
@@ -60,20 +60,16 @@ async fn answer_all(listener: TcpListener) -> Result<()> {
     }
 }
 
-/// Fails unless the stand-in is what listens at `url`. A real etcd must not be silently passed over.
-pub async fn confirm(url: &str) -> Result<()> {
+pub async fn listens_at(url: &str) -> bool {
     let probe = async {
         let address = loopback_address(url).context("it is not an http:// URL on loopback")?;
         let stream = TokioIo::new(TcpStream::connect(address).await?);
         let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await?;
         tokio::spawn(connection);
         let request = Request::get(HEALTH_PATH).header(HOST, address.to_string()).body(Empty::<Bytes>::new())?;
-        ensure!(sender.send_request(request).await?.headers().contains_key(MARK), "something else answers there");
-        Ok(())
+        anyhow::Ok(sender.send_request(request).await?.headers().contains_key(MARK))
     };
-    tokio::time::timeout(PROBE_TIMEOUT, probe).await.unwrap_or_else(|elapsed| Err(elapsed.into())).with_context(|| {
-        format!("--etcd-servers: storage in etcd is not supported yet, and {url:?} is not the stand-in from `wherry envtest`")
-    })
+    matches!(tokio::time::timeout(PROBE_TIMEOUT, probe).await, Ok(Ok(true)))
 }
 
 fn loopback_address(url: &str) -> Option<SocketAddr> {

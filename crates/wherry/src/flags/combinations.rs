@@ -10,6 +10,7 @@ pub(super) fn settle(options: &mut Options, warnings: &mut Vec<String>) -> Resul
     options.apis.check(warnings)?;
     check_pairs(options)?;
     settle_profile(options, warnings)?;
+    check_storage(options, warnings);
     settle_serving(options, warnings)?;
     settle_access(options, warnings)?;
     check_audit(options, warnings)?;
@@ -38,7 +39,17 @@ fn settle_profile(options: &mut Options, warnings: &mut Vec<String>) -> Result<(
     Ok(())
 }
 
-fn check_pairs(Options { serving, outgoing, access, .. }: &Options) -> Result<()> {
+fn check_storage(Options { storage, given, .. }: &Options, warnings: &mut Vec<String>) {
+    let is_of_etcd = |name: &&&str| {
+        name.starts_with("etcd-") || ["storage-media-type", "lease-reuse-duration-seconds"].contains(*name)
+    };
+    let idle = std::collections::BTreeSet::from_iter(
+        given.iter().filter(is_of_etcd).filter(|_| storage.etcd.servers.is_empty()),
+    );
+    warnings.extend(idle.into_iter().map(|name| format!("--{name} has no effect without --etcd-servers")));
+}
+
+fn check_pairs(Options { serving, outgoing, access, storage, .. }: &Options) -> Result<()> {
     let has_webhook_mode = access.modes.iter().any(|mode| mode == "Webhook");
     let pairs = [
         ("tls-cert-file", serving.cert_file.is_some(), "tls-private-key-file", serving.key_file.is_some()),
@@ -54,6 +65,7 @@ fn check_pairs(Options { serving, outgoing, access, .. }: &Options) -> Result<()
             "proxy-client-key-file",
             outgoing.proxy_key_file.is_some(),
         ),
+        ("etcd-certfile", storage.etcd.cert_file.is_some(), "etcd-keyfile", storage.etcd.key_file.is_some()),
         ("oidc-issuer-url", !access.oidc.issuer.is_empty(), "oidc-client-id", !access.oidc.client_id.is_empty()),
         (
             "authorization-mode=Webhook",

@@ -119,3 +119,11 @@ pub fn goaway_chance(text: &str) -> Parsed<f64> {
 pub fn is_json(text: &str) -> Parsed<bool> {
     if matches!(text, "text" | "json") { Ok(text == "json") } else { Err("it must be text or json".into()) }
 }
+
+pub fn is_protobuf(text: &str) -> Parsed<bool> {
+    match text {
+        wherry_schema::protobuf::MEDIA_TYPE => Ok(true),
+        "application/json" => Ok(false),
+        _ => Err("it must be application/vnd.kubernetes.protobuf or application/json".into()),
+    }
+}

@@ -5,12 +5,12 @@ mod apis;
 mod gates;
 mod observability;
 mod serving;
+mod storage;
 
 use std::collections::HashSet;
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
 pub use access::{Access, Oidc, ServiceAccounts};
 pub use apis::{ApiSetting, Apis};
@@ -18,8 +18,7 @@ pub use gates::{Features, GateSetting};
 use ipnet::IpNet;
 pub use observability::{Audit, Observability};
 pub use serving::{NamedCertificate, Outgoing, Serving};
-
-const DEFAULT_DATA_DIR: &str = ".wherry";
+pub use storage::{Etcd, Override, Storage};
 
 /// Which parts are wired together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,27 +48,6 @@ pub struct Options {
     pub policy: wherry_policy::Settings,
     pub features: Features,
     pub apis: Apis,
-}
-
-#[derive(Debug, Default)]
-pub struct Storage {
-    pub data_dir: Option<PathBuf>,
-    pub in_memory: bool,
-    pub etcd_servers: Vec<String>,
-    pub event_ttl: Duration,
-    pub encryption_file: Option<PathBuf>,
-    pub reloads_encryption: bool,
-}
-
-impl Storage {
-    /// Under envtest, objects are thrown away unless a folder is named.
-    pub fn is_durable(&self) -> bool {
-        !self.in_memory && (self.etcd_servers.is_empty() || self.data_dir.is_some())
-    }
-
-    pub fn folder(&self) -> &Path {
-        self.data_dir.as_deref().unwrap_or(Path::new(DEFAULT_DATA_DIR))
-    }
 }
 
 #[derive(Debug, Default)]

@@ -7,15 +7,17 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use wherry_auth::{Authenticator, Authorizer};
 use wherry_kinds::Settings;
-use wherry_reconcile::{Leadership, Runner};
-use wherry_registry::{Catalog, Registry};
+use wherry_reconcile::{Leadership, LeaseTerms, Runner};
+use wherry_registry::{Catalog, Registry, new_uid};
 use wherry_server::{Config, Operations, Server};
 use wherry_store::Store;
 
 use super::authentication;
 use super::credentials::ServiceAccountKeys;
 use super::presence::Presence;
-use crate::options::{EndpointReconciler, Options};
+use crate::options::{EndpointReconciler, Options, Profile};
+
+const LEASE_DURATION: Duration = Duration::from_secs(15);
 
 /// Everything that the API is built from.
 pub struct Parts {
@@ -68,7 +70,7 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
     presence.keep_up(&registry, &context.settings);
     operations.aggregator.start(&registry);
     extensions.start(&registry).await;
-    let runner = Runner { registry: Arc::clone(&registry), leadership: Leadership::sole() };
+    let runner = Runner { registry: Arc::clone(&registry), leadership: leadership(&registry, &options) };
     if let Some(openshift) = &openshift {
         openshift.start(&runner).await.context("cannot give the stored namespaces their ranges")?;
     }
@@ -82,6 +84,17 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
         request_timeout: options.serving.request_timeout,
         min_watch_timeout: Duration::from_secs(options.serving.min_watch_seconds.into()),
     }))
+}
+
+/// The `bare` profile takes no lease, unless it has been given controllers to run.
+fn leadership(registry: &Arc<Registry>, options: &Options) -> Leadership {
+    if !registry.store.is_shared() || options.profile == Profile::Bare && options.housekeeping.controllers.is_none() {
+        return Leadership::sole();
+    }
+    Leadership::elect(
+        registry,
+        LeaseTerms { name: "wherry-controllers", holder: new_uid().into(), duration: LEASE_DURATION },
+    )
 }
 
 fn settings(options: &Options, advertised: std::net::IpAddr, secure_port: u16) -> Settings {

@@ -7,6 +7,7 @@ mod authentication;
 mod authorization;
 mod certificates;
 mod credentials;
+mod etcd;
 mod files;
 mod housekeeping;
 mod kubeconfig;
@@ -14,14 +15,14 @@ mod openshift;
 mod operations;
 mod policy;
 mod presence;
-mod reload;
-mod storage;
+pub(crate) mod reload;
+pub(crate) mod storage;
 mod tls;
 
 use std::io;
 use std::net::SocketAddr;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 pub use api::{Parts, assemble};
 pub use credentials::ServiceAccountKeys;
 use credentials::{Credentials, Supplied};
@@ -47,8 +48,12 @@ pub fn run(options: Options) -> Result<()> {
     outcome?
 }
 
-async fn serve(options: Options) -> Result<()> {
-    let under_envtest = !options.storage.etcd_servers.is_empty();
+async fn serve(mut options: Options) -> Result<()> {
+    let under_envtest = matches!(&options.storage.etcd.servers[..], [only] if stand_in::listens_at(only).await);
+    if under_envtest {
+        options.storage.etcd.servers.clear();
+        options.storage.in_memory |= options.storage.data_dir.is_none();
+    }
     let told_to_stop = process::told_to_stop(under_envtest)?;
 
     // Whatever can refuse comes before the first write.
@@ -58,14 +63,16 @@ async fn serve(options: Options) -> Result<()> {
     let authorizers = authorization::links(&options, &mut reloads)?;
     let mut operations = operations::read(&options, &mut reloads)?;
     let encryption = storage::read_encryption(&options.storage)?;
-    for url in &options.storage.etcd_servers {
-        stand_in::confirm(url).await?;
-    }
+    operations.sealer = encryption.clone().map(|it| it as _);
     let listener = listen(&options.serving)?;
     let address = listener.local_addr()?;
     let is_new_folder = !options.storage.folder().exists();
     operations.auditor = auditing::auditor(&options.audit)?;
-    let store = storage::open(&options.storage, encryption.clone())?;
+    let store = storage::open(&options.storage, encryption.clone(), &mut reloads).await?;
+    ensure!(
+        !store.is_half_restored(),
+        "a restore into this etcd broke off; run `wherry snapshot restore --overwrite` again"
+    );
     let Credentials { tls, authorities, service_account_keys, kubeconfig } =
         supplied.complete(&options, address, &mut reloads)?;
     if is_new_folder && kubeconfig.is_some() {

@@ -35,7 +35,7 @@ pub fn read(options: &Options, reloads: &mut Reloads) -> Result<Operations> {
             .map(|path| load("tracing-config-file", path, tracer))
             .transpose()?,
         disabled_metrics: observability.disabled_metrics.clone(),
-        data_folder: storage.is_durable().then(|| storage.folder().into()),
+        data_folder: storage.is_in_folder().then(|| storage.folder().into()),
         ..Operations::default()
     })
 }

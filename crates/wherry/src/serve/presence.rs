@@ -9,7 +9,7 @@ use wherry_auth::{FrontProxy, User};
 use wherry_kinds::Settings;
 use wherry_object::selector::FieldSelector;
 use wherry_object::time::{self, Timestamp};
-use wherry_object::{Value, names, value};
+use wherry_object::{Value, json, names, value};
 use wherry_registry::options::DeleteOptions;
 use wherry_registry::{Client, Registry, Seed, new_uid};
 use wherry_store::{Filter, WatchEnd};
@@ -45,28 +45,30 @@ impl Presence {
         // Its date tells the controller manager since when the use of legacy tokens has been noted.
         let since = value!({"since": time::now().split('T').next()});
         let tracking = Seed::if_absent(config_map("kube-apiserver-legacy-service-account-token-tracking", since));
-        let own = [Some(tracking), self.renewed_lease(), self.authentication()];
+        let own = [Some(tracking), self.renewed_lease(), self.authentication(registry.store.is_shared())];
         own.into_iter().flatten().chain(wherry_aggregation::seeds(&registry.catalog.snapshot())).collect()
     }
 
     pub fn keep_up(self, registry: &Arc<Registry>, settings: &Settings) {
-        for collection in
-            ["endpoints", "endpointslices.discovery.k8s.io"].into_iter().filter(|_| settings.endpoint_address.is_some())
-        {
+        if registry.store.is_shared() {
+            tokio::spawn(wherry_kinds::keep_announcing(registry.clone(), settings.clone()));
+        }
+        let owns_endpoints = settings.endpoint_address.is_some() && !registry.store.is_shared();
+        for collection in ["endpoints", "endpointslices.discovery.k8s.io"].into_iter().filter(|_| owns_endpoints) {
             let (store, settings) = (registry.store.clone(), settings.clone());
             let seeds = move || wherry_kinds::api_service_seeds(&store, &settings);
             tokio::spawn(restore(registry.clone(), [collection, "default", "kubernetes"], seeds));
         }
         let (presence, registry) = (Arc::new(self), registry.clone());
-        let shared = presence.clone();
+        let (shared, is_shared) = (presence.clone(), registry.store.is_shared());
         tokio::spawn(restore(registry.clone(), ["configmaps", NAMESPACE, AUTHENTICATION], move || {
-            Vec::from_iter(shared.authentication())
+            Vec::from_iter(shared.authentication(is_shared))
         }));
         tokio::spawn(async move {
             let mut authorities = presence.authorities.clone();
             loop {
                 tokio::select! {
-                    Ok(()) = authorities.changed() => plant(&registry, Vec::from_iter(presence.authentication())).await,
+                    Ok(()) = authorities.changed() => plant(&registry, Vec::from_iter(presence.authentication(is_shared))).await,
                     () = tokio::time::sleep(presence.renewal) => {
                         plant(&registry, Vec::from_iter(presence.renewed_lease())).await;
                         delete_expired_leases(&registry).await;
@@ -83,7 +85,7 @@ impl Presence {
     }
 
     /// What aggregated servers and other components need in order to authenticate as this server does.
-    fn authentication(&self) -> Option<Seed> {
+    fn authentication(&self, is_shared: bool) -> Option<Seed> {
         let (Authorities { clients, front_proxies }, proxy) = (self.authorities.borrow().clone(), &self.front_proxy);
         let mut data = value!({"client-ca-file": clients});
         if !front_proxies.is_empty() {
@@ -101,8 +103,25 @@ impl Presence {
             data.set("requestheader-client-ca-file", front_proxies);
         }
         data.make_map().retain(|_, text| !text.is_zero());
-        let reconcile: fn(&mut Value, &Value) = |existing, wanted| existing.copy_from(wanted, "data");
+        let replace: fn(&mut Value, &Value) = |existing, wanted| existing.copy_from(wanted, "data");
+        let reconcile = if is_shared { merge_authentication } else { replace };
         (!data.is_zero()).then(|| Seed { object: config_map(AUTHENTICATION, data), reconcile: Some(reconcile) })
+    }
+}
+
+/// Servers whose flags differ, as they do while an authority is replaced, each add theirs and take nothing away.
+fn merge_authentication(existing: &mut Value, wanted: &Value) {
+    for (key, text) in wanted["data"].entries().iter() {
+        let (stored, text) = (existing["data"][key.as_str()].text(), text.text());
+        let merged = if key.ends_with("-ca-file") {
+            let missing = text.split_inclusive("-----END CERTIFICATE-----\n").filter(|it| !stored.contains(it.trim()));
+            missing.fold(stored.to_owned(), |all, certificate| all + certificate)
+        } else {
+            let [stored, wanted] = [stored, text].map(|list| json::parse(list.as_bytes()).unwrap_or_default());
+            let missing = wanted.items().iter().filter(|name| !stored.items().contains(name));
+            Value::from_iter(stored.items().iter().chain(missing)).to_string()
+        };
+        existing.entry("data").set(key.clone(), merged);
     }
 }
 

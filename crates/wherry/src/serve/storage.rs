@@ -4,12 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use wherry_encryption::Encryption;
 use wherry_server::Check;
-use wherry_store::{Limits, Sealer, Store};
+use wherry_store::{Archive, Limits, Sealer, Store};
 
 use super::files::load;
 use super::reload::Reloads;
@@ -27,11 +27,26 @@ fn configure(encryption: &Arc<Encryption>, path: &Path) -> Result<()> {
     load("encryption-provider-config", path, |contents| encryption.configure(&wherry_config::parse(contents)?))
 }
 
-pub fn open(storage: &Storage, encryption: Option<Arc<Encryption>>) -> Result<Store> {
-    if !storage.is_durable() {
-        return Ok(Store::in_memory());
+pub async fn open(storage: &Storage, encryption: Option<Arc<Encryption>>, reloads: &mut Reloads) -> Result<Store> {
+    if !storage.etcd.servers.is_empty() {
+        ensure!(!storage.in_memory, "--in-memory cannot be combined with --etcd-servers");
+        ensure!(
+            storage.snapshot.is_none(),
+            "--from-snapshot cannot be combined with --etcd-servers; use `wherry snapshot restore`"
+        );
+        return super::etcd::connect(storage, encryption, reloads).await;
     }
-    Ok(Store::open_sealed(storage.folder(), Limits::default(), encryption.map(|it| it as Arc<dyn Sealer>))?)
+    let sealer = encryption.map(|it| it as Arc<dyn Sealer>);
+    if storage.is_in_folder() {
+        return Ok(Store::open_sealed(storage.folder(), Limits::default(), sealer)?);
+    }
+    let store = Store::in_memory();
+    if let Some(path) = &storage.snapshot {
+        load("from-snapshot", path, |file| Archive::verify(file)?.open(sealer.as_deref()))?
+            .restore(&store, drop)
+            .await?;
+    }
+    Ok(store)
 }
 
 /// Follows the file and any KMS plugin. Returns the health check for the plugins, if there can be any.

@@ -17,5 +17,6 @@ mod policies;
 mod policy_commands;
 mod scenarios;
 mod serve;
+mod snapshots;
 mod support;
 mod tls;

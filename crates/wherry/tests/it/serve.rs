@@ -72,7 +72,8 @@ fn a_refused_start_says_why_and_changes_nothing() {
         (format!("--data-dir={}/held", elsewhere.path().display()), "is in use by another process"),
         (format!("--token-auth-file={}", tokens.display()), "tokens: record 1 must have at least 3 columns"),
         ("--client-ca-file=absent".into(), "--client-ca-file absent: No such file"),
-        (format!("--etcd-servers=https://{}", busy.local_addr().unwrap()), "storage in etcd is not supported yet"),
+        ("--etcd-servers=ftp://127.0.0.1".into(), "is not an http:// or https:// URL"),
+        ("--from-snapshot=absent".into(), "--from-snapshot absent: No such file"),
     ];
     let kubeconfig = || fs::read(elsewhere.path().join("held/kubeconfig")).unwrap();
     let before = kubeconfig();

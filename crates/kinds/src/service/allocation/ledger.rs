@@ -1,18 +1,20 @@
-//! The stored record of who holds what: an IPAddress for each cluster IP, and a like entry, which the API does not
-//! serve, for each node port.
+//! The stored record of what is held: an IPAddress for each cluster IP, and a [`PortMap`] of the node ports.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::net::IpAddr;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::{fmt, iter};
 
 use wherry_object::format_str;
 use wherry_object::net::parse_ip_sloppy;
 use wherry_registry::Registry;
-use wherry_store::{Attributes, Collection, Draft, Expect, Key, Object, Store, Write, WriteError};
+use wherry_store::{Collection, Key, Object, Store, Write, WriteError};
 use wherry_views::core_v1::ServiceSpec;
 use wherry_views::networking_v1::IPAddress;
 
+use super::port_map::PortMap;
+use crate::Settings;
 use crate::addresses::family_of;
 use crate::prelude::*;
 use crate::service::Exposure;
@@ -24,7 +26,6 @@ pub(in crate::service) const HOLDINGS_FIELD: &str = "holdings";
 const MANAGED_BY: &str = "ipaddress.kubernetes.io/managed-by";
 const MANAGER: &str = "ipallocator.k8s.io";
 
-/// Displays as the name of its record.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(in crate::service) enum Holding {
     Address(IpAddr),
@@ -60,12 +61,8 @@ pub(in crate::service) fn address_record(ip: IpAddr, owner: &Key) -> Value {
         "apiVersion": "networking.k8s.io/v1",
         "kind": "IPAddress",
         "metadata": {"name": ip.to_string(), "labels": labels},
-        "spec": record_spec(owner),
+        "spec": {"parentRef": {"resource": "services", "namespace": &owner.namespace, "name": &owner.name}},
     })
-}
-
-fn record_spec(owner: &Key) -> Value {
-    value!({"parentRef": {"resource": "services", "namespace": &owner.namespace, "name": &owner.name}})
 }
 
 pub(super) fn parent_of(record: &Value) -> Key {
@@ -73,97 +70,116 @@ pub(super) fn parent_of(record: &Value) -> Key {
     Key::new(parent.namespace().get(), parent.name().get())
 }
 
+/// What can be given back.
+#[derive(Default)]
+pub(super) struct Held {
+    pub records: Vec<Arc<Object>>,
+    pub ports: BTreeSet<i64>,
+}
+
 #[derive(Clone)]
 pub(in crate::service) struct Ledger {
     store: Store,
     addresses: Collection,
-    node_ports: Collection,
+    ranges: Collection,
+    pub(super) port_range: RangeInclusive<u16>,
 }
 
 impl Ledger {
-    pub fn new(store: &Store) -> Ledger {
-        let addresses = store.collection("ipaddresses.networking.k8s.io");
-        Ledger { store: store.clone(), addresses, node_ports: store.collection("servicenodeports") }
+    pub fn new(store: &Store, settings: &Settings) -> Ledger {
+        let (addresses, ranges) = (store.collection("ipaddresses.networking.k8s.io"), store.collection("ranges"));
+        Ledger { store: store.clone(), addresses, ranges, port_range: settings.node_ports.clone() }
     }
 
-    fn collection(&self, holding: Option<Holding>) -> &Collection {
-        if matches!(holding, Some(Holding::NodePort(_))) { &self.node_ports } else { &self.addresses }
+    pub fn record(&self, ip: IpAddr) -> Option<Arc<Object>> {
+        self.addresses.get("", &format_str!("{ip}"))
     }
 
-    pub fn record(&self, holding: Holding) -> Option<Arc<Object>> {
-        self.collection(Some(holding)).get("", &format_str!("{holding}"))
+    pub fn holder(&self, ip: IpAddr) -> Option<Key> {
+        self.record(ip).map(|record| parent_of(&record.parse()))
     }
 
-    pub fn holder(&self, holding: Holding) -> Option<Key> {
-        self.record(holding).map(|record| parent_of(&record.parse()))
+    pub fn taken_ports(&self) -> BTreeSet<i64> {
+        PortMap::read(&self.ranges).taken
     }
 
-    pub fn record_for(&self, holding: Holding, owner: &Key) -> Option<Arc<Object>> {
-        self.record(holding).filter(|record| parent_of(&record.parse()) == *owner)
+    /// Without the addresses that have passed to another Service.
+    pub(super) fn held_by(&self, owner: &Key, holdings: impl Iterator<Item = Holding>) -> Held {
+        let mut held = Held::default();
+        for holding in holdings {
+            match holding {
+                Holding::Address(ip) => {
+                    held.records.extend(self.record(ip).filter(|it| parent_of(&it.parse()) == *owner))
+                }
+                Holding::NodePort(port) => _ = held.ports.insert(port),
+            }
+        }
+        held
     }
 
-    /// Every record but the IPAddresses that others made for purposes of their own.
-    pub fn own_records(&self) -> Vec<Arc<Object>> {
-        let (addresses, ports) = (self.addresses.snapshot(), self.node_ports.snapshot());
+    /// All but the IPAddresses that others made for purposes of their own.
+    pub(super) fn all_held(&self) -> Held {
+        let addresses = self.addresses.snapshot();
         let own = addresses.range(None, None).filter(|record| record.attributes().label(MANAGED_BY) == Some(MANAGER));
-        own.chain(ports.range(None, None)).cloned().collect()
+        Held { records: own.cloned().collect(), ports: self.taken_ports() }
     }
 
-    /// Records all of the holdings in one commit, or none if one of them is taken.
-    pub async fn claim(
+    /// Records all of the holdings in one commit, or none if one of them is taken or another claim came first.
+    pub(super) async fn claim(
         &self,
         registry: &Registry,
-        wanted: impl Iterator<Item = (Holding, &Key)>,
-    ) -> Result<Option<Vec<Arc<Object>>>, Status> {
-        let writes = wanted.map(|(holding, owner)| match holding {
-            Holding::Address(ip) => registry.creation(address_record(ip, owner)),
-            Holding::NodePort(port) => Ok(Some(self.port_creation(port, owner))),
-        });
-        let Some(writes) = writes.collect::<Result<Option<Vec<_>>, _>>()? else { return Ok(None) };
+        owner: &Key,
+        wanted: &BTreeSet<Holding>,
+    ) -> Result<Option<Held>, Status> {
+        let (mut writes, mut ports) = (Vec::new(), BTreeSet::new());
+        for holding in wanted {
+            match holding {
+                Holding::Address(ip) => writes.push(registry.creation(address_record(*ip, owner))?),
+                Holding::NodePort(port) => _ = ports.insert(*port),
+            }
+        }
+        let addresses = writes.len();
+        if !ports.is_empty() {
+            let mut map = PortMap::read(&self.ranges);
+            let are_free = ports.iter().all(|port| map.taken.insert(*port));
+            writes.push(are_free.then(|| map.write(&self.ranges, &self.port_range)));
+        }
+        let Some(writes) = writes.into_iter().collect() else { return Ok(None) };
         match self.store.write_all(writes).await {
-            Ok(records) => Ok(Some(records)),
+            Ok(written) => Ok(Some(Held { records: written.into_iter().take(addresses).collect(), ports })),
             Err(WriteError::Unavailable(cause)) => Err(Status::internal(cause)),
             Err(WriteError::Exists | WriteError::Missing | WriteError::Conflict) => Ok(None),
         }
     }
 
-    fn port_creation(&self, port: i64, owner: &Key) -> Write {
-        let key = Key::new("", format_str!("{port}"));
-        let mut record = value!({"metadata": {"name": &key.name}, "spec": record_spec(owner)});
-        let (json, revision_at) = wherry_schema::json::to_vec_for_storage(IPAddress::schema(), &mut record);
-        let draft =
-            Draft { json, revision_at, attributes: Attributes::new(iter::empty(), iter::empty()), expires: None };
-        Write { collection: self.node_ports.clone(), key, expect: Expect::Absent, draft, delete: false }
+    /// A failure is logged, and made good by the next repair.
+    pub(super) async fn release(&self, Held { records, ports }: Held) {
+        let removals =
+            || records.iter().filter_map(|it| self.latest_version(it)).map(|it| Write::removing(&self.addresses, &it));
+        self.insist(|| removals().collect()).await;
+        self.insist(|| {
+            let mut map = PortMap::read(&self.ranges);
+            let has_changed = ports.iter().filter(|port| map.taken.remove(port)).count() > 0;
+            Vec::from_iter(has_changed.then(|| map.write(&self.ranges, &self.port_range)))
+        })
+        .await;
     }
 
-    /// Removes the records in one commit. A failure is logged, and made good at the next start.
-    pub async fn release(&self, mut records: Vec<Arc<Object>>) {
-        while !records.is_empty() {
-            let removals = records.iter().map(|record| Write {
-                collection: self.collection_of(record).clone(),
-                key: record.key().clone(),
-                expect: Expect::Revision(record.revision()),
-                draft: record.to_draft(),
-                delete: true,
-            });
-            match self.store.write_all(removals.collect()).await {
-                Ok(_) => return,
+    async fn insist(&self, writes: impl Fn() -> Vec<Write>) {
+        while let Some(writes) = Some(writes()).filter(|writes| !writes.is_empty()) {
+            match self.store.write_each(writes).await {
+                Ok(()) => return,
                 Err(WriteError::Unavailable(cause)) => {
                     return tracing::error!("cannot release a Service's addresses and ports: {cause}");
                 }
-                Err(_) => records = records.iter().filter_map(|record| self.latest_version(record)).collect(),
+                Err(_) => {}
             }
         }
     }
 
-    fn collection_of(&self, record: &Object) -> &Collection {
-        self.collection(Holding::parse(&record.key().name))
-    }
-
     /// An IPAddress may have been edited meanwhile. One that was replaced is somebody else's.
     fn latest_version(&self, record: &Object) -> Option<Arc<Object>> {
-        let latest = self.collection_of(record).get("", &record.key().name)?;
-        let uid = Str::new(record.parse().uid());
-        (latest.revision() == record.revision() || !uid.is_empty() && latest.parse().uid() == uid).then_some(latest)
+        let latest = self.addresses.get("", &record.key().name)?;
+        (latest.revision() == record.revision() || latest.parse().uid() == record.parse().uid()).then_some(latest)
     }
 }

@@ -6,23 +6,24 @@
 
 mod addresses;
 mod ledger;
+mod port_map;
 mod ports;
 mod repair;
 mod span;
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 pub(super) use addresses::first_address;
 use async_trait::async_trait;
 pub(super) use ledger::{HOLDINGS_FIELD, Holding, Ledger, address_record, holdings};
 pub(crate) use repair::{AddressKeeper, repair_allocations};
 use wherry_registry::{Claim, Hooks};
-use wherry_store::{Key, Mirror, Object};
+use wherry_store::{Key, Mirror};
 use wherry_views::core_v1::{Service, ServiceMut};
 
 use self::addresses::Ranges;
+use self::ledger::Held;
 use super::{families, transitions};
 use crate::addresses::family_of;
 use crate::prelude::*;
@@ -32,24 +33,27 @@ pub(super) struct Allocator {
     ranges: Mirror<Ranges>,
     /// The primary one first.
     families: Vec<&'static str>,
-    node_ports: RangeInclusive<u16>,
 }
 
 impl Allocator {
     pub fn new(Context { store, settings, .. }: &Context) -> Allocator {
         Allocator {
-            ledger: Ledger::new(store),
+            ledger: Ledger::new(store, settings),
             ranges: Mirror::new(store.collection("servicecidrs.networking.k8s.io")),
             families: settings.service_ranges.iter().filter_map(|range| first_address(range)).map(family_of).collect(),
-            node_ports: settings.node_ports.clone(),
         }
     }
 
     /// Fills in all that the Service lacks, and returns what has to be recorded for it.
     fn plan(&self, call: &Call<'_>, object: &mut Value, old: Option<&Value>) -> Result<BTreeSet<Holding>, Status> {
         let name = Str::new(object.name());
-        let mut plan =
-            Plan { ledger: &self.ledger, name: &name, is_dry_run: call.is_dry_run(), picked: BTreeSet::new() };
+        let mut plan = Plan {
+            ledger: &self.ledger,
+            name: &name,
+            is_dry_run: call.is_dry_run(),
+            picked: BTreeSet::new(),
+            taken_ports: OnceCell::new(),
+        };
         let old = old.map(|old| Service::of(old).spec());
         let mut service = ServiceMut::of(object);
         let spec = &mut service.spec().ensure();
@@ -59,7 +63,7 @@ impl Allocator {
         transitions::align_cluster_ips(spec, old);
         families::settle(spec, old, &self.families).map_err(|errs| plan.refusal(&errs))?;
         addresses::assign(&mut plan, &self.ranges.read(), spec, old)?;
-        ports::assign(&mut plan, &self.node_ports, spec, old)?;
+        ports::assign(&mut plan, &self.ledger.port_range, spec, old)?;
         Ok(plan.picked)
     }
 }
@@ -86,9 +90,9 @@ impl Hooks for Allocator {
                 *object = planned;
                 return Ok(None);
             }
-            if let Some(records) = self.ledger.claim(call.registry, picked.into_iter().map(|it| (it, &owner))).await? {
+            if let Some(held) = self.ledger.claim(call.registry, &owner, &picked).await? {
                 *object = planned;
-                return Ok(Some(Box::new(Reservation { ledger: self.ledger.clone(), records })));
+                return Ok(Some(Box::new(Reservation { ledger: self.ledger.clone(), held })));
             }
         }
     }
@@ -98,9 +102,7 @@ impl Hooks for Allocator {
         let kept = object.map(|object| holdings(Service::of(object).spec())).unwrap_or_default();
         let owner = Key::new(call.namespace, old.name());
         let held = holdings(Service::of(old).spec());
-        self.ledger
-            .release(held.difference(&kept).filter_map(|it| self.ledger.record_for(*it, &owner)).collect())
-            .await;
+        self.ledger.release(self.ledger.held_by(&owner, held.difference(&kept).copied())).await;
     }
 }
 
@@ -110,12 +112,17 @@ struct Plan<'a> {
     name: &'a str,
     is_dry_run: bool,
     picked: BTreeSet<Holding>,
+    taken_ports: OnceCell<BTreeSet<i64>>,
 }
 
 impl Plan<'_> {
     /// Whether `holding` was free. If so, it is this plan's now.
     fn take(&mut self, holding: Holding) -> bool {
-        !self.picked.contains(&holding) && self.ledger.record(holding).is_none() && self.picked.insert(holding)
+        let is_taken = match holding {
+            Holding::Address(ip) => self.ledger.record(ip).is_some(),
+            Holding::NodePort(port) => self.taken_ports.get_or_init(|| self.ledger.taken_ports()).contains(&port),
+        };
+        !is_taken && self.picked.insert(holding)
     }
 
     fn refusal(&self, errs: &FieldErrors) -> Status {
@@ -131,14 +138,14 @@ impl Plan<'_> {
 
 struct Reservation {
     ledger: Ledger,
-    records: Vec<Arc<Object>>,
+    held: Held,
 }
 
 #[async_trait]
 impl Claim for Reservation {
     async fn finish(self: Box<Self>, committed: bool) {
         if !committed {
-            self.ledger.release(self.records).await;
+            self.ledger.release(self.held).await;
         }
     }
 }

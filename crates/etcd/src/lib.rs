@@ -1,0 +1,79 @@
+//! Storage in etcd 3.4 or later, with kube-apiserver's keys and encodings. Knows nothing of HTTP routing or admission.
+//!
+//! Invariant: only etcd's watch feeds memory, and it sees every revision, so a gap is noticed and mended by a reload.
+//! Invariant: a write is sent once. If its answer is lost, the caller is told that its fate is unknown.
+//! Invariant: a value that cannot be decoded is never taken for an absent one.
+
+mod compaction;
+mod follower;
+mod keeper;
+mod layout;
+mod leases;
+mod members;
+mod messages;
+mod reads;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use layout::Layout;
+use wherry_object::Str;
+use wherry_store::{Draft, Feed, Key, Limits, Store};
+use wherry_transport::ClientTls;
+
+use crate::follower::Follower;
+use crate::keeper::Etcd;
+
+#[derive(Clone)]
+pub struct Settings {
+    /// The members' URLs.
+    pub servers: Vec<String>,
+    pub tls: ClientTls,
+    /// Zero leaves compaction to others.
+    pub compaction_interval: Duration,
+    /// How much longer than it has to a lease may last, so that objects can share it.
+    pub lease_reuse: Duration,
+    /// How long etcd may take to give its revision before it counts as failing.
+    pub health_timeout: Duration,
+    pub limits: Limits,
+}
+
+/// Between the store's objects and etcd's keys and values.
+pub trait Codec: Send + Sync {
+    /// Every path starts with this, which ends in a slash.
+    fn prefix(&self) -> &str;
+
+    fn path(&self, collection: &str, key: &Key) -> String;
+
+    /// `None` for a path that holds no object of ours.
+    fn place(&self, path: &str) -> Option<(Str, Key)>;
+
+    fn encode(&self, collection: &str, path: &str, draft: &Draft) -> Result<Vec<u8>, String>;
+
+    fn decode(&self, collection: &str, path: &str, value: &[u8]) -> Result<Draft, String>;
+
+    /// Whether any value of the collection can be stale.
+    fn may_be_stale(&self, _collection: &str) -> bool {
+        false
+    }
+
+    /// Whether the same object would now be encrypted otherwise.
+    fn is_stale(&self, _collection: &str, _value: &[u8]) -> bool {
+        false
+    }
+}
+
+/// Loads every object, and follows etcd from then on.
+pub async fn connect(settings: Settings, codec: Arc<dyn Codec>) -> Result<Store, String> {
+    let etcd = Arc::new(Etcd::new(&settings, codec)?);
+    let feed = Feed::new(settings.limits);
+    let store = feed.store(etcd.clone());
+    let mut follower = Follower { etcd: etcd.clone(), feed };
+    follower.load().await?;
+    etcd.run(follower.follow());
+    etcd.run(reads::answer(etcd.clone(), settings.health_timeout));
+    if !settings.compaction_interval.is_zero() {
+        etcd.run(compaction::take_turns(etcd.clone(), settings.compaction_interval));
+    }
+    Ok(store)
+}

@@ -1,0 +1,188 @@
+//! A store whose objects are kept by a server that others write to as well. Memory follows that server's changes, and
+//! nothing else feeds it.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+use tokio::sync::watch;
+use wherry_object::Str;
+
+use crate::collection::{Collections, publish_together};
+use crate::commit::Outcome;
+use crate::encodings::Encodings;
+use crate::history::{Change, Retention};
+use crate::object::Record;
+use crate::snapshot::Objects;
+use crate::wakeups::Wakeups;
+use crate::{Collection, Draft, Expect, Key, Limits, Object, Revision, Store, Write, WriteError};
+
+/// How long the changes may take to arrive after the server has confirmed them.
+const LONGEST_LAG: Duration = Duration::from_secs(10);
+
+pub type Reply<'a, T> = Pin<Box<dyn Future<Output = Result<T, String>> + Send + 'a>>;
+
+/// What the server made of a transaction, and its revision after that.
+pub struct Verdict {
+    pub is_committed: bool,
+    pub revision: Revision,
+}
+
+/// The server that keeps the objects. Every call ends within a deadline of its own.
+pub trait Keeper: Send + Sync {
+    /// After an error, the writes may or may not take effect.
+    fn commit<'a>(&'a self, writes: &'a [Write]) -> Reply<'a, Verdict>;
+
+    /// At least the revision of every write that was answered before this call.
+    fn revision(&self) -> Reply<'_, Revision>;
+
+    /// Whether this object would now be encrypted otherwise than it is.
+    fn is_stale<'a>(&'a self, collection: &'a str, key: &'a Key) -> Reply<'a, bool>;
+
+    /// Names a record of this collection that memory lacks, because it cannot be read.
+    fn unreadable(&self, collection: &str) -> Option<String>;
+
+    fn health(&self) -> Result<(), String>;
+
+    fn close(&self);
+}
+
+/// What one revision did to one key.
+pub struct Update {
+    pub collection: Str,
+    pub key: Key,
+    pub revision: Revision,
+    /// Absent for a delete.
+    pub draft: Option<Draft>,
+}
+
+/// The only one who changes a replica's memory.
+pub struct Feed {
+    collections: Arc<Collections>,
+    encodings: Arc<Encodings>,
+    retention: Retention,
+    limits: Limits,
+    /// The revision up to which all is published and tidied.
+    settled: watch::Sender<Revision>,
+}
+
+impl Feed {
+    pub fn new(limits: Limits) -> Feed {
+        let collections = Arc::new(Collections::new(0, HashMap::default()));
+        let encodings = Encodings::new(limits.alternate_bytes);
+        Feed { collections, encodings, retention: Retention::default(), limits, settled: watch::Sender::new(0) }
+    }
+
+    pub fn store(&self, keeper: Arc<dyn Keeper>) -> Store {
+        let replica = Replica { keeper, settled: self.settled.subscribe(), encodings: self.encodings.clone() };
+        Store::replicating(self.collections.clone(), replica)
+    }
+
+    pub fn revision(&self) -> Revision {
+        self.collections.clock.revision()
+    }
+
+    /// Publishes whole revisions, in order, up to `reached`. One that concerns no object has no update.
+    pub fn advance(&mut self, updates: Vec<Update>, reached: Revision) {
+        let (mut wakeups, now, mut updates) = (Wakeups::default(), Instant::now(), updates.into_iter().peekable());
+        while let Some(revision) = updates.peek().map(|update| update.revision) {
+            let together = std::iter::from_fn(|| updates.next_if(|update| update.revision == revision));
+            let changes = Vec::from_iter(together.filter_map(|update| self.change(update)));
+            publish_together(&changes, self.limits.watcher_slack(), &mut wakeups.watchers);
+            changes.into_iter().for_each(|(collection, change)| self.retention.add(collection, &change, now));
+        }
+        self.retention.trim(&self.limits, now);
+        self.collections.clock.reach(reached);
+        self.settled.send_replace(reached);
+    }
+
+    fn change(&self, Update { collection, key, revision, draft }: Update) -> Option<(Collection, Arc<Change>)> {
+        let collection = self.collections.get(&collection);
+        let (previous, deleted) = (collection.get(&key.namespace, &key.name), draft.is_none());
+        let object = match draft {
+            Some(draft) => Object::new(Record::from_draft(key, draft, revision), &self.encodings),
+            None => previous.as_ref()?.at_revision(revision),
+        };
+        Some((collection, Change::new(object, previous, deleted)))
+    }
+
+    /// Starts to replace all objects, for when the changes in between are lost.
+    pub fn reload(&mut self) -> Reload<'_> {
+        Reload { feed: self, contents: HashMap::default() }
+    }
+}
+
+pub struct Reload<'a> {
+    feed: &'a mut Feed,
+    contents: HashMap<Str, Objects>,
+}
+
+impl Reload<'_> {
+    pub fn add(&mut self, Update { collection, key, revision, draft }: Update) {
+        let Some(draft) = draft else { return };
+        let known = self.feed.collections.get(&collection).get(&key.namespace, &key.name);
+        let fresh = || Object::new(Record::from_draft(key.clone(), draft, revision), &self.feed.encodings);
+        let object = known.filter(|known| known.revision() == revision).unwrap_or_else(fresh);
+        self.contents.entry(collection).or_default().insert(key, object);
+    }
+
+    /// Every watch ends, and none can resume from before `revision`.
+    pub fn finish(self, revision: Revision) {
+        self.feed.retention = Retention::default();
+        self.feed.collections.start_over(self.contents, revision);
+        self.feed.settled.send_replace(revision);
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Replica {
+    pub keeper: Arc<dyn Keeper>,
+    settled: watch::Receiver<Revision>,
+    encodings: Arc<Encodings>,
+}
+
+impl Replica {
+    pub async fn catch_up(&self) -> Result<(), String> {
+        self.follow_to(self.keeper.revision().await?).await
+    }
+
+    async fn follow_to(&self, revision: Revision) -> Result<(), String> {
+        let mut settled = self.settled.clone();
+        let arrived = tokio::time::timeout(LONGEST_LAG, settled.wait_for(|settled| *settled >= revision)).await;
+        arrived
+            .ok()
+            .and_then(Result::ok)
+            .map(drop)
+            .ok_or_else(|| format!("the changes up to revision {revision} have not reached this server"))
+    }
+
+    pub async fn write_all(self, writes: Vec<Write>) -> Outcome {
+        if writes.is_empty() {
+            return Ok(Vec::new());
+        }
+        for (at, write) in writes.iter().enumerate() {
+            let is_same = |other: &Write| other.key == write.key && other.collection.name() == write.collection.name();
+            match write.expect {
+                Expect::Absent if writes[..at].iter().any(is_same) => return Err(WriteError::Exists),
+                Expect::Absent if write.delete => return Err(WriteError::Missing),
+                _ if writes[..at].iter().any(is_same) => return Err(WriteError::Conflict),
+                _ => {}
+            }
+        }
+        let Verdict { is_committed, revision } = self.keeper.commit(&writes).await.map_err(WriteError::Unavailable)?;
+        self.follow_to(revision).await.map_err(WriteError::Unavailable)?;
+        let visible = |write: &Write| write.collection.get(&write.key.namespace, &write.key.name);
+        if !is_committed {
+            writes.iter().try_for_each(|write| write.check(visible(write).map(|stored| stored.revision())))?;
+            // What it clashed with is gone again, or cannot be read.
+            let unreadable = writes.iter().find_map(|write| self.keeper.unreadable(write.collection.name()));
+            return Err(unreadable.map_or(WriteError::Conflict, WriteError::Unavailable));
+        }
+        let written = |write: Write| match visible(&write).filter(|stored| stored.revision() == revision) {
+            Some(stored) => stored,
+            None => Object::new(Record::from_draft(write.key, write.draft, revision), &self.encodings),
+        };
+        Ok(writes.into_iter().map(written).collect())
+    }
+}

@@ -1,0 +1,149 @@
+//! `wherry snapshot save` and `restore`.
+
+use std::fs::File;
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use http::Method;
+use http_body_util::BodyExt;
+use tempfile::NamedTempFile;
+use wherry_object::Value;
+use wherry_store::{Archive, OpenError, Store};
+
+use crate::flags::{self, Invocation, Request};
+use crate::options::Storage;
+use crate::process::{self, print, show_progress};
+use crate::remote::{self, Cluster};
+use crate::serve::reload::Reloads;
+use crate::serve::storage;
+
+/// They mean what they mean to `wherry serve`.
+const STORAGE_FLAGS: [&str; 9] = [
+    "data-dir",
+    "etcd-servers",
+    "etcd-servers-overrides",
+    "etcd-cafile",
+    "etcd-certfile",
+    "etcd-keyfile",
+    "etcd-prefix",
+    "storage-media-type",
+    "encryption-provider-config",
+];
+
+pub fn command() -> Command {
+    let file = Arg::new("file").value_name("FILE").required(true).value_parser(value_parser!(PathBuf));
+    let storage = STORAGE_FLAGS.map(|name| Arg::new(name).long(name).value_name("VALUE").help("As for `wherry serve`"));
+    let overwrite = Arg::new("overwrite").long("overwrite").action(ArgAction::SetTrue);
+    Command::new("snapshot").about("Save every object to a file, or restore one").subcommand_required(true).subcommands(
+        [
+            Command::new("save")
+                .about("Save from the running server, or from the storage that --data-dir or --etcd-servers names")
+                .arg(&file)
+                .args(remote::arguments().map(|it| it.conflicts_with_all(STORAGE_FLAGS)))
+                .args(&storage),
+            Command::new("restore")
+                .about("Restore into a data folder or an etcd that no server is using")
+                .args([file, overwrite.help("Delete the objects that are there already")])
+                .args(storage),
+        ],
+    )
+}
+
+pub fn run(matches: &ArgMatches) -> Result<()> {
+    let (action, matches) = matches.subcommand().context("name an action")?;
+    let (file, matches) = (matches.get_one::<PathBuf>("file").context("name a file")?.clone(), matches.clone());
+    let given = STORAGE_FLAGS.iter().filter_map(|name| Some(format!("--{name}={}", matches.get_one::<String>(name)?)));
+    let given = Vec::from_iter(given);
+    let Request::Serve { options, warnings } = flags::parse(Invocation::Serve, &given, &|_| None)? else {
+        return Ok(());
+    };
+    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    let (mut storage, is_saving, runtime) = (options.storage, action == "save", process::runtime()?);
+    storage.etcd.compaction_interval = Duration::ZERO;
+    // On a worker, for its large stack.
+    runtime.block_on(runtime.spawn(async move {
+        match is_saving {
+            true => save(&file, (!given.is_empty()).then_some(&storage), &matches).await,
+            false => restore(&file, &storage, matches.get_flag("overwrite")).await,
+        }
+    }))?
+}
+
+/// A file that is there already is replaced only by a complete one.
+async fn save(path: &Path, storage: Option<&Storage>, matches: &ArgMatches) -> Result<()> {
+    let unwritable = || format!("cannot write {}", path.display());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let (mut file, mut bytes) = (NamedTempFile::new_in(folder).with_context(unwritable)?, 0);
+    let mut append = |chunk: &[u8]| {
+        bytes += chunk.len();
+        show_progress(format_args!("{} MiB saved", bytes >> 20));
+        file.write_all(chunk).with_context(unwritable)
+    };
+    match storage {
+        Some(storage) => read_storage(storage, &mut append).await?,
+        None => download(&Cluster::named_by(matches)?, &mut append).await?,
+    }
+    show_progress("");
+    let written = std::fs::read(file.path()).with_context(unwritable)?;
+    let Archive { count, revision, .. } = Archive::verify(&written).context("the snapshot did not arrive whole")?;
+    file.as_file().sync_all().with_context(unwritable)?;
+    file.persist(path)
+        .map_err(|error| error.error)
+        .and_then(|_| File::open(folder)?.sync_all())
+        .with_context(unwritable)?;
+    print(format_args!("saved {count} objects at revision {revision} to {}", path.display()));
+    Ok(())
+}
+
+async fn read_storage(storage: &Storage, append: &mut impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    let (folder, encryption) = (storage.folder(), storage::read_encryption(storage)?);
+    ensure!(!storage.is_in_folder() || folder.is_dir(), "there is no data folder {}", folder.display());
+    let store = match storage::open(storage, encryption.clone(), &mut Reloads::default()).await {
+        // Its server holds the lock, so that is who must read it.
+        Err(error) if matches!(error.downcast_ref(), Some(OpenError::Locked { .. })) => {
+            let hint = || format!("{error}; to save through the server, give --kubeconfig in place of --data-dir");
+            return download(&Cluster::described_in(&[folder.join("kubeconfig")], None).with_context(hint)?, append)
+                .await;
+        }
+        store => store?,
+    };
+    let mut chunks = store.archive(encryption.map(|it| it as _)).await.map_err(|cause| anyhow!(cause))?;
+    chunks.try_for_each(|chunk| append(&chunk.map_err(|cause| anyhow!(cause))?))
+}
+
+async fn download(cluster: &Cluster, append: &mut impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    let mut body = cluster.open(Method::GET, "/wherry/v1/snapshot", Value::null()).await?;
+    while let Some(frame) =
+        tokio::time::timeout(remote::PATIENCE, body.frame()).await.context("the server has stalled")?
+    {
+        frame.context("the snapshot broke off")?.data_ref().map(|chunk| append(chunk)).transpose()?;
+    }
+    Ok(())
+}
+
+async fn restore(path: &Path, storage: &Storage, may_overwrite: bool) -> Result<()> {
+    let encryption = storage::read_encryption(storage)?;
+    let read = || {
+        let file = std::fs::read(path)?;
+        let archive = Archive::verify(&file)?;
+        anyhow::Ok((archive.count, archive.open(encryption.as_deref().map(|it| it as _))?))
+    };
+    let (count, contents) = read().with_context(|| format!("cannot restore {}", path.display()))?;
+    let store = storage::open(storage, encryption, &mut Reloads::default()).await?;
+    let place = if store.is_shared() { "etcd".into() } else { storage.folder().display().to_string() };
+    match objects_in(&store) {
+        present @ 1.. if !may_overwrite => bail!("{place} holds {present} objects; --overwrite deletes them"),
+        _ => contents.restore(&store, |done| show_progress(format_args!("{done} of {count} objects restored"))).await?,
+    }
+    store.close();
+    show_progress("");
+    print(format_args!("restored {count} objects to {place}"));
+    Ok(())
+}
+
+fn objects_in(store: &Store) -> usize {
+    store.collections().iter().map(|collection| collection.snapshot().len()).sum()
+}
