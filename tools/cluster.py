@@ -90,7 +90,7 @@ class Cluster:
         stock = tools() if self.server == "reference" else None
         began = time.monotonic()
         if stock:
-            command = [stock / "kube-apiserver"]
+            command = [str(stock / "kube-apiserver")]
             if not any(flag.startswith("--etcd-servers=") for flag in self.flags):
                 command.append(f"--etcd-servers={self._start_etcd(stock)}")
         else:

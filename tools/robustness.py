@@ -46,8 +46,10 @@ class Load:
         bodies = ({"metadata": {"name": name}, "data": {"value": name}} for name in NAMES)
         self.history = History([version(Api(servers[0]).must("POST", MAPS, body)) for body in bodies])
         self.acknowledged = 0
-        self.threads = [threading.Thread(target=self._repeat, args=(work, random.Random(f"{seed} {number}")))
-                        for number, work in enumerate([self._request] * CLIENTS + [self._watch] * 2)]
+        self.threads = [
+            threading.Thread(target=self._repeat, args=(work, random.Random(f"{seed} {number}")))
+            for number, work in enumerate([self._request] * CLIENTS + [self._watch] * 2)
+        ]
 
     def __enter__(self) -> "Load":
         for thread in self.threads:
@@ -90,7 +92,9 @@ class Load:
                 write = Write(began, float("inf"), name, seen.pop(name), str(next(self.values)), 0)
                 self.history.writes.append(write)
                 metadata = {"name": name, "resourceVersion": str(write.replaces)}
-                write.code, item = api.call("PUT", f"{MAPS}/{name}", {"metadata": metadata, "data": {"value": write.value}})
+                write.code, item = api.call(
+                    "PUT", f"{MAPS}/{name}", {"metadata": metadata, "data": {"value": write.value}}
+                )
                 if write.code == 200:
                     write.ended, write.revision = time.monotonic(), version(item).revision
                     seen[name] = write.revision
@@ -112,8 +116,11 @@ class Load:
             self.history.watches.append(memory["watch"])
         watch = memory["watch"]
         after = watch.events[-1].revision if watch.events else watch.after
-        api.connection.request("GET", f"{MAPS}?watch=1&resourceVersion={after}&timeoutSeconds=1",
-                               headers={"Authorization": f"Bearer {ADMIN_TOKEN}"})
+        api.connection.request(
+            "GET",
+            f"{MAPS}?watch=1&resourceVersion={after}&timeoutSeconds=1",
+            headers={"Authorization": f"Bearer {ADMIN_TOKEN}"},
+        )
         for event in map(json.loads, api.connection.getresponse()):
             if event.get("type") == "MODIFIED":
                 watch.events.append(version(event["object"]))
@@ -158,13 +165,16 @@ def on_etcd(wherry: str, seed: int) -> Iterator[tuple[Load, Faults]]:
         flags = [f"--etcd-servers={','.join(relay.url for relay in own)}" for own in relays]
         servers = [stack.enter_context(Cluster(wherry, flag)) for flag in flags]
         load = stack.enter_context(Load(servers, seed))
-        yield load, {
-            "killed replica": lambda rng: restart(rng.choice(servers)),
-            "killed leader": kill_leader,
-            "paused leader": pause_leader,
-            "cut connection": lambda rng: cut(rng, lambda: time.sleep(rng.random() / 5)),
-            "compaction": lambda rng: cut(rng, etcd.compact),
-        }
+        yield (
+            load,
+            {
+                "killed replica": lambda rng: restart(rng.choice(servers)),
+                "killed leader": kill_leader,
+                "paused leader": pause_leader,
+                "cut connection": lambda rng: cut(rng, lambda: time.sleep(rng.random() / 5)),
+                "compaction": lambda rng: cut(rng, etcd.compact),
+            },
+        )
 
 
 def run(wherry: str, backend: str, count: int, seed: int) -> tuple[History, collections.Counter]:
@@ -190,8 +200,10 @@ def main() -> int:
     violations = history.violations()
     print(*violations[:20], f"faults: {dict(injected)}", sep="\n")
     print(f"writes by status: {dict(collections.Counter(write.code for write in history.writes))}")
-    print(f"{len(history.reads)} reads, {sum(len(watch.events) for watch in history.watches)} events in "
-          f"{len(history.watches)} watches, {len(violations)} violations")
+    print(
+        f"{len(history.reads)} reads, {sum(len(watch.events) for watch in history.watches)} events in "
+        f"{len(history.watches)} watches, {len(violations)} violations"
+    )
     return 1 if violations else 0
 
 

@@ -44,7 +44,9 @@ class BesideTheReference(OnEtcd):
                     writer.call("POST", "/api/v1/namespaces", named(base.namespace))
                     for account in {"default", base.body.get("spec", {}).get("serviceAccountName", "default")}:
                         writer.call("POST", f"/api/v1/namespaces/{base.namespace}/serviceaccounts", named(account))
-                self.assertTrue(eventually(lambda: all(it.raw("GET", base.collection)[0] == 200 for it in (writer, reader))))
+                self.assertTrue(
+                    eventually(lambda: all(it.raw("GET", base.collection)[0] == 200 for it in (writer, reader)))
+                )
                 url = f"{base.collection}/{writer.must('POST', base.collection, base.body)['metadata']['name']}"
                 if base.status and base.kind not in ("CustomResourceDefinition", "APIService", "FlowSchema"):
                     writer.must("PUT", f"{url}/status", {**writer.must("GET", url), "status": base.status})
@@ -68,11 +70,18 @@ class BesideTheReference(OnEtcd):
             listed = [{"name": name, "secret": base64.b64encode(name.encode() * 16).decode()} for name in names]
             rules = [{"resources": ["secrets"], "providers": [{"aesgcm": {"keys": listed}}]}]
             file = self.etcd.dir / f"{names[0]}.json"
-            file.write_text(json.dumps(
-                {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": rules}))
+            file.write_text(
+                json.dumps(
+                    {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": rules}
+                )
+            )
             return f"--encryption-provider-config={file}"
 
-        small = ("--service-cluster-ip-range=10.96.0.0/26", "--service-node-port-range=30000-30019", "--etcd-prefix=own")
+        small = (
+            "--service-cluster-ip-range=10.96.0.0/26",
+            "--service-node-port-range=30000-30019",
+            "--etcd-prefix=own",
+        )
         servers = [self.server(keys("a", "b"), *small, program="reference"), self.server(keys("b", "a"), *small)]
         reference, wherry = map(Api, servers)
         secret = reference.must("POST", f"{DEFAULT}/secrets", named("key", stringData={"a": "hush"}))
@@ -101,7 +110,9 @@ class Replicas(OnEtcd):
 
     def test_they_agree(self) -> None:
         def start(number: int) -> Cluster:
-            return self.server("--profile=openshift", "--endpoint-reconciler-type=lease", f"--advertise-address=192.0.2.{number}")
+            return self.server(
+                "--profile=openshift", "--endpoint-reconciler-type=lease", f"--advertise-address=192.0.2.{number}"
+            )
 
         with ThreadPoolExecutor(8) as pool:
             servers = list(pool.map(start, (1, 2)))
@@ -110,8 +121,12 @@ class Replicas(OnEtcd):
             self.assertEqual(len({it["metadata"]["annotations"]["openshift.io/sa.scc.uid-range"] for it in made}), 20)
 
             quota = one.must("POST", f"{DEFAULT}/resourcequotas", named("few", spec={"hard": {"secrets": "7"}}))
-            self.assertTrue(eventually(lambda: two.must("GET", f"{DEFAULT}/resourcequotas/few")["status"] != quota["status"]))
-            codes = pool.map(lambda n: Api(servers[n % 2]).call("POST", f"{DEFAULT}/secrets", named(f"s{n}"))[0], range(30))
+            self.assertTrue(
+                eventually(lambda: two.must("GET", f"{DEFAULT}/resourcequotas/few")["status"] != quota["status"])
+            )
+            codes = pool.map(
+                lambda n: Api(servers[n % 2]).call("POST", f"{DEFAULT}/secrets", named(f"s{n}"))[0], range(30)
+            )
             self.assertEqual(sorted(codes), [201] * 7 + [403] * 23)
 
         page = one.must("GET", f"{DEFAULT}/secrets?limit=4")
@@ -133,7 +148,9 @@ class Replicas(OnEtcd):
         server = self.server("--profile=standard")
         api, log, tenants = Api(server), server.dir / "server.log", range(200)
         policy = (ROOT / "examples/policies/tenants/policy.yaml").read_bytes().split(b"\n---\n")[1]
-        self.assertEqual(api.raw("POST", "/apis/kyverno.io/v1/clusterpolicies", policy, content_type="application/yaml")[0], 201)
+        self.assertEqual(
+            api.raw("POST", "/apis/kyverno.io/v1/clusterpolicies", policy, content_type="application/yaml")[0], 201
+        )
         with ThreadPoolExecutor(16) as pool:
             labelled = ({"metadata": {"name": f"t{n}", "labels": {"example.com/tenant": "a"}}} for n in tenants)
             list(pool.map(lambda namespace: Api(server).must("POST", "/api/v1/namespaces", namespace), labelled))
@@ -162,7 +179,11 @@ class Replicas(OnEtcd):
 
     def test_events_expire_in_an_etcd_of_their_own_which_is_compacted(self) -> None:
         own = self.enterContext(Etcd())
-        api = Api(self.server(f"--etcd-servers-overrides=/events#{own.urls[0]}", "--event-ttl=3s", "--etcd-compaction-interval=1s"))
+        api = Api(
+            self.server(
+                f"--etcd-servers-overrides=/events#{own.urls[0]}", "--event-ttl=3s", "--etcd-compaction-interval=1s"
+            )
+        )
         api.must("POST", f"{DEFAULT}/events", named("a", involvedObject={"namespace": "default"}))
         self.assertNotIn("kvs", self.etcd.ctl("get", "/registry/events/default/a"))
         self.assertIn("lease", own.ctl("get", "/registry/events/default/a")["kvs"][0])
@@ -192,7 +213,12 @@ class WithTls(unittest.TestCase):
     def test_both_sides_show_certificates(self) -> None:
         keys = self.enterContext(Cluster(WHERRY))
         certificate, key = keys.ca, keys.dir / "tls.key"
-        served = (f"--cert-file={certificate}", f"--key-file={key}", f"--trusted-ca-file={certificate}", "--client-cert-auth")
+        served = (
+            f"--cert-file={certificate}",
+            f"--key-file={key}",
+            f"--trusted-ca-file={certificate}",
+            "--client-cert-auth",
+        )
         etcd = self.enterContext(Etcd(1, *served, scheme="https"))
         shown = (f"--etcd-cafile={certificate}", f"--etcd-certfile={certificate}", f"--etcd-keyfile={key}")
         api = Api(self.enterContext(Cluster(WHERRY, etcd.flag, *shown)))

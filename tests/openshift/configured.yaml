@@ -76,16 +76,16 @@ steps:
   expect: {body.spec.nodeSelector: {disk: ssd, pool: apps}}
 - request: POST /api/v1/namespaces/shop/pods?dryRun=All
   as: alice
-  body: {metadata: {name: a}, spec: {containers: [{name: a, image: good.test/a}], nodeName: n}}
+  body: {metadata: {name: a}, spec: {containers: [{name: a, image: good.test/a}], nodeName: node-1}}
   code: 403
   says: node selection by nodeName is prohibited by policy for your role
 - request: POST /api/v1/namespaces/shop/pods?dryRun=All
   as: alice
-  body: {metadata: {name: a}, spec: {containers: [{name: a, image: good.test/a}], nodeName: n, nodeSelector: {gpu: 'yes'}}}
+  body: {metadata: {name: a}, spec: {containers: [{name: a, image: good.test/a}], nodeName: node-1, nodeSelector: {gpu: 'yes'}}}
   code: 403
   says: by nodeName and label(s) [gpu] is
 - request: POST /api/v1/namespaces/shop/pods?dryRun=All
-  body: {metadata: {name: a}, spec: {containers: [{name: a, image: good.test/a}], nodeName: n}}
+  body: {metadata: {name: a}, spec: {containers: [{name: a, image: good.test/a}], nodeName: node-1}}
 
 # ExternalIPRanger
 - request: POST /api/v1/namespaces/shop/services?dryRun=All

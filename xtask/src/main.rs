@@ -11,8 +11,10 @@ const USAGE: &str = "usage: cargo xtask TASK [ARGUMENT...]
   parity [OPTION...]   compare defaulting and validation with the reference, one mistake at a time
   interop [NAME...] drive wherry with stock clients
   bench [OPTION...] measure a release build beside the reference
+  robustness [OPTION...]  inject faults under concurrent clients, and check what they saw
+  dist              build the release archive, with the notices of its libraries
 
-All need Python 3 and micromamba, which installs the reference. generate, interop and bench need Go; bench needs h2load too.";
+All need Python 3, and all but dist micromamba, which installs the reference. generate, interop and bench need Go; bench needs h2load too.";
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
@@ -25,6 +27,8 @@ fn main() -> ExitCode {
         "parity" => with_binary("tools/parity.py", "dev", rest),
         "interop" => with_binary("tests/interop/run.py", "dev", rest),
         "bench" => with_binary("tools/bench.py", "release", rest),
+        "robustness" => with_binary("tools/robustness.py", "release", rest),
+        "dist" => with_binary("tools/dist.py", "release", rest),
         _ => Err(USAGE.into()),
     };
     outcome.map_or_else(
@@ -59,7 +63,9 @@ fn run(command: &mut Command) -> Outcome {
 
 /// Builds wherry and hands its path to a script.
 fn with_binary(script: &str, profile: &str, arguments: &[String]) -> Outcome {
-    run(cargo().args(["build", "--locked", "--package=wherry", "--profile", profile]))?;
+    // With the features that the tests were built with, so that nothing is compiled twice.
+    let targets: &[&str] = if profile == "dev" { &["--workspace", "--all-targets"] } else { &["--package=wherry"] };
+    run(cargo().args(["build", "--locked", "--profile", profile]).args(targets))?;
     let target = std::env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
     let binary = target.join(if profile == "dev" { "debug" } else { profile }).join("wherry");
     run(Command::new("python3").arg(script).arg(binary).args(arguments))

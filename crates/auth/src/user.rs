@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use wherry_object::{Map, Str, Value, format_str};
+use wherry_object::{Map, Str, Value, format_str, names};
 
 pub const ANONYMOUS: &str = "system:anonymous";
 pub const AUTHENTICATED: &str = "system:authenticated";
@@ -51,6 +51,25 @@ impl User {
             self.groups.push(Str::new_static(AUTHENTICATED));
         }
         self
+    }
+
+    /// With the groups that follow from the name, for a user who is only named.
+    pub fn impersonated(mut self) -> User {
+        if let Some((namespace, _)) = self.service_account().filter(|_| self.groups.is_empty()) {
+            self.groups = vec!["system:serviceaccounts".into(), format_str!("system:serviceaccounts:{namespace}")];
+        }
+        let is_anonymous = self.name == ANONYMOUS;
+        if !self.is_in(UNAUTHENTICATED) && (is_anonymous || !self.is_in(AUTHENTICATED)) {
+            self.groups.push(if is_anonymous { UNAUTHENTICATED } else { AUTHENTICATED }.into());
+        }
+        self
+    }
+
+    /// The namespace and the name, if this is a service account.
+    pub fn service_account(&self) -> Option<(&str, &str)> {
+        let (namespace, name) = self.name.strip_prefix("system:serviceaccount:")?.split_once(':')?;
+        (names::dns1123_label(namespace).is_empty() && names::dns1123_subdomain(name).is_empty())
+            .then_some((namespace, name))
     }
 
     pub fn is_in(&self, group: &str) -> bool {

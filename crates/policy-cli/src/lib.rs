@@ -5,7 +5,6 @@
 
 mod apply;
 mod cluster;
-pub mod files;
 mod inputs;
 mod native;
 mod policies;
@@ -18,9 +17,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Command};
-
-/// Rules may recurse as deep as they may in the server.
-const STACK_BYTES: usize = 16 << 20;
+use wherry_manifests::{self as files, STACK_BYTES, in_parallel, join};
 
 pub fn command() -> Command {
     Command::new("policy")
@@ -43,29 +40,6 @@ pub fn run(matches: &ArgMatches) -> Result<u8> {
         code
     };
     std::thread::scope(|scope| join(std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)?))
-}
-
-fn join<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-}
-
-/// Has `work` take a share of `items` on each core, and keeps their order.
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Result<Vec<R>> + Sync) -> Result<Vec<R>> {
-    const SMALLEST_SHARE: usize = 128;
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let mut shares = items.chunks(items.len().div_ceil(cores).max(SMALLEST_SHARE));
-    let first = shares.next().unwrap_or_default();
-    std::thread::scope(|scope| {
-        let work = &work;
-        let spawn =
-            |share| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || work(share));
-        let others = shares.map(spawn).collect::<Result<Vec<_>, _>>()?;
-        let mut results = work(first)?;
-        for other in others {
-            results.extend(join(other)?);
-        }
-        Ok(results)
-    })
 }
 
 /// Also takes Go's `--name=false`.

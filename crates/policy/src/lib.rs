@@ -15,6 +15,7 @@ mod lookups;
 mod metrics;
 mod native;
 mod policies;
+mod preview;
 mod records;
 mod reports;
 mod resources;
@@ -26,7 +27,7 @@ mod work;
 use std::sync::{Arc, OnceLock, Weak};
 
 pub use lookups::HttpRule;
-pub use settings::{ReportedWork, Settings};
+pub use settings::{OFFLINE, ReportedWork, Settings};
 use wherry_object::Status;
 
 use wherry_reconcile::{Leadership, Runner};

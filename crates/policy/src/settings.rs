@@ -7,6 +7,8 @@ use wherry_policy_engine::{Outcome, RuleKind};
 
 use crate::HttpRule;
 
+pub const OFFLINE: &str = "calls to other servers are switched off";
+
 /// The flags' table holds the defaults.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -33,6 +35,8 @@ pub struct Settings {
     pub max_queued_events: usize,
     pub events_per_second: u32,
 
+    /// No rule reaches another server or a registry. One that tries fails with [`OFFLINE`].
+    pub is_offline: bool,
     /// Zero is no limit.
     pub max_response_bytes: usize,
     pub allows_namespaced_http: bool,

@@ -165,7 +165,9 @@ impl Chain {
         let mut clock = AdmissionClock::start(attempt, "admit");
         for plugin in &self.0 {
             if attempt.call.admits && plugin.mutates(attempt) {
+                let span = attempt.call.notes.span(object);
                 let outcome = plugin.mutate(attempt, object).await;
+                span.end_around("mutation", plugin.name(), object, outcome.as_ref().err());
                 clock.plugin_ran(plugin.name(), outcome.is_err());
                 outcome?;
             }
@@ -180,22 +182,29 @@ impl Chain {
         for plugin in &self.0 {
             let is_asked = attempt.operation != Operation::Delete || plugin.charges_deletes();
             if attempt.call.admits && is_in_main_store && is_asked && plugin.charges(attempt) {
-                charges.extend(plugin.charge(attempt, object).await?);
+                let span = attempt.call.notes.span(object);
+                let charge = plugin.charge(attempt, object).await;
+                span.end("charge", plugin.name(), object, charge.as_ref().err());
+                charges.extend(charge?);
             }
         }
         Ok(charges)
     }
 
     pub(crate) async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
-        let mut clock = AdmissionClock::start(attempt, "validate");
+        let (mut clock, notes, mut verdict) = (AdmissionClock::start(attempt, "validate"), attempt.call.notes, Ok(()));
         for plugin in &self.0 {
             if attempt.call.admits && plugin.validates(attempt) {
+                let span = notes.span(object);
                 let outcome = plugin.validate(attempt, object).await;
+                span.end_around("admission", plugin.name(), object, outcome.as_ref().err());
                 clock.plugin_ran(plugin.name(), outcome.is_err());
-                outcome?;
+                verdict = verdict.and(outcome);
+                if verdict.is_err() && !notes.trace.as_ref().is_some_and(|trace| trace.goes_on) {
+                    break;
+                }
             }
         }
-        clock.finish(false);
-        Ok(())
+        verdict.inspect(|()| clock.finish(false))
     }
 }

@@ -22,6 +22,7 @@ pub struct Notes {
     annotations: Mutex<BTreeMap<Str, String>>,
     kept: Mutex<BTreeMap<Str, Box<dyn Any + Send>>>,
     steps: Mutex<Vec<(&'static str, Duration)>>,
+    pub(crate) trace: Option<Box<crate::trace::Trace>>,
 }
 
 impl Notes {

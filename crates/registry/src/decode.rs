@@ -69,7 +69,9 @@ impl Call<'_> {
         }
         remarks.extend(describe_fields("unknown", &unknown));
         self.report(remarks).map_err(|error| refuse(&error))?;
+        let span = self.notes.span(&object);
         kind.form.apply_defaults(&mut object);
+        span.end("defaults", &kind.name, &object, None);
         Ok(object)
     }
 

@@ -21,6 +21,7 @@ mod seed;
 mod storage;
 mod strategy;
 pub mod table;
+pub mod trace;
 pub mod validation;
 mod verbs;
 

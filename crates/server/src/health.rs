@@ -95,6 +95,10 @@ pub(crate) fn all_checks(config: &mut Config, lifetime: &Arc<Lifetime>) -> Vec<C
 }
 
 impl Server {
+    pub(crate) fn failing_checks(&self) -> Vec<(&str, String)> {
+        self.checks.iter().filter_map(|check| Some((check.name, (check.probe)().err()?))).collect()
+    }
+
     pub(crate) fn serve_health(&self, endpoint: &str, only: &str, query: &Query<'_>) -> Option<Response> {
         let checks = || self.checks.iter().filter(|check| check.endpoints.contains(&endpoint));
         if !only.is_empty() {

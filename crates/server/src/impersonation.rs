@@ -2,7 +2,7 @@
 
 use http::HeaderMap;
 use wherry_auth::{Attributes, User};
-use wherry_object::{Status, Str, format_str, names};
+use wherry_object::{Status, Str};
 
 use crate::Server;
 
@@ -14,7 +14,7 @@ impl Server {
         if !headers.keys().any(|name| name.as_str().starts_with("impersonate-")) {
             return Ok(None);
         }
-        let mut user = requested_user(headers);
+        let user = requested_user(headers);
         if user.name.is_empty() {
             if user.groups.is_empty() && user.uid.is_empty() && user.extra.is_empty() {
                 return Ok(None);
@@ -25,7 +25,7 @@ impl Server {
             name,
             ..Attributes::for_resource(requester, "impersonate", group, resource)
         };
-        let account = service_account(&user.name);
+        let account = user.service_account();
         let mut needed = vec![match account {
             Some((namespace, name)) => Attributes { namespace, ..ask("", "serviceaccounts", name) },
             None => ask("", "users", &user.name),
@@ -44,14 +44,7 @@ impl Server {
         for attributes in &needed {
             self.registry().authorize(attributes).await?;
         }
-        if let Some((namespace, _)) = account.filter(|_| user.groups.is_empty()) {
-            user.groups = vec!["system:serviceaccounts".into(), format_str!("system:serviceaccounts:{namespace}")];
-        }
-        let is_anonymous = user.name == "system:anonymous";
-        if !user.is_in("system:unauthenticated") && (is_anonymous || !user.is_in("system:authenticated")) {
-            user.groups.push(if is_anonymous { "system:unauthenticated" } else { "system:authenticated" }.into());
-        }
-        Ok(Some(user))
+        Ok(Some(user.impersonated()))
     }
 }
 
@@ -66,10 +59,4 @@ fn requested_user(headers: &HeaderMap) -> User {
         groups: all("impersonate-group"),
         extra: wherry_auth::extra_from_headers(headers, "impersonate-extra-"),
     }
-}
-
-fn service_account(user: &str) -> Option<(&str, &str)> {
-    let (namespace, name) = user.strip_prefix("system:serviceaccount:")?.split_once(':')?;
-    (names::dns1123_label(namespace).is_empty() && names::dns1123_subdomain(name).is_empty())
-        .then_some((namespace, name))
 }

@@ -17,6 +17,7 @@ mod health;
 mod impersonation;
 mod negotiate;
 mod openapi;
+mod own_routes;
 mod pacing;
 mod passage;
 mod request_info;
@@ -24,7 +25,6 @@ mod resources;
 mod respond;
 mod routes;
 mod shutdown;
-mod snapshot;
 mod telemetry;
 mod throttle;
 mod unstoppable;
@@ -45,6 +45,7 @@ use wherry_registry::Registry;
 pub use body::Body;
 pub use browsers::Browsers;
 pub use health::Check;
+pub use own_routes::Previewer;
 pub use shutdown::ShutdownPlan;
 pub use telemetry::Tracer;
 pub use throttle::Throttle;
@@ -86,6 +87,8 @@ pub struct Operations {
     pub data_folder: Option<PathBuf>,
     /// Encrypts in a snapshot what is encrypted at rest.
     pub sealer: Option<Arc<dyn wherry_store::Sealer>>,
+    pub surroundings: wherry_insight::Surroundings,
+    pub previewer: Option<Previewer>,
 }
 
 pub struct Server {

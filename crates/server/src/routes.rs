@@ -27,7 +27,7 @@ impl Server {
             },
             "metrics" if matches!(rest, "" | "slis") => Some(self.serve_metrics(exchange, rest == "slis")),
             ".well-known" | "openid" => self.serve_issuer(path),
-            "wherry" if (info.verb, rest) == ("get", "v1/snapshot") => Some(self.serve_snapshot(exchange).await?),
+            "wherry" => Box::pin(self.serve_own(exchange, rest, body)).await?,
             "version" if rest.is_empty() => Some(version::serve()),
             _ => None,
         };

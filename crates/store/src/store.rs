@@ -1,7 +1,9 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
+use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use wherry_object::Str;
 
@@ -18,6 +20,7 @@ use crate::{Collection, Key, Limits, Object, OpenError, Revision, Sealer, Write,
 
 /// How many of the writes of [`Store::write_each`] a shared store has under way.
 const AT_ONCE: usize = 64;
+const SLOW_COMMIT: Duration = Duration::from_millis(500);
 
 /// Cheap to clone. Closes when the last clone is dropped.
 #[derive(Clone)]
@@ -27,6 +30,7 @@ struct Parts {
     collections: Arc<Collections>,
     source: Source,
     elsewhere: OnceLock<HashMap<Str, Store>>,
+    last_slow_commit: Mutex<Option<(Instant, Duration)>>,
 }
 
 /// Who gives out the revisions.
@@ -85,15 +89,15 @@ impl Store {
             let loaded = collection.snapshot();
             loaded.range(None, None).for_each(|object| schedule.replace(&collection, None, Some(object)));
         }
-        Store(Arc::new(Parts {
-            collections,
-            source: Source::Embedded { writer, schedule },
-            elsewhere: OnceLock::new(),
-        }))
+        Store::from_parts(collections, Source::Embedded { writer, schedule })
     }
 
     pub(crate) fn replicating(collections: Arc<Collections>, replica: Replica) -> Store {
-        Store(Arc::new(Parts { collections, source: Source::Shared(replica), elsewhere: OnceLock::new() }))
+        Store::from_parts(collections, Source::Shared(replica))
+    }
+
+    fn from_parts(collections: Arc<Collections>, source: Source) -> Store {
+        Store(Arc::new(Parts { collections, source, elsewhere: OnceLock::new(), last_slow_commit: Mutex::default() }))
     }
 
     /// Leaves the collections of these names to other stores, which have revisions of their own. Only the first call counts.
@@ -214,11 +218,21 @@ impl Store {
         floor: Revision,
         writes: Vec<Write>,
     ) -> Result<Vec<Arc<Object>>, WriteError> {
+        let began = Instant::now();
         let answer = match &self.0.source {
             Source::Embedded { writer, .. } => writer.submit(writes, floor)?.await.ok(),
             Source::Shared(replica) => tokio::spawn(replica.clone().write_all(writes)).await.ok(),
         };
+        let taken = began.elapsed();
+        if taken >= SLOW_COMMIT {
+            *self.0.last_slow_commit.lock() = Some((began, taken));
+        }
         answer.unwrap_or_else(|| Err(WriteError::Unavailable(self.health().err().unwrap_or_default())))
+    }
+
+    /// When the last commit of half a second or more began, and how long it took.
+    pub fn last_slow_commit(&self) -> Option<(Instant, Duration)> {
+        *self.0.last_slow_commit.lock()
     }
 
     /// Why the store takes no writes. A full disk is no such reason, since it can pass.

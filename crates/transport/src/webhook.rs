@@ -34,6 +34,21 @@ impl Webhook {
         timeout: Duration,
         find_service: impl FnOnce(&str, &str) -> Option<Value>,
     ) -> Result<Value, String> {
+        let (head, body) = self.post(review, timeout, find_service).await?.into_parts();
+        if !head.status.is_success() {
+            let text = String::from_utf8_lossy(&body[..body.len().min(1024)]);
+            return Err(format!("the server answered {} ({})", head.status, Quoted(text.trim())));
+        }
+        json::parse_stored(&body).map_err(|error| format!("couldn't get version/kind; json parse error: {error}"))
+    }
+
+    /// Fails only if no answer comes.
+    pub async fn post(
+        &self,
+        review: &Value,
+        timeout: Duration,
+        find_service: impl FnOnce(&str, &str) -> Option<Value>,
+    ) -> Result<http::Response<bytes::Bytes>, String> {
         let query = format!("?timeout={}s", timeout.as_secs());
         let mut request =
             http::Request::post("/").header(CONTENT_TYPE, "application/json").header(ACCEPT, "application/json, */*");
@@ -60,13 +75,7 @@ impl Webhook {
             .header(USER_AGENT, "kube-apiserver-admission")
             .body(body.into())
             .map_err(|error| failed(&error.to_string()))?;
-        let (head, body) =
-            self.client.fetch(request, limit, timeout).await.map_err(|cause| failed(&cause))?.into_parts();
-        if !head.status.is_success() {
-            let text = String::from_utf8_lossy(&body[..body.len().min(1024)]);
-            return Err(format!("the server answered {} ({})", head.status, Quoted(text.trim())));
-        }
-        json::parse_stored(&body).map_err(|error| format!("couldn't get version/kind; json parse error: {error}"))
+        self.client.fetch(request, limit, timeout).await.map_err(|cause| failed(&cause))
     }
 }
 

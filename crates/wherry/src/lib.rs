@@ -8,8 +8,6 @@ mod envtest;
 pub mod flags;
 pub mod options;
 mod process;
-mod remote;
 pub mod serve;
-mod snapshot;
 
 pub use commands::run;

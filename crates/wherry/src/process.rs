@@ -1,7 +1,7 @@
 //! What concerns the process as a whole: output, limits, the runtime and signals.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::os::unix::process::parent_id;
 use std::time::Duration;
 
@@ -19,25 +19,6 @@ const PARENT_CHECK_PERIOD: Duration = Duration::from_millis(500);
 /// Writes a line to standard output. A reader that has gone away is no reason to fail.
 pub fn print(text: impl Display) {
     let _ = writeln!(io::stdout(), "{text}");
-}
-
-/// Others' text, without what would steer a terminal.
-pub fn printable(text: &str) -> String {
-    text.chars().fold(String::new(), |mut out, character| {
-        if character.is_control() {
-            out.extend(character.escape_default())
-        } else {
-            out.push(character)
-        }
-        out
-    })
-}
-
-/// Shows how far long work has come, on one line of a terminal. An empty text clears the line.
-pub fn show_progress(text: impl Display) {
-    if io::stderr().is_terminal() {
-        let _ = write!(io::stderr(), "\r\x1b[K{text}");
-    }
 }
 
 pub fn start_logging(verbosity: u8, as_json: bool) {

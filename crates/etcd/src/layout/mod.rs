@@ -138,6 +138,9 @@ impl Layout {
         let Some(builtin) = builtin.filter(|it| !it.versions.is_empty()) else { return Ok(plain_draft(object)) };
         if collection == definitions::COLLECTION {
             definitions::upgrade(&mut object);
+        } else if collection == "services" && object["spec"]["type"] == "ExternalName" {
+            // kube-apiserver stores this, and hides it on every read.
+            object.entry("spec").remove("internalTrafficPolicy");
         }
         let draft = builtin
             .version(object.api_version(), object.kind())?

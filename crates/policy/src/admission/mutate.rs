@@ -69,7 +69,10 @@ impl Pass<'_> {
                 let is_own_write = !policy.id.is_classic() && call.user.name == Identity::Background.user().name;
                 let has_step = policy.may_cover(&[step], target.resource(call), call.subresource_name());
                 if has_step && !is_own_write && policy.reaches(call.namespace) {
-                    self.apply(policy, target, step).await?;
+                    let span = call.notes.span(&self.hearing.request.object);
+                    let outcome = self.apply(policy, target, step).await;
+                    span.end("mutation", policy.title(), &self.hearing.request.object, outcome.as_ref().err());
+                    outcome?;
                 }
             }
         }

@@ -26,13 +26,18 @@ pub(super) async fn validate(engine: &Arc<Engine>, attempt: &Attempt<'_>, object
     let mut verdicts = Vec::with_capacity(applicable.validating.len());
     let as_requested = hearing.judging(&Target::Requested, None);
     for (policy, target) in applicable.validating.iter().filter(|(policy, _)| policy.reaches(call.namespace)) {
-        let started = Instant::now();
+        let (started, span) = (Instant::now(), call.notes.span(object));
         let results = match &hearing.converted(target).await? {
             None => policy.validate(&as_requested).await,
             converted => policy.validate(&hearing.judging(target, converted.as_ref())).await,
         };
         metrics::count_results(policy, &hearing.request, &results, "admission_request", started);
         verdicts.push((policy.clone(), results));
+        if let Some(own @ [(_, results)]) = verdicts.get(verdicts.len() - 1..).filter(|_| span.is_recorded())
+            && !results.is_empty()
+        {
+            span.end("admission", policy.title(), object, refusal(call, &hearing.request, own).as_ref());
+        }
     }
     // Kyverno leaves match conditions to kube-apiserver, whose words these are.
     let strict = verdicts.iter().filter(|(policy, _)| !policy.id.is_classic() && !policy.ignores_errors);

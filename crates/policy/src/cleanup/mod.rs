@@ -3,7 +3,7 @@
 mod scheduled;
 mod time_to_live;
 
-pub(crate) use scheduled::Scheduled;
+pub(crate) use scheduled::{Compiled as Cleanup, Scheduled};
 pub(crate) use time_to_live::TimeToLive;
 use wherry_object::{Reason, Status, Value, value};
 use wherry_registry::options::DeleteOptions;

@@ -26,20 +26,24 @@ const COLLECTIONS: &[&str] = &[
     "namespaceddeletingpolicies.policies.kyverno.io",
 ];
 
-enum Compiled {
+pub(crate) enum Compiled {
     Classic(CleanupPolicy),
     Cel(CelPolicy),
 }
 
 impl Compiled {
-    fn covers(&self, resource: &Resource) -> bool {
+    pub fn new(source: &Value) -> Compiled {
+        CelPolicy::compile(source).map_or_else(|| Compiled::Classic(CleanupPolicy::compile(source)), Compiled::Cel)
+    }
+
+    pub fn covers(&self, resource: &Resource) -> bool {
         match self {
             Compiled::Classic(policy) => policy.kinds().iter().any(|kind| kind.matches(&resources::gvk(resource), "")),
             Compiled::Cel(policy) => policy.criteria().any(|criteria| resources::may_cover(criteria, resource, "")),
         }
     }
 
-    fn selects(&self, judging: &Judging<'_>) -> Result<bool, String> {
+    pub fn selects(&self, judging: &Judging<'_>) -> Result<bool, String> {
         match self {
             Compiled::Classic(policy) => policy.selects(&judging.classic),
             Compiled::Cel(policy) => policy.deletes(&judging.cel),
@@ -105,9 +109,10 @@ impl Controller for Scheduled {
 impl Scheduled {
     /// What fails is told in an event, and is tried again on the next run.
     async fn sweep(&self, registry: &Registry, source: &Value) {
-        let (policy, counters, verb) = match CelPolicy::compile(source) {
-            Some(policy) => (Compiled::Cel(policy), &metrics::DELETING, "deleted"),
-            None => (Compiled::Classic(CleanupPolicy::compile(source)), &metrics::CLEANUP, "cleaned up"),
+        let policy = Compiled::new(source);
+        let (counters, verb) = match policy {
+            Compiled::Cel(_) => (&metrics::DELETING, "deleted"),
+            Compiled::Classic(_) => (&metrics::CLEANUP, "cleaned up"),
         };
         let (engine, client, home) = (&self.0, Identity::Cleanup.client(registry), source.namespace());
         let (events, set, configured) =

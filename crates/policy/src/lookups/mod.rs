@@ -53,6 +53,10 @@ impl Engine {
         Session::new(Arc::new(Asker { engine: self.clone(), identity, is_dry_run: false, may_post: true }))
     }
 
+    pub(crate) fn session_without_writes(self: &Arc<Self>, identity: Identity) -> Session {
+        Session::new(Arc::new(Asker { engine: self.clone(), identity, is_dry_run: true, may_post: true }))
+    }
+
     /// For the admission of `call`.
     pub(crate) fn session_within(self: &Arc<Self>, identity: Identity, call: &Call<'_>) -> Session {
         let may_post = call.notes.kept::<()>(IS_LOOKUP).is_none();
@@ -73,6 +77,9 @@ impl Lookups for Asker {
     async fn answer(&self, query: &Query, policy_namespace: &str) -> Result<Value, LookupError> {
         let (engine, settings) = (&self.engine, &self.engine.settings);
         match query {
+            Query::Http(_) | Query::Image(_) | Query::Addresses { .. } if settings.is_offline => {
+                Err(LookupError::Failed(crate::OFFLINE.into()))
+            }
             Query::Http(_) if !policy_namespace.is_empty() && !settings.allows_namespaced_http => {
                 Err(LookupError::Failed(
                     "a namespaced policy may make no HTTP calls: see --allowHTTPInNamespacedPolicies".into(),

@@ -128,6 +128,11 @@ impl Policy {
         })
     }
 
+    /// `ClusterPolicy name` or `Policy namespace/name`
+    pub fn title(&self) -> impl std::fmt::Display {
+        std::fmt::from_fn(|out| write!(out, "{} {}", self.source.kind(), self.id.key()))
+    }
+
     pub fn runs_at_admission(&self) -> bool {
         match &self.body {
             Body::Classic(policy) => policy.runs_at_admission(),

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 pub(crate) use downstream::Downstream;
-pub(crate) use owed::{is_committed, owed};
+pub(crate) use owed::{is_committed, is_triggered, owed};
 pub(crate) use rule::WorkRule;
 use task::{Job, Task};
 use wherry_auth::User;

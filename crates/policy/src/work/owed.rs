@@ -60,7 +60,7 @@ fn synchronizing(set: &PolicySet) -> impl Iterator<Item = (&Arc<Policy>, &WorkRu
 }
 
 /// What a request means for one rule.
-pub(super) enum Verdict {
+enum Verdict {
     Triggers,
     NoLongerTriggers,
     Unconcerned,
@@ -102,6 +102,11 @@ async fn as_trigger(
     Ok(tasks)
 }
 
+pub(crate) fn is_triggered(policy: &Policy, rule: &WorkRule, judging: &Judging<'_>) -> bool {
+    let mut verdicts = policy.work.iter().zip(judge(policy, judging));
+    verdicts.any(|(other, verdict)| other.name == rule.name && matches!(verdict, Verdict::Triggers))
+}
+
 /// Whether a removal has objects to delete, or a task to replace that would make some.
 fn has_effects(engine: &Engine, rule: &WorkRule, removal: &Task) -> bool {
     let is_pending = || engine.store.collection(COLLECTION).get(NAMESPACE, &removal.name()).is_some();
@@ -122,7 +127,7 @@ fn triggering(policy: &Policy, request: &Request) -> Job {
 }
 
 /// One verdict for each of the policy's background rules. A rule in error gets a task, where the error can be seen.
-pub(super) fn judge(policy: &Policy, judging: &Judging<'_>) -> Vec<Verdict> {
+fn judge(policy: &Policy, judging: &Judging<'_>) -> Vec<Verdict> {
     match &policy.body {
         Body::Classic(classic) => {
             let results = classic.background_work(&judging.classic);

@@ -11,7 +11,6 @@ use wherry_registry::{Client, Item, Resource};
 use wherry_store::Object;
 
 use super::downstream::{Marks, SOURCE_UID};
-use super::owed::{Verdict, judge};
 use super::{Job, Task, WorkRule};
 use crate::configuration::Configured;
 use crate::identity::Identity;
@@ -216,10 +215,7 @@ impl Run<'_> {
             return Ok(());
         }
         let updated = Request { operation: Operation::Update, old_object: trigger.clone(), ..created.clone() };
-        let is_triggered = |judging: &Judging<'_>| {
-            let mut verdicts = self.policy.work.iter().zip(judge(self.policy, judging));
-            verdicts.any(|(rule, verdict)| rule.name == self.rule.name && matches!(verdict, Verdict::Triggers))
-        };
+        let is_triggered = |judging: &Judging<'_>| super::is_triggered(self.policy, self.rule, judging);
         for request in [created].into_iter().chain((!matches!(self.task.job, Job::Existing)).then_some(updated)) {
             if self.evaluate(&request, None, is_triggered).await {
                 return self.apply(&request).await;

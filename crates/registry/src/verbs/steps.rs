@@ -131,6 +131,13 @@ impl<'a> Call<'a> {
 
     /// Validates a prepared object with all its causes, then warns and canonicalizes.
     pub(super) fn validate(&self, object: &mut Value, old: Option<&Value>) -> Result<(), Status> {
+        let span = self.notes.span(object);
+        let outcome = self.validate_by_kind(object, old);
+        span.end("validation", &self.resource.kind.name, object, outcome.as_ref().err());
+        outcome
+    }
+
+    fn validate_by_kind(&self, object: &mut Value, old: Option<&Value>) -> Result<(), Status> {
         let (traits, writes, namespaced) =
             (self.resource.storage()?.rules.traits(), self.writes()?, self.resource.namespaced);
         let (path, mut errs) = (FieldPath::new("metadata"), FieldErrors::new());

@@ -133,6 +133,11 @@ pub fn parse(
     Ok(Request::Serve { options, warnings })
 }
 
+/// The flags that are honoured.
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    Flag::all(Invocation::Serve).filter(|flag| matches!(flag.standing, Standing::Honoured { .. })).map(|flag| flag.name)
+}
+
 fn unknown(name: &str, flags: &[Flag]) -> anyhow::Error {
     let nearest = nearest(name, flags.iter().map(|flag| flag.name));
     let hint = nearest.map_or("--help lists the flags".into(), |name| format!("did you mean --{name}?"));

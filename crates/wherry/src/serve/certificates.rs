@@ -50,8 +50,8 @@ fn report_expiry(flag: &str, path: &Path, bundle: &[u8]) {
     }
 }
 
-/// A server may run for longer than the notice, so each file is looked at again daily.
-pub fn keep_reporting_expiry(Options { serving, access, outgoing, .. }: &Options) {
+/// Every file that holds certificates, with its flag.
+pub fn files(Options { serving, access, outgoing, storage, .. }: &Options) -> Vec<(&'static str, PathBuf)> {
     let single = [
         ("tls-cert-file", &serving.cert_file),
         ("client-ca-file", &access.client_ca_file),
@@ -60,6 +60,8 @@ pub fn keep_reporting_expiry(Options { serving, access, outgoing, .. }: &Options
         ("kubelet-certificate-authority", &outgoing.kubelet_ca_file),
         ("kubelet-client-certificate", &outgoing.kubelet_cert_file),
         ("proxy-client-cert-file", &outgoing.proxy_cert_file),
+        ("etcd-cafile", &storage.etcd.ca_file),
+        ("etcd-certfile", &storage.etcd.cert_file),
     ];
     let mut files = Vec::from_iter(single.into_iter().filter_map(|(flag, path)| Some((flag, path.clone()?))));
     files.extend(
@@ -70,6 +72,12 @@ pub fn keep_reporting_expiry(Options { serving, access, outgoing, .. }: &Options
             .map(|dir| ("cert-dir", dir.join("apiserver.crt"))),
     );
     files.extend(serving.named_certificates.iter().map(|named| ("tls-sni-cert-key", named.cert_file.clone())));
+    files
+}
+
+/// A server may run for longer than the notice, so each file is looked at again daily.
+pub fn keep_reporting_expiry(options: &Options) {
+    let files = files(options);
     tokio::spawn(async move {
         while !files.is_empty() {
             tokio::time::sleep(DAY).await;

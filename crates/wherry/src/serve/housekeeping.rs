@@ -14,7 +14,13 @@ use wherry_transport::pem;
 use super::files::load;
 use crate::options::{Options, Profile};
 
-pub fn start(options: &Options, runner: &Runner, authenticator: &Arc<Authenticator>, quota_turns: Turns) -> Result<()> {
+pub fn start(
+    options: &Options,
+    runner: &Runner,
+    authenticator: &Arc<Authenticator>,
+    quota_turns: Turns,
+    root_ca: fn(&Options) -> Result<String>,
+) -> Result<()> {
     let usual = if options.profile == Profile::Bare { Selection::default() } else { Selection::all() };
     let selection = options.housekeeping.controllers.as_ref().unwrap_or(&usual);
     if !selection.is_empty() {
@@ -25,7 +31,7 @@ pub fn start(options: &Options, runner: &Runner, authenticator: &Arc<Authenticat
 }
 
 /// The certificates alone, since a file may hold its key too. Of the server's own chain, the top.
-fn root_ca(options: &Options) -> Result<String> {
+pub fn root_ca(options: &Options) -> Result<String> {
     let (serving, given) = (&options.serving, &options.housekeeping.root_ca_file);
     let in_cert_dir = serving.cert_dir.as_ref().map(|dir| dir.join("apiserver.crt"));
     let path = given.clone().or(serving.cert_file.clone()).or(in_cert_dir);

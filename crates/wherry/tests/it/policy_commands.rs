@@ -139,7 +139,7 @@ fn faults_in_files_are_named_with_their_line() {
         1,
         "policy.yaml:8: path: spec.rules[0].validate.message",
     );
-    assert_ends(apply(POLICY, format!("{RESOURCES}---\na: b: c\n").as_bytes(), ""), 1, "resources.yaml: yaml: line 13");
+    assert_ends(apply(POLICY, format!("{RESOURCES}---\na: b: c\n").as_bytes(), ""), 1, "resources.yaml:13: yaml: ");
     assert_ends(apply(POLICY, b"just: data", ""), 1, "resources.yaml:1: this is no Kubernetes object");
 }
 

@@ -110,6 +110,7 @@ impl Plugin for MutatingPolicies {
                 continue;
             }
             let (kind, before) = (target.kind(&attempt.call), objects.new.clone());
+            let span = attempt.call.notes.span(object);
             for step in policy.steps() {
                 let apply =
                     |inputs: Inputs<'_>| policy.apply(step, Inputs { params, namespace, ..inputs }, Some(&kind.schema));
@@ -122,6 +123,7 @@ impl Plugin for MutatingPolicies {
                 *object = target.to_requested(&attempt.call, objects.new).await?;
                 progress.note_change();
             }
+            span.end("mutation", format_args!("{PLUGIN} {}", policy.head.name), object, None);
             if policy.wants_reinvocation {
                 progress.note_seen(id);
             }

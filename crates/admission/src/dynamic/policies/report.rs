@@ -10,14 +10,14 @@ const FAILURE_ANNOTATION: &str = "validation.policy.admission.k8s.io/validation_
 
 pub(super) struct Report<'a> {
     attempt: &'a Attempt<'a>,
-    /// The first denial. Later policies still run, for their warnings and annotations.
-    denial: Option<(String, Reason)>,
+    /// The first counts. Later policies still run, for their warnings and annotations.
+    denials: Vec<(String, Reason)>,
     annotations: BTreeMap<String, Vec<String>>,
 }
 
 impl<'a> Report<'a> {
     pub fn new(attempt: &'a Attempt<'a>) -> Report<'a> {
-        Report { attempt, denial: None, annotations: BTreeMap::new() }
+        Report { attempt, denials: Vec::new(), annotations: BTreeMap::new() }
     }
 
     /// A policy or a binding that cannot be applied denies, whatever the binding's actions are.
@@ -64,20 +64,27 @@ impl<'a> Report<'a> {
     }
 
     fn deny(&mut self, policy: &Head, binding: Option<&Binding>, message: &str, reason: &Reason) {
-        self.denial.get_or_insert_with(|| {
-            let binding = binding.map(|it| format!(" with binding '{}'", it.name)).unwrap_or_default();
-            (format!("ValidatingAdmissionPolicy '{}'{binding} denied request: {message}", policy.name), reason.clone())
-        });
+        let binding = binding.map(|it| format!(" with binding '{}'", it.name)).unwrap_or_default();
+        let message = format!("ValidatingAdmissionPolicy '{}'{binding} denied request: {message}", policy.name);
+        self.denials.push((message, reason.clone()));
+    }
+
+    pub fn denials(&self) -> usize {
+        self.denials.len()
+    }
+
+    /// The refusal for the denial at this index, if there are so many.
+    pub fn refusal(&self, index: usize, object: &Value) -> Option<Status> {
+        let (message, reason) = self.denials.get(index)?.clone();
+        let (mut refusal, forbidden) = (Status::new(reason, ""), self.attempt.forbidden(object, &message));
+        (refusal.message, refusal.details) = (forbidden.message.clone(), forbidden.details.clone());
+        Some(refusal.with_cause(Cause { message, ..Cause::default() }))
     }
 
     pub fn conclude(self, object: &Value) -> Result<(), Status> {
-        for (key, values) in self.annotations {
-            self.attempt.call.notes.annotate(key, values.join(", "));
+        for (key, values) in &self.annotations {
+            self.attempt.call.notes.annotate(key.as_str(), values.join(", "));
         }
-        let Some((message, reason)) = self.denial else { return Ok(()) };
-        let mut refusal = Status::new(reason, "");
-        let forbidden = self.attempt.forbidden(object, &message);
-        (refusal.message, refusal.details) = (forbidden.message.clone(), forbidden.details.clone());
-        Err(refusal.with_cause(Cause { message, ..Cause::default() }))
+        self.refusal(0, object).map_or(Ok(()), Err)
     }
 }

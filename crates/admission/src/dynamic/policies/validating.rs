@@ -44,6 +44,7 @@ impl Plugin for ValidatingPolicies {
     async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
         let (access, mut report) = (Access::new(&attempt.call), Report::new(attempt));
         for Step { policy, target, task } in &self.0.steps(attempt, object).await {
+            let (span, earlier) = (attempt.call.notes.span(object), report.denials());
             match task {
                 Task::Misconfigured { binding, cause } => report.misconfigured(&policy.head, binding.as_deref(), cause),
                 Task::Run { binding, params } => match target.objects(attempt, object).await {
@@ -58,6 +59,13 @@ impl Plugin for ValidatingPolicies {
                     }
                 },
             }
+            let refusal = report.refusal(earlier, object);
+            span.end(
+                "admission",
+                format_args!("ValidatingAdmissionPolicy {}", policy.head.name),
+                object,
+                refusal.as_ref(),
+            );
         }
         report.conclude(object)
     }

@@ -94,6 +94,7 @@ impl Plugin for MutatingWebhooks {
             if !progress.is_due(&id) {
                 continue;
             }
+            let span = attempt.call.notes.span(object);
             let outcome = self.ask(&candidate, attempt, &objects).await;
 
             let round = u8::from(is_second_pass);
@@ -101,14 +102,14 @@ impl Plugin for MutatingWebhooks {
             let mutated = matches!(outcome, Ok(Some(_)));
             let record = value!({"configuration": &hook.configuration, "webhook": &hook.name, "mutated": mutated});
             attempt.call.notes.annotate(&audit_key, record.to_string());
-            match outcome {
-                Ok(None) => {}
-                Ok(Some(patched)) => {
-                    *object = patched;
-                    progress.note_change();
-                    attempt.reinvocation.request();
-                }
-                Err(failure) => hook.apply_failure_policy(attempt, failure, &audit_key)?,
+            let outcome =
+                outcome.or_else(|failure| hook.apply_failure_policy(attempt, failure, &audit_key).map(|()| None));
+            let after = outcome.as_ref().ok().and_then(Option::as_ref).unwrap_or(object);
+            span.end("mutation", format_args!("webhook {}", hook.name), after, outcome.as_ref().err());
+            if let Some(patched) = outcome? {
+                *object = patched;
+                progress.note_change();
+                attempt.reinvocation.request();
             }
             if hook.source["reinvocationPolicy"] == "IfNeeded" {
                 progress.note_seen(id);

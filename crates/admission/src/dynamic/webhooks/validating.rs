@@ -35,9 +35,13 @@ impl Plugin for ValidatingWebhooks {
             }
         }
         let calls = selected.into_iter().enumerate().map(|(index, (candidate, objects))| async move {
-            let Err(failure) = self.0.call(&candidate, attempt, &objects).await else { return Ok(()) };
-            let audit_key = format!("validating.webhook.admission.k8s.io/round_0_index_{index}");
-            candidate.hook.apply_failure_policy(attempt, failure, &audit_key)
+            let span = attempt.call.notes.span(object);
+            let outcome = self.0.call(&candidate, attempt, &objects).await.map(drop).or_else(|failure| {
+                let audit_key = format!("validating.webhook.admission.k8s.io/round_0_index_{index}");
+                candidate.hook.apply_failure_policy(attempt, failure, &audit_key)
+            });
+            span.end("admission", format_args!("webhook {}", candidate.hook.name), object, outcome.as_ref().err());
+            outcome
         });
         join_all(calls).await.into_iter().collect()
     }

@@ -44,7 +44,7 @@ pub static TABLE: &[Row] = &[
     without_effect("objects are counted in memory, and etcd reports its own size", &[
         "etcd-count-metric-poll-period DURATION", "etcd-db-metric-poll-interval DURATION",
     ]),
-    without_effect("--etcd-healthcheck-timeout holds for readiness too", &["etcd-readycheck-timeout DURATION=2s"]),
+    without_effect("the health check's timeout holds for readiness too", &["etcd-readycheck-timeout DURATION=2s"]),
     refused("a backend other than etcd3", &["storage-backend NAME=etcd3"]),
     refused("turning garbage collection off", &["enable-garbage-collector=true"]),
 ];

@@ -40,7 +40,7 @@ fn secrets_are_out_of_reach_until_they_are_granted() {
 fn a_generated_binding_cannot_escalate() {
     let api = &mut Api::start(&[]);
     let binding = "generate: {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, name: boss, namespace: default, data: {roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: alice}]}}";
-    api.create(CLASSIC, &classic("a", "Namespace", &binding));
+    api.create(CLASSIC, &classic("a", "Namespace", binding));
     api.create("/api/v1/namespaces", "metadata: {name: shop}");
     api.until(REQUESTS, |list| {
         list["items"][0]["status"]["message"].text().contains("attempting to grant RBAC permissions")

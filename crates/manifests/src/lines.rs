@@ -44,6 +44,12 @@ impl Lines {
         Lines::default()
     }
 
+    /// The line of a syntax error, or else the first.
+    pub fn fault_in(text: &str) -> usize {
+        let line = Parser::new_from_str(text).find_map(Result::err).map_or(1, |error| error.marker().line());
+        line.min(text.lines().count()).max(1)
+    }
+
     /// Of `spec.rules[1].match`, or of as much of it as there is.
     pub fn find(&self, field: &str) -> usize {
         let mut node = self;

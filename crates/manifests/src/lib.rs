@@ -1,6 +1,7 @@
 //! Reads YAML and JSON files into objects that know their file and line.
 
 mod lines;
+mod threads;
 
 use std::fmt::{self, Display};
 use std::io::Read;
@@ -10,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow, bail};
 use lines::Lines;
+pub use threads::{STACK_BYTES, in_parallel, join};
 use wherry_object::{Value, yaml};
 
 struct File {
@@ -70,6 +72,18 @@ impl Document {
         Place { path: self.path(), line: self.section.lines_before + lines.find(&format!("{}{field}", self.prefix)) }
     }
 
+    /// A line of the file and up to `more` on each side, as far as they belong to this document. Each has its number.
+    pub fn lines_around(&self, line: usize, more: usize) -> impl Iterator<Item = (usize, &str)> {
+        (self.section.lines_before + 1..)
+            .zip(self.section.text().lines())
+            .filter(move |(number, _)| number.abs_diff(line) <= more)
+    }
+
+    /// The rest of the first comment line that starts with `lead`.
+    pub fn comment(&self, lead: &str) -> Option<&str> {
+        self.section.text().lines().find_map(|line| line.strip_prefix("# ")?.strip_prefix(lead))
+    }
+
     /// A part of it, such as `results[0]`.
     pub fn part(&self, field: &str, value: Value) -> Document {
         Document { value, section: self.section.clone(), prefix: format!("{}{field}.", self.prefix) }
@@ -113,11 +127,11 @@ impl Section {
     }
 
     fn parse(self: &Arc<Section>) -> Result<Vec<Document>> {
-        let parsed = yaml::parse_all(self.text().as_bytes()).map_err(|_| {
-            // Read again behind blank lines, so that the message counts lines as the file does.
-            let shifted = "\n".repeat(self.lines_before) + self.text();
-            let cause = yaml::parse_all(shifted.as_bytes()).err().map(|cause| cause.to_string());
-            anyhow!("{}: {}", self.file.path.display(), cause.unwrap_or_default())
+        let parsed = yaml::parse_all(self.text().as_bytes()).map_err(|error| {
+            let place = Place { path: &self.file.path, line: self.lines_before + Lines::fault_in(self.text()) };
+            let cause = error.to_string();
+            let without_line = cause.strip_prefix("yaml: line ").and_then(|rest| rest.split_once(": "));
+            anyhow!("{place}: {}", without_line.map_or(cause.clone(), |(_, cause)| format!("yaml: {cause}")))
         })?;
         let mut documents = Vec::new();
         for parsed in parsed {
@@ -141,7 +155,7 @@ pub fn read_file(path: &Path) -> Result<Vec<Document>> {
     let text = decode(bytes)
         .with_context(|| format!("{} is neither UTF-8 nor UTF-16 with a byte-order mark", path.display()))?;
     let file = Arc::new(File { path: path.into(), text: text.trim_start_matches('\u{feff}').into() });
-    let parsed = crate::in_parallel(&sections(&file), |share| share.iter().map(Section::parse).collect())?;
+    let parsed = in_parallel(&sections(&file), |share| share.iter().map(Section::parse).collect())?;
     Ok(parsed.into_iter().flatten().collect())
 }
 

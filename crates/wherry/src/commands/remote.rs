@@ -8,12 +8,14 @@ use clap::{Arg, ArgMatches, value_parser};
 use http::Method;
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
+use tokio::runtime::Runtime;
 use wherry_object::{Value, json};
 use wherry_transport::Remote;
 
 /// For the head of an answer, and for each piece of its body.
 pub const PATIENCE: Duration = Duration::from_secs(90);
 const MOST_STATUS_BYTES: usize = 1 << 20;
+const MOST_ANSWER_BYTES: usize = 256 << 20;
 const FILE_FIELDS: [&str; 4] = ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
 
 pub fn arguments() -> [Arg; 2] {
@@ -24,7 +26,13 @@ pub fn arguments() -> [Arg; 2] {
     ]
 }
 
-pub struct Cluster(Remote);
+pub struct Cluster {
+    remote: Remote,
+    /// The context's.
+    pub namespace: String,
+    /// The kubeconfig's own, each with its field.
+    pub certificates: Vec<(&'static str, Vec<u8>)>,
+}
 
 impl Cluster {
     pub fn named_by(matches: &ArgMatches) -> Result<Cluster> {
@@ -46,20 +54,45 @@ impl Cluster {
             let read = || anyhow::Ok(wherry_config::tree(&std::fs::read(path)?)?);
             add(&mut merged, read().with_context(|| format!("cannot read the kubeconfig {}", path.display()))?, path);
         }
-        let name = &merged["current-context"];
-        ensure!(
-            merged["contexts"].items().iter().any(|it| it["name"] == *name),
-            "the kubeconfig has no context {name}"
-        );
-        Ok(Cluster(Remote::new(&merged, Path::new("")).context("the kubeconfig cannot be used")?))
+        let entry = |list: &str, name: &Value| {
+            merged[list].items().iter().find(|it| it["name"] == *name).unwrap_or(Value::null())
+        };
+        let context = &entry("contexts", &merged["current-context"])["context"];
+        ensure!(!context.is_null(), "the kubeconfig has no context {:?}", merged["current-context"].text());
+        let certificate = |owner: &Value, field: &'static str| {
+            let embedded =
+                wherry_schema::decode_bytes(owner[&*format!("{field}-data")].text()).ok().filter(|it| !it.is_empty());
+            (field, embedded.or_else(|| std::fs::read(owner[field].text()).ok()).unwrap_or_default())
+        };
+        let (cluster, user) =
+            (&entry("clusters", &context["cluster"])["cluster"], &entry("users", &context["user"])["user"]);
+        Ok(Cluster {
+            remote: Remote::new(&merged, Path::new("")).context("the kubeconfig cannot be used")?,
+            namespace: context["namespace"].as_str().filter(|it| !it.is_empty()).unwrap_or("default").into(),
+            certificates: vec![certificate(cluster, "certificate-authority"), certificate(user, "client-certificate")],
+        })
+    }
+
+    /// For commands that have nothing else to do meanwhile.
+    pub fn ask(&self, runtime: &Runtime, method: Method, path: &str, question: &Value) -> Result<Value> {
+        runtime.block_on(async {
+            let body = Limited::new(self.open(method, path, question).await?, MOST_ANSWER_BYTES).collect();
+            let body = tokio::time::timeout(PATIENCE, body)
+                .await?
+                .map_err(|cause| anyhow!("the answer broke off: {cause}"))?;
+            json::parse_stored(&body.to_bytes()).context("the answer is not JSON")
+        })
     }
 
     /// The body of an answer that is a success.
     pub async fn open(&self, method: Method, path: &str, body: &Value) -> Result<Incoming> {
-        let (url, body) = (self.0.url(), if body.is_null() { Vec::new() } else { json::to_vec(body) });
+        let (url, body) = (self.remote.url(), if body.is_null() { Vec::new() } else { json::to_vec(body) });
         let exchange = async {
-            let answer =
-                self.0.send(method, path, body.into()).await.map_err(|cause| anyhow!("cannot reach {url}: {cause}"))?;
+            let answer = self
+                .remote
+                .send(method, path, body.into())
+                .await
+                .map_err(|cause| anyhow!("cannot reach {url}: {cause}"))?;
             let (head, body) = answer.into_parts();
             if head.status.is_success() {
                 return Ok(body);
@@ -71,7 +104,7 @@ impl Cluster {
                     bail!("the server at {url} is not wherry, or is too old")
                 }
                 "" => bail!("the server at {url} answered {}", head.status),
-                message => bail!("{}", crate::process::printable(message)),
+                message => bail!("{}", wherry_terminal::indented(message, 2)),
             }
         };
         tokio::time::timeout(PATIENCE, exchange)

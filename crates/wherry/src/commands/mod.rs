@@ -1,16 +1,26 @@
 //! Picks the command: by the name that the program was started under, or by its first argument.
 
+mod check;
+mod doctor;
+mod inputs;
+mod preview;
+mod remote;
+mod server_flags;
+mod snapshot;
+mod why;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use wherry_server::KUBERNETES_VERSION;
 
 use anyhow::{Result, anyhow};
-use clap::{Arg, Command, value_parser};
+use clap::{Arg, ArgMatches, Command, value_parser};
+use clap_complete::Shell;
+use wherry_server::KUBERNETES_VERSION;
 
 use crate::flags::{self, Invocation, Request};
 use crate::process::{self, print};
-use crate::{envtest, serve, snapshot};
+use crate::{envtest, serve};
 
 const VERSION: &str = concat!("v", env!("CARGO_PKG_VERSION"));
 
@@ -23,12 +33,40 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     }
     match command().get_matches_from(&arguments).subcommand() {
         Some(("envtest", matches)) => envtest::prepare(matches.get_one("dir").cloned())?,
-        Some(("policy", matches)) => return wherry_policy_cli::run(matches).map(ExitCode::from),
+        Some(("check", matches)) => return verdict(check::run, matches),
+        Some(("why", matches)) => return verdict(why::run, matches),
+        Some(("doctor", matches)) => return verdict(doctor::run, matches),
+        Some(("policy", matches)) => match matches.subcommand_matches("preview") {
+            Some(matches) => return verdict(preview::run, matches),
+            None => return wherry_policy_cli::run(matches).map(ExitCode::from),
+        },
+        Some(("completions", matches)) => matches.get_one("shell").copied().into_iter().for_each(print_completions),
         Some(("snapshot", matches)) => snapshot::run(matches)?,
         // The server's flags have Go's forms, which its own table parses.
         _ => run_server(Invocation::Serve, rest.get(1..).unwrap_or_default())?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// For a command that says yes with 0 and no with 1, so that its own failure needs another code.
+fn verdict(run: fn(&ArgMatches) -> Result<bool>, matches: &ArgMatches) -> Result<ExitCode> {
+    let outcome = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(process::STACK_BYTES);
+        wherry_manifests::join(thread.spawn_scoped(scope, || run(matches))?)
+    });
+    let outcome =
+        outcome.inspect_err(|error| eprintln!("error: {}", wherry_terminal::indented(&format!("{error:#}"), 2)));
+    Ok(outcome.map_or(2, |is_well| u8::from(!is_well)).into())
+}
+
+fn print_completions(shell: Shell) {
+    let server_flags = flags::names().map(|name| Arg::new(name).long(name));
+    let mut command = command().mut_subcommand("serve", |serve| {
+        Command::new("serve").about(serve.get_about().cloned().unwrap_or_default()).args(server_flags)
+    });
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "wherry", &mut script);
+    print(String::from_utf8_lossy(&script));
 }
 
 fn command() -> Command {
@@ -50,8 +88,13 @@ fn command() -> Command {
                 .about("Prepare a folder for KUBEBUILDER_ASSETS and print its path")
                 .arg(folder.help("The folder to prepare [default: one in the user's cache]")),
         )
-        .subcommand(wherry_policy_cli::command())
-        .subcommand(snapshot::command())
+        .subcommands([check::command(), why::command(), doctor::command(), snapshot::command()])
+        .subcommand(wherry_policy_cli::command().subcommand(preview::command()))
+        .subcommand(
+            Command::new("completions")
+                .about("Print the completion script for a shell")
+                .arg(Arg::new("shell").value_name("SHELL").required(true).value_parser(value_parser!(Shell))),
+        )
 }
 
 fn run_server(invocation: Invocation, arguments: &[OsString]) -> Result<()> {

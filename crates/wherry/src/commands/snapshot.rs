@@ -12,15 +12,15 @@ use http_body_util::BodyExt;
 use tempfile::NamedTempFile;
 use wherry_object::Value;
 use wherry_store::{Archive, OpenError, Store};
+use wherry_terminal::show_progress;
 
-use crate::flags::{self, Invocation, Request};
+use super::remote::{self, Cluster};
+use super::server_flags;
 use crate::options::Storage;
-use crate::process::{self, print, show_progress};
-use crate::remote::{self, Cluster};
+use crate::process::{self, print};
 use crate::serve::reload::Reloads;
 use crate::serve::storage;
 
-/// They mean what they mean to `wherry serve`.
 const STORAGE_FLAGS: [&str; 9] = [
     "data-dir",
     "etcd-servers",
@@ -35,7 +35,7 @@ const STORAGE_FLAGS: [&str; 9] = [
 
 pub fn command() -> Command {
     let file = Arg::new("file").value_name("FILE").required(true).value_parser(value_parser!(PathBuf));
-    let storage = STORAGE_FLAGS.map(|name| Arg::new(name).long(name).value_name("VALUE").help("As for `wherry serve`"));
+    let storage = server_flags::arguments(&STORAGE_FLAGS);
     let overwrite = Arg::new("overwrite").long("overwrite").action(ArgAction::SetTrue);
     Command::new("snapshot").about("Save every object to a file, or restore one").subcommand_required(true).subcommands(
         [
@@ -55,18 +55,14 @@ pub fn command() -> Command {
 pub fn run(matches: &ArgMatches) -> Result<()> {
     let (action, matches) = matches.subcommand().context("name an action")?;
     let (file, matches) = (matches.get_one::<PathBuf>("file").context("name a file")?.clone(), matches.clone());
-    let given = STORAGE_FLAGS.iter().filter_map(|name| Some(format!("--{name}={}", matches.get_one::<String>(name)?)));
-    let given = Vec::from_iter(given);
-    let Request::Serve { options, warnings } = flags::parse(Invocation::Serve, &given, &|_| None)? else {
-        return Ok(());
-    };
-    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    let options = server_flags::options(&STORAGE_FLAGS, &matches, &[])?;
+    let names_storage = !options.given.is_empty();
     let (mut storage, is_saving, runtime) = (options.storage, action == "save", process::runtime()?);
     storage.etcd.compaction_interval = Duration::ZERO;
     // On a worker, for its large stack.
     runtime.block_on(runtime.spawn(async move {
         match is_saving {
-            true => save(&file, (!given.is_empty()).then_some(&storage), &matches).await,
+            true => save(&file, names_storage.then_some(&storage), &matches).await,
             false => restore(&file, &storage, matches.get_flag("overwrite")).await,
         }
     }))?

@@ -1,0 +1,204 @@
+//! The answer of `wherry doctor`. It reads memory alone, so it comes even while storage is away.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures_util::{StreamExt as _, stream};
+use wherry_object::time::{self, Timestamp};
+use wherry_object::{Value, gofmt, value};
+use wherry_store::Store;
+use wherry_transport::{Webhook, pem};
+
+const EXPIRY_NOTICE_SECONDS: i64 = 30 * 24 * 60 * 60;
+const STALL: Duration = Duration::from_secs(1);
+const RECENT: Duration = Duration::from_secs(60 * 60);
+const WEBHOOK_TIME: Duration = Duration::from_secs(3);
+/// Beyond any grace period.
+const STUCK_SECONDS: i64 = 60;
+/// Of each sort.
+const MOST_NAMED: usize = 50;
+
+pub struct Ailment {
+    /// Otherwise nothing fails because of it yet.
+    pub is_error: bool,
+    pub problem: String,
+    pub remedy: String,
+}
+
+impl Ailment {
+    fn error(problem: String, remedy: impl Into<String>) -> Ailment {
+        Ailment { is_error: true, problem, remedy: remedy.into() }
+    }
+
+    pub fn to_value(&self) -> Value {
+        value!({"severity": if self.is_error { "error" } else { "warning" }, "problem": &*self.problem, "remedy": &*self.remedy})
+    }
+}
+
+/// What the store does not tell.
+#[derive(Default)]
+pub struct Surroundings {
+    /// Each with its flag.
+    pub certificate_files: Vec<(&'static str, PathBuf)>,
+    /// In `kube-system`, if this server campaigns for one.
+    pub lease: Option<&'static str>,
+}
+
+/// `failing_checks` are names and causes.
+pub async fn diagnose(store: &Store, surroundings: &Surroundings, failing_checks: Vec<(&str, String)>) -> Vec<Ailment> {
+    let mut found = Vec::new();
+    for (flag, path) in &surroundings.certificate_files {
+        found.extend(expiry(&format!("--{flag} {}", path.display()), &std::fs::read(path).unwrap_or_default()));
+    }
+    found.extend(storage(store).await);
+    found.extend(failing_checks.into_iter().map(|(name, cause)| {
+        let remedy = "Mend what it names. A load balancer sends no requests here until then.";
+        Ailment::error(format!("the health check {name} fails: {cause}"), remedy)
+    }));
+    found.extend(surroundings.lease.and_then(|name| lost_lease(store, name)));
+    found.extend(webhooks(store).await);
+    found.extend(objects(store, "apiservices.apiregistration.k8s.io").filter_map(unavailable_api).take(MOST_NAMED));
+    found.extend(stuck_deletions(store));
+    found.extend(objects(store, "updaterequests.kyverno.io").filter_map(failed_work).take(MOST_NAMED));
+    found
+}
+
+/// The certificates in a bundle that have expired, or will within a month.
+pub fn expiry(place: &str, bundle: &[u8]) -> Vec<Ailment> {
+    let now = Timestamp::now().as_second();
+    let due = pem::expiries(bundle).into_iter().filter(|(_, end)| *end < now + EXPIRY_NOTICE_SECONDS);
+    let describe = |(subject, end): (String, i64)| {
+        let (tense, date) =
+            (if end < now { "has expired" } else { "expires" }, Timestamp::from_second(end).unwrap_or_default());
+        let problem = format!("{place}: the certificate of {subject:?} {tense} at {}", time::format_seconds(date));
+        let remedy = "Put a new certificate in its place. If it is an authority's, issue anew what it signed.";
+        Ailment { is_error: end < now, ..Ailment::error(problem, remedy) }
+    };
+    due.map(describe).collect()
+}
+
+fn objects(store: &Store, collection: &str) -> impl Iterator<Item = Value> + use<> {
+    Vec::from_iter(store.collection(collection).snapshot().range(None, None).cloned()).into_iter().map(|it| it.parse())
+}
+
+fn seconds_since(moment: &Value) -> Option<i64> {
+    time::parse_rfc3339(moment.text()).ok().map(|at| Timestamp::now().as_second() - at.as_second())
+}
+
+async fn storage(store: &Store) -> Option<Ailment> {
+    let remedy = match store.is_shared() {
+        true => {
+            "Look at etcd: `etcdctl endpoint status` for its leader, its log for slow syncs, and the network to it."
+        }
+        false => "Look at the disk under --data-dir: how full it is, and what else is writing to it.",
+    };
+    // An empty commit waits for the one before it.
+    let probe = async { store.catch_up().await.is_ok() && store.write_all(Vec::new()).await.is_ok() };
+    if tokio::time::timeout(STALL, probe).await != Ok(true) {
+        return Some(Ailment::error(format!("storage is stalled: it gives no answer within {STALL:?}"), remedy));
+    }
+    let (began, taken) = store.last_slow_commit().filter(|(began, _)| began.elapsed() < RECENT)?;
+    let problem =
+        format!("storage was slow: {} s ago, a commit took {} ms", began.elapsed().as_secs(), taken.as_millis());
+    Some(Ailment { is_error: false, ..Ailment::error(problem, remedy) })
+}
+
+fn lost_lease(store: &Store, name: &str) -> Option<Ailment> {
+    let lease = store.collection("leases.coordination.k8s.io").get("kube-system", name)?.parse();
+    let age = seconds_since(&lease["spec"]["renewTime"])?;
+    // The leader pauses after two thirds of the lease.
+    (3 * age > 2 * lease["spec"]["leaseDurationSeconds"].as_int().unwrap_or(0).min(i32::MAX.into())).then(|| {
+        let problem =
+            format!("the lease kube-system/{name} is lost, last renewed {age} s ago: the controllers are paused");
+        Ailment::error(
+            problem,
+            "Nothing is dropped, and they resume once a server can write the lease. Mend storage first.",
+        )
+    })
+}
+
+async fn webhooks(store: &Store) -> Vec<Ailment> {
+    let mut hooks = Vec::new();
+    for plural in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"] {
+        for configuration in objects(store, &format!("{plural}.admissionregistration.k8s.io")) {
+            let owner = format!("{plural}/{}", configuration.name());
+            hooks
+                .extend(configuration["webhooks"].items().iter().map(|hook| probe(store, owner.clone(), hook.clone())));
+        }
+    }
+    let found: Vec<_> = stream::iter(hooks).buffered(MOST_NAMED).collect().await;
+    found.into_iter().flatten().collect()
+}
+
+/// Any answer will do. An empty review asks the webhook for nothing.
+async fn probe(store: &Store, owner: String, hook: Value) -> Vec<Ailment> {
+    let (config, services) = (&hook["clientConfig"], store.collection("services"));
+    let (title, bundle) = (format!("the webhook {} of {owner}", hook["name"].text()), config["caBundle"].text());
+    let bundle = wherry_schema::decode_bytes(bundle).unwrap_or_default();
+    let find = |namespace: &str, name: &str| services.get(namespace, name).map(|service| service.tree());
+    let reached = async { Webhook::new(config, &bundle)?.post(&Value::empty_map(), WEBHOOK_TIME, find).await };
+    let mut found = expiry(&title, &bundle);
+    if let Err(cause) = reached.await {
+        let is_error = hook["failurePolicy"] != "Ignore";
+        let effect = if is_error { "the requests that it matches are refused" } else { "requests pass without it" };
+        let remedy = format!(
+            "Start its server or mend its address and caBundle. If it is gone for good: kubectl delete {owner}"
+        );
+        found.push(Ailment { is_error, problem: format!("{title} cannot be reached, so {effect}: {cause}"), remedy });
+    }
+    found
+}
+
+fn unavailable_api(service: Value) -> Option<Ailment> {
+    let conditions = service["status"]["conditions"].items();
+    let condition = conditions.iter().find(|it| it["type"] == "Available" && it["status"] != "True")?;
+    let problem = format!("the aggregated API {} is unavailable: {}", service.name(), condition["message"].text());
+    let remedy = format!("Start its server. If it is gone for good: kubectl delete apiservice {}", service.name());
+    Some(Ailment::error(problem, remedy))
+}
+
+fn stuck_deletions(store: &Store) -> Vec<Ailment> {
+    const MARK: &[u8] = b"\"deletionTimestamp\":\"";
+    let (mut collections, mut found) = (store.collections(), Vec::new());
+    collections.sort_by_key(|collection| (collection.name() != "namespaces", collection.name().clone()));
+    for collection in collections {
+        let all = collection.snapshot();
+        let going =
+            all.range(None, None).filter(|it| memchr::memmem::find(it.json(), MARK).is_some()).map(|it| it.parse());
+        found.extend(going.filter_map(|object| stuck(collection.name(), &object)).take(MOST_NAMED - found.len()));
+    }
+    found
+}
+
+fn stuck(resource: &str, object: &Value) -> Option<Ailment> {
+    let age = seconds_since(&object.metadata()["deletionTimestamp"]).filter(|age| *age > STUCK_SECONDS)?;
+    let scope = if object.namespace().is_empty() { String::new() } else { format!(" -n {}", object.namespace()) };
+    let (title, finalizers) = (format!("{resource}/{}{scope}", object.name()), object.metadata()["finalizers"].items());
+    let (cause, remedy) = if !finalizers.is_empty() {
+        let removal = format!(r#"kubectl patch {title} --type=merge -p '{{"metadata":{{"finalizers":null}}}}'"#);
+        let names = gofmt::join(finalizers.iter().map(Value::text), ", ");
+        (
+            format!("it waits for the finalizers {names}"),
+            format!("Start the controller that owns them. To skip its clean-up: {removal}"),
+        )
+    } else if resource == "namespaces" {
+        let blocking = object["status"]["conditions"].items().iter().filter(|it| it["status"] == "True");
+        let said = Some(gofmt::join(blocking.map(|it| it["message"].text()), "; ")).filter(|said| !said.is_empty());
+        let remedy =
+            "Let the objects in it go. If none is named, run the namespace controller: --controllers=namespace.";
+        (said.unwrap_or("no controller is emptying it".into()), remedy.into())
+    } else {
+        ("its node has not confirmed".into(), format!("Bring the node back, or: kubectl delete {title} --force"))
+    };
+    Some(Ailment { is_error: false, problem: format!("{title} has been going for {age} s: {cause}"), remedy })
+}
+
+fn failed_work(request: Value) -> Option<Ailment> {
+    let (policy, cause) = (request["spec"]["policy"].text(), request["status"]["message"].text());
+    let remedy = match cause.contains("is forbidden: User") {
+        true => "Grant that in a ClusterRole with the label rbac.kyverno.io/aggregate-to-background-controller=true.",
+        false => "Mend the policy or what it names. The work is tried again by itself.",
+    };
+    (request["status"]["state"] == "Failed")
+        .then(|| Ailment::error(format!("work for the policy {policy} fails: {cause}"), remedy))
+}

@@ -1,0 +1,92 @@
+//! What each step did to a request, for those who ask. Otherwise a step costs one branch.
+
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use wherry_object::{Status, Value};
+
+use crate::Notes;
+
+const MOST_STEPS: usize = 10_000;
+
+pub struct Step {
+    /// Such as `defaults`, `mutation` or `admission`.
+    pub stage: &'static str,
+    pub name: String,
+    pub taken: Duration,
+    pub before: Value,
+    pub after: Value,
+    pub refusal: Option<Status>,
+}
+
+#[derive(Default)]
+pub struct Trace {
+    steps: Mutex<Vec<Step>>,
+    /// Whether the validating plugins after one that refuses are still asked.
+    pub goes_on: bool,
+}
+
+/// A step that has begun.
+#[must_use]
+pub struct Span<'a>(Option<Box<Begun<'a>>>);
+
+struct Begun<'a> {
+    trace: &'a Trace,
+    at: Instant,
+    before: Value,
+    earlier_steps: usize,
+}
+
+impl Notes {
+    pub fn tracing(goes_on: bool) -> Notes {
+        let mut notes = Notes::default();
+        notes.trace = Some(Box::new(Trace { goes_on, ..Trace::default() }));
+        notes
+    }
+
+    pub fn span<'a>(&'a self, before: &Value) -> Span<'a> {
+        let begin = |trace: &'a Trace| Begun {
+            trace,
+            at: Instant::now(),
+            before: before.clone(),
+            earlier_steps: trace.steps.lock().len(),
+        };
+        Span(self.trace.as_deref().map(begin).map(Box::new))
+    }
+
+    pub fn take_trace(&self) -> Vec<Step> {
+        self.trace.as_ref().map(|trace| std::mem::take(&mut *trace.steps.lock())).unwrap_or_default()
+    }
+}
+
+impl Span<'_> {
+    pub fn is_recorded(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn end(self, stage: &'static str, name: impl Display, after: &Value, refusal: Option<&Status>) {
+        let Some(Begun { trace, at, before, .. }) = self.0.map(|begun| *begun) else { return };
+        let mut steps = trace.steps.lock();
+        if steps.len() < MOST_STEPS {
+            let (name, after, refusal) = (name.to_string(), after.clone(), refusal.cloned());
+            steps.push(Step { stage, name, taken: at.elapsed(), before, after, refusal });
+        }
+    }
+
+    /// For a plugin, which is left out if the webhooks or policies within it have told all.
+    pub(crate) fn end_around(self, stage: &'static str, name: &str, after: &Value, refusal: Option<&Status>) {
+        let is_told = self.0.as_ref().is_some_and(|begun| {
+            begun
+                .trace
+                .steps
+                .lock()
+                .iter()
+                .skip(begun.earlier_steps)
+                .any(|inner| refusal.is_none() || inner.refusal.is_some())
+        });
+        if !is_told {
+            self.end(stage, name, after, refusal);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! What only wherry serves, below `/wherry/v1`. Each path is a non-resource URL with a permission of its own.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use futures_util::{StreamExt as _, stream};
+use http::HeaderMap;
+use hyper::body::Incoming;
+use wherry_auth::{Attributes, User};
+use wherry_insight::{Ailment, Manner, diagnose, explain, submit};
+use wherry_object::{Status, Value, json, value};
+use wherry_registry::Client;
+
+use crate::filters::Exchange;
+use crate::{Body, Response, Server, body, respond};
+
+/// Tells what a policy would do to the objects that the client may list.
+pub type Previewer =
+    Arc<dyn for<'a> Fn(&'a Client<'a>, &'a Value) -> BoxFuture<'a, Result<Value, Status>> + Send + Sync>;
+
+impl Server {
+    pub(crate) async fn serve_own(
+        &self,
+        exchange: &Exchange<'_>,
+        path: &str,
+        body: Incoming,
+    ) -> Result<Option<Response>, Status> {
+        let question = async || json::parse(&body::read(exchange, body).await?).map_err(Status::bad_request);
+        let answer = match (exchange.info.verb, path) {
+            ("get", "v1/snapshot") => return self.serve_snapshot(exchange).await.map(Some),
+            ("get", "v1/diagnosis") => {
+                let found =
+                    diagnose(&self.registry().store, &self.operations().surroundings, self.failing_checks()).await;
+                value!({"findings": Value::from_iter(found.iter().map(Ailment::to_value))})
+            }
+            ("post", "v1/trace") => self.trace(exchange.user, question().await?).await?,
+            ("post", "v1/preview") => self.preview(exchange.user, question().await?).await?,
+            _ => return Ok(None),
+        };
+        Ok(Some(respond::bytes(200, "application/json", json::to_vec(&answer))))
+    }
+
+    /// The trace is the asker's to see, so the other user is named in the body. To name one needs leave to impersonate.
+    async fn trace(&self, asker: &User, question: Value) -> Result<Value, Status> {
+        let mut headers = HeaderMap::new();
+        let groups = question["groups"].items().iter().map(|group| ("impersonate-group", group));
+        for (header, name) in groups.chain([("impersonate-user", &question["user"])]) {
+            headers.append(header, name.text().try_into().map_err(Status::bad_request)?);
+        }
+        let other = self.impersonate(&headers, asker).await?;
+        self.registry().store.catch_up().await.map_err(Status::internal)?;
+        Ok(explain(
+            self.registry(),
+            other.as_ref().unwrap_or(asker),
+            question["object"].clone(),
+            question["namespace"].text(),
+        )
+        .await)
+    }
+
+    /// Rules look things up with permissions of their own, so only one who may create the policy may preview it.
+    async fn preview(&self, user: &User, question: Value) -> Result<Value, Status> {
+        let previewer = self
+            .operations()
+            .previewer
+            .as_ref()
+            .ok_or_else(|| Status::bad_request("the bare profile has no policies"))?;
+        let (mut policy, namespace) = (question["object"].clone(), question["namespace"].text());
+        // As a new policy, since a patch would keep what a stored one of that name has.
+        policy.metadata_mut().retain(|key, _| ["namespace", "labels", "annotations"].contains(&key.as_str()));
+        policy.metadata_mut().insert("generateName", "preview-");
+        let mut policy = submit(self.registry(), user, policy, namespace, Manner::DryRun).await.outcome?;
+        policy.metadata_mut().insert("name", question["object"].name());
+        previewer(&Client::new(self.registry(), user, "preview"), &policy).await
+    }
+
+    async fn serve_snapshot(&self, exchange: &Exchange<'_>) -> Result<Response, Status> {
+        // A role that may get every URL, as monitors have, must not get every Secret by it.
+        let asked = exchange.info.attributes(exchange.user, exchange.query);
+        let everything = Attributes { verb: "list", group: "*", resource: "*", path: "", is_resource: true, ..asked };
+        self.registry().authorize(&everything).await?;
+        let chunks = self.registry().store.archive(self.operations().sealer.clone()).await.map_err(Status::internal)?;
+        // A file that breaks off has no checksum, so the client notices.
+        let log = |cause: &String| tracing::error!(cause = ?cause, "cannot finish a snapshot");
+        let chunks = chunks.map_while(move |chunk| chunk.inspect_err(log).ok().map(Bytes::from));
+        Ok(respond::with_body(200, "application/octet-stream", Body::Stream(stream::iter(chunks).boxed())))
+    }
+}
