@@ -50,9 +50,10 @@ def pack(binary: Path, folder: Path) -> Path:
     name = f"wherry-{subprocess.check_output([binary, '--version'], text=True).split()[-1]}-{platform}"
     folder.mkdir(parents=True, exist_ok=True)
     archive, text = folder / f"{name}.tar.gz", notices(platform).encode()
-    with tarfile.open(archive, "w:gz", compresslevel=6) as tar:
-        for path in (binary, *(ROOT / it for it in ("README.md", "LICENSE", "NOTICE", "docs", "examples"))):
-            tar.add(path, f"{name}/{path.name}", filter=without_owner)
+    with tarfile.open(archive, "w:gz", compresslevel=3) as tar:
+        tar.add(binary, f"{name}/wherry", filter=without_owner)
+        for part in ("README.md", "LICENSE", "NOTICE", "docs", "examples"):
+            tar.add(ROOT / part, f"{name}/{part}", filter=without_owner)
         entry = tarfile.TarInfo(f"{name}/THIRD-PARTY-NOTICES")
         entry.size, entry.mtime = len(text), binary.stat().st_mtime
         tar.addfile(entry, io.BytesIO(text))

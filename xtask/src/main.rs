@@ -45,7 +45,11 @@ fn root() -> PathBuf {
 }
 
 fn cargo() -> Command {
-    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    program(std::env::var_os("CARGO").unwrap_or("cargo".into()))
+}
+
+fn program(name: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(name);
     // Build scripts watch some of the variables that `cargo run` set for this program, and would run again.
     for (name, _) in std::env::vars_os()
         .filter(|(name, _)| ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|it| name.to_string_lossy().starts_with(it)))
@@ -68,7 +72,7 @@ fn with_binary(script: &str, profile: &str, arguments: &[String]) -> Outcome {
     run(cargo().args(["build", "--locked", "--profile", profile]).args(targets))?;
     let target = std::env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
     let binary = target.join(if profile == "dev" { "debug" } else { profile }).join("wherry");
-    run(Command::new("python3").arg(script).arg(binary).args(arguments))
+    run(program("python3").arg(script).arg(binary).args(arguments))
 }
 
 fn generate() -> Outcome {
