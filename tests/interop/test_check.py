@@ -52,7 +52,8 @@ class BesideALiveServer(unittest.TestCase):
             bases.load(ROOT / "tests/parity/objects", bases.read_catalog(lambda url: api.must("GET", url))),
             [],
         )
-        for base in (base for base in everything if base.persisted):
+        # A TokenRequest goes to a subresource, so no manifest can hold one.
+        for base in (base for base in everything if base.kind != "TokenRequest"):
             given = [manifest("v1", "Namespace", base.namespace)] if base.namespace else []
             if base.namespace:
                 api.call("POST", "/api/v1/namespaces", given[0])
@@ -62,7 +63,7 @@ class BesideALiveServer(unittest.TestCase):
             if base.crd:
                 given.append(base.crd)
                 api.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", base.crd)
-            metadata = {**base.body["metadata"], "namespace": base.namespace or ""}
+            metadata = {**base.body.get("metadata", {}), "namespace": base.namespace or ""}
             # The refused one comes first, so that the other finds its name free.
             bodies = [{**base.body, "metadata": {**metadata, **more}} for more in ({"labels": {"a": "-"}}, {})]
             url = f"{base.collection}?dryRun=All&fieldValidation=Strict"
