@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use wherry_object::time::{self, Timestamp};
 use wherry_transport::{ClientIdentity, Identity, pem};
 
 use super::files::load;
@@ -12,7 +11,6 @@ use super::reload::Reloads;
 use crate::options::Options;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-const NOTICE_DAYS: u32 = 30;
 
 /// The contents of a file that holds at least one certificate.
 pub fn bundle(flag: &str, path: &Path) -> Result<Vec<u8>> {
@@ -41,12 +39,8 @@ pub fn client_identity(
 }
 
 fn report_expiry(flag: &str, path: &Path, bundle: &[u8]) {
-    let now = Timestamp::now();
-    for (subject, end) in pem::expiries(bundle) {
-        if let Some(end) = Timestamp::from_second(end).ok().filter(|end| *end < now + DAY * NOTICE_DAYS) {
-            let (tense, end) = (if end < now { "has expired" } else { "expires" }, time::format_seconds(end));
-            tracing::warn!("--{flag} {}: the certificate of {subject:?} {tense} at {end}", path.display());
-        }
+    for ailment in wherry_insight::expiry(&format!("--{flag} {}", path.display()), bundle) {
+        tracing::warn!("{}", ailment.problem);
     }
 }
 
