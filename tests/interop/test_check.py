@@ -222,6 +222,15 @@ class Reports(unittest.TestCase):
             done = check(text, *flags)
             self.assertEqual((done.returncode, cause in done.stderr), (2, True), done.stderr)
 
+    def test_a_long_list_keeps_its_lines_and_a_repeated_key_is_named(self):
+        item = "- apiVersion: v1\n  kind: ConfigMap\n  metadata:\n    name: C%d\n  data: {a: b, a: c}\n"
+        text = "apiVersion: v1\nkind: List\nitems:\n" + "".join(item % number for number in range(500))
+        repeated, refused = report(text.encode())["objects"][-1]["findings"]
+        self.assertEqual((repeated["line"], repeated["severity"]), (2503, "warning"))
+        self.assertIn("data.a stands twice", repeated["message"])
+        self.assertEqual([it["line"] for it in refused["excerpt"]], [2500, 2501, 2502, 2503])
+        self.assertEqual(refused["excerpt"][2]["text"], "    name: C499")
+
     def test_users_text_stays_text(self):
         text = stream(
             manifest("v1", "ConfigMap", HOSTILE), manifest("v1", "Secret", "B", stringData={"a": "hush-hush"}), SHOP

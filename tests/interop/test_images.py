@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import subprocess
 import threading
 import time
@@ -16,6 +17,7 @@ from support import WHERRY, ServerTest
 registry = Registry()
 keys: dict[str, str] = {}
 SCAN = "https://example.com/scan/v1"
+SETTINGS = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "data": {"mode": "safe"}}
 
 
 def setUpModule() -> None:
@@ -80,6 +82,22 @@ def push_scanned(name: str, critical: int, bundle: bool = False) -> None:
     registry.push(name)
     scan = registry.write("scan.json", json.dumps({"critical": critical}))
     registry.sign(name, "ours", f"--predicate {scan} --type {SCAN}", "attest", bundle)
+
+
+def with_signature(manifest: dict) -> dict:
+    signature = registry.cosign(
+        "sign-blob --yes --use-signing-config=false --tlog-upload=false --new-bundle-format=false "
+        f"--key ours.key {registry.write('signed.yaml', json.dumps(manifest))}"
+    )
+    notes = {
+        "cosign.sigstore.dev/message": b64(gzip.compress(json.dumps(manifest).encode())),
+        "cosign.sigstore.dev/signature": signature.decode().strip(),
+    }
+    return {**manifest, "metadata": {**manifest["metadata"], "annotations": notes}}
+
+
+def of_manifests(signer: str) -> dict:
+    return classic("ConfigMap", validate={"failureAction": "Enforce", "manifests": {"attestors": by_key(signer)}})
 
 
 class Verification(unittest.TestCase):
@@ -218,20 +236,8 @@ class Verification(unittest.TestCase):
         self.check(cel, "as-root", "not good enough", "--registry")
 
     def test_signed_manifests(self) -> None:
-        signed = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "data": {"mode": "safe"}}
-        signature = registry.cosign(
-            "sign-blob --yes --use-signing-config=false --tlog-upload=false --new-bundle-format=false "
-            f"--key ours.key {registry.write('signed.yaml', json.dumps(signed))}"
-        )
-        notes = {
-            "cosign.sigstore.dev/message": b64(gzip.compress(json.dumps(signed).encode())),
-            "cosign.sigstore.dev/signature": signature.decode().strip(),
-        }
-        sent = {**signed, "metadata": {"name": "settings", "annotations": notes}}
-        ours, theirs = (
-            classic("ConfigMap", validate={"failureAction": "Enforce", "manifests": {"attestors": by_key(name)}})
-            for name in keys
-        )
+        signed, sent = SETTINGS, with_signature(SETTINGS)
+        ours, theirs = map(of_manifests, keys)
         self.check(ours, sent)
         self.check(ours, {**sent, "data": {"mode": "wild"}}, "diff found at data.mode")
         self.check(ours, signed, "manifest not found")
@@ -266,18 +272,15 @@ class Admission(ServerTest):
     def create(self, value: dict, code: int = 0) -> str:
         return self.kubectl("create -o json -f -", stdin=json.dumps(value), code=code)
 
+    def ensure(self, kind: str, name: str) -> None:
+        self.kubectl("apply -f -", stdin=json.dumps({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}}))
+
     def start(self, name: str, policy: dict) -> str:
         """Gives the digest of a signed image."""
         digest = registry.push(name)["digest"]
         registry.sign(name, "ours")
         registry.push("unsigned")
-        self.run_tool(
-            "kubectl",
-            "apply",
-            "-f",
-            "-",
-            stdin=json.dumps({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}}),
-        )
+        self.ensure("ServiceAccount", "default")
         self.create(policy)
         return digest
 
@@ -308,6 +311,45 @@ class Admission(ServerTest):
             "not good enough", self.kubectl(f"create deployment web --image={registry.host}/unsigned:1", code=1)
         )
 
+    def test_fields_without_effect_are_named(self) -> None:
+        policy = with_cel("true")
+        self.assertIn("Warning: spec.validationConfigurations.required has no effect", self.create(policy))
+        self.kubectl("delete imagevalidatingpolicy images")
+        policy["spec"] |= {"validationConfigurations": {"required": False}, "credentials": {"providers": ["amazon"]}}
+        self.assertEqual(re.findall(r"Warning: (\S+)", self.create(policy)), ["spec.credentials.providers"])
+
+    def test_keys_from_secrets(self) -> None:
+        def from_secret(**key: object) -> dict:
+            return verifying(attestors=[{"entries": [{"keys": {**key, "rekor": {"ignoreTlog": True}}}]}])
+
+        def put_key(name: str) -> None:
+            self.kubectl("-n kyverno delete secret key --ignore-not-found")
+            self.kubectl(f"-n kyverno create secret generic key --from-file=cosign.pub={registry.dir / name}.pub")
+
+        self.start("keyed", from_secret(secret={"namespace": "kyverno", "name": "key"}))
+        self.ensure("Namespace", "kyverno")
+        self.assertIn("no cosign.pub in a Secret kyverno/key", self.create(pod("keyed"), code=1))
+        put_key("ours")
+        self.assertIn("keyed:1@sha256:", self.create(pod("keyed")))
+        self.kubectl("delete pod web")
+        put_key("theirs")
+        self.assertIn("no matching signatures", self.create(pod("keyed"), code=1))
+
+        put_key("ours")
+        referring = from_secret(publicKeys="k8s://kyverno/key")
+        self.kubectl("apply -f -", stdin=json.dumps(referring))
+        self.assertIn("keyed:1@sha256:", self.create(pod("keyed")))
+        self.kubectl("delete pod/web clusterpolicy/images")
+        self.create({**referring, "kind": "Policy"})
+        self.assertIn("cannot read a key from namespace kyverno", self.create(pod("keyed"), code=1))
+
+    def test_signed_manifests(self) -> None:
+        self.create(of_manifests("ours"))
+        self.assertIn("manifest verification failed", self.create(SETTINGS, code=1))
+        self.kubectl("apply -f -", stdin=json.dumps(with_signature(SETTINGS)))
+        changing = json.dumps({"data": {"mode": "wild"}})
+        self.assertIn("data.mode", self.kubectl("patch configmap settings -p", changing, code=1))
+
     def test_pull_secrets(self) -> None:
         gate = self.enterContext(ThreadingHTTPServer(("127.0.0.1", 0), TokenGate))
         threading.Thread(target=gate.serve_forever, daemon=True).start()
@@ -315,13 +357,7 @@ class Admission(ServerTest):
         host = f"127.0.0.1:{gate.server_port}"
         self.start("private", verifying(attestors=by_key("ours"), imageRegistryCredentials={"secrets": ["pull"]}))
         self.assertIn("no pull secret covers it", self.create(pod("private", host), code=1))
-        self.run_tool(
-            "kubectl",
-            "apply",
-            "-f",
-            "-",
-            stdin=json.dumps({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kyverno"}}),
-        )
+        self.ensure("Namespace", "kyverno")
         self.kubectl(
             f"-n kyverno create secret docker-registry pull --docker-server={host} "
             "--docker-username=ci --docker-password=secret"

@@ -94,6 +94,8 @@ class Insight(ServerTest):
         self.assertIn(
             "No resources", self.kubectl("get clusterpolicies,validatingpolicies,cleanuppolicies,resourcequotas -A")
         )
+        misspelt = json.dumps({**cleanup, "kind": "CleanUpPolicy"})
+        self.assertIn("no matches for kind", self.wherry("policy preview -f -", misspelt, 2))
         self.assertNotIn("labels", api.must("GET", "/api/v1/namespaces/shop/configmaps/old")["metadata"])
 
     def test_doctor_names_what_cannot_be_reached(self):

@@ -180,6 +180,10 @@ impl Rehearsal<'_> {
         let submission = self.submit(&user, object, left_out).await;
         let checked = &mut entry.checked;
         checked.title = title(object);
+        for field in entry.document.repeated_fields() {
+            let message = format!("{field} stands twice, and only the last counts");
+            checked.add(subject, Severity::Warning, "check", &field, &message, None);
+        }
         checked.take_in(self.registry, subject, &submission);
         let Ok(stored) = submission.outcome else { return Ok(()) };
         if !entry.is_policy && !seen.insert(format!("{} {}", stored.api_version(), title(&stored))) {

@@ -1,5 +1,7 @@
 //! The line of each field of a YAML document.
 
+use std::collections::HashSet;
+
 use granit_parser::{Event, Parser};
 
 #[derive(Default)]
@@ -50,17 +52,36 @@ impl Lines {
         line.min(text.lines().count()).max(1)
     }
 
-    /// Of `spec.rules[1].match`, or of as much of it as there is.
-    pub fn find(&self, field: &str) -> usize {
+    pub fn line(&self) -> usize {
+        self.line.max(1)
+    }
+
+    /// Of `spec.rules[1].match`, or of as much of it as there is. Of a key that stands twice, the last counts.
+    pub fn find(&self, field: &str) -> &Lines {
         let mut node = self;
         for step in field.split(['.', '[']).filter(|step| !step.is_empty()) {
             let member = match step.strip_suffix(']').and_then(|index| index.parse::<usize>().ok()) {
                 Some(index) => node.members.get(index),
-                None => node.members.iter().find(|(key, _)| key == step),
+                None => node.members.iter().rfind(|(key, _)| key == step),
             };
             let Some((_, member)) = member else { break };
             node = member;
         }
-        node.line.max(1)
+        node
+    }
+
+    /// The paths of the keys that stand twice in one map.
+    pub fn repeated(&self) -> Vec<String> {
+        let (mut seen, mut paths) = (HashSet::new(), Vec::new());
+        for (index, (key, member)) in self.members.iter().enumerate() {
+            if !matches!(key.as_str(), "" | "<<") && !seen.insert(key) {
+                paths.push(key.clone());
+            }
+            for below in member.repeated() {
+                let step = if key.is_empty() { format!("[{index}]") } else { key.clone() };
+                paths.push(format!("{step}{}{below}", if below.starts_with('[') { "" } else { "." }));
+            }
+        }
+        paths
     }
 }

@@ -69,6 +69,26 @@ pub fn check_policy(policy: &Value) -> FieldErrors {
     errs
 }
 
+/// The fields of a defaulted policy that have no effect. Each warning starts with its field.
+pub fn warnings(policy: &Value) -> Vec<String> {
+    let (spec, mut warnings) = (&policy["spec"], Vec::new());
+    if spec["validationConfigurations"]["required"] == Value::Bool(true) {
+        warnings.push(
+            "spec.validationConfigurations.required has no effect, as in Kyverno 1.17: an image is verified only if a \
+             validation verifies it. Set it to false to silence this"
+                .into(),
+        );
+    }
+    if spec["credentials"]["providers"].items().iter().any(|provider| *provider != "default") {
+        warnings.push("spec.credentials.providers has no effect: only pull secrets are used".into());
+    }
+    for (index, _) in spec["attestors"].items().iter().enumerate().filter(|(_, it)| !it["notary"]["tsaCerts"].is_zero())
+    {
+        warnings.push(format!("spec.attestors[{index}].notary.tsaCerts has no effect: timestamps are not checked"));
+    }
+    warnings
+}
+
 pub fn check_exception(exception: &Value) -> FieldErrors {
     let (mut errs, spec, path) = (FieldErrors::new(), &exception["spec"], FieldPath::new("spec.policyRefs"));
     if spec["policyRefs"].is_zero() {

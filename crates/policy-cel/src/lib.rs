@@ -24,7 +24,7 @@ mod library;
 mod policy;
 mod program;
 
-pub use check::{check_exception, check_policy};
+pub use check::{check_exception, check_policy, warnings};
 pub use evaluate::{CelCase, condition_error, matches_request};
 pub use exception::{CelException, Excuse, excuse};
 pub use host::LookupHost;

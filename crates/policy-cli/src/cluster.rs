@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use anyhow::Result;
+use wherry_manifests::read_objects;
 use wherry_object::net::Url;
 use wherry_object::selector::LabelSelector;
 use wherry_object::{Str, Value, format_str, value};
 use wherry_policy_engine::{Gvk, Gvr, LookupError, Lookups, Method, Query, wildcard};
 
+use crate::inputs;
 use crate::registries::Registries;
-use crate::{files, inputs};
 
 const CLUSTER_SCOPED: &str = "APIService CSIDriver CSINode CertificateSigningRequest ClusterCleanupPolicy ClusterPolicy \
     ClusterRole ClusterRoleBinding CustomResourceDefinition DeviceClass FlowSchema IPAddress IngressClass \
@@ -41,7 +42,7 @@ impl Cluster {
 
     /// Adds a Context file, which is for CEL policies.
     pub fn add_context(&mut self, path: &Path) -> Result<()> {
-        let spec = &inputs::read(path, "Context", &["spec"])?.value["spec"];
+        let spec = &inputs::read(path, "Context", &["spec.resources", "spec.images"])?.value["spec"];
         self.objects.splice(..0, spec["resources"].items().iter().cloned());
         self.images.extend_from_slice(spec["images"].items());
         Ok(())
@@ -49,8 +50,8 @@ impl Cluster {
 
     /// Adds a ClusterResource file. The paths in it start at `folder`.
     pub fn add_cluster_resources(&mut self, path: &Path, folder: &Path) -> Result<()> {
-        let spec = &inputs::read(path, "ClusterResource", &["spec"])?.value["spec"];
-        let definitions = files::read_objects(spec["crds"].items().iter().map(|it| folder.join(it.text())))?;
+        let spec = &inputs::read(path, "ClusterResource", &["spec.crds", "spec.resources"])?.value["spec"];
+        let definitions = read_objects(spec["crds"].items().iter().map(|it| folder.join(it.text())))?;
         self.definitions.extend(definitions.iter().map(|it| it.value.clone()));
         self.objects
             .extend(definitions.into_iter().map(|it| it.value).chain(spec["resources"].items().iter().cloned()));

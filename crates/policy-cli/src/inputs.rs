@@ -3,42 +3,49 @@
 use std::path::Path;
 
 use anyhow::Result;
+use wherry_manifests::{Document, read_objects, read_single};
 use wherry_object::{Map, Str, Value, value};
 use wherry_policy_engine::Gvk;
 
-use crate::files::{self, Document};
-
 /// The one document of a file of a `cli.kyverno.io` kind.
 pub fn read(path: &Path, kind: &str, fields: &[&str]) -> Result<Document> {
-    let document = files::read_single(path)?;
+    let mut document = read_single(path)?;
     let found = document.value.kind();
     if document.value.as_map().is_none() || !found.is_empty() && found != kind && kind != "Values" {
         return Err(document.error("kind", format_args!("a {kind} is needed here")));
     }
-    check_fields(&document, &[fields, &["apiVersion", "kind", "metadata"]].concat()).map(|()| document)
+    document.value = checked(&document, &[fields, &["apiVersion", "kind", "metadata"]].concat())?;
+    Ok(document)
 }
 
 /// Refuses unknown fields, and respells those that differ from a known one in case alone.
+/// `a.b` is a field of the object `a`, and `a[].b` one of each object in the list `a`.
 pub fn checked(document: &Document, known: &[&str]) -> Result<Value> {
-    let entry = |(key, value): (&Str, &Value)| match known.iter().find(|field| field.eq_ignore_ascii_case(key)) {
-        Some(field) => Ok((*field, value.clone())),
-        None => {
-            let nearest = known.iter().find(|field| strsim::levenshtein(field, key) <= 2);
+    let fields = Vec::from_iter(known.iter().filter_map(|path| path.split(['.', '[']).next()));
+    let entry = |(key, value): (&Str, &Value)| {
+        let Some(&field) = fields.iter().find(|field| field.eq_ignore_ascii_case(key)) else {
+            let nearest = fields.iter().find(|field| strsim::levenshtein(field, key) <= 2);
             let hint = nearest.map(|field| format!("; did you mean {field:?}?")).unwrap_or_default();
-            Err(document.error(key, format_args!("unknown field {key:?}{hint}")))
-        }
+            return Err(document.error(key, format_args!("unknown field {key:?}{hint}")));
+        };
+        let below = |step| Vec::from_iter(known.iter().filter_map(|path| path.strip_prefix(field)?.strip_prefix(step)));
+        let value = match (&below(".")[..], &below("[].")[..]) {
+            _ if value.is_null() => Value::Null,
+            ([], []) => value.clone(),
+            (inner, []) => checked(&document.part(key, value.clone()), inner)?,
+            _ if value.as_list().is_none() => return Err(document.error(key, format_args!("{field} must be a list"))),
+            (_, inner) => document.items(key).iter().map(|item| checked(item, inner)).collect::<Result<_>>()?,
+        };
+        Ok((field, value))
     };
     let map = document.value.as_map().ok_or_else(|| document.error("", "an object is needed here"))?;
     map.iter().map(entry).collect::<Result<Map>>().map(Value::Map)
 }
 
-fn check_fields(document: &Document, known: &[&str]) -> Result<()> {
-    checked(document, known).map(drop)
-}
-
 /// `{userInfo, roles, clusterRoles}`
 pub fn read_user(path: &Path) -> Result<Value> {
-    Ok(read(path, "UserInfo", &["userInfo", "roles", "clusterRoles"])?.value)
+    let fields = ["userInfo.username", "userInfo.uid", "userInfo.groups", "userInfo.extra", "roles", "clusterRoles"];
+    Ok(read(path, "UserInfo", &fields)?.value)
 }
 
 /// A Values file, with what `--set` adds.
@@ -49,8 +56,20 @@ pub struct Values {
 }
 
 impl Values {
-    pub const FIELDS: [&'static str; 5] =
-        ["globalValues", "policies", "namespaceSelector", "namespaces", "subresources"];
+    pub const FIELDS: [&'static str; 12] = [
+        "globalValues",
+        "policies[].name",
+        "policies[].resources[].name",
+        "policies[].resources[].values",
+        "policies[].rules[].name",
+        "policies[].rules[].values",
+        "policies[].rules[].foreachValues",
+        "namespaceSelector[].name",
+        "namespaceSelector[].labels",
+        "namespaces",
+        "subresources[].subresource",
+        "subresources[].parentResource",
+    ];
 
     pub fn new(source: Value, overrides: Map) -> Values {
         Values { source, overrides }
@@ -104,7 +123,7 @@ impl Values {
 
 /// Like the kyverno CLI, gives every object a namespace, whatever its kind.
 pub fn read_resources(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Vec<Document>> {
-    let mut documents = files::read_objects(paths)?;
+    let mut documents = read_objects(paths)?;
     for document in documents.iter_mut().filter(|document| document.value.namespace().is_empty()) {
         document.value.metadata_mut().insert("namespace", "default");
     }

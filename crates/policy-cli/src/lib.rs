@@ -17,7 +17,6 @@ use std::io::Write;
 
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use wherry_manifests::{self as files, STACK_BYTES, in_parallel, join};
 
 pub fn command() -> Command {
     Command::new("policy")
@@ -29,7 +28,7 @@ pub fn command() -> Command {
 
 /// Returns the exit code.
 pub fn run(matches: &ArgMatches) -> Result<u8> {
-    let work = || {
+    wherry_manifests::on_large_stack(|| {
         let mut out = std::io::BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
         let code = match matches.subcommand() {
             Some(("test", matches)) => test::run(matches, &mut out),
@@ -38,8 +37,7 @@ pub fn run(matches: &ArgMatches) -> Result<u8> {
         };
         out.flush()?;
         code
-    };
-    std::thread::scope(|scope| join(std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)?))
+    })
 }
 
 /// Also takes Go's `--name=false`.

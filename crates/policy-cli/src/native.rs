@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use wherry_cel_admission::{Binding, Criteria, Endpoint, Head, Inputs, MutatingPolicy, ValidatingPolicy};
+use wherry_manifests::Document;
 use wherry_object::{Str, Value, value};
 use wherry_policy_engine::{FailureAction, Gvk, Mutated, Outcome, Request, RuleKind, RuleResult};
 
 use crate::cluster::Cluster;
-use crate::files::Document;
 
 enum Work {
     Validate(ValidatingPolicy),

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use wherry_extensions::bundled::SchemaChecker;
+use wherry_manifests::Document;
 use wherry_object::{Str, Value};
 use wherry_policy_cel::{CelException, CelPolicy};
 use wherry_policy_engine::{Exception, Gvk, Policy, check_exception, check_policy};
 
-use crate::files::Document;
 use crate::native::Native;
 
 pub enum Compiled {
@@ -30,7 +30,7 @@ pub struct Policies {
     pub all: Vec<Loaded>,
     pub exceptions: Vec<Arc<Exception>>,
     pub cel_exceptions: Vec<Arc<CelException>>,
-    /// About documents that were left aside.
+    /// About documents and fields that were left aside.
     pub notes: Vec<String>,
 }
 
@@ -80,6 +80,8 @@ impl Policies {
             policies.add_exception(document.clone(), schemas)?;
         }
         for mut document in documents.iter().cloned() {
+            let repeated = |field| format!("{field} stands twice, and only the last counts");
+            policies.notes.extend(document.repeated_fields().into_iter().map(|it| placed(&document, &repeated(it))));
             let kind = Gvk::of(&document.value);
             let compiled = match (kind.group.as_str(), kind.kind.as_str()) {
                 ("kyverno.io", "ClusterPolicy" | "Policy") => {
@@ -94,6 +96,8 @@ impl Policies {
                     if name == "DeletingPolicy" && document.value["spec"]["matchConstraints"].is_null() {
                         document.value.entry("spec").entry("evaluation").set("mode", "JSON");
                     }
+                    let warnings = wherry_policy_cel::warnings(&document.value);
+                    policies.notes.extend(warnings.iter().map(|warning| placed(&document, warning)));
                     let errors = wherry_policy_cel::check_policy(&document.value);
                     match (
                         fault.or_else(|| (!errors.is_empty()).then(|| placed(&document, &errors.to_string()))),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use wherry_manifests::Document;
 use wherry_object::{Map, Str, Value, value};
 use wherry_policy_cel::{CelCase, CelPolicy, Sort};
 use wherry_policy_engine::{
@@ -10,7 +11,6 @@ use wherry_policy_engine::{
 };
 
 use crate::cluster::Cluster;
-use crate::files::Document;
 use crate::inputs::Values;
 use crate::policies::{Compiled, Loaded, Policies};
 
@@ -66,7 +66,7 @@ impl Response<'_> {
 impl<'a> Runner<'a> {
     pub fn judge_all(&self, resources: &'a [Document], are_payloads: bool) -> Result<Vec<Judged<'a>>> {
         let resources: Vec<&'a Document> = resources.iter().collect();
-        crate::in_parallel(&resources, |share| {
+        wherry_manifests::in_parallel(&resources, |share| {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             Ok(share.iter().map(|resource| runtime.block_on(self.judge(resource, are_payloads))).collect())
         })

@@ -1,24 +1,11 @@
 //! Tables for the terminal.
 
-use std::borrow::Cow;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
-use clap::ArgMatches;
-
-/// Text from a file cannot move the cursor or fake a line of the report.
-pub fn one_line(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |character: char| {
-        character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if text.contains(is_unsafe) { text.trim_end().replace(is_unsafe, " ").into() } else { text.into() }
-}
-
-pub fn wants_color(matches: &ArgMatches) -> bool {
-    !crate::is_on(matches, "remove-color") && io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none()
-}
+use wherry_terminal::{Colour, one_line, paint};
 
 /// Cells beyond the headings are left out.
-pub fn print(out: &mut dyn Write, headings: &[&str], rows: &[[String; 7]], has_color: bool) -> io::Result<()> {
+pub fn print(out: &mut dyn Write, headings: &[&str], rows: &[[String; 7]], allows_color: bool) -> io::Result<()> {
     let width = |column: usize| {
         rows.iter().map(|row| one_line(&row[column]).chars().count()).fold(headings[column].len(), usize::max)
     };
@@ -29,8 +16,8 @@ pub fn print(out: &mut dyn Write, headings: &[&str], rows: &[[String; 7]], has_c
             let text = one_line(cell);
             let padding = " ".repeat(width - text.chars().count());
             match cell {
-                "Pass" if has_color => format!(" \x1b[32m{text}\x1b[0m{padding} │"),
-                "Fail" | "Error" if has_color => format!(" \x1b[31m{text}\x1b[0m{padding} │"),
+                "Pass" if allows_color => format!(" {}{padding} │", paint(Colour::Green, text)),
+                "Fail" | "Error" if allows_color => format!(" {}{padding} │", paint(Colour::Red, text)),
                 _ => format!(" {text}{padding} │"),
             }
         };

@@ -2,14 +2,25 @@
 //!
 //! Invariant: others' text can neither steer a terminal nor become markup.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
-/// On one line.
+/// Whether it moves the cursor, turns text around, or has no place in XML.
+fn is_unsafe(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// With a space for each character that is not printable. For prose, where escapes would be in the way.
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    if text.contains(is_unsafe) { text.trim_end().replace(is_unsafe, " ").into() } else { text.into() }
+}
+
+/// On one line, with escapes.
 pub fn printable(text: &str) -> String {
     text.chars().fold(String::new(), |mut out, character| {
-        let turns_text_around = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || turns_text_around || matches!(character, '\u{fffe}' | '\u{ffff}') {
+        if is_unsafe(character) {
             out.extend(character.escape_default());
         } else {
             out.push(character);

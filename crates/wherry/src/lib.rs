@@ -8,6 +8,6 @@ mod envtest;
 pub mod flags;
 pub mod options;
 mod process;
-pub mod serve;
+mod serve;
 
 pub use commands::run;

@@ -11,9 +11,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+use wherry_manifests::STACK_BYTES;
 
-/// Room for the deepest object that is accepted. Only the pages that are touched take memory.
-pub const STACK_BYTES: usize = 16 << 20;
 const PARENT_CHECK_PERIOD: Duration = Duration::from_millis(500);
 
 /// Writes a line to standard output. A reader that has gone away is no reason to fail.

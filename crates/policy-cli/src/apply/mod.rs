@@ -9,16 +9,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use clap::{Arg, ArgMatches, Command};
+use wherry_manifests::{Document, read_objects, read_single};
 use wherry_object::{Map, Value};
 use wherry_policy_engine::{Configuration, FailureAction, Outcome, RuleKind, RuleResult};
+use wherry_terminal::one_line;
 
 use crate::cluster::Cluster;
-use crate::files::{self, Document};
 use crate::inputs::{self, Values};
 use crate::policies::{Compiled, Policies, Schemas};
 use crate::registries::Registries;
 use crate::run::{Judged, Response, Runner};
-use crate::table::{self, one_line};
+use crate::table;
 use crate::{is_on, list_option, option, switch, text, texts};
 
 /// Flags of the kyverno CLI that read from a cluster or from git.
@@ -107,8 +108,10 @@ impl Judged<'_> {
 pub fn run(matches: &ArgMatches, out: &mut dyn Write) -> Result<u8> {
     check_flags(matches)?;
     let resources = inputs::read_resources(texts(matches, "resource"))?;
-    let payloads =
-        texts(matches, "json").map(|path| files::read_single(Path::new(path))).collect::<Result<Vec<_>>>()?;
+    let payloads = texts(matches, "json").map(|path| read_single(Path::new(path))).collect::<Result<Vec<_>>>()?;
+    if resources.is_empty() && payloads.is_empty() {
+        eprintln!("warning: --resource leads to no object");
+    }
     let policies = load_policies(matches, &resources)?;
     let is_for_program = ["stdin", "policy-report", "generate-exceptions"].iter().any(|flag| is_on(matches, flag));
     if !is_for_program {
@@ -167,16 +170,19 @@ fn check_flags(matches: &ArgMatches) -> Result<()> {
     if texts(matches, "policies").chain(texts(matches, "resource")).filter(|path| *path == "-").count() > 1 {
         bail!("standard input can hold the policies or the resources, not both");
     }
+    let mut forms = ["policy-report", "generate-exceptions", "table"].into_iter().filter(|flag| is_on(matches, flag));
+    if let Some(chosen) = forms.next() {
+        forms.for_each(|flag| eprintln!("warning: --{flag} has no effect beside --{chosen}"));
+    }
     Ok(())
 }
 
 fn load_policies(matches: &ArgMatches, resources: &[Document]) -> Result<Policies> {
-    let mut exceptions = files::read_objects(texts(matches, "exception"))?;
+    let mut exceptions = read_objects(texts(matches, "exception"))?;
     if is_on(matches, "exceptions-with-resources") {
         exceptions.extend(resources.iter().filter(|it| it.value.kind() == "PolicyException").cloned());
     }
-    let policies =
-        Policies::load(&files::read_objects(texts(matches, "policies"))?, &exceptions, &mut Schemas::default())?;
+    let policies = Policies::load(&read_objects(texts(matches, "policies"))?, &exceptions, &mut Schemas::default())?;
     policies.notes.iter().for_each(|note| eprintln!("warning: {}", one_line(note)));
     for policy in &policies.all {
         if let Compiled::Invalid(fault) = &policy.compiled {
@@ -250,7 +256,7 @@ fn print_problems(findings: &[Finding<'_>], out: &mut dyn Write) -> Result<()> {
                 let place =
                     rule_places.entry((std::ptr::from_ref(policy), rule)).or_insert_with(|| policy.place_of_rule(rule));
                 writeln!(out, "{} - {} {}", index + 1, one_line(rule), one_line(message))?;
-                writeln!(out, "    at {}, by the rule at {place}", judged.resource.place())?;
+                writeln!(out, "    {}", one_line(&format!("at {}, by the rule at {place}", judged.resource.place())))?;
             }
             writeln!(out)?;
         }
@@ -267,5 +273,5 @@ fn print_table(matches: &ArgMatches, findings: &[Finding<'_>], out: &mut dyn Wri
             .map(String::from)
     };
     let rows: Vec<_> = findings.iter().enumerate().map(row).collect();
-    Ok(table::print(out, table::headings(is_on(matches, "detailed-results")), &rows, table::wants_color(matches))?)
+    Ok(table::print(out, table::headings(is_on(matches, "detailed-results")), &rows, !is_on(matches, "remove-color"))?)
 }

@@ -8,9 +8,9 @@ use anyhow::{Context, Result};
 use clap::ArgMatches;
 use wherry_object::{Value, yaml};
 use wherry_policy_engine::{Outcome, RuleKind};
+use wherry_terminal::one_line;
 
 use crate::run::{Judged, Response};
-use crate::table::one_line;
 use crate::{is_on, text};
 
 pub fn emit(matches: &ArgMatches, judged: &[Judged<'_>], out: &mut dyn Write) -> Result<()> {

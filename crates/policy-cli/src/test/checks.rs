@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use wherry_manifests::Document;
 use wherry_object::{Value, value};
 use wherry_policy_engine::{Case, Configuration, NoLookups, Request, RuleKind, Session, find_mismatches};
 
 use super::Row;
-use crate::files::Document;
 use crate::inputs;
 use crate::run::Judged;
 

@@ -1,8 +1,7 @@
 //! Compares a patched or generated object with the expected one.
 
+use wherry_manifests::Document;
 use wherry_object::{Map, Value};
-
-use crate::files::Document;
 
 pub fn counterpart<'a>(expected: &'a [Document], object: &Value) -> Option<&'a Document> {
     let namespace = Some(object.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or("default");

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use wherry_manifests::Document;
 use wherry_object::Value;
 use wherry_policy_engine::{Gvk, Outcome, RuleKind, RuleResult};
 
 use super::{Row, Selector, compare};
-use crate::files::Document;
 use crate::inputs;
 use crate::policies::{Compiled, Loaded, Policies, names_rule};
 use crate::run::{Judged, Response};

@@ -13,11 +13,12 @@ use anyhow::{Result, bail};
 use clap::{Arg, ArgMatches, Command};
 use report::{Report, Row};
 use suite::Suite;
+use wherry_manifests::find_files;
 use wherry_policy_engine::wildcard;
 
 use crate::policies::Schemas;
 use crate::registries::Registries;
-use crate::{files, is_on, option, switch, table, text, texts};
+use crate::{is_on, option, switch, text, texts};
 
 pub fn command() -> Command {
     Command::new("test")
@@ -79,7 +80,7 @@ fn find_tests(matches: &ArgMatches) -> Result<Vec<PathBuf>> {
             bail!("git repositories and --git-branch are not supported: clone the repository and give its folder");
         }
         let path = Path::new(given);
-        tests.extend(if path.is_file() { vec![path.into()] } else { files::find_files(path, true, &is_test)? });
+        tests.extend(if path.is_file() { vec![path.into()] } else { find_files(path, true, &is_test)? });
     }
     Ok(tests)
 }
@@ -94,7 +95,7 @@ pub fn run(matches: &ArgMatches, out: &mut dyn Write) -> Result<u8> {
     let report = Report {
         format: text(matches, "output-format"),
         is_detailed: is_on(matches, "detailed-results"),
-        has_color: table::wants_color(matches),
+        allows_color: !is_on(matches, "remove-color"),
     };
     let registries = Registries::new(matches)?;
     let (mut schemas, mut total, mut failures) = (Schemas::default(), 0, Vec::<Row>::new());

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use wherry_object::{Value, json, value, yaml};
+use wherry_terminal::{markup, one_line};
 
-use crate::table::{self, one_line};
+use crate::table;
 
 #[derive(Default)]
 pub struct Row {
@@ -26,7 +27,7 @@ pub struct Report<'a> {
     /// Empty for a table.
     pub format: &'a str,
     pub is_detailed: bool,
-    pub has_color: bool,
+    pub allows_color: bool,
 }
 
 impl Row {
@@ -64,7 +65,7 @@ impl Report<'_> {
                     writeln!(out, "| {} |", escaped.join(" | "))?;
                 }
             }
-            _ => table::print(out, headings, &cells, self.has_color)?,
+            _ => table::print(out, headings, &cells, self.allows_color)?,
         }
         writeln!(out)
     }
@@ -137,7 +138,7 @@ impl Report<'_> {
 }
 
 fn xml_text(text: &str) -> String {
-    one_line(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    markup(&one_line(text))
 }
 
 fn markdown_text(text: &str) -> String {

@@ -5,18 +5,18 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use wherry_manifests::{Document, read_objects, read_single};
 use wherry_object::{Map, Value};
 use wherry_policy_engine::{Configuration, Gvk};
+use wherry_terminal::one_line;
 
 use super::expectation::Expectation;
 use super::{Row, Selector, checks};
 use crate::cluster::Cluster;
-use crate::files::{self, Document};
 use crate::inputs::{self, Values};
 use crate::policies::{Policies, Schemas};
 use crate::registries::Registries;
 use crate::run::Runner;
-use crate::table::one_line;
 
 const PATH_LISTS: [&str; 6] =
     ["policies", "resources", "targetResources", "paramResources", "exceptions", "clusterResources"];
@@ -33,7 +33,7 @@ fn count(number: usize, one: &str, many: &str) -> String {
 
 impl Suite {
     pub fn read(path: &Path, selector: &Selector) -> Result<Suite> {
-        let mut document = files::read_single(path)?;
+        let mut document = read_single(path)?;
         let source = &document.value;
         if source.kind() != "Test" || source.api_version().is_empty() || source.get("name").is_some() {
             return Err(document.error(
@@ -78,12 +78,14 @@ impl Suite {
             out,
             "Loading test {} ( {} ) ...",
             one_line(self.document.value.name()),
-            self.document.path().display()
+            one_line(&self.document.path().to_string_lossy())
         )?;
-        let (documents, exceptions) =
-            (files::read_objects(self.paths("policies"))?, files::read_objects(self.paths("exceptions"))?);
+        let (documents, exceptions) = (read_objects(self.paths("policies"))?, read_objects(self.paths("exceptions"))?);
         let policies = Policies::load(&documents, &exceptions, schemas)?;
         let mut notes = policies.notes.clone();
+        if ["values", "variables"].iter().all(|field| !self.document.value[*field].is_null()) {
+            notes.push(format!("{}: variables has no effect beside values", self.document.place_of("variables")));
+        }
         let mut resources = inputs::read_resources(self.paths("resources"))?;
         let mut seen = HashSet::new();
         resources.retain(|it| {
@@ -96,8 +98,7 @@ impl Suite {
             );
             is_first
         });
-        let payloads =
-            self.paths("jsonPayload").iter().map(|path| files::read_single(path)).collect::<Result<Vec<_>>>()?;
+        let payloads = self.paths("jsonPayload").iter().map(|path| read_single(path)).collect::<Result<Vec<_>>>()?;
         writeln!(
             out,
             "  Applying {} to {} with {} ...",

@@ -29,7 +29,7 @@ pub(super) async fn check(engine: &Arc<Engine>, attempt: &Attempt<'_>, object: &
             ("kyverno-cleanup-controller.kyverno.svc", check_cleanup(attempt, object).await)
         }
         _ if is_classic => ("validate-policy.kyverno.svc", check_classic(attempt, object).await),
-        _ => ("validate-policy.kyverno.svc", check_cel(object)),
+        _ => ("validate-policy.kyverno.svc", check_cel(attempt, object)),
     };
     outcome.map_err(|cause| denial(webhook, cause))
 }
@@ -80,12 +80,13 @@ async fn check_cleanup(attempt: &Attempt<'_>, policy: &Value) -> Result<(), Stri
     permissions::check_cleanup(attempt.call.registry, policy).await
 }
 
-fn check_cel(policy: &Value) -> Result<(), String> {
+fn check_cel(attempt: &Attempt<'_>, policy: &Value) -> Result<(), String> {
     match Sort::of_kind(policy.kind()) {
         None => return Err(format!("wherry cannot enforce the kind {}", policy.kind())),
         Some(Sort::Deleting) => refuse(check_schedule(policy))?,
         Some(_) => {}
     }
+    wherry_policy_cel::warnings(policy).iter().for_each(|warning| attempt.call.warn(warning));
     refuse(wherry_policy_cel::check_policy(policy))
 }
 

@@ -24,7 +24,17 @@ use crate::{envtest, serve};
 
 const VERSION: &str = concat!("v", env!("CARGO_PKG_VERSION"));
 
-pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
+pub fn run(arguments: Vec<OsString>) -> ExitCode {
+    dispatch(arguments).unwrap_or_else(|error| fail(&error, 1))
+}
+
+/// An error may quote a file, whose text must stay text.
+fn fail(error: &anyhow::Error, code: u8) -> ExitCode {
+    eprintln!("error: {}", wherry_terminal::indented(&format!("{error:#}"), 2));
+    code.into()
+}
+
+fn dispatch(arguments: Vec<OsString>) -> Result<ExitCode> {
     let (program, rest) = arguments.split_first().ok_or_else(|| anyhow!("the program was started without a name"))?;
     match Path::new(program).file_name().and_then(|name| name.to_str()) {
         Some("kube-apiserver") => return run_server(Invocation::KubeApiserver, rest).map(|()| ExitCode::SUCCESS),
@@ -33,11 +43,11 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     }
     match command().get_matches_from(&arguments).subcommand() {
         Some(("envtest", matches)) => envtest::prepare(matches.get_one("dir").cloned())?,
-        Some(("check", matches)) => return verdict(check::run, matches),
-        Some(("why", matches)) => return verdict(why::run, matches),
-        Some(("doctor", matches)) => return verdict(doctor::run, matches),
+        Some(("check", matches)) => return Ok(verdict(check::run, matches)),
+        Some(("why", matches)) => return Ok(verdict(why::run, matches)),
+        Some(("doctor", matches)) => return Ok(verdict(doctor::run, matches)),
         Some(("policy", matches)) => match matches.subcommand_matches("preview") {
-            Some(matches) => return verdict(preview::run, matches),
+            Some(matches) => return Ok(verdict(preview::run, matches)),
             None => return wherry_policy_cli::run(matches).map(ExitCode::from),
         },
         Some(("completions", matches)) => matches.get_one("shell").copied().into_iter().for_each(print_completions),
@@ -49,14 +59,9 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
 }
 
 /// For a command that says yes with 0 and no with 1, so that its own failure needs another code.
-fn verdict(run: fn(&ArgMatches) -> Result<bool>, matches: &ArgMatches) -> Result<ExitCode> {
-    let outcome = std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(process::STACK_BYTES);
-        wherry_manifests::join(thread.spawn_scoped(scope, || run(matches))?)
-    });
-    let outcome =
-        outcome.inspect_err(|error| eprintln!("error: {}", wherry_terminal::indented(&format!("{error:#}"), 2)));
-    Ok(outcome.map_or(2, |is_well| u8::from(!is_well)).into())
+fn verdict(run: fn(&ArgMatches) -> Result<bool>, matches: &ArgMatches) -> ExitCode {
+    let outcome = wherry_manifests::on_large_stack(|| run(matches));
+    outcome.map_or_else(|error| fail(&error, 2), |is_well| u8::from(!is_well).into())
 }
 
 fn print_completions(shell: Shell) {

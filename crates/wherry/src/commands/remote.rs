@@ -16,6 +16,7 @@ use wherry_transport::Remote;
 pub const PATIENCE: Duration = Duration::from_secs(90);
 const MOST_STATUS_BYTES: usize = 1 << 20;
 const MOST_ANSWER_BYTES: usize = 256 << 20;
+const NO_SUCH_PATH: &str = "the server could not find the requested resource";
 const FILE_FIELDS: [&str; 4] = ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
 
 pub fn arguments() -> [Arg; 2] {
@@ -57,6 +58,7 @@ impl Cluster {
         let entry = |list: &str, name: &Value| {
             merged[list].items().iter().find(|it| it["name"] == *name).unwrap_or(Value::null())
         };
+        ensure!(!merged["current-context"].is_zero(), "the kubeconfig has no current-context; name one with --context");
         let context = &entry("contexts", &merged["current-context"])["context"];
         ensure!(!context.is_null(), "the kubeconfig has no context {:?}", merged["current-context"].text());
         let certificate = |owner: &Value, field: &'static str| {
@@ -100,9 +102,7 @@ impl Cluster {
             let text =
                 Limited::new(body, MOST_STATUS_BYTES).collect().await.map(|it| it.to_bytes()).unwrap_or_default();
             match json::parse(&text).unwrap_or_default()["message"].text() {
-                _ if head.status == 404 && path.starts_with("/wherry/") => {
-                    bail!("the server at {url} is not wherry, or is too old")
-                }
+                "" | NO_SUCH_PATH if head.status == 404 => bail!("the server at {url} is not wherry, or is too old"),
                 "" => bail!("the server at {url} answered {}", head.status),
                 message => bail!("{}", wherry_terminal::indented(message, 2)),
             }

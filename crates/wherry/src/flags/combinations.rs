@@ -10,7 +10,6 @@ pub(super) fn settle(options: &mut Options, warnings: &mut Vec<String>) -> Resul
     options.apis.check(warnings)?;
     check_pairs(options)?;
     settle_profile(options, warnings)?;
-    check_storage(options, warnings);
     settle_serving(options, warnings)?;
     settle_access(options, warnings)?;
     check_audit(options, warnings)?;
@@ -37,16 +36,6 @@ fn settle_profile(options: &mut Options, warnings: &mut Vec<String>) -> Result<(
         warnings.push("Flag --openshift-config has been deprecated, to be removed".into());
     }
     Ok(())
-}
-
-fn check_storage(Options { storage, given, .. }: &Options, warnings: &mut Vec<String>) {
-    let is_of_etcd = |name: &&&str| {
-        name.starts_with("etcd-") || ["storage-media-type", "lease-reuse-duration-seconds"].contains(*name)
-    };
-    let idle = std::collections::BTreeSet::from_iter(
-        given.iter().filter(is_of_etcd).filter(|_| storage.etcd.servers.is_empty()),
-    );
-    warnings.extend(idle.into_iter().map(|name| format!("--{name} has no effect without --etcd-servers")));
 }
 
 fn check_pairs(Options { serving, outgoing, access, storage, .. }: &Options) -> Result<()> {

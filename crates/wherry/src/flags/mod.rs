@@ -3,10 +3,11 @@
 mod combinations;
 mod help;
 mod openshift;
+mod prerequisites;
 mod tables;
 pub(crate) mod values;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, anyhow, bail};
 pub use help::{help, markdown};
@@ -53,16 +54,26 @@ impl Flag {
         Flag { name, placeholder, default: special.map(|(_, value)| *value).or(default), standing }
     }
 
+    fn is_default(self, value: &str) -> bool {
+        match self.placeholder {
+            None => values::boolean(value) == Ok(self.default == Some("true")),
+            Some(_) => value.is_empty() || Some(value) == self.default,
+        }
+    }
+
+    fn is_honoured(self) -> bool {
+        matches!(self.standing, Standing::Honoured { .. })
+    }
+
     fn apply(self, value: &str, options: &mut Options, warnings: &mut Vec<String>) -> Result<()> {
         let name = self.name;
         let invalid = |cause| anyhow!("invalid value {value:?} for --{name}: {cause}");
-        let is_default = match self.placeholder {
-            None => values::boolean(value).map_err(invalid)? == (self.default == Some("true")),
-            Some(_) => value.is_empty() || Some(value) == self.default,
-        };
+        if self.placeholder.is_none() {
+            values::boolean(value).map_err(invalid)?;
+        }
         match self.standing {
             Standing::Honoured { apply, .. } => apply(options, value).map_err(invalid)?,
-            _ if is_default => {}
+            _ if self.is_default(value) => {}
             Standing::Refused(missing) => bail!("--{name} cannot be honoured: {missing} is not supported"),
             Standing::WithoutEffect(reason) => {
                 let warning = format!("--{name} has no effect: {reason}");
@@ -117,6 +128,8 @@ pub fn parse(
 
     let (mut options, mut warnings) = (Box::<Options>::default(), Vec::new());
     let named: HashSet<_> = given.iter().map(|(flag, _)| flag.name).collect();
+    let changed = given.iter().filter(|(flag, value)| flag.is_honoured() && !flag.is_default(value));
+    let changed = BTreeSet::from_iter(changed.map(|(flag, _)| flag.name));
     let defaults =
         flags.iter().filter(|flag| !named.contains(flag.name)).filter_map(|flag| Some((*flag, flag.default?)));
     defaults.chain(given).try_for_each(|(flag, value)| flag.apply(value, &mut options, &mut warnings))?;
@@ -130,12 +143,13 @@ pub fn parse(
     }
     options.given = named;
     combinations::settle(&mut options, &mut warnings)?;
+    warnings.extend(changed.into_iter().filter_map(|name| prerequisites::warning(name, &options)));
     Ok(Request::Serve { options, warnings })
 }
 
 /// The flags that are honoured.
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-    Flag::all(Invocation::Serve).filter(|flag| matches!(flag.standing, Standing::Honoured { .. })).map(|flag| flag.name)
+    Flag::all(Invocation::Serve).filter(|flag| flag.is_honoured()).map(|flag| flag.name)
 }
 
 fn unknown(name: &str, flags: &[Flag]) -> anyhow::Error {

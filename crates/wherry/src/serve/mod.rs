@@ -24,8 +24,7 @@ use std::io;
 use std::net::SocketAddr;
 
 use anyhow::{Result, anyhow, ensure};
-pub use api::{Parts, assemble};
-pub use credentials::ServiceAccountKeys;
+use api::{Parts, assemble};
 use credentials::{Credentials, Supplied};
 use presence::Presence;
 use reload::Reloads;

@@ -39,7 +39,7 @@ impl Reloads {
     /// On a thread of its own, since loading may block. Without files there is none.
     pub fn start(mut self) -> std::io::Result<()> {
         if !self.0.is_empty() {
-            std::thread::Builder::new().name("reload".into()).stack_size(crate::process::STACK_BYTES).spawn(
+            std::thread::Builder::new().name("reload".into()).stack_size(wherry_manifests::STACK_BYTES).spawn(
                 move || loop {
                     std::thread::sleep(PERIOD);
                     self.0.iter_mut().for_each(Job::check);

@@ -92,6 +92,25 @@ fn a_flag_without_effect_warns_once_unless_it_asks_for_what_happens_anyway() {
 }
 
 #[test]
+fn a_flag_that_tunes_what_is_off_warns() {
+    for (flag, switch) in [
+        ("--oidc-required-claim=team=a", "--oidc-issuer-url=https://a --oidc-client-id=a"),
+        ("--requestheader-allowed-names=a", "--requestheader-client-ca-file=a"),
+        ("--authorization-webhook-version=v1", "--authorization-mode=Webhook --authorization-webhook-config-file=a"),
+        ("--audit-log-maxage=1", "--audit-log-path=a --audit-policy-file=a"),
+        ("--encryption-provider-config-automatic-reload", "--encryption-provider-config=a"),
+        ("--etcd-prefix=a", "--etcd-servers=a"),
+        ("--exceptionNamespace=a", "--enablePolicyException"),
+        ("--genWorkers=1 --profile=bare", "--profile=standard"),
+    ] {
+        let (name, warnings) = (flag.split('=').next().unwrap(), parse(flag).unwrap().1);
+        assert!(matches!(&warnings[..], [only] if only.starts_with(&format!("{name} has no effect"))), "{warnings:?}");
+        assert_eq!(parse(&format!("{flag} {switch}")).unwrap().1, [""; 0]);
+    }
+    assert_eq!(parse("--oidc-username-claim=sub --profile=bare --policyReports").unwrap().1, [""; 0]);
+}
+
+#[test]
 fn every_flag_of_kube_apiserver_is_known_in_its_form() {
     let help = flags::help(Invocation::KubeApiserver);
     for line in include_str!("../recorded/kube-apiserver-flags.txt").lines() {

@@ -1,9 +1,10 @@
 //! `wherry policy test` and `wherry policy apply`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tempfile::TempDir;
 
+use crate::api::workspace;
 use crate::support::wherry;
 
 const POLICY: &str = "\
@@ -29,10 +30,6 @@ data: {note: "<é>\npass: 9"}
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: other}}
 "#;
-
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
 
 /// The exit code, and all that was printed.
 fn run(folder: &Path, words: &str) -> (i32, String) {
@@ -68,7 +65,11 @@ fn assert_ends(found: (i32, String), code: i32, part: &str) {
 
 #[test]
 fn recorded_results_and_examples_hold() {
-    assert_ends(run(&root(), "test tests/policies examples --require-tests"), 0, " tests passed and 0 tests failed");
+    assert_ends(
+        run(&workspace(), "test tests/policies examples --require-tests"),
+        0,
+        " tests passed and 0 tests failed",
+    );
 }
 
 #[test]
@@ -141,6 +142,43 @@ fn faults_in_files_are_named_with_their_line() {
     );
     assert_ends(apply(POLICY, format!("{RESOURCES}---\na: b: c\n").as_bytes(), ""), 1, "resources.yaml:13: yaml: ");
     assert_ends(apply(POLICY, b"just: data", ""), 1, "resources.yaml:1: this is no Kubernetes object");
+}
+
+#[test]
+fn no_object_is_passed_over() {
+    let joined = RESOURCES.replacen("---\n", "", 1);
+    assert_ends(apply(POLICY, joined.as_bytes(), ""), 1, "resources.yaml:7: metadata stands twice");
+    let from_jq =
+        ["a", "b"].map(|name| format!(r#"{{"apiVersion":"v1","kind":"ConfigMap","metadata":{{"name":"{name}"}}}}"#));
+    assert_ends(apply(POLICY, from_jq.join("\n").as_bytes(), ""), 1, "at resources.yaml:2,");
+    assert_ends(apply(POLICY, b"", ""), 0, "warning: --resource leads to no object");
+}
+
+#[test]
+fn what_has_no_effect_is_named() {
+    let (resources, twice) = (RESOURCES.as_bytes(), format!("{POLICY}    name: other\n"));
+    assert_ends(apply(&twice, resources, ""), 1, "policy.yaml:9: spec.rules[0].name stands twice");
+    assert_ends(apply(POLICY, resources, " -p -t"), 1, "--table has no effect beside --policy-report");
+}
+
+#[test]
+fn values_count_or_are_refused() {
+    let with = |values: &str| {
+        run(
+            folder_with(&[("values.yaml", values.as_bytes())]).path(),
+            "apply policy.yaml -r resources.yaml -f values.yaml",
+        )
+    };
+    let own = "Policies:\n- name: owned\n  Resources: [{name: bad, values: {request.object.data.note: given}}]";
+    assert_ends(with(own), 1, "No team for given");
+    assert_ends(with(&own.replace("values", "value")), 1, "values.yaml:3: unknown field \"value\"; did you mean");
+    assert_ends(with("policies: {name: owned}"), 1, "values.yaml:1: policies must be a list");
+}
+
+#[test]
+fn an_error_cannot_steer_the_terminal() {
+    let policy = POLICY.replace("kyverno.io/v1", r#""kyverno.io/\e[2J""#);
+    assert_ends(apply(&policy, RESOURCES.as_bytes(), ""), 1, r"in kyverno.io/\u{1b}[2J");
 }
 
 #[test]
