@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cluster import Cluster, tools
+from etcd import Etcd
 
 ROOT = Path(__file__).resolve().parents[2]
 WHERRY = os.environ["WHERRY"]
@@ -52,3 +53,9 @@ class ServerTest(unittest.TestCase):
 
     def kubectl(self, words: str, *more: str, stdin: str = "", code: int = 0) -> str:
         return self.run_tool("kubectl", *words.split(), *more, stdin=stdin, code=code)
+
+    def etcd_with_tls(self) -> Etcd:
+        """One that shows the cluster's `tls.crt`, and demands it of its clients."""
+        certificate, key = self.cluster.ca, self.cluster.dir / "tls.key"
+        flags = (f"--cert-file={certificate}", f"--key-file={key}", f"--trusted-ca-file={certificate}")
+        return self.enterContext(Etcd(1, *flags, "--client-cert-auth", scheme="https"))

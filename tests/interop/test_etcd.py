@@ -207,19 +207,3 @@ class Replicas(OnEtcd):
         embedded.start()
         secrets = Api(embedded).must("GET", f"{DEFAULT}/secrets")["items"]
         self.assertEqual((len(secrets), secrets[0]["metadata"]["uid"]), (2, uid))
-
-
-class WithTls(unittest.TestCase):
-    def test_both_sides_show_certificates(self) -> None:
-        keys = self.enterContext(Cluster(WHERRY))
-        certificate, key = keys.ca, keys.dir / "tls.key"
-        served = (
-            f"--cert-file={certificate}",
-            f"--key-file={key}",
-            f"--trusted-ca-file={certificate}",
-            "--client-cert-auth",
-        )
-        etcd = self.enterContext(Etcd(1, *served, scheme="https"))
-        shown = (f"--etcd-cafile={certificate}", f"--etcd-certfile={certificate}", f"--etcd-keyfile={key}")
-        api = Api(self.enterContext(Cluster(WHERRY, etcd.flag, *shown)))
-        self.assertEqual(api.call("POST", f"{DEFAULT}/secrets", named("a"))[0], 201)

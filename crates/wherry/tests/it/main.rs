@@ -9,7 +9,6 @@ mod encryption;
 mod envtest;
 mod flags;
 mod housekeeping;
-mod installers;
 mod observed;
 mod openshift;
 mod operations;

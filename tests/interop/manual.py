@@ -1,0 +1,104 @@
+"""Finds the commands in the manual, and checks the names in those that are not run."""
+
+import fnmatch
+import functools
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from cluster import tools
+from support import ROOT, WHERRY
+
+FENCE = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```$")
+NOT_SHELL = ("json", "rust", "text", "toml", "yaml")
+FLAG = re.compile(r"(?<![\w-])--?[a-zA-Z][\w*-]*")
+XTASK = (ROOT / "xtask/src/main.rs").read_text()
+SCRIPTS = dict(re.findall(r'"(\w+)" => with_binary\("([^"]+)"', XTASK))
+NAMED_FILES = {"record": "tests/scenarios/{}.yaml", "interop": "tests/interop/test_{}.py"}
+
+
+def pages() -> list[Path]:
+    patterns = ("*.md", "docs/*.md", "examples/**/*.md", "tests/*/*.md")
+    return sorted(page for pattern in patterns for page in ROOT.glob(pattern))
+
+
+def commands(page: Path) -> list[str]:
+    """The lines of its shell blocks, with their comments."""
+    blocks = (text for language, text in FENCE.findall(page.read_text()) if language not in NOT_SHELL)
+    return [line.strip() for text in blocks for line in text.replace("\\\n", "").splitlines() if line.strip()]
+
+
+def mentions(page: Path) -> list[str]:
+    """What stands between backticks in its prose and tables."""
+    spans = re.findall(r"`([^`]+)`", FENCE.sub("", page.read_text()))
+    return [" ".join(span.replace("\\|", "|").split()) for span in spans]
+
+
+@functools.cache
+def help_of(*words: str) -> str:
+    """Empty if they are refused."""
+    done = subprocess.run([*words, "--help"], cwd=ROOT, capture_output=True, text=True, check=False)
+    return "" if done.returncode else done.stdout
+
+
+def own_flags() -> set[str]:
+    """Those of all of wherry's commands, and of the scripts."""
+
+    def helps(*words: str) -> Iterator[str]:
+        yield (text := help_of(WHERRY, *words))
+        listed = re.findall(r"(?m)^  (\w+)", text.partition("\nCommands:\n")[2].partition("\n\n")[0])
+        for name in set(listed) - {"help"}:
+            yield from helps(*words, name)
+
+    return set(FLAG.findall("\n".join([*helps(), *(script.read_text() for script in ROOT.glob("tools/*.py"))])))
+
+
+def unknown_flags(words: list[str], known: set[str]) -> list[str]:
+    flags = (found[0] for found in map(FLAG.match, words) if found)
+    return [flag for flag in flags if not fnmatch.filter(known, flag)]
+
+
+def unknown_names(line: str) -> list[str]:
+    """The subcommands, tasks, scripts, flags and files in it that do not exist. Upper case stands for a value."""
+    unknown = []
+    for command in re.split(r"&&|\|", line.partition(" #")[0]):
+        match shlex.split(re.sub(r"^([A-Z_]+=\S+ )+", "", command)):
+            case ["cargo", "xtask", task, *words]:
+                unknown += _unknown_to_task(task, words)
+            case ["wherry" | "cargo" | "kubectl" as program, *words]:
+                unknown += _unknown_to_program(program, words)
+            case [script, *words] if re.fullmatch(r"tools/\w+\.py|\.ci/run", script):
+                is_usable = os.access(ROOT / script, os.X_OK if words else os.R_OK)
+                unknown += _unknown_to_script(script, words) if is_usable else [script]
+    return unknown
+
+
+def _unknown_to_program(program: str, words: list[str]) -> list[str]:
+    path = {"wherry": WHERRY, "kubectl": str(tools() / "kubectl")}.get(program, program)
+    names = words[: next((at for at, word in enumerate(words) if not word.isalpha() or word.isupper()), None)]
+    if not (text := help_of(path, *names)):
+        return names
+    files = [word for word in words if word.startswith(("crates/", "examples/")) and not (ROOT / word).exists()]
+    return unknown_flags(words[: words.index("--") if "--" in words else None], set(FLAG.findall(text))) + files
+
+
+def _unknown_to_task(task: str, words: list[str]) -> list[str]:
+    if f'"{task}" =>' not in XTASK:
+        return [task]
+    if task in NAMED_FILES:
+        names = (name for name in words if name.islower() and name != "sweep")
+        return [name for name in names if not (ROOT / NAMED_FILES[task].format(name)).exists()]
+    return _unknown_to_script(SCRIPTS[task], [WHERRY, *words]) if task in SCRIPTS else []
+
+
+def _unknown_to_script(script: str, words: list[str]) -> list[str]:
+    source = (ROOT / script).read_text()
+    # argparse checks each value before it comes to --help.
+    can_ask = "argparse" in source and not any(word.isalpha() and word.isupper() for word in words)
+    if can_ask and not help_of(sys.executable, script, *words):
+        return words
+    return unknown_flags(words, set(FLAG.findall(source)))
