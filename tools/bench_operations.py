@@ -12,6 +12,7 @@ from pathlib import Path
 
 from api import Api
 from cluster import Cluster
+from measuring import percentile_99
 
 UNITS = {
     "flood_lease": "ms, 99th percentile of lease renewals while one user floods with lists",
@@ -46,7 +47,7 @@ def flood_lease(cluster: Cluster, token: str, path: str) -> float:
             time.sleep(0.02)
         if "status codes: 0 2xx" in flood.communicate()[0]:
             raise RuntimeError("the flood got no list")
-    return sorted(taken)[len(taken) * 99 // 100]
+    return percentile_99(taken)
 
 
 @contextlib.contextmanager

@@ -6,13 +6,12 @@ The pod-security set is the 17 policies in examples/policies/pod-security.
 import json
 import re
 import time
-from collections.abc import Callable
-from pathlib import Path
 
 from api import Api
 from cluster import Cluster
+from measuring import ROOT, cpu_seconds, cpu_until_quiet, create_pods, percentile_99, prepare
 
-POD_SECURITY = Path(__file__).resolve().parents[1] / "examples/policies/pod-security"
+POD_SECURITY = ROOT / "examples/policies/pod-security"
 POLICIES = "/apis/kyverno.io/v1/clusterpolicies"
 REPORTS = "/apis/wgpolicyk8s.io/v1alpha2/namespaces/bench/policyreports"
 STANDARD = "--profile=standard"
@@ -84,53 +83,39 @@ def generation_delay(server: str) -> float:
             if f'"tenant-{number}"'.encode() not in events.readline():
                 raise RuntimeError(f"nothing was generated for tenant-{number}")
             delays.append(time.monotonic() - began)
-        return sorted(delays)[TRIGGERS * 99 // 100]
+        return percentile_99(delays)
 
 
-def measure(
-    server: str,
-    pods: int,
-    prepare: Callable[[Cluster], None],
-    create: Callable[[Cluster], object],
-    cpu_seconds: Callable[[Cluster], float],
-) -> dict[str, float]:
-    """`create` makes `pods` pods in the namespace that `prepare` sets up."""
+def check_reports(cluster: Cluster, pods: int) -> None:
+    first = Api(cluster).must("GET", f"{REPORTS}?limit=1")
+    if first["metadata"].get("remainingItemCount") != pods - 1 or not first["items"][0]["summary"]["pass"]:
+        raise RuntimeError("not every pod has a report")
 
-    def cpu_of(cluster: Cluster, work: Callable[[Cluster], object]) -> float:
-        """With all that the server does about it afterwards."""
-        marks = [cpu_seconds(cluster)]
-        work(cluster)
-        while len(marks) < 3 or marks[-1] - marks[-2] > 0.011:
-            time.sleep(0.7)
-            marks.append(cpu_seconds(cluster))
-        return marks[-1] - marks[0]
 
-    def check_reports(cluster: Cluster) -> None:
-        first = Api(cluster).must("GET", f"{REPORTS}?limit=1")
-        if first["metadata"].get("remainingItemCount") != pods - 1 or not first["items"][0]["summary"]["pass"]:
-            raise RuntimeError("not every pod has a report")
+def per_pod(cluster: Cluster, pods: int, policies: list[bytes]) -> float:
+    prepare(cluster)
+    cpu_until_quiet(cluster, lambda: install(cluster, policies))
+    return cpu_until_quiet(cluster, lambda: create_pods(cluster, pods)) / pods * 1e6
 
-    def per_pod(cluster: Cluster, policies: list[bytes]) -> float:
-        prepare(cluster)
-        cpu_of(cluster, lambda it: install(it, policies))
-        return cpu_of(cluster, create) / pods * 1e6
 
+def measure(server: str, pods: int) -> dict[str, float]:
     if server == "reference":
         with Cluster(server) as cluster:
             prepare(cluster)
             before = cpu_seconds(cluster)
-            create(cluster)
+            create_pods(cluster, pods)
             return dict.fromkeys(list(UNITS)[:4], (cpu_seconds(cluster) - before) / pods * 1e6)
     security = pod_security()
     with Cluster(server, STANDARD) as cluster:
-        plain = per_pod(cluster, [])
-        figures = {"policy_none": plain, "policy_scan": cpu_of(cluster, lambda it: install(it, security)) * 1e3}
-        check_reports(cluster)
+        plain = per_pod(cluster, pods, [])
+        scan = cpu_until_quiet(cluster, lambda: install(cluster, security))
+        figures = {"policy_none": plain, "policy_scan": scan * 1e3}
+        check_reports(cluster, pods)
     with Cluster(server, STANDARD) as cluster:
-        figures["policy_other"] = per_pod(cluster, for_other_kinds())
+        figures["policy_other"] = per_pod(cluster, pods, for_other_kinds())
     with Cluster(server, STANDARD, "--policyReports=false") as cluster:
-        figures["policy_admit"] = per_pod(cluster, security) - plain
+        figures["policy_admit"] = per_pod(cluster, pods, security) - plain
     with Cluster(server, STANDARD) as cluster:
-        figures["policy_full"] = per_pod(cluster, security) - plain
-        check_reports(cluster)
+        figures["policy_full"] = per_pod(cluster, pods, security) - plain
+        check_reports(cluster, pods)
     return {**figures, "policy_generate": generation_delay(server) * 1e3}

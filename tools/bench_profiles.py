@@ -3,14 +3,16 @@
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
 
 from api import Api
 from cluster import Cluster, tools
+from measuring import memory_mib
 
 OBJECTS = 1000
 STARTS = 5
 UNITS = {
+    "bare_start": "ms until the bare profile is ready",
+    "bare_rss": "MiB resident, after kubectl has read OpenAPI",
     "standard_start": "ms until the standard profile is ready; the reference is bare",
     "standard_rss": "MiB resident, after kubectl has read OpenAPI",
     "openshift_start": "ms until the openshift profile is ready; the reference is bare",
@@ -35,10 +37,13 @@ def delete_namespace(cluster: Cluster) -> float:
     return time.monotonic() - began
 
 
-def measure(server: str, resident: Callable[[Cluster], float]) -> dict[str, float]:
+def measure(server: str) -> dict[str, float]:
     """The reference deletes no namespace by itself."""
-    figures = {}
-    for profile in ("standard", "openshift"):
+    figures: dict[str, float] = {}
+    for profile in ("bare", "standard", "openshift"):
+        if figures and server == "reference":
+            figures |= {f"{profile}_{name}": figures[f"bare_{name}"] for name in ("start", "rss")}
+            continue
         starts, flags = [], [] if server == "reference" else [f"--profile={profile}"]
         for _ in range(STARTS - 1):
             with Cluster(server, *flags) as cluster:
@@ -49,7 +54,7 @@ def measure(server: str, resident: Callable[[Cluster], float]) -> dict[str, floa
                        f"--cache-dir={cluster.dir / 'cache'}", "explain", "pod"]
             subprocess.run(explain, check=True, stdout=subprocess.DEVNULL)
             time.sleep(1)
-            figures[f"{profile}_rss"] = resident(cluster)
+            figures[f"{profile}_rss"] = memory_mib(cluster)
             if flags and profile == "standard":
                 figures["namespace"] = delete_namespace(cluster) * 1e3
     return figures
