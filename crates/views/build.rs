@@ -23,11 +23,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         for (index, (_, field)) in definition.fields.iter().enumerate() {
             let step = names.binary_search(&field.name).unwrap_or_default();
             let (view, slot) = view_and_slot(field.fact("shape"), &types);
-            *code += &format!("  {} {:?} {step} {index}: {view}, {slot};\n", method_name(field.name), field.name);
+            *code += &format!("  {} {step} {index}: {view}, {slot};\n", method_name(field.name));
         }
         *code += "}\n";
     }
-    let mut code = format!("static FIELD_NAMES: [&str; {}] = {names:?};\n", names.len());
+    let keys: String = names.iter().map(|name| format!("wherry_object::Str::new_static({name:?}), ")).collect();
+    let mut code = format!("static FIELD_NAMES: [wherry_object::Str; {}] = [{keys}];\n", names.len());
     for (module, views) in modules {
         code += &format!("pub mod {module} {{\n{views}}}\n");
     }

@@ -184,7 +184,7 @@ impl Shape {
     /// An object's property, by its name in the data.
     pub fn property(&self, name: &str) -> Option<&Arc<Shape>> {
         let Kind::Object(properties) = &self.kind else { return None };
-        let at = properties.binary_search_by(|property| wherry_object::Map::compare_keys(&property.name, name)).ok()?;
+        let at = Str::position(properties, |property| &property.name, name)?;
         Some(&properties[at].shape)
     }
 

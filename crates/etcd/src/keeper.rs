@@ -64,9 +64,9 @@ impl Etcd {
 
     async fn transaction(&self, writes: &[Write]) -> Result<Transaction, String> {
         let mut transaction = Transaction::default();
-        for Write { collection, key, expect, draft, delete } in writes {
+        for write @ Write { collection, key, expect, draft, delete, .. } in writes {
             let path = self.codec.path(collection.name(), key);
-            let value = (!delete).then(|| self.codec.encode(collection.name(), &path, draft)).transpose()?;
+            let value = (!delete).then(|| self.codec.encode(&path, write)).transpose()?;
             let key = Bytes::from(path);
             let revision = if let Expect::Revision(revision) = expect { *revision } else { 0 };
             transaction.conditions.push(Condition::new(key.clone(), revision));

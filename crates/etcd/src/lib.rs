@@ -18,7 +18,7 @@ use std::time::Duration;
 
 pub use layout::Layout;
 use wherry_object::Str;
-use wherry_store::{Draft, Feed, Key, Limits, Store};
+use wherry_store::{Draft, Feed, Key, Limits, Store, Write};
 use wherry_transport::ClientTls;
 
 use crate::follower::Follower;
@@ -48,7 +48,7 @@ pub trait Codec: Send + Sync {
     /// `None` for a path that holds no object of ours.
     fn place(&self, path: &str) -> Option<(Str, Key)>;
 
-    fn encode(&self, collection: &str, path: &str, draft: &Draft) -> Result<Vec<u8>, String>;
+    fn encode(&self, path: &str, write: &Write) -> Result<Vec<u8>, String>;
 
     fn decode(&self, collection: &str, path: &str, value: &[u8]) -> Result<Draft, String>;
 

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use wherry_auth::{Attributes, User};
 use wherry_fairness::{Fairness, Rejection, Seat};
 use wherry_object::{Value, json, value};
-use wherry_store::{Draft, Expect, Key, Store, Write};
+use wherry_store::{Draft, Key, Store, Write};
 
 type Request<'a> = BoxFuture<'a, Result<Seat, Rejection>>;
 
@@ -24,10 +24,7 @@ async fn fairness(levels: &[(&str, Value)]) -> Fairness {
             let json = json::to_vec(&value!({"_revision": "", "metadata": {"name": *name}, "spec": spec}));
             let draft = Draft { json, revision_at: r#"{"_revision":""#.len(), ..Draft::default() };
             let collection = store.collection(&format!("{resource}.flowcontrol.apiserver.k8s.io"));
-            store
-                .write(Write { collection, key: Key::new("", *name), expect: Expect::Absent, draft, delete: false })
-                .await
-                .unwrap();
+            store.write(Write::putting(&collection, Key::new("", *name), draft, None)).await.unwrap();
         }
     }
     Fairness::new(&store, 10 * levels.len())

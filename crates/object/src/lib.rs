@@ -15,6 +15,7 @@ pub mod net;
 mod quantity;
 pub mod selector;
 mod status;
+mod string;
 pub mod time;
 mod value;
 pub mod yaml;
@@ -23,7 +24,5 @@ pub use field::{Field, FieldError, FieldErrorKind, FieldErrors, FieldPath};
 pub use map::Map;
 pub use quantity::{Quantity, QuantityError, QuantityFormat};
 pub use status::{Cause, GroupResource, Reason, Status};
-pub use value::{List, Str, Value};
-
-/// Like `format!`, but short results need no allocation.
-pub use smol_str::format_smolstr as format_str;
+pub use string::Str;
+pub use value::{List, Value};

@@ -25,7 +25,7 @@ macro_rules! value {
         $crate::value!(@map [$($done,)* ($crate::value!(@key $key), $crate::Value::from($item)),] $($($rest)*)?)
     };
 
-    (@key $key:literal) => { $crate::Str::new_static($key) };
+    (@key $key:literal) => { const { $crate::Str::new_static($key) } };
     (@key ($key:expr)) => { $crate::Str::from($key) };
 
     ($other:expr) => { $crate::Value::from($other) };

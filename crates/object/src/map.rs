@@ -4,9 +4,6 @@ use ecow::EcoVec;
 
 use crate::{Str, Value};
 
-/// Up to this size a scan that compares lengths first beats a binary search.
-const SCAN_LIMIT: usize = 16;
-
 /// A map sorted by key, in one allocation that clones share until one is written to.
 ///
 /// An insertion shifts the entries behind it, so build large maps with `collect`.
@@ -22,38 +19,36 @@ impl Map {
         Map(EcoVec::with_capacity(capacity))
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// Whether both are the same allocation, and so equal without a look at their entries.
+    #[inline]
     pub fn is_same(&self, other: &Map) -> bool {
         std::ptr::eq(self.0.as_slice(), other.0.as_slice())
     }
 
-    #[inline]
+    #[inline(never)]
     fn position(&self, key: &str) -> Option<usize> {
-        if self.0.len() <= SCAN_LIMIT {
-            self.0.iter().position(|(name, _)| name.as_str() == key)
-        } else {
-            self.search(key).ok()
-        }
-    }
-
-    fn search(&self, key: &str) -> Result<usize, usize> {
-        match self.0.last() {
-            Some((last, _)) if compare_keys(last, key).is_lt() => Err(self.0.len()),
-            _ => self.0.binary_search_by(|(name, _)| compare_keys(name, key)),
-        }
+        Str::position(&self.0, |(name, _)| name, key)
     }
 
     #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.position(key).map(|at| &self.0[at].1)
+    }
+
+    /// Like [`Map::get`], and quicker.
+    #[inline]
+    pub fn find(&self, key: &Str) -> Option<&Value> {
+        key.position_in(&self.0, |(name, _)| name).map(|at| &self.0[at].1)
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
@@ -66,8 +61,10 @@ impl Map {
 
     /// The value under `key`, added as null if it is absent.
     pub fn entry(&mut self, key: &str) -> &mut Value {
-        let at = self.search(key).unwrap_or_else(|at| {
-            self.0.insert(at, (key.into(), Value::Null));
+        let at = self.position(key).unwrap_or_else(|| {
+            let key = Str::from(key);
+            let at = self.0.partition_point(|(name, _)| *name < key);
+            self.0.insert(at, (key, Value::Null));
             at
         });
         &mut self.0.make_mut()[at].1
@@ -75,8 +72,15 @@ impl Map {
 
     /// Returns the value that was replaced. Costs least when keys arrive in order.
     pub fn insert(&mut self, key: impl Into<Str>, value: impl Into<Value>) -> Option<Value> {
-        let (key, value) = (key.into(), value.into());
-        match self.search(&key) {
+        self.put(key.into(), value.into())
+    }
+
+    fn put(&mut self, key: Str, value: Value) -> Option<Value> {
+        if self.0.last().is_none_or(|(last, _)| *last < key) {
+            self.0.push((key, value));
+            return None;
+        }
+        match self.0.binary_search_by(|(name, _)| name.cmp(&key)) {
             Ok(at) => Some(std::mem::replace(&mut self.0.make_mut()[at].1, value)),
             Err(at) => {
                 self.0.insert(at, (key, value));
@@ -94,12 +98,14 @@ impl Map {
     }
 
     /// The entries, sorted by key.
+    #[inline]
     pub fn as_slice(&self) -> &[(Str, Value)] {
         &self.0
     }
 
+    #[inline]
     pub fn iter(&self) -> Iter<'_> {
-        self.0.iter().map(|(key, value)| (key, value))
+        Iter(self.0.iter())
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&Str, &mut Value)> {
@@ -114,22 +120,27 @@ impl Map {
         self.0.iter().map(|(_, value)| value)
     }
 
-    /// The order of keys: bytewise, as `str` has it.
-    #[inline]
-    pub fn compare_keys(left: &str, right: &str) -> std::cmp::Ordering {
-        compare_keys(left, right)
-    }
-
     /// Sorts `entries`. Of equal keys the last wins, and `on_duplicate` hears of it.
     pub fn from_entries(entries: impl IntoIterator<Item = (Str, Value)>, mut on_duplicate: impl FnMut(&Str)) -> Map {
-        let mut entries: EcoVec<(Str, Value)> = entries.into_iter().collect();
-        let is_strictly_sorted =
-            |entries: &[(Str, Value)]| entries.is_sorted_by(|a, b| compare_keys(&a.0, &b.0).is_lt());
+        Map::sorting(entries.into_iter().collect(), &mut on_duplicate)
+    }
+
+    /// Like [`Map::from_entries`], with those of `stack` from `first` on.
+    #[expect(unsafe_code, reason = "`extend` checks the capacity for each entry, which is a tenth of parsing")]
+    pub(crate) fn from_tail(stack: &mut Vec<(Str, Value)>, first: usize, on_duplicate: &mut dyn FnMut(&Str)) -> Map {
+        let mut entries = EcoVec::with_capacity(stack.len() - first);
+        // SAFETY: a `Drain` reports its length truly.
+        unsafe { entries.extend_from_trusted(stack.drain(first..)) };
+        Map::sorting(entries, on_duplicate)
+    }
+
+    fn sorting(mut entries: EcoVec<(Str, Value)>, on_duplicate: &mut dyn FnMut(&Str)) -> Map {
+        let is_strictly_sorted = |entries: &[(Str, Value)]| entries.is_sorted_by(|a, b| a.0 < b.0);
         if is_strictly_sorted(&entries) {
             return Map(entries);
         }
-        entries.make_mut().sort_by(|a, b| compare_keys(&a.0, &b.0));
-        if is_strictly_sorted(&entries) {
+        entries.make_mut().sort_by(|a, b| a.0.cmp(&b.0));
+        if entries.array_windows().all(|[a, b]| a.0 != b.0) {
             return Map(entries);
         }
         let mut unique = EcoVec::with_capacity(entries.len());
@@ -143,13 +154,29 @@ impl Map {
     }
 }
 
-/// Most keys differ in their first byte, which spares the call to `memcmp`.
-#[inline]
-fn compare_keys(left: &str, right: &str) -> std::cmp::Ordering {
-    left.as_bytes().first().cmp(&right.as_bytes().first()).then_with(|| left.cmp(right))
+#[derive(Clone)]
+pub struct Iter<'a>(std::slice::Iter<'a, (Str, Value)>);
+
+impl<'a> Iterator for Iter<'a> {
+    type Item = (&'a Str, &'a Value);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next().map(|(key, value)| (key, value))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
 }
 
-pub type Iter<'a> = std::iter::Map<std::slice::Iter<'a, (Str, Value)>, fn(&'a (Str, Value)) -> (&'a Str, &'a Value)>;
+impl DoubleEndedIterator for Iter<'_> {
+    fn next_back(&mut self) -> Option<Self::Item> {
+        self.0.next_back().map(|(key, value)| (key, value))
+    }
+}
+
+impl ExactSizeIterator for Iter<'_> {}
 
 impl<'a> IntoIterator for &'a Map {
     type Item = (&'a Str, &'a Value);

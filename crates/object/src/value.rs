@@ -2,10 +2,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Index;
 
-use crate::{Map, json};
-
-/// An immutable string: inline up to 23 bytes, otherwise static or shared.
-pub type Str = smol_str::SmolStr;
+use crate::{Map, Str, json};
 
 /// A list whose clones share their items until one is written to.
 pub type List = ecow::EcoVec<Value>;
@@ -28,6 +25,7 @@ static EMPTY_MAP: Map = Map::new();
 
 impl Value {
     /// A null to borrow in place of an absent value.
+    #[inline]
     pub fn null() -> &'static Value {
         &NULL
     }
@@ -40,15 +38,18 @@ impl Value {
         Value::List(List::new())
     }
 
+    #[inline]
     pub const fn literal(text: &'static str) -> Value {
         Value::String(Str::new_static(text))
     }
 
+    #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Value::Null)
     }
 
     /// Whether Go's `omitempty` would leave this out of a field that is no pointer or struct.
+    #[inline]
     pub fn is_zero(&self) -> bool {
         match self {
             Value::Null => true,
@@ -61,10 +62,12 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn as_bool(&self) -> Option<bool> {
         if let Value::Bool(flag) = self { Some(*flag) } else { None }
     }
 
+    #[inline]
     pub fn as_int(&self) -> Option<i64> {
         if let Value::Int(number) = self { Some(*number) } else { None }
     }
@@ -78,37 +81,45 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn as_str(&self) -> Option<&str> {
         if let Value::String(text) = self { Some(text) } else { None }
     }
 
+    #[inline]
     pub fn as_list(&self) -> Option<&[Value]> {
         if let Value::List(items) = self { Some(items) } else { None }
     }
 
+    #[inline]
     pub fn as_map(&self) -> Option<&Map> {
         if let Value::Map(map) = self { Some(map) } else { None }
     }
 
+    #[inline]
     pub fn as_list_mut(&mut self) -> Option<&mut List> {
         if let Value::List(items) = self { Some(items) } else { None }
     }
 
+    #[inline]
     pub fn as_map_mut(&mut self) -> Option<&mut Map> {
         if let Value::Map(map) = self { Some(map) } else { None }
     }
 
     /// The string, or `""` for anything else.
+    #[inline]
     pub fn text(&self) -> &str {
         self.as_str().unwrap_or_default()
     }
 
     /// The list's items, or none for anything else.
+    #[inline]
     pub fn items(&self) -> &[Value] {
         self.as_list().unwrap_or_default()
     }
 
     /// The map, or an empty one for anything else.
+    #[inline]
     pub fn entries(&self) -> &Map {
         self.as_map().unwrap_or(&EMPTY_MAP)
     }
@@ -116,6 +127,12 @@ impl Value {
     #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.as_map()?.get(key)
+    }
+
+    /// Like indexing, and quicker.
+    #[inline(never)]
+    pub fn member(&self, key: &Str) -> &Value {
+        self.as_map().and_then(|map| map.find(key)).unwrap_or(&NULL)
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
@@ -213,9 +230,10 @@ impl Value {
 impl Index<&str> for Value {
     type Output = Value;
 
-    #[inline]
+    #[inline(never)]
     fn index(&self, key: &str) -> &Value {
-        self.get(key).unwrap_or(&NULL)
+        let entries = self.entries().as_slice();
+        Str::position(entries, |(name, _)| name, key).map_or(&NULL, |at| &entries[at].1)
     }
 }
 
@@ -249,6 +267,7 @@ impl PartialEq<&str> for Value {
 macro_rules! value_from {
     ($($source:ty => |$name:ident| $value:expr,)*) => {$(
         impl From<$source> for Value {
+            #[inline]
             fn from($name: $source) -> Value {
                 $value
             }

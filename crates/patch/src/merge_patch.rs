@@ -1,7 +1,7 @@
 //! JSON merge patch (RFC 7386).
 
 use itertools::{EitherOrBoth, Itertools};
-use wherry_object::{Map, Value};
+use wherry_object::Value;
 
 use crate::PatchError;
 use crate::error::cannot_unmarshal;
@@ -21,7 +21,7 @@ pub fn merge_patch(target: &Value, patch: &Value) -> Result<Value, PatchError> {
 fn merge(target: &Value, patch: &Value) -> Value {
     let Value::Map(target) = target else { return without_null_members(patch) };
     let Value::Map(patch) = patch else { return patch.clone() };
-    let pairs = target.iter().merge_join_by(patch, |a, b| Map::compare_keys(a.0, b.0));
+    let pairs = target.iter().merge_join_by(patch, |a, b| a.0.cmp(b.0));
     let merged = pairs.filter_map(|pair| match pair {
         EitherOrBoth::Left((key, kept)) => Some((key.clone(), kept.clone())),
         EitherOrBoth::Right((_, Value::Null)) | EitherOrBoth::Both(_, (_, Value::Null)) => None,

@@ -52,9 +52,8 @@ impl KindSelector {
     }
 
     pub fn matches_kind(&self, kind: &Gvk) -> bool {
-        wildcard::matches(&self.kind, &kind.kind)
-            && wildcard::matches(&self.group, &kind.group)
-            && wildcard::matches(&self.version, &kind.version)
+        let fits = |pattern: &Str, text: &Str| pattern == text || wildcard::matches(pattern, text);
+        fits(&self.kind, &kind.kind) && fits(&self.group, &kind.group) && fits(&self.version, &kind.version)
     }
 }
 

@@ -33,7 +33,11 @@ pub(crate) struct Events {
 
 /// Sends the events of one controller, such as `kyverno-scan`.
 #[derive(Clone, Copy)]
-pub(crate) struct Reporter<'a>(&'a Engine, &'static str);
+pub(crate) struct Reporter<'a> {
+    events: &'a Events,
+    controller: &'static str,
+    tells_successes: bool,
+}
 
 impl Events {
     pub fn new(settings: &Settings) -> Events {
@@ -62,17 +66,16 @@ impl Events {
 
 impl Engine {
     pub(crate) fn reporter(&self, controller: &'static str) -> Reporter<'_> {
-        Reporter(self, controller)
+        let tells_successes = self.configuration.current().settings.generates_success_events;
+        Reporter { events: &self.events, controller, tells_successes }
     }
 }
 
 impl Reporter<'_> {
     /// `related` may be null.
     pub fn send(self, reason: &str, action: &str, [regarding, related]: [&Value; 2], note: impl FnOnce() -> String) {
-        let Reporter(Engine { events, configuration, .. }, controller) = self;
-        if events.omitted.iter().any(|omitted| omitted == reason)
-            || reason == APPLIED && !configuration.current().settings.generates_success_events
-        {
+        let Reporter { events, controller, tells_successes } = self;
+        if reason == APPLIED && !tells_successes || events.omitted.iter().any(|omitted| omitted == reason) {
             return;
         }
         let Ok(place) = events.sender.try_reserve() else { return metrics::DROPPED_EVENTS.with([]).inc() };
@@ -99,12 +102,20 @@ impl Reporter<'_> {
     }
 
     /// Tells what one policy made of one object.
-    pub fn results(self, policy: &Value, object: &Value, results: &[RuleResult], is_blocked: bool) {
+    pub fn results<'r>(
+        self,
+        policy: &Value,
+        object: &Value,
+        results: impl IntoIterator<Item = &'r RuleResult, IntoIter: Clone>,
+        is_blocked: bool,
+    ) {
         let is_bad = |result: &&RuleResult| matches!(result.outcome, Outcome::Fail | Outcome::Error);
-        if object.name().is_empty() {
+        let results = results.into_iter();
+        let is_routine = !self.tells_successes && results.clone().all(|result| result.outcome == Outcome::Pass);
+        if is_routine || object.name().is_empty() {
             return;
         }
-        for result @ RuleResult { rule, message, .. } in results.iter().filter(is_bad) {
+        for result @ RuleResult { rule, message, .. } in results.clone().filter(is_bad) {
             let outcome = result.outcome.as_str();
             let (action, blocked) = if is_blocked { ("Resource Blocked", " (blocked)") } else { (PASSED, "") };
             self.send(VIOLATION, action, [policy, object], || {
@@ -117,10 +128,10 @@ impl Reporter<'_> {
                 self.send(VIOLATION, PASSED, [object, Value::null()], note);
             }
         }
-        if is_blocked || results.iter().any(|it| is_bad(&it)) {
+        if is_blocked || results.clone().any(|it| is_bad(&it)) {
             return;
         }
-        match results.iter().find(|result| result.outcome == Outcome::Pass).map(|result| result.kind) {
+        match results.clone().find(|result| result.outcome == Outcome::Pass).map(|result| result.kind) {
             Some(RuleKind::Mutate) if policy.api_version().starts_with("kyverno.io/") => {
                 self.send(APPLIED, "Resource Mutated", [policy, object], || {
                     format!("{} is successfully mutated", describe(object))
@@ -128,7 +139,7 @@ impl Reporter<'_> {
             }
             Some(_) => self.send(APPLIED, PASSED, [policy, object], || format!("{}: pass", describe(object))),
             None => {
-                results.iter().filter(|it| !it.exceptions.is_empty()).for_each(|it| self.excepted(policy, object, it))
+                results.clone().filter(|it| !it.exceptions.is_empty()).for_each(|it| self.excepted(policy, object, it))
             }
         }
     }

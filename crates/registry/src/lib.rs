@@ -43,7 +43,7 @@ pub use scale::Scaling;
 pub use seed::Seed;
 pub use storage::{Item, Stored, plain_draft};
 pub use strategy::{Part, Strategy, keep_metadata};
-pub use verbs::{Listing, Outcome, Patch, PatchType, Watching};
+pub use verbs::{Answer, Listing, Outcome, Patch, PatchType, Watching};
 pub use wherry_patch::ResetFields;
 
 /// Everything that a request needs once its user is known.

@@ -9,10 +9,11 @@ use wherry_schema::{Link, Schema, Shape};
 use wherry_store::{Attributes, Collection, Draft, FieldFallback, Key, Object, Store, Write, WriteError};
 
 use crate::admission::{Attempt, Charge};
-use crate::{Call, Converter, Facade, Hooks, Resource, Rules};
+use crate::{Answer, Call, Converter, Facade, Hooks, Resource, Rules};
 
 /// etcd's limit on a request, which clients are used to.
 const MAX_STORED_BYTES: usize = 3 * 1024 * 1024;
+const MAX_STORED_DEPTH: usize = wherry_object::json::MAX_DEPTH + 16;
 /// Among a request's notes: its write failed, and may have been made all the same.
 pub(crate) const IN_DOUBT: &str = "write in doubt";
 
@@ -79,7 +80,9 @@ impl Stored {
                 draft.json.len()
             )));
         }
-        if stored_form.is_deeper_than(wherry_object::json::MAX_DEPTH + 16) {
+        // Counting brackets is far quicker than the walk, and settles it for most objects.
+        let count = |bracket| memchr::memchr_iter(bracket, &draft.json).count();
+        if count(b'{') + count(b'[') > MAX_STORED_DEPTH && stored_form.is_deeper_than(MAX_STORED_DEPTH) {
             return Err(Status::bad_request("the object exceeded max depth"));
         }
         Ok(draft)
@@ -260,9 +263,10 @@ impl Call<'_> {
         {
             return storage.present(current.stored.clone()).await.map(Commit::Done);
         }
+        let mut write = Write::putting(&storage.collection, key, draft, current.map(|current| &*current.stored));
+        write.tree = self.store().is_shared().then(|| stored_form.clone());
         // Only hooks want the tree after this, and without a converter it is the served one.
         let tree = Some(stored_form).filter(|_| storage.converter.is_none() && storage.is_followed());
-        let write = Write::putting(&storage.collection, key, draft, current.map(|current| &*current.stored));
         self.write(write, charges, tree, current).await
     }
 
@@ -329,14 +333,16 @@ impl Call<'_> {
 
     /// Changes the stored object without admission, validation or field tracking, retrying until it commits.
     /// For the server's own bookkeeping, such as a binding.
-    pub async fn modify(&self, change: &(dyn Fn(&mut Value) -> Result<(), Status> + Sync)) -> Result<Item, Status> {
-        loop {
-            let current = self.read_current().await?.ok_or_else(|| self.not_found())?;
-            let mut object = current.value.clone();
-            change(&mut object)?;
-            if let Commit::Done(item) = self.commit(object, Some(&current)).await? {
-                return Ok(item);
+    pub fn modify<'c>(&'c self, change: &'c (dyn Fn(&mut Value) -> Result<(), Status> + Sync)) -> Answer<'c, Item> {
+        Box::pin(async move {
+            loop {
+                let current = self.read_current().await?.ok_or_else(|| self.not_found())?;
+                let mut object = current.value.clone();
+                change(&mut object)?;
+                if let Commit::Done(item) = self.commit(object, Some(&current)).await? {
+                    return Ok(item);
+                }
             }
-        }
+        })
     }
 }

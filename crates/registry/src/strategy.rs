@@ -235,10 +235,13 @@ impl<S: Strategy> Rules for Erased<S> {
 
 /// The scalar at a dotted path as text. One that was left out for being zero still reads as `0` or `false`.
 fn text_at(schema: &Schema, object: &Value, path: &str) -> Str {
-    let value = match path.split('.').fold(object, |value, key| &value[key]) {
+    // As a set of characters, the dot is found without a call, which pays on such short texts.
+    let keys = path.split(['.']);
+    let value = match keys.clone().fold(object, |value, key| &value[key]) {
         Value::Null => {
-            let (parents, last) = path.rsplit_once('.').unwrap_or(("", path));
-            let owner = parents.split_terminator('.').try_fold(schema, Schema::member);
+            let mut parents = keys;
+            let last = parents.next_back().unwrap_or_default();
+            let owner = parents.try_fold(schema, Schema::member);
             let field = owner.and_then(|owner| owner.field(last)).filter(|field| field.omit == Omit::Zero);
             field.map_or(Value::literal(""), |field| zero_value(&field.schema))
         }

@@ -1,6 +1,6 @@
 //! JSON with fields in the order of Go's structs.
 
-use wherry_object::json::{write as write_plain, write_string};
+use wherry_object::json::{write as write_plain, write_str};
 use wherry_object::{Map, Value};
 
 use crate::builtin::JSON_SCHEMA;
@@ -42,7 +42,15 @@ impl<'a> Writer<'a> {
         Writer { out: Vec::with_capacity(8192), queue: Vec::with_capacity(64) }
     }
 
+    #[inline]
     fn value(&mut self, schema: &'a Schema, value: &'a Value) {
+        match value {
+            Value::String(text) => write_str(&mut self.out, text),
+            _ => self.other_value(schema, value),
+        }
+    }
+
+    fn other_value(&mut self, schema: &'a Schema, value: &'a Value) {
         match (&schema.shape, value) {
             (Shape::Object(_) | Shape::Map(_), Value::Map(map)) => {
                 self.members(schema, map, |writer, _, schema, member| writer.value(schema, member));
@@ -76,16 +84,15 @@ impl<'a> Writer<'a> {
         if self.enqueue(schema, map) {
             for index in first..self.queue.len() {
                 let (field, value) = self.queue[index];
-                self.out.push(b'"');
-                self.out.extend_from_slice(field.name.as_bytes());
-                self.out.extend_from_slice(b"\":");
+                write_str(&mut self.out, &field.name);
+                self.out.push(b':');
                 write(self, &field.name, &field.schema, value);
                 self.out.push(b',');
             }
         } else {
             let values = if let Shape::Map(values) = &schema.shape { values } else { &ANY };
             for (key, value) in map.as_slice() {
-                write_string(&mut self.out, key);
+                write_str(&mut self.out, key);
                 self.out.push(b':');
                 write(self, key, values, value);
                 self.out.push(b',');
@@ -100,7 +107,7 @@ impl<'a> Writer<'a> {
         let Some(object) = schema.as_object().filter(|object| !object.wire.is_empty()) else { return false };
         let (first, mut fields) = (self.queue.len(), object.fields.iter());
         for (key, value) in map.as_slice() {
-            let Some(field) = fields.find(|field| field.name.as_str() == key.as_str()) else { return false };
+            let Some(field) = fields.find(|field| field.name == *key) else { return false };
             self.queue.push((field, value));
         }
         self.queue[first..].sort_unstable_by_key(|(field, _)| field.position);

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::{Arc, LazyLock};
 
-use wherry_object::{Map, Str, Value};
+use wherry_object::{Str, Value};
 
 /// A reference to a schema: a static table for built-in kinds, shared memory for custom ones.
 #[derive(Clone)]
@@ -183,7 +183,6 @@ impl Schema {
 
 impl ObjectSchema {
     pub fn field(&self, name: &str) -> Option<&Field> {
-        let found = self.fields.binary_search_by(|field| Map::compare_keys(&field.name, name));
-        found.ok().map(|at| &self.fields[at])
+        Str::position(&self.fields, |field| &field.name, name).map(|at| &self.fields[at])
     }
 }

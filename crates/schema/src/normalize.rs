@@ -54,7 +54,7 @@ fn is_always_written(field: &Field) -> bool {
 
 fn add_missing(object: &ObjectSchema, map: &mut Map) {
     for field in object.fields.iter().filter(|field| is_always_written(field)) {
-        if !map.contains_key(&field.name) {
+        if map.find(&field.name).is_none() {
             let zero = if field.omit == Omit::Never { zero_value(&field.schema) } else { Value::Null };
             map.insert(field.name.clone(), zero);
         }
@@ -81,6 +81,7 @@ impl Problem {
         Box::new(Problem::Mismatch { found, wanted: go_type(schema), owner: "", path: String::new() })
     }
 
+    #[cold]
     fn within(mut self: Box<Self>, schema: &Schema, key: &str) -> Box<Problem> {
         if let Problem::Mismatch { owner, path, .. } = &mut *self {
             *path = format!(".{key}{path}");
@@ -124,9 +125,17 @@ struct Walk {
 }
 
 impl Walk {
+    #[inline]
     fn value(&mut self, schema: &Schema, value: &mut Value) -> Result<(), Box<Problem>> {
+        match (&schema.shape, &*value) {
+            (Shape::String, Value::String(_)) | (Shape::Bool, Value::Bool(_)) => Ok(()),
+            _ => self.other_value(schema, value),
+        }
+    }
+
+    fn other_value(&mut self, schema: &Schema, value: &mut Value) -> Result<(), Box<Problem>> {
         match (&schema.shape, &mut *value) {
-            (Shape::String, Value::String(_)) | (Shape::Bool, Value::Bool(_)) | (Shape::Any | Shape::Raw, _) => {}
+            (Shape::Any | Shape::Raw, _) => {}
             (_, Value::Null) => *value = zero_value(schema),
             (Shape::Object(object), Value::Map(map)) => self.object(schema, object, map)?,
             (Shape::List(list), Value::List(items)) => {
@@ -160,28 +169,42 @@ impl Walk {
         }
         let known = self.unknown.len();
         self.value(schema, value)?;
-        self.unknown[known..].iter_mut().for_each(|path| *path = format!("{step}{path}"));
+        if self.unknown.len() > known {
+            self.locate_unknown(known, step);
+        }
         Ok(())
     }
 
+    #[cold]
+    fn note_unknown(&mut self, key: &str) {
+        if self.unknown.len() < MAX_UNKNOWN_FIELDS_NOTED {
+            self.unknown.push(format!(".{key}"));
+        }
+    }
+
+    #[cold]
+    fn locate_unknown(&mut self, known: usize, step: std::fmt::Arguments<'_>) {
+        self.unknown[known..].iter_mut().for_each(|path| *path = format!("{step}{path}"));
+    }
+
     fn object(&mut self, schema: &Schema, object: &ObjectSchema, map: &mut Map) -> Result<(), Box<Problem>> {
-        let mut fields = object.fields.iter().peekable();
+        let mut ahead = &object.fields[..];
         let (mut lacks_some, mut has_surplus) = (false, false);
         for (key, value) in map.iter_mut() {
-            while let Some(passed) = fields.next_if(|field| Map::compare_keys(&field.name, key).is_lt()) {
-                lacks_some |= is_always_written(passed);
-            }
-            let Some(field) = fields.next_if(|field| field.name == *key) else {
-                if self.unknown.len() < MAX_UNKNOWN_FIELDS_NOTED {
-                    self.unknown.push(format!(".{key}"));
-                }
+            let Some(at) = ahead.iter().position(|field| field.name == *key) else {
+                self.note_unknown(key);
                 has_surplus = true;
                 continue;
             };
+            lacks_some |= ahead[..at].iter().any(is_always_written);
+            let field = &ahead[at];
+            ahead = &ahead[at + 1..];
             if !value.is_null() || field.omit == Omit::Never {
                 let known = self.unknown.len();
                 self.value(&field.schema, value).map_err(|problem| problem.within(schema, key))?;
-                self.unknown[known..].iter_mut().for_each(|path| *path = format!(".{key}{path}"));
+                if self.unknown.len() > known {
+                    self.locate_unknown(known, format_args!(".{key}"));
+                }
             }
             if self.empty_is_null && matches!(field.schema.shape, Shape::List(_) | Shape::Map(_)) && value.is_zero() {
                 *value = Value::Null;
@@ -191,7 +214,7 @@ impl Walk {
         if has_surplus {
             map.retain(|key, value| object.field(key).is_some_and(|field| !is_omitted(field, value)));
         }
-        if lacks_some || fields.any(is_always_written) {
+        if lacks_some || ahead.iter().any(is_always_written) {
             add_missing(object, map);
         }
         Ok(())

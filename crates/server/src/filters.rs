@@ -39,7 +39,7 @@ impl Exchange<'_> {
 }
 
 impl Server {
-    pub async fn handle(self: Arc<Self>, request: Request, peer: Arc<Peer>) -> Response {
+    pub(crate) async fn handle(self: Arc<Self>, request: Request, peer: Arc<Peer>) -> Response {
         let given = request.headers().get(AUDIT_ID).filter(|id| !id.is_empty()).cloned();
         let mut id = given.or_else(|| wherry_registry::new_uid().as_str().try_into().ok()).unwrap_or(AUDIT_ID.into());
         // Each is sent once, and would only push other headers out of HTTP/2's compression table.

@@ -36,11 +36,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
+use tokio::net::TcpListener;
 use wherry_aggregation::Aggregator;
 use wherry_audit::Auditor;
 use wherry_auth::Authenticator;
 use wherry_proxy::locate::Nodes;
 use wherry_registry::Registry;
+use wherry_transport::Settings;
 
 pub use body::Body;
 pub use browsers::Browsers;
@@ -106,6 +109,17 @@ impl Server {
         let checks = health::all_checks(&mut config, &lifetime);
         telemetry::note_start();
         Arc::new(Server { config, discovery: Default::default(), openapi: Default::default(), pacer, lifetime, checks })
+    }
+
+    /// Serves until `shutdown` resolves. Not generic, so that HTTP is compiled with this crate, for speed and not size.
+    pub fn serve(
+        self: Arc<Self>,
+        listener: TcpListener,
+        settings: Settings,
+        shutdown: BoxFuture<'_, ()>,
+    ) -> BoxFuture<'_, ()> {
+        let handler = move |request, peer| Box::pin(self.clone().handle(request, peer));
+        Box::pin(wherry_transport::serve(listener, settings, shutdown, handler))
     }
 
     fn registry(&self) -> &Registry {

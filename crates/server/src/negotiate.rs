@@ -74,7 +74,7 @@ impl<'a> Offer<'a> {
     }
 
     pub fn parameter(&self, name: &str) -> &'a str {
-        let mut pairs = self.parameters.split(';').filter_map(|pair| pair.split_once('='));
+        let mut pairs = self.parameters.split_terminator([';']).filter_map(|pair| pair.split_once('='));
         pairs.find(|(key, _)| key.trim() == name).map_or("", |(_, value)| value.trim())
     }
 

@@ -6,10 +6,13 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
+const SHORTEST_WINDOW: Duration = Duration::from_millis(10);
 /// The most that an event is held back.
-const WINDOW: Duration = Duration::from_millis(10);
+const LONGEST_WINDOW: Duration = Duration::from_millis(50);
 /// More sends than this in one window, over all watches, make the server busy.
 const BUSY_SENDS: u32 = 64;
+/// What each send adds to the next window, which keeps sending to about a twentieth of a core.
+const TIME_PER_SEND: Duration = Duration::from_micros(250);
 
 pub(crate) struct Pacer(Mutex<Window>);
 
@@ -28,8 +31,10 @@ impl Pacer {
     pub fn after_send(&self, now: Instant) -> Option<Instant> {
         let mut window = self.0.lock();
         if now >= window.end {
-            let follows_busy_one = window.sends > BUSY_SENDS && now < window.end + WINDOW;
-            *window = Window { end: now + WINDOW, sends: 0, follows_busy_one };
+            let length = (TIME_PER_SEND * window.sends).clamp(SHORTEST_WINDOW, LONGEST_WINDOW);
+            let follows_busy_one = window.sends > BUSY_SENDS && now < window.end + length;
+            let end = now + if follows_busy_one { length } else { SHORTEST_WINDOW };
+            *window = Window { end, sends: 0, follows_busy_one };
         }
         window.sends = window.sends.saturating_add(1);
         (window.follows_busy_one || window.sends > BUSY_SENDS).then_some(window.end)
@@ -42,11 +47,11 @@ mod tests {
 
     #[test]
     fn only_a_busy_server_holds_events_back() {
-        let pacer = Pacer::new();
-        let start = Instant::now();
+        let (pacer, start) = (Pacer::new(), Instant::now());
         assert!((0..BUSY_SENDS).all(|_| pacer.after_send(start).is_none()));
-        assert_eq!(pacer.after_send(start), Some(start + WINDOW));
-        assert_eq!(pacer.after_send(start + WINDOW), Some(start + 2 * WINDOW));
-        assert_eq!(pacer.after_send(start + 2 * WINDOW), None);
+        let first_end = start + SHORTEST_WINDOW;
+        assert!((0..1000).all(|_| pacer.after_send(start) == Some(first_end)));
+        assert_eq!(pacer.after_send(first_end), Some(first_end + LONGEST_WINDOW));
+        assert_eq!(pacer.after_send(first_end + LONGEST_WINDOW), None);
     }
 }

@@ -24,7 +24,7 @@ pub(crate) struct RequestInfo<'a> {
 }
 
 fn next_segment<'a>(path: &mut &'a str) -> &'a str {
-    let (segment, rest) = path.split_once('/').unwrap_or((path, ""));
+    let (segment, rest) = path.split_once(['/']).unwrap_or((path, ""));
     *path = rest;
     segment
 }

@@ -23,10 +23,12 @@ pub(crate) const GZIP_THRESHOLD: usize = 128 * 1024;
 /// Past this many characters in all, warnings are cut short, and those that still do not fit are left out.
 const WARNINGS_LENGTH: usize = 4096;
 const CUT_WARNING_LENGTH: usize = 256;
+const USUAL_HEADERS: usize = 8;
 
 pub(crate) fn with_body(code: u16, content_type: &'static str, body: Body) -> Response {
     let mut response = Response::new(body);
     *response.status_mut() = StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    response.headers_mut().reserve(USUAL_HEADERS);
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
 }

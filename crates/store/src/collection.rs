@@ -1,7 +1,7 @@
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 
 use foldhash::HashMap;
@@ -9,6 +9,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 use wherry_object::Str;
 
+use crate::field_index::FieldIndex;
 use crate::history::{Change, History};
 use crate::key::KeyRef;
 use crate::snapshot::Objects;
@@ -90,7 +91,7 @@ impl Collections {
         let mut states = Vec::from_iter(all.iter().map(|collection| collection.0.state.write()));
         for (collection, state) in all.iter().zip(&mut states) {
             state.objects = contents.remove(collection.name()).unwrap_or_default();
-            state.history = History::starting_at(revision);
+            (state.history, state.index) = (History::starting_at(revision), OnceLock::new());
             state.subscribers.end(WatchEnd::TooSlow, self.clock.revision(), &mut wakers);
             collection.0.last_change.store(revision, Release);
         }
@@ -116,11 +117,14 @@ struct State {
     objects: Objects,
     history: History,
     subscribers: Subscribers,
+    /// Built for the first reader who needs it, and kept up from then on.
+    index: OnceLock<FieldIndex>,
 }
 
 impl Collection {
     fn new(name: Str, objects: Objects, revision: Revision, clock: &Arc<Clock>) -> Collection {
-        let state = State { objects, history: History::starting_at(revision), subscribers: Subscribers::default() };
+        let history = History::starting_at(revision);
+        let state = State { objects, history, subscribers: Subscribers::default(), index: OnceLock::new() };
         Collection(Arc::new(Shared { name, clock: clock.clone(), last_change: revision.into(), state: state.into() }))
     }
 
@@ -139,6 +143,11 @@ impl Collection {
 
     pub fn snapshot(&self) -> Snapshot {
         self.snapshot_of(&self.0.state.read())
+    }
+
+    /// May leave out objects that do not match the filter.
+    pub fn snapshot_for(&self, filter: &Filter) -> Snapshot {
+        self.narrowed(&self.0.state.read(), filter)
     }
 
     pub fn snapshot_at(&self, revision: Revision) -> Result<Snapshot, HistoryError> {
@@ -167,10 +176,10 @@ impl Collection {
         Ok(self.subscribe(&mut state, subscriber))
     }
 
-    /// The current state and every change to it, taken in one step that cannot fail.
+    /// [`Collection::snapshot_for`] and every change to it, taken in one step that cannot fail.
     pub fn snapshot_and_watch(&self, filter: Filter) -> (Snapshot, Watch) {
         let mut state = self.0.state.write();
-        let snapshot = self.snapshot_of(&state);
+        let snapshot = self.narrowed(&state, &filter);
         let subscriber = Subscriber { filter, after: snapshot.revision, inbox: Mutex::default() };
         (snapshot, self.subscribe(&mut state, subscriber))
     }
@@ -199,6 +208,7 @@ impl Collection {
             Some(object) => state.objects.insert(object.key().clone(), object.clone()),
             None => state.objects.remove(change.object.key()),
         };
+        state.index.get_mut().into_iter().for_each(|index| index.apply(change));
         state.history.push(change.clone());
         self.0.last_change.store(change.revision(), Release);
         self.0.clock.revision.store(change.revision(), Release);
@@ -222,6 +232,12 @@ impl Collection {
         let subscriber = Arc::new(subscriber);
         state.subscribers.add(&subscriber);
         Watch { collection: self.clone(), subscriber }
+    }
+
+    fn narrowed(&self, state: &State, filter: &Filter) -> Snapshot {
+        let Some(value) = filter.indexed_value() else { return self.snapshot_of(state) };
+        let objects = state.index.get_or_init(|| FieldIndex::of(&state.objects)).select(&state.objects, value);
+        Snapshot { objects, revision: self.0.clock.revision() }
     }
 
     fn snapshot_of(&self, state: &State) -> Snapshot {

@@ -5,6 +5,7 @@ use wherry_object::Str;
 use wherry_object::selector::{FieldSelector, LabelSelector};
 
 use crate::Object;
+use crate::field_index::INDEXED_FIELD;
 
 /// Reads a selectable field that an object's attributes lack.
 pub type FieldFallback = Arc<dyn Fn(&Object, &str) -> Str + Send + Sync>;
@@ -48,6 +49,10 @@ impl Filter {
             .or_else(attribute)
             .or_else(|| Some(("metadata.namespace", self.namespace.as_deref()?)))
             .or_else(|| exact("metadata.namespace"))
+    }
+
+    pub(crate) fn indexed_value(&self) -> Option<&str> {
+        self.fields.exact_value(INDEXED_FIELD).filter(|value| !value.is_empty() && self.field_fallback.is_none())
     }
 
     fn matches_namespace_and_labels(&self, object: &Object) -> bool {

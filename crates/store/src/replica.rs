@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
-use tokio::sync::watch;
 use wherry_object::Str;
 
 use crate::collection::{Collections, publish_together};
@@ -14,6 +13,7 @@ use crate::commit::Outcome;
 use crate::encodings::Encodings;
 use crate::history::{Change, Retention};
 use crate::object::Record;
+use crate::progress::Progress;
 use crate::snapshot::Objects;
 use crate::wakeups::Wakeups;
 use crate::{Collection, Draft, Expect, Key, Limits, Object, Revision, Store, Write, WriteError};
@@ -64,18 +64,18 @@ pub struct Feed {
     retention: Retention,
     limits: Limits,
     /// The revision up to which all is published and tidied.
-    settled: watch::Sender<Revision>,
+    settled: Arc<Progress>,
 }
 
 impl Feed {
     pub fn new(limits: Limits) -> Feed {
         let collections = Arc::new(Collections::new(0, HashMap::default()));
         let encodings = Encodings::new(limits.alternate_bytes);
-        Feed { collections, encodings, retention: Retention::default(), limits, settled: watch::Sender::new(0) }
+        Feed { collections, encodings, retention: Retention::default(), limits, settled: Arc::default() }
     }
 
     pub fn store(&self, keeper: Arc<dyn Keeper>) -> Store {
-        let replica = Replica { keeper, settled: self.settled.subscribe(), encodings: self.encodings.clone() };
+        let replica = Replica { keeper, settled: self.settled.clone(), encodings: self.encodings.clone() };
         Store::replicating(self.collections.clone(), replica)
     }
 
@@ -94,7 +94,7 @@ impl Feed {
         }
         self.retention.trim(&self.limits, now);
         self.collections.clock.reach(reached);
-        self.settled.send_replace(reached);
+        self.settled.reach(reached);
     }
 
     fn change(&self, Update { collection, key, revision, draft }: Update) -> Option<(Collection, Arc<Change>)> {
@@ -131,14 +131,14 @@ impl Reload<'_> {
     pub fn finish(self, revision: Revision) {
         self.feed.retention = Retention::default();
         self.feed.collections.start_over(self.contents, revision);
-        self.feed.settled.send_replace(revision);
+        self.feed.settled.reach(revision);
     }
 }
 
 #[derive(Clone)]
 pub(crate) struct Replica {
     pub keeper: Arc<dyn Keeper>,
-    settled: watch::Receiver<Revision>,
+    settled: Arc<Progress>,
     encodings: Arc<Encodings>,
 }
 
@@ -148,13 +148,9 @@ impl Replica {
     }
 
     async fn follow_to(&self, revision: Revision) -> Result<(), String> {
-        let mut settled = self.settled.clone();
-        let arrived = tokio::time::timeout(LONGEST_LAG, settled.wait_for(|settled| *settled >= revision)).await;
-        arrived
-            .ok()
-            .and_then(Result::ok)
-            .map(drop)
-            .ok_or_else(|| format!("the changes up to revision {revision} have not reached this server"))
+        let Some(arrival) = self.settled.arrival_at(revision) else { return Ok(()) };
+        let arrived = tokio::time::timeout(LONGEST_LAG, arrival).await;
+        arrived.map(drop).map_err(|_| format!("the changes up to revision {revision} have not reached this server"))
     }
 
     pub async fn write_all(self, writes: Vec<Write>) -> Outcome {

@@ -1,3 +1,5 @@
+use wherry_object::Value;
+
 use crate::{Collection, Draft, Key, Object, Revision};
 
 /// One conditional change.
@@ -8,6 +10,8 @@ pub struct Write {
     /// For a delete, the object's last state, which watchers are shown.
     pub draft: Draft,
     pub delete: bool,
+    /// The draft as a tree, if that is at hand. It spares a parse where the store needs another encoding.
+    pub tree: Option<Value>,
 }
 
 /// What must be stored under the key for a write to go ahead.
@@ -35,7 +39,7 @@ impl Write {
     /// Stores the draft in place of `current`, or as a new object.
     pub fn putting(collection: &Collection, key: Key, draft: Draft, current: Option<&Object>) -> Write {
         let expect = current.map_or(Expect::Absent, |current| Expect::Revision(current.revision()));
-        Write { collection: collection.clone(), key, expect, draft, delete: false }
+        Write { collection: collection.clone(), key, expect, draft, delete: false, tree: None }
     }
 
     pub fn removing(collection: &Collection, current: &Object) -> Write {

@@ -6,6 +6,7 @@
 
 mod authority;
 mod client;
+mod cork;
 pub mod grpc;
 mod identity;
 mod listener;

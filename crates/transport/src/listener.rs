@@ -22,6 +22,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::server::TlsStream;
 
+use crate::cork::Corked;
 use crate::tls::Accepting;
 use crate::{Peer, ServerTls};
 
@@ -136,13 +137,15 @@ where
         stream: TlsStream<TcpStream>,
         peer: &Arc<Peer>,
         end: impl Future<Output = ()>,
-    ) -> hyper::Result<()> {
+    ) -> Result<(), Box<dyn Error + Send + Sync>> {
         let Settings { streams_per_connection, header_timeout, .. } = &self.settings;
         let session = stream.get_ref().1;
-        let used = AtomicBool::new(false);
+        // Each request holds a clone until it has its answer.
+        let (used, unanswered) = (AtomicBool::new(false), Arc::new(()));
         let service = service_fn(|request| {
             used.store(true, Relaxed);
-            (self.handler)(request, peer.clone()).map(Ok::<_, Infallible>)
+            let share = unanswered.clone();
+            (self.handler)(request, peer.clone()).map(|response| Ok::<_, Infallible>((response, share).0))
         });
         if session.alpn_protocol() != Some(b"h2") {
             let connection = http1::Builder::new()
@@ -152,8 +155,9 @@ where
                 .title_case_headers(true)
                 .serve_connection(TokioIo::new(stream), service)
                 .with_upgrades();
-            return drive(connection, end, |connection| connection.graceful_shutdown()).await;
+            return Ok(drive(connection, end, |connection| connection.graceful_shutdown()).await?);
         }
+        let stream = Corked::new(stream);
         let connection = http2::Builder::new(TokioExecutor::new())
             .max_concurrent_streams(*streams_per_connection)
             // Clients cancel all their watches at once, which is no attack.
@@ -161,11 +165,12 @@ where
             .initial_stream_window_size(MIB)
             .initial_connection_window_size(4 * MIB)
             .max_header_list_size(MIB)
-            .serve_connection(TokioIo::new(stream), service);
-        let mut connection = pin!(drive(connection, end, |connection| connection.graceful_shutdown()));
+            .serve_connection(TokioIo::new(stream.clone()), service);
+        let connection = drive(connection, end, |connection| connection.graceful_shutdown());
+        let mut connection = pin!(stream.drive(connection, || Arc::strong_count(&unanswered) > 1));
         match timeout(*header_timeout, &mut connection).await {
-            Ok(result) => result,
-            Err(_) if used.load(Relaxed) => connection.await,
+            Ok(result) => Ok(result??),
+            Err(_) if used.load(Relaxed) => Ok(connection.await??),
             Err(_) => Ok(()),
         }
     }

@@ -42,14 +42,14 @@ macro_rules! view {
 /// Declares both views of an object type, from the lines that the build script writes.
 macro_rules! views {
     ($name:ident $mutable:ident $schema:ident $fields:ident
-     $($method:ident $key:literal $step:literal $index:literal: $view:ty, $slot:ty;)*) => {
+     $($method:ident $step:literal $index:literal: $view:ty, $slot:ty;)*) => {
         view!($name, &wherry_schema::builtin::tables::$schema, wherry_object::Value::Null);
 
         #[allow(clippy::should_implement_trait, reason = "methods are named after the API's fields")]
         impl<'a> $name<'a> {
             $(#[inline]
             pub fn $method(self) -> $view {
-                $crate::View::wrap(self.0.field($key, $step))
+                $crate::View::wrap(self.0.field($step))
             })*
         }
 

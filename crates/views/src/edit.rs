@@ -38,8 +38,7 @@ impl<'a, T> Slot<'a, T> {
     /// Sets a field that has Go's zero value: nil for a pointer, otherwise empty, 0 or false.
     #[inline]
     pub fn default(self, value: impl Into<Value>) {
-        let current = &self.owner[self.field.name.as_str()];
-        if if matches!(self.field.omit, Omit::Nil | Omit::NilAsNull) { current.is_null() } else { current.is_zero() } {
+        if is_zero(self.owner, self.field) {
             self.set(value);
         }
     }
@@ -67,6 +66,11 @@ impl<'a, T> Slot<'a, T> {
             }
         }
     }
+}
+
+fn is_zero(owner: &Value, field: &Field) -> bool {
+    let current = owner.member(&field.name);
+    if matches!(field.omit, Omit::Nil | Omit::NilAsNull) { current.is_null() } else { current.is_zero() }
 }
 
 fn write(owner: &mut Value, field: &Field, value: Value) {

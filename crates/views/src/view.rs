@@ -1,6 +1,7 @@
 use wherry_object::{Field, FieldPath, Value};
 use wherry_schema::{Schema, same_meaning};
 
+use crate::FIELD_NAMES;
 use crate::path::Path;
 
 /// A place in a tree: what is there, null if nothing is, and the way to it.
@@ -11,9 +12,10 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    #[inline]
-    pub(crate) fn field(self, key: &str, step: u16) -> Node<'a> {
-        Node { value: &self.value[key], path: self.path.push(step) }
+    /// Always inline, so that the path is worked out only where an error may need it.
+    #[inline(always)]
+    pub(crate) fn field(self, step: u16) -> Node<'a> {
+        Node { value: self.value.member(&FIELD_NAMES[usize::from(step)]), path: self.path.push(step) }
     }
 }
 

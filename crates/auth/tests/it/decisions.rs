@@ -17,7 +17,7 @@ async fn put(store: &Store, resource: &str, object: &Value, delete: bool) {
     object.set("_revision", "");
     let json = json::to_vec(&object);
     let draft = Draft { json, revision_at: r#"{"_revision":""#.len(), ..Draft::default() };
-    store.write(Write { collection, key, expect, draft, delete }).await.unwrap();
+    store.write(Write { collection, key, expect, draft, delete, tree: None }).await.unwrap();
 }
 
 async fn bootstrapped() -> Store {

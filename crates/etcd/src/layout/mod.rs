@@ -12,7 +12,7 @@ use wherry_encryption::Encryption;
 use wherry_object::{Str, format_str, json};
 use wherry_registry::{Resource, plain_draft};
 use wherry_schema::protobuf::{self, Envelope};
-use wherry_store::{Draft, Key, SEALED_PREFIX, Sealer};
+use wherry_store::{Draft, Key, SEALED_PREFIX, Sealer, Write};
 
 use crate::Codec;
 
@@ -96,8 +96,9 @@ impl Layout {
         Layout { prefix, builtin, folders, writes_protobuf, encryption }
     }
 
-    fn encode_plain(&self, collection: &str, draft: &Draft) -> Result<Vec<u8>, String> {
-        let mut object = json::parse_stored(&draft.json).map_err(|error| error.to_string())?;
+    fn encode_plain(&self, collection: &str, write: &Write) -> Result<Vec<u8>, String> {
+        let parse = || json::parse_stored(&write.draft.json).map_err(|error| error.to_string());
+        let mut object = write.tree.clone().map_or_else(parse, Ok)?;
         object.metadata_mut().remove("resourceVersion");
         let builtin = self.builtin.get(collection).filter(|it| self.writes_protobuf && it.has_protobuf());
         let version =
@@ -182,8 +183,9 @@ impl Codec for Layout {
         (!name.is_empty() && !name.contains('/')).then(|| (collection, Key::new(namespace, name)))
     }
 
-    fn encode(&self, collection: &str, path: &str, draft: &Draft) -> Result<Vec<u8>, String> {
-        let plain = self.encode_plain(collection, draft)?;
+    fn encode(&self, path: &str, write: &Write) -> Result<Vec<u8>, String> {
+        let collection = write.collection.name();
+        let plain = self.encode_plain(collection, write)?;
         match &self.encryption {
             Some(encryption) => encryption.encrypt(collection, path, &plain),
             None => Ok(plain),

@@ -40,7 +40,7 @@ impl Codec for Verbatim {
         Some((collection.into(), Key::new(namespace, name)))
     }
 
-    fn encode(&self, _: &str, _: &str, draft: &Draft) -> Result<Vec<u8>, String> {
+    fn encode(&self, _: &str, Write { draft, .. }: &Write) -> Result<Vec<u8>, String> {
         Ok(draft.json.clone())
     }
 

@@ -116,8 +116,7 @@ impl Node {
     }
 
     pub fn property(&self, name: &str) -> Option<&Node> {
-        let found = self.properties.binary_search_by(|(known, _)| Map::compare_keys(known, name));
-        found.ok().map(|at| &self.properties[at].1)
+        Str::position(&self.properties, |(known, _)| known, name).map(|at| &self.properties[at].1)
     }
 
     /// The schema of what an object holds under `key`.

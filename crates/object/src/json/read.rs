@@ -1,5 +1,7 @@
 use std::borrow::Cow;
+use std::ops::Range;
 
+use super::scan;
 use crate::{Map, Str, Value};
 
 /// How deep a user's document may nest. Everything that recurses over a tree relies on it.
@@ -45,11 +47,13 @@ fn parse_to_depth(input: &[u8], max_depth: usize) -> Result<Parsed, SyntaxError>
         text: &text,
         at: 0,
         depth_left: max_depth,
-        entries: Vec::with_capacity(32),
-        items: Vec::new(),
+        entries: Vec::with_capacity((input.len() / 8 + 1).min(64)),
+        unescaped: String::new(),
         duplicates: Vec::new(),
     };
-    let value = parser.value().map_err(|error| *error)?;
+    parser.open_entry();
+    parser.value().map_err(|error| *error)?;
+    let (_, value) = parser.entries.pop().unwrap_or_default();
     if parser.skip_space().is_some() {
         return Err(*parser.unexpected("after top-level value"));
     }
@@ -63,9 +67,9 @@ struct Parser<'a> {
     text: &'a str,
     at: usize,
     depth_left: usize,
-    /// Members of the containers still open, so that each gets one allocation of its exact size.
+    /// Members and items of the containers still open, so that each gets one allocation of its exact size.
     entries: Vec<(Str, Value)>,
-    items: Vec<Value>,
+    unescaped: String,
     /// Each grows at its front as the containers around it close.
     duplicates: Vec<String>,
 }
@@ -81,9 +85,14 @@ impl Parser<'_> {
         found
     }
 
+    #[inline]
     fn skip_space(&mut self) -> Option<u8> {
-        while self.eat(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t')) {}
-        self.peek()
+        loop {
+            match self.peek() {
+                Some(b' ' | b'\n' | b'\r' | b'\t') => self.at += 1,
+                other => return other,
+            }
+        }
     }
 
     #[cold]
@@ -96,75 +105,120 @@ impl Parser<'_> {
         Box::new(SyntaxError { message, offset: self.at })
     }
 
-    fn value(&mut self) -> Parse<Value> {
+    /// Makes room for a member or an item, which [`Parser::value`] then fills.
+    #[inline(always)]
+    fn open_entry(&mut self) {
+        self.entries.push(const { (Str::new_static(""), Value::Null) });
+    }
+
+    /// Values are made in their place. Returning them would copy them in pieces, and stall on each piece.
+    /// What they replace owns nothing.
+    #[inline(always)]
+    fn fill(&mut self, value: Value) {
+        if let Some((_, place)) = self.entries.last_mut() {
+            std::mem::forget(std::mem::replace(place, value));
+        }
+    }
+
+    #[inline(always)]
+    fn fill_key(&mut self, key: Str) {
+        if let Some((place, _)) = self.entries.last_mut() {
+            std::mem::forget(std::mem::replace(place, key));
+        }
+    }
+
+    #[inline(always)]
+    fn value(&mut self) -> Parse<()> {
         match self.skip_space() {
-            Some(b'"') => self.string().map(Value::String),
+            Some(b'"') => self.string(|parser, text| parser.fill(Value::String(text))),
+            Some(b'{') if self.depth_left > 0 && self.text.as_bytes().get(self.at + 1) == Some(&b'}') => {
+                self.at += 2;
+                self.fill(Value::empty_map());
+                Ok(())
+            }
+            first => self.other_value(first),
+        }
+    }
+
+    fn other_value(&mut self, first: Option<u8>) -> Parse<()> {
+        let scalar = match first {
             Some(open @ (b'{' | b'[')) => {
                 self.depth_left =
                     self.depth_left.checked_sub(1).ok_or_else(|| self.unexpected("exceeded max depth"))?;
                 self.at += 1;
-                let container = if open == b'{' { self.object() } else { self.array() };
+                let outcome = if open == b'{' { self.object() } else { self.array() };
                 self.depth_left += 1;
-                container
+                return outcome;
             }
             Some(b't') => self.literal("true", Value::Bool(true)),
             Some(b'f') => self.literal("false", Value::Bool(false)),
             Some(b'n') => self.literal("null", Value::Null),
             Some(b'-' | b'0'..=b'9') => self.number(),
             _ => Err(self.unexpected("looking for beginning of value")),
-        }
+        };
+        scalar.map(|scalar| self.fill(scalar))
     }
 
-    fn object(&mut self) -> Parse<Value> {
-        if self.skip_space() == Some(b'}') {
-            self.at += 1;
-            return Ok(Value::empty_map());
-        }
+    fn object(&mut self) -> Parse<()> {
         let first = self.entries.len();
-        loop {
+        let mut has_more = !self.closes(b'}');
+        while has_more {
             if self.skip_space() != Some(b'"') {
                 return Err(self.unexpected("looking for beginning of object key string"));
             }
-            let key = self.string()?;
+            self.open_entry();
+            self.string(Parser::fill_key)?;
             if self.skip_space() != Some(b':') {
                 return Err(self.unexpected("after object key"));
             }
             self.at += 1;
             let known = self.duplicates.len();
-            let value = self.value()?;
-            self.duplicates[known..].iter_mut().for_each(|path| *path = format!(".{key}{path}"));
-            self.entries.push((key, value));
-            if !self.continues(b'}', "after object key:value pair")? {
-                break;
+            self.value()?;
+            if self.duplicates.len() > known {
+                let key = self.entries.last().map(|(key, _)| key.clone()).unwrap_or_default();
+                self.locate_duplicates(known, format_args!(".{key}"));
             }
+            has_more = self.continues(b'}', "after object key:value pair")?;
         }
-        let note = |key: &Str| {
+        let mut note = |key: &Str| {
             if self.duplicates.len() < MAX_DUPLICATES_NOTED {
                 self.duplicates.push(format!(".{key}"));
             }
         };
-        Ok(Value::Map(Map::from_entries(self.entries.drain(first..), note)))
+        let map = Map::from_tail(&mut self.entries, first, &mut note);
+        self.fill(Value::Map(map));
+        Ok(())
     }
 
-    fn array(&mut self) -> Parse<Value> {
-        if self.skip_space() == Some(b']') {
-            self.at += 1;
-            return Ok(Value::empty_list());
-        }
-        let first = self.items.len();
-        loop {
+    fn array(&mut self) -> Parse<()> {
+        let first = self.entries.len();
+        let mut has_more = !self.closes(b']');
+        while has_more {
             let known = self.duplicates.len();
-            let item = self.value()?;
-            let index = self.items.len() - first;
-            self.duplicates[known..].iter_mut().for_each(|path| *path = format!("[{index}]{path}"));
-            self.items.push(item);
-            if !self.continues(b']', "after array element")? {
-                return Ok(Value::List(self.items.drain(first..).collect()));
+            self.open_entry();
+            self.value()?;
+            if self.duplicates.len() > known {
+                self.locate_duplicates(known, format_args!("[{}]", self.entries.len() - 1 - first));
             }
+            has_more = self.continues(b']', "after array element")?;
         }
+        let items = self.entries.drain(first..).map(|(_, item)| item).collect();
+        self.fill(Value::List(items));
+        Ok(())
+    }
+
+    fn closes(&mut self, bracket: u8) -> bool {
+        self.skip_space();
+        self.eat(|byte| byte == bracket)
+    }
+
+    #[cold]
+    fn locate_duplicates(&mut self, known: usize, step: std::fmt::Arguments<'_>) {
+        self.duplicates[known..].iter_mut().for_each(|path| *path = format!("{step}{path}"));
     }
 
     /// Takes the comma or the closing bracket behind a member.
+    #[inline]
     fn continues(&mut self, close: u8, context: &str) -> Parse<bool> {
         match self.skip_space() {
             Some(byte) if byte == b',' || byte == close => {
@@ -214,26 +268,46 @@ impl Parser<'_> {
     }
 
     /// Skips to the next quote, backslash or control character, and returns what it passed.
-    fn plain_run(&mut self) -> std::ops::Range<usize> {
-        let (start, rest) = (self.at, &self.text.as_bytes()[self.at..]);
-        self.at += rest.iter().position(|&byte| byte == b'"' || byte == b'\\' || byte < 0x20).unwrap_or(rest.len());
+    #[inline(always)]
+    fn plain_run(&mut self) -> Range<usize> {
+        let start = self.at;
+        self.at += scan::plain_length(&self.text.as_bytes()[start..]);
         start..self.at
     }
 
-    fn string(&mut self) -> Parse<Str> {
+    #[inline(always)]
+    fn string(&mut self, place: impl Fn(&mut Self, Str)) -> Parse<()> {
         self.at += 1;
         let run = self.plain_run();
-        if self.eat(|byte| byte == b'"') {
-            return Ok(Str::new(&self.text[run]));
+        if self.peek() == Some(b'"')
+            && let Some(text) = Str::short_within(self.text, run.clone())
+        {
+            self.at += 1;
+            place(self, text);
+            return Ok(());
         }
-        let mut unescaped = String::with_capacity(run.len() + 32);
+        self.other_string(run).map(|text| place(self, text))
+    }
+
+    #[inline(never)]
+    fn other_string(&mut self, run: Range<usize>) -> Parse<Str> {
+        if self.eat(|byte| byte == b'"') {
+            return Ok(self.text[run].into());
+        }
+        let mut unescaped = std::mem::take(&mut self.unescaped);
+        unescaped.clear();
         unescaped.push_str(&self.text[run]);
         while self.eat(|byte| byte == b'\\') {
             unescaped.push(self.escape()?);
             let run = self.plain_run();
             unescaped.push_str(&self.text[run]);
         }
-        if self.eat(|byte| byte == b'"') { Ok(unescaped.into()) } else { Err(self.unexpected("in string literal")) }
+        self.unescaped = unescaped;
+        if self.eat(|byte| byte == b'"') {
+            Ok(Str::new(&self.unescaped))
+        } else {
+            Err(self.unexpected("in string literal"))
+        }
     }
 
     fn escape(&mut self) -> Parse<char> {

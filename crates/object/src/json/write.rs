@@ -1,4 +1,5 @@
-use crate::{Value, gofmt};
+use super::scan;
+use crate::{Str, Value, gofmt};
 
 pub fn to_vec(value: &Value) -> Vec<u8> {
     let mut out = Vec::with_capacity(256);
@@ -13,7 +14,7 @@ pub fn write(out: &mut Vec<u8>, value: &Value) {
         Value::Bool(flag) => out.extend_from_slice(if *flag { b"true" } else { b"false" }),
         Value::Int(number) => write_int(out, *number),
         Value::Float(number) => write_float(out, *number),
-        Value::String(text) => write_string(out, text),
+        Value::String(text) => write_str(out, text),
         Value::List(items) => {
             out.push(b'[');
             for (index, item) in items.iter().enumerate() {
@@ -30,9 +31,15 @@ pub fn write(out: &mut Vec<u8>, value: &Value) {
                 if index > 0 {
                     out.push(b',');
                 }
-                write_string(out, key);
-                out.push(b':');
-                write(out, item);
+                write_str(out, key);
+                match item {
+                    // Most of what managed fields hold.
+                    Value::Map(members) if members.is_empty() => out.extend_from_slice(b":{}"),
+                    _ => {
+                        out.push(b':');
+                        write(out, item);
+                    }
+                }
             }
             out.push(b'}');
         }
@@ -54,22 +61,25 @@ fn write_float(out: &mut Vec<u8>, number: f64) {
     out.extend_from_slice(text.as_bytes());
 }
 
-/// Bytes that may need an escape. 0xE2 starts U+2028 and U+2029, which Go escapes along with HTML's signs.
-static SPECIAL: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        table[byte] = matches!(byte as u8, 0..0x20 | b'"' | b'\\' | b'<' | b'>' | b'&' | 0xE2);
-        byte += 1;
-    }
-    table
-};
+/// Like [`write_string`], and quicker.
+#[inline]
+pub fn write_str(out: &mut Vec<u8>, text: &Str) {
+    // Padding would need an escape, so a plain text is one whose first such byte is behind it.
+    let Some(inline) = text.as_inline().filter(|it| scan::unescaped_length(it.block()) == it.len()) else {
+        return write_string(out, text);
+    };
+    let start = out.len();
+    out.extend_from_slice(&[b'"'; 25]);
+    out[start + 1..].copy_from_slice(inline.block());
+    out[start + 1 + inline.len()] = b'"';
+    out.truncate(start + inline.len() + 2);
+}
 
 pub fn write_string(out: &mut Vec<u8>, text: &str) {
     out.reserve(text.len() + 2);
     out.push(b'"');
     let mut rest = text.as_bytes();
-    while let Some(at) = rest.iter().position(|&byte| SPECIAL[usize::from(byte)]) {
+    while let Some(at) = Some(scan::unescaped_length(rest)).filter(|at| *at < rest.len()) {
         out.extend_from_slice(&rest[..at]);
         let (escape, length): (&[u8], usize) = match rest[at..] {
             [b'"', ..] => (b"\\\"", 1),

@@ -3,6 +3,7 @@ mod names;
 mod net;
 mod quantity;
 mod selector;
+mod strings;
 mod text_codecs;
 mod time;
 

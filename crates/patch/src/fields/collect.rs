@@ -16,7 +16,13 @@ fn claim(schema: &Schema, value: &Value, has_self: bool) -> FieldSet {
     match (value, granular_list(schema)) {
         (Value::Map(members), _) if is_granular_map(schema) && !members.is_empty() => {
             let children = members.iter().map(|(name, member)| {
-                (field_key(name), claim(member_schema(schema, name), member, schema.field(name).is_none()))
+                let below = match member {
+                    Value::Map(_) | Value::List(_) => {
+                        claim(member_schema(schema, name), member, schema.field(name).is_none())
+                    }
+                    _ => FieldSet::LEAF,
+                };
+                (field_key(name), below)
             });
             FieldSet::from_sorted(has_self, children)
         }

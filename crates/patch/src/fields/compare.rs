@@ -47,7 +47,7 @@ fn compare_maps(schema: &Schema, old: &Map, new: &Map, changes_type: bool) -> Op
         return Some(Comparison::default());
     }
     let (mut changed, mut removed) = (Builder::new(changes_type, new.len()), Builder::new(false, old.len()));
-    for pair in old.as_slice().iter().merge_join_by(new.as_slice(), |a, b| Map::compare_keys(&a.0, &b.0)) {
+    for pair in old.as_slice().iter().merge_join_by(new.as_slice(), |a, b| a.0.cmp(&b.0)) {
         match pair {
             EitherOrBoth::Left((name, old)) => removed.push(|| field_key(name), whole_member(schema, name, old)?),
             EitherOrBoth::Right((name, new)) => changed.push(|| field_key(name), whole_member(schema, name, new)?),
@@ -63,7 +63,7 @@ fn compare_maps(schema: &Schema, old: &Map, new: &Map, changes_type: bool) -> Op
 }
 
 /// What can be told without the schema, and without descending.
-fn is_plainly_same(old: &Value, new: &Value) -> bool {
+pub(super) fn is_plainly_same(old: &Value, new: &Value) -> bool {
     match (old, new) {
         (Value::Map(old), Value::Map(new)) => old.is_same(new),
         (Value::List(old), Value::List(new)) => std::ptr::eq(old.as_slice(), new.as_slice()),
@@ -77,7 +77,7 @@ fn compare_lists(list: &ListSchema, old: &[Value], new: &[Value]) -> Option<Comp
     let (old, new) = (items_by_key(list, old)?, items_by_key(list, new)?);
     let (mut changed, mut removed) = (Builder::new(false, new.len()), Builder::new(false, old.len()));
     let (old, new) = (old.chunk_by(|a, b| a.0 == b.0), new.chunk_by(|a, b| a.0 == b.0));
-    for pair in old.merge_join_by(new, |a, b| Map::compare_keys(&a[0].0, &b[0].0)) {
+    for pair in old.merge_join_by(new, |a, b| a[0].0.cmp(&b[0].0)) {
         let key = &pair.into_left()[0].0;
         let below = match pair.or_default() {
             ([(_, old)], [(_, new)]) => compare_values(&list.items, old, new)?,

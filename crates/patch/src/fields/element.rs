@@ -3,18 +3,15 @@
 use std::cmp::Ordering;
 use std::fmt::{self, Display};
 
-use smol_str::SmolStrBuilder;
 use wherry_object::gofmt::{self, Quoted};
 use wherry_object::{Map, Str, Value, format_str, json};
 use wherry_schema::{ListSchema, ListType};
 
 use crate::go_value;
 
-pub(super) fn field_key(name: &str) -> Str {
-    let mut key = SmolStrBuilder::new();
-    key.push_str("f:");
-    key.push_str(name);
-    key.finish()
+#[inline]
+pub(super) fn field_key(name: &Str) -> Str {
+    name.with_prefix("f:")
 }
 
 /// The key of an item in a set or a keyed list, or why it has none.
@@ -34,7 +31,7 @@ pub(super) fn item_key(list: &ListSchema, item: &Value) -> Result<Str, String> {
     };
     let default = |name: &str| list.items.field(name).map(|field| &field.default).filter(|it| !it.is_null());
     let mut parts =
-        names.iter().filter_map(|name| Some((name, members.get(name).or_else(|| default(name))?))).peekable();
+        names.iter().filter_map(|name| Some((name, members.find(name).or_else(|| default(name))?))).peekable();
     if parts.peek().is_none() {
         let names = gofmt::slice(names.iter().map(|name| Quoted(name)));
         return Err(format!(
@@ -44,7 +41,7 @@ pub(super) fn item_key(list: &ListSchema, item: &Value) -> Result<Str, String> {
     Ok(json_key("k:", |key| {
         for (index, (name, value)) in parts.enumerate() {
             key.push(if index == 0 { b'{' } else { b',' });
-            json::write_string(key, name);
+            json::write_str(key, name);
             key.push(b':');
             json::write(key, value);
         }
@@ -88,7 +85,7 @@ impl<'a> Element<'a> {
 
     pub(super) fn to_key(&self) -> Str {
         match self {
-            Element::Field(name) => field_key(name),
+            Element::Field(name) => field_key(&Str::new(name)),
             Element::Keys(keys) => json_key("k:", |key| json::write(key, keys)),
             Element::Value(value) => json_key("v:", |key| json::write(key, value)),
             Element::Index(index) => format_str!("i:{index}"),
@@ -98,7 +95,7 @@ impl<'a> Element<'a> {
     /// The order of paths in messages, in which port 80 comes before port 443.
     pub fn compare(&self, other: &Element<'_>) -> Ordering {
         match (self, other) {
-            (Element::Field(left), Element::Field(right)) => Map::compare_keys(left, right),
+            (Element::Field(left), Element::Field(right)) => left.cmp(right),
             (Element::Keys(left), Element::Keys(right)) | (Element::Value(left), Element::Value(right)) => {
                 left.total_cmp(right)
             }

@@ -1,6 +1,6 @@
 //! What a schema says about ownership: which values are owned whole, and which part by part.
 
-use wherry_object::{Map, Str, Value};
+use wherry_object::{Str, Value};
 use wherry_schema::{ListSchema, ListType, Schema, Shape};
 
 use super::element::item_key;
@@ -39,7 +39,7 @@ pub(super) fn items_by_key<'a>(list: &ListSchema, items: &'a [Value]) -> Option<
     for item in items {
         keyed.push((item_key(list, item).ok()?, item));
     }
-    keyed.sort_by(|a, b| Map::compare_keys(&a.0, &b.0));
+    keyed.sort_by(|a, b| a.0.cmp(&b.0));
     Some(keyed)
 }
 
@@ -56,13 +56,14 @@ pub(crate) fn with_named_parents(schema: &Schema, set: &FieldSet) -> FieldSet {
 
 /// Brings a set up to date with a schema in which fields have become atomic: who owned a part owns the whole.
 pub(crate) fn with_atomic_fields_whole(schema: &Schema, set: FieldSet) -> FieldSet {
-    if owns_part_of_atomic(schema, &set) { collapse_atomic(schema, set) } else { set }
+    if owns_part_of_atomic(schema, set.child_trees()) { collapse_atomic(schema, set) } else { set }
 }
 
-fn owns_part_of_atomic(schema: &Schema, set: &FieldSet) -> bool {
-    let is_stale =
-        |(key, child): (&Str, FieldSet)| child.has_children() && owns_part_of_atomic(child_schema(schema, key), &child);
-    is_declared_atomic(schema) || set.children().any(is_stale)
+fn owns_part_of_atomic(schema: &Schema, children: &[(Str, Value)]) -> bool {
+    let is_stale = |(key, child): &(Str, Value)| {
+        !child.is_zero() && owns_part_of_atomic(child_schema(schema, key), child.entries().as_slice())
+    };
+    is_declared_atomic(schema) || children.iter().any(is_stale)
 }
 
 fn collapse_atomic(schema: &Schema, set: FieldSet) -> FieldSet {

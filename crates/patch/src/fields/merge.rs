@@ -1,14 +1,14 @@
 //! Lays an applied configuration over the live object.
 
 use foldhash::HashMap;
-use itertools::{EitherOrBoth, Itertools};
-use wherry_object::{Map, Str, Value};
+use wherry_object::{List, Map, Str, Value};
 use wherry_schema::{ListSchema, Schema};
 
+use super::compare::is_plainly_same;
 use super::element::item_key;
 use super::layout::{granular_list, is_granular_map, member_schema};
 
-/// Both must have passed the type check. A null removes nothing from a map or list that others may share.
+/// Both must have passed the type check. What stays as it is, is shared with `live`. A null removes nothing from a map or list that others may share.
 pub(crate) fn merge(schema: &Schema, live: &Value, applied: &Value) -> Value {
     match (live, applied, granular_list(schema)) {
         (Value::Map(live), Value::Map(_) | Value::Null, _) if is_granular_map(schema) && !live.is_empty() => {
@@ -20,17 +20,25 @@ pub(crate) fn merge(schema: &Schema, live: &Value, applied: &Value) -> Value {
 }
 
 fn merge_maps(schema: &Schema, live: &Map, applied: &Map) -> Value {
-    let members = live.iter().merge_join_by(applied, |a, b| Map::compare_keys(a.0, b.0)).map(|pair| match pair {
-        EitherOrBoth::Left((name, only)) | EitherOrBoth::Right((name, only)) => (name.clone(), only.clone()),
-        EitherOrBoth::Both((name, live), (_, applied)) => {
-            (name.clone(), merge(member_schema(schema, name), live, applied))
+    let mut merged = live.clone();
+    let mut added = Vec::new();
+    for (name, applied) in applied {
+        match live.find(name) {
+            None => added.push((name.clone(), applied.clone())),
+            Some(kept) if !matches!(applied, Value::Map(_) | Value::List(_)) && kept == applied => {}
+            Some(kept) => {
+                let member = merge(member_schema(schema, name), kept, applied);
+                if !is_plainly_same(kept, &member) {
+                    merged.insert(name.clone(), member);
+                }
+            }
         }
-    });
-    Value::Map(members.collect())
+    }
+    Value::Map(if added.is_empty() { merged } else { merged.into_iter().chain(added).collect() })
 }
 
 /// Applied items come in the applied order. The others stay behind the item that they followed, where they can.
-fn merge_lists(list: &ListSchema, live: &[Value], applied: &[Value]) -> Value {
+fn merge_lists(list: &ListSchema, live: &List, applied: &[Value]) -> Value {
     let key = |item| item_key(list, item).unwrap_or_default();
     let positions: HashMap<Str, usize> = applied.iter().map(key).zip(0..).collect();
     let live_positions: Vec<Option<usize>> = live.iter().map(|item| positions.get(&key(item)).copied()).collect();
@@ -58,5 +66,6 @@ fn merge_lists(list: &ListSchema, live: &[Value], applied: &[Value]) -> Value {
         next = due;
     }
     merged.extend((next..applied.len()).map(merged_item));
-    merged.into()
+    let is_unchanged = merged.len() == live.len() && merged.iter().zip(live).all(|(a, b)| is_plainly_same(a, b));
+    if is_unchanged { live.clone().into() } else { merged.into() }
 }

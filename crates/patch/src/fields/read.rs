@@ -20,7 +20,11 @@ fn is_canonical(tree: &Value) -> bool {
 }
 
 fn is_canonical_key(key: &str) -> bool {
-    key.starts_with("f:") || matches!(Element::parse(key), Ok(Some(element)) if element.to_key() == key)
+    let is_word = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._/".contains(&byte));
+    let only_name = || key.strip_prefix(r#"k:{"name":""#)?.strip_suffix(r#""}"#);
+    key.starts_with("f:")
+        || only_name().is_some_and(is_word)
+        || matches!(Element::parse(key), Ok(Some(element)) if element.to_key() == key)
 }
 
 fn rebuild(tree: &Value) -> Result<FieldSet, String> {
@@ -34,7 +38,7 @@ fn rebuild(tree: &Value) -> Result<FieldSet, String> {
         }
     }
     let has_self = children.is_empty() || tree.get(SELF).is_some();
-    children.sort_by(|a, b| Map::compare_keys(&a.0, &b.0));
+    children.sort_by(|a, b| a.0.cmp(&b.0));
     let spellings = children.into_iter().chunk_by(|(key, _)| key.clone());
     let united = spellings.into_iter().map(|(key, sets)| (key, FieldSet::union_all(sets.map(|(_, set)| set))));
     Ok(FieldSet::from_sorted(has_self, united))

@@ -48,7 +48,7 @@ impl Paths {
     }
 
     fn step(&mut self, name: &str) -> &mut Paths {
-        let key = if name == ANY_ITEM { name.into() } else { field_key(name) };
+        let key = if name == ANY_ITEM { name.into() } else { field_key(&name.into()) };
         let at = self.steps.iter().position(|(step, _)| *step == key).unwrap_or_else(|| {
             self.steps.push((key, Paths::default()));
             self.steps.len() - 1

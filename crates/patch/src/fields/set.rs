@@ -24,7 +24,10 @@ impl FieldSet {
 
     /// The one path that leads through these named fields.
     pub fn of_path(names: &[&str]) -> FieldSet {
-        names.iter().rev().fold(FieldSet::LEAF, |below, name| FieldSet::from_sorted(false, [(field_key(name), below)]))
+        names
+            .iter()
+            .rev()
+            .fold(FieldSet::LEAF, |below, name| FieldSet::from_sorted(false, [(field_key(&Str::new(name)), below)]))
     }
 
     pub(super) fn from_sorted(has_self: bool, children: impl IntoIterator<Item = (Str, FieldSet)>) -> FieldSet {
@@ -54,15 +57,15 @@ impl FieldSet {
         self.child_trees().iter().map(|(key, tree)| (key, FieldSet::of_tree(tree)))
     }
 
-    fn child_trees(&self) -> &[(Str, Value)] {
+    pub(super) fn child_trees(&self) -> &[(Str, Value)] {
         match self.0.as_ref().map(Map::as_slice).unwrap_or_default() {
             [(first, _), rest @ ..] if first == SELF => rest,
             all => all,
         }
     }
 
-    pub fn child(&self, key: &str) -> FieldSet {
-        self.0.as_ref().and_then(|map| map.get(key)).map_or(FieldSet::EMPTY, FieldSet::of_tree)
+    pub fn child(&self, key: &Str) -> FieldSet {
+        self.0.as_ref().and_then(|map| map.find(key)).map_or(FieldSet::EMPTY, FieldSet::of_tree)
     }
 
     pub fn count(&self) -> usize {
@@ -73,7 +76,7 @@ impl FieldSet {
         if has_self == self.has_self() { self } else { self.map_children(has_self, |_, child| child) }
     }
 
-    pub(super) fn map_children(&self, has_self: bool, mut change: impl FnMut(&str, FieldSet) -> FieldSet) -> FieldSet {
+    pub(super) fn map_children(&self, has_self: bool, mut change: impl FnMut(&Str, FieldSet) -> FieldSet) -> FieldSet {
         let mut builder = Builder::new(has_self, self.child_trees().len());
         for (key, child) in self.children() {
             builder.push(|| key.clone(), change(key, child));
@@ -84,6 +87,9 @@ impl FieldSet {
     pub fn difference(&self, other: &FieldSet) -> FieldSet {
         if self.is_empty() || other.is_empty() {
             return self.clone();
+        }
+        if self == other {
+            return FieldSet::EMPTY;
         }
         self.map_children(self.has_self() && !other.has_self(), |key, child| match other.child(key) {
             FieldSet(None) => child,
@@ -102,7 +108,7 @@ impl FieldSet {
         if self.is_empty() || other.is_empty() {
             return FieldSet(self.0.or(other.0));
         }
-        let pairs = self.children().merge_join_by(other.children(), |a, b| Map::compare_keys(a.0, b.0));
+        let pairs = self.children().merge_join_by(other.children(), |a, b| a.0.cmp(b.0));
         let children = pairs.map(|pair| pair.reduce(|(key, ours), (_, theirs)| (key, ours.union(theirs))));
         FieldSet::from_sorted(self.has_self() || other.has_self(), children.map(|(key, child)| (key.clone(), child)))
     }
@@ -131,7 +137,7 @@ impl Builder {
         if self.tree.is_empty() {
             self.tree = Map::with_capacity(self.capacity + usize::from(self.has_self));
             if self.has_self {
-                self.tree.insert(const { Str::new_inline(SELF) }, Map::new());
+                self.tree.insert(const { Str::new_static(SELF) }, Map::new());
             }
         }
         self.tree.insert(key(), child);

@@ -111,7 +111,7 @@ impl Policy {
     /// Runs the validate rules, and has `verifyImages` rules look at the final object.
     pub fn validate(&self, case: &Case<'_>) -> Vec<RuleResult> {
         let evaluation = Evaluation::new(case, &self.namespace);
-        let mut results = Vec::new();
+        let mut results = Vec::with_capacity(1);
         for rule in &self.rules {
             let mut concerns = |object| self.concerns(rule, case, object, &evaluation, &mut results);
             match &rule.work {

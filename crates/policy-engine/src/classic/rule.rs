@@ -112,9 +112,9 @@ impl Rule {
 
     /// By `match` and `exclude` alone, with `object` in place of the request's own.
     pub fn matches(&self, request: &Request, object: &Value) -> bool {
-        self.matcher.matches(request, object, Role::Match)
+        (!self.is_derived || CONTROLLERS.contains(&request.parent_kind.kind.as_str()))
+            && self.matcher.matches(request, object, Role::Match)
             && !object.is_null()
-            && (!self.is_derived || CONTROLLERS.contains(&request.parent_kind.kind.as_str()))
             && !self.excluder.matches(request, object, Role::Exclude)
     }
 

@@ -57,12 +57,14 @@ impl Plugin for Kyverno {
     }
 
     async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
-        checks::check(&self.0, attempt, object).await?;
+        if is_own_kind(attempt) || self.0.settings.protects_managed_resources {
+            Box::pin(checks::check(&self.0, attempt, object)).await?;
+        }
         validate::validate(&self.0, attempt, object).await?;
         // An update that changes nothing commits nothing, and still triggers rules.
         let is_idle = attempt.old == Some(object) && attempt.call.user.name != Identity::Background.user().name;
         if (is_idle || !work::is_committed(attempt)) && !attempt.call.is_dry_run() {
-            work::enqueue(&self.0, &work::owed(&self.0, attempt, object).await?).await?;
+            Box::pin(async { work::enqueue(&self.0, &work::owed(&self.0, attempt, object).await?).await }).await?;
         }
         Ok(())
     }

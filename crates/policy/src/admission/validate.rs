@@ -14,11 +14,12 @@ use crate::policies::{Body, Policy};
 use crate::reports::Finding;
 use crate::{Engine, metrics};
 
-type Verdict = (Arc<Policy>, Vec<RuleResult>);
+type Verdict<'a> = (&'a Arc<Policy>, Vec<RuleResult>);
 
 pub(super) async fn validate(engine: &Arc<Engine>, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
     let (call, started) = (&attempt.call, Instant::now());
-    let applicable = engine.policies.current().applicable(call);
+    let set = engine.policies.current();
+    let applicable = set.applicable(call);
     if applicable.validating.is_empty() && applicable.mutating.is_empty() {
         return Ok(());
     }
@@ -27,12 +28,12 @@ pub(super) async fn validate(engine: &Arc<Engine>, attempt: &Attempt<'_>, object
     let as_requested = hearing.judging(&Target::Requested, None);
     for (policy, target) in applicable.validating.iter().filter(|(policy, _)| policy.reaches(call.namespace)) {
         let (started, span) = (Instant::now(), call.notes.span(object));
-        let results = match &hearing.converted(target).await? {
-            None => policy.validate(&as_requested).await,
-            converted => policy.validate(&hearing.judging(target, converted.as_ref())).await,
+        let results = match target {
+            Target::Requested => policy.validate(&as_requested).await,
+            _ => Box::pin(validate_converted(&hearing, policy, target)).await?,
         };
         metrics::count_results(policy, &hearing.request, &results, "admission_request", started);
-        verdicts.push((policy.clone(), results));
+        verdicts.push((policy, results));
         if let Some(own @ [(_, results)]) = verdicts.get(verdicts.len() - 1..).filter(|_| span.is_recorded())
             && !results.is_empty()
         {
@@ -48,22 +49,30 @@ pub(super) async fn validate(engine: &Arc<Engine>, attempt: &Attempt<'_>, object
     if call.is_dry_run() {
         return refusal.map_or(Ok(()), Err);
     }
+    let events = engine.reporter("kyverno-admission");
     for (policy, results) in verdicts.iter().filter(|(policy, results)| refusal.is_none() || blocks(policy, results)) {
-        engine.reporter("kyverno-admission").results(
-            &policy.source,
-            hearing.request.subject(),
-            results,
-            refusal.is_some(),
-        );
+        events.results(&policy.source, hearing.request.subject(), results, refusal.is_some());
     }
     refusal.map_or(Ok(()), Err)?;
-    if engine.settings.reports_admission && attempt.operation != Operation::Delete && call.subresource.is_none() {
-        let findings = verdicts.into_iter().flat_map(|(policy, results)| {
-            results.into_iter().map(move |result| Finding { policy: policy.clone(), result })
-        });
-        engine.note_admission(call.resource, object, attempt.operation, findings.chain(mutate::findings(attempt)));
+    let is_reported = engine.settings.keeps_reports && engine.settings.reports_admission;
+    if is_reported && attempt.operation != Operation::Delete && call.subresource.is_none() {
+        let mut findings = Vec::with_capacity(verdicts.len());
+        for (policy, results) in verdicts {
+            findings.extend(results.into_iter().map(|result| Finding { policy: policy.clone(), result }));
+        }
+        findings.extend(mutate::findings(attempt));
+        engine.note_admission(call.resource, object, attempt.operation, set.version, findings);
     }
     Ok(())
+}
+
+async fn validate_converted(
+    hearing: &Hearing<'_>,
+    policy: &Policy,
+    target: &Target,
+) -> Result<Vec<RuleResult>, Status> {
+    let converted = hearing.converted(target).await?;
+    Ok(policy.validate(&hearing.judging(target, converted.as_ref())).await)
 }
 
 fn blocks(policy: &Policy, results: &[RuleResult]) -> bool {
@@ -73,13 +82,13 @@ fn blocks(policy: &Policy, results: &[RuleResult]) -> bool {
 }
 
 /// Also gives the warnings.
-fn refusal(call: &Call<'_>, request: &Request, verdicts: &[Verdict]) -> Option<Status> {
+fn refusal(call: &Call<'_>, request: &Request, verdicts: &[Verdict<'_>]) -> Option<Status> {
     let (mut classic, mut cel, mut all_ignore_errors) = (Vec::new(), Vec::new(), true);
     for (policy, results) in verdicts {
         let is_blocking = blocks(policy, results);
         all_ignore_errors &= !is_blocking || policy.ignores_errors;
         match &policy.body {
-            Body::Classic(_) if is_blocking => classic.push((&**policy, results.as_slice())),
+            Body::Classic(_) if is_blocking => classic.push((&***policy, results.as_slice())),
             Body::Classic(_) => warn_of_classic(call, policy, results),
             Body::Cel(body) => {
                 let complaints = results.iter().filter_map(|result| match result.outcome {
@@ -109,11 +118,11 @@ pub(super) fn classic_denial(webhook: &str, request: &Request, blocking: &[(&Pol
 }
 
 pub(super) fn warn_of_classic(call: &Call<'_>, policy: &Policy, results: &[RuleResult]) {
-    let emits = policy.source["spec"]["emitWarning"].as_bool() == Some(true);
+    let emits = || policy.source["spec"]["emitWarning"].as_bool() == Some(true);
     let is_told = |result: &&RuleResult| match result.outcome {
         Outcome::Skip => false,
-        Outcome::Pass => emits && result.kind == RuleKind::Mutate,
-        _ => emits || result.action == FailureAction::Enforce,
+        Outcome::Pass => result.kind == RuleKind::Mutate && emits(),
+        _ => emits() || result.action == FailureAction::Enforce,
     };
     results.iter().filter(is_told).filter_map(|it| it.warning(&policy.id.name)).for_each(|warning| call.warn(warning));
 }

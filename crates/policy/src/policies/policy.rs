@@ -10,6 +10,7 @@ use wherry_registry::Resource;
 use wherry_schema::Schema;
 
 use super::PolicySet;
+use crate::reports::Heading;
 use crate::work::WorkRule;
 use crate::{Settings, resources};
 
@@ -55,6 +56,9 @@ pub(crate) struct Policy {
     pub work: Vec<WorkRule>,
     pub reads_old_object: bool,
     pub reads_roles: bool,
+    pub heading: Arc<Heading>,
+    is_reported: bool,
+    is_scanned: bool,
 }
 
 /// A request, and all that policies need to judge it. What classic policies derive from it is worked out once.
@@ -113,15 +117,18 @@ impl Policy {
             true => Body::Classic(wherry_policy_engine::Policy::compile(source)),
             false => Body::Cel(CelPolicy::compile(source)?),
         };
-        let (ignores_errors, reads_roles) = match &body {
-            Body::Classic(policy) => (policy.ignores_errors(), policy.needs_roles()),
-            Body::Cel(policy) => (policy.ignores_errors(), false),
+        let (ignores_errors, reads_roles, is_scanned) = match &body {
+            Body::Classic(policy) => (policy.ignores_errors(), policy.needs_roles(), policy.runs_in_background()),
+            Body::Cel(policy) => (policy.ignores_errors(), false, policy.runs_in_background()),
         };
         Some(Policy {
             ignores_errors: ignores_errors || settings.ignores_all_errors,
             work: WorkRule::all_of(source, &body),
             reads_old_object: source["spec"].to_string().contains("oldObject"),
             reads_roles,
+            is_scanned,
+            heading: Heading::of_own(source, is_scanned),
+            is_reported: !source.labels().contains_key("reports.kyverno.io/disabled"),
             source: source.clone(),
             body,
             id,
@@ -141,14 +148,11 @@ impl Policy {
     }
 
     pub fn runs_in_background(&self) -> bool {
-        match &self.body {
-            Body::Classic(policy) => policy.runs_in_background(),
-            Body::Cel(policy) => policy.runs_in_background(),
-        }
+        self.is_scanned
     }
 
     pub fn is_reported(&self) -> bool {
-        !self.source.labels().contains_key("reports.kyverno.io/disabled")
+        self.is_reported
     }
 
     /// Whether it has a say in this namespace, which is empty for a cluster-scoped object.

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-pub(crate) use render::identify;
+pub(crate) use render::{Heading, identify};
 use wherry_object::time::Timestamp;
-use wherry_object::{Str, Value};
+use wherry_object::{Str, Value, value};
 use wherry_policy_engine::{RuleKind, RuleResult};
 use wherry_reconcile::{Leadership, Queue, Runner};
 use wherry_registry::admission::Operation;
@@ -43,13 +43,29 @@ pub(crate) struct Finding {
     pub result: RuleResult,
 }
 
+impl Finding {
+    fn line(&self) -> render::Line<'_> {
+        render::Line { heading: &self.policy.heading, result: &self.result }
+    }
+
+    fn is_found_by_scans(&self) -> bool {
+        self.result.kind == RuleKind::Validate && self.policy.runs_in_background()
+    }
+}
+
+struct Admitted {
+    /// As much of the object as a report or an event needs.
+    outline: Value,
+    policies_version: u64,
+}
+
 /// What is known about an object beyond what a scan can find again.
 #[derive(Default)]
 struct Subject {
     uid: Str,
     findings: Vec<Finding>,
-    /// Whether `findings` are from its creation, and it has not changed since. A scan would then only repeat them.
-    is_as_admitted: bool,
+    /// Present if `findings` are from its creation, and it has not changed since. A scan would then only repeat them.
+    admitted: Option<Admitted>,
     /// The name of the stored report, which may be about an earlier object of this name, and a digest of its results.
     report: Option<(Str, u64)>,
 }
@@ -108,7 +124,8 @@ impl Engine {
             findings.iter().any(|new| new.policy.id == old.policy.id && new.result.rule == old.result.rule)
         };
         subject.findings.retain(|old| !is_replaced(old));
-        subject.findings.extend(findings);
+        let earlier = std::mem::replace(&mut subject.findings, findings);
+        subject.findings.splice(..0, earlier);
         self.reports.queue.add_after(Work::Object(place), DELAY);
     }
 
@@ -117,11 +134,18 @@ impl Engine {
         resource: &Resource,
         object: &Value,
         operation: Operation,
-        findings: impl Iterator<Item = Finding>,
+        policies_version: u64,
+        mut findings: Vec<Finding>,
     ) {
-        self.note(resource, object, findings.filter(|it| it.policy.is_reported()).collect(), |subject| {
+        let outline = || {
+            let metadata = value!({"name": object.name(), "namespace": object.namespace(), "uid": object.uid()});
+            value!({"apiVersion": object.api_version(), "kind": object.kind(), "metadata": metadata})
+        };
+        findings.retain(|it| it.policy.is_reported());
+        self.note(resource, object, findings, |subject| {
             subject.findings.retain(|it| it.result.kind != RuleKind::Validate);
-            subject.is_as_admitted = operation == Operation::Create;
+            subject.admitted =
+                (operation == Operation::Create).then(|| Admitted { outline: outline(), policies_version });
         });
     }
 

@@ -1,12 +1,14 @@
 //! Scans with the admission policies of Kubernetes itself that ask for reports.
 
+use std::sync::Arc;
+
 use wherry_cel_admission::{Binding, Head, Inputs, MutatingPolicy, ValidatingPolicy};
-use wherry_object::{Str, Value};
+use wherry_object::Value;
 use wherry_policy_cel::{CelCase, matches_request};
 use wherry_policy_engine::{Outcome, RuleKind, RuleResult};
 use wherry_registry::Registry;
 
-use super::render::{Line, SCAN};
+use super::Heading;
 use crate::Settings;
 
 /// The policies and the bindings of each sort.
@@ -28,6 +30,7 @@ enum Compiled {
 
 pub(super) struct NativePolicy {
     source: Value,
+    pub heading: Arc<Heading>,
     compiled: Compiled,
     bindings: Vec<Binding>,
 }
@@ -52,7 +55,8 @@ impl NativePolicy {
                     .range(None, None)
                     .map(|it| Binding::compile(&it.parse()))
                     .filter(|it| it.policy == source.name());
-                all.push(NativePolicy { bindings: bindings.collect(), compiled, source });
+                let heading = Heading::new(&source, source.kind().into(), true);
+                all.push(NativePolicy { bindings: bindings.collect(), heading, compiled, source });
             }
         }
         all
@@ -65,8 +69,8 @@ impl NativePolicy {
         }
     }
 
-    /// A line for each binding that matches, or one if the policy has no binding yet.
-    pub fn scan(&self, registry: &Registry, case: &CelCase<'_>) -> Vec<Line> {
+    /// A result for each binding that matches, or one if the policy has no binding yet.
+    pub fn scan(&self, registry: &Registry, case: &CelCase<'_>) -> Vec<RuleResult> {
         let matches = |criteria| matches_request(criteria, case) == Ok(true);
         if !matches(&self.head().criteria) {
             return Vec::new();
@@ -87,7 +91,7 @@ impl NativePolicy {
             let mut result = RuleResult::new(self.source.name(), RuleKind::Validate, *outcome, message);
             let property = if matches!(self.compiled, Compiled::Mutating(_)) { "mapBinding" } else { "binding" };
             binding.inspect(|binding| _ = result.properties.insert(property, &binding.name));
-            Some(Line { source: Str::from(self.source.kind()), policy: self.source.clone(), process: SCAN, result })
+            Some(result)
         };
         bindings.filter_map(line).collect()
     }

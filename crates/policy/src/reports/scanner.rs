@@ -11,14 +11,14 @@ use wherry_policy_cel::Sort;
 use wherry_policy_engine::{Outcome, RuleKind, RuleResult};
 use wherry_reconcile::{Controller, Leadership, Progress, Queue, Runner, Sources};
 use wherry_registry::{Client, Registry, Resource};
-use wherry_store::{Event, EventKind, Revision, Write};
+use wherry_store::{Event, EventKind, Object, Revision, Write};
 
 use super::native::{self, NativePolicy};
 use super::render::{self, Line};
-use super::{DELAY, Finding, Place, Subject, Work};
+use super::{Admitted, DELAY, Finding, Place, Subject, Work};
 use crate::identity::Identity;
 use crate::policies::{self, Body, Judging, Policy, PolicySet};
-use crate::{Engine, metrics, records, resources};
+use crate::{Engine, metrics, resources};
 
 const SCANNED: &[RuleKind] = &[RuleKind::Validate, RuleKind::VerifyImages, RuleKind::Mutate];
 const ROLES: [&str; 2] = ["clusterroles.rbac.authorization.k8s.io", "clusterrolebindings.rbac.authorization.k8s.io"];
@@ -73,7 +73,7 @@ impl Controller for Scanner {
         }
         let place = (Str::from(collection), event.object.key().clone());
         let mut subjects = self.engine.reports.subjects.lock();
-        let known = subjects.get_mut(&place).map(|subject| subject.is_as_admitted &= event.kind == EventKind::Added);
+        let known = subjects.get_mut(&place).map(|it| it.admitted.take_if(|_| event.kind != EventKind::Added));
         if known.is_some() || self.plan.read().by_collection.contains_key(collection) {
             queue.add_after(Work::Object(place), DELAY);
         }
@@ -148,10 +148,13 @@ impl Scanner {
     async fn report_on(&self, registry: &Registry, place: &Place) -> Result<(), Status> {
         let (plan, subjects) = (self.plan.read().clone(), &self.engine.reports.subjects);
         let stored = registry.store.collection(&place.0).get(&place.1.namespace, &place.1.name);
+        if let Some((outline, findings)) = stored.as_ref().and_then(|it| self.take_if_complete(place, it, &plan)) {
+            return self.report_as_admitted(place, &outline, &findings).await;
+        }
         let object = stored.as_ref().map(|it| it.parse()).unwrap_or_default();
         let (mut findings, is_as_admitted) =
             subjects.lock().get_mut(place).map(|it| self.take_findings(it, &object, &plan)).unwrap_or_default();
-        let (mut native, mut scanned) = (Vec::new(), Vec::new());
+        let mut scanned = Vec::new();
         for (resource, policies) in plan.by_collection.get(&place.0).into_iter().flatten() {
             let Some(stored) = &stored else { break };
             let is_as_stored = object.api_version() == resource.kind.api_version;
@@ -178,21 +181,48 @@ impl Scanner {
                 findings.retain(|it| {
                     results.is_empty() || !is_own(it) && (policy.id.is_classic() || it.policy.id != policy.id)
                 });
-                scanned.push((policy, results));
+                scanned.push((&*policy.heading, results));
             }
-            native.extend(plan.native.iter().flat_map(|policy| policy.scan(registry, &judging.cel)));
+            scanned.extend(plan.native.iter().map(|it| (&*it.heading, it.scan(registry, &judging.cel))));
         }
-        let found = scanned.iter().flat_map(|(policy, results)| {
-            results.iter().map(|it| Finding { policy: Arc::clone(policy), result: it.clone() })
-        });
-        let mut lines = Vec::from_iter(findings.into_iter().chain(found).map(Line::of).chain(native.iter().cloned()));
-        lines.retain(|line| self.engine.settings.reports(line.result.kind, line.result.outcome));
+        let found = scanned.iter().flat_map(|(heading, results)| results.iter().map(|result| Line { heading, result }));
+        let lines = findings.iter().map(Finding::line).chain(found).collect();
         if self.publish(place, &object, lines).await? && self.leadership.leads() {
             let events = self.engine.reporter("kyverno-scan");
-            scanned.iter().for_each(|(policy, results)| events.results(&policy.source, &object, results, false));
-            native
-                .iter()
-                .for_each(|line| events.results(&line.policy, &object, std::slice::from_ref(&line.result), false));
+            scanned.iter().for_each(|(heading, results)| events.results(&heading.policy, &object, results, false));
+        }
+        Ok(())
+    }
+
+    /// For an object that admission has just put to every policy of the plan, and that need not be read again.
+    fn take_if_complete(&self, place: &Place, stored: &Object, plan: &Plan) -> Option<(Value, Vec<Finding>)> {
+        let [(resource, policies)] = &plan.by_collection.get(&place.0)?[..] else { return None };
+        let (version, mut subjects) = (self.engine.policies.current().version, self.engine.reports.subjects.lock());
+        let subject = subjects.get_mut(place)?;
+        // Both are in the order in which policies run.
+        let mut judges = subject.findings.iter().filter(|it| it.is_found_by_scans()).map(|it| &it.policy);
+        let is_complete = |admitted: &mut Admitted| {
+            [admitted.policies_version, plan.basis.0] == [version; 2]
+                && plan.native.is_empty()
+                && admitted.outline.api_version() == resource.kind.api_version
+                // Nobody else knew the new UID, so no other object can hold it.
+                && memchr::memmem::find(stored.json(), subject.uid.as_bytes()).is_some()
+                && (policies.iter().filter(|policy| policy.reaches(&place.1.namespace)))
+                    .all(|policy| judges.any(|judge| Arc::ptr_eq(judge, policy)))
+        };
+        let admitted = subject.admitted.take_if(is_complete)?;
+        let lasting = subject.findings.iter().filter(|it| !it.is_found_by_scans()).cloned().collect();
+        Some((admitted.outline, std::mem::replace(&mut subject.findings, lasting)))
+    }
+
+    async fn report_as_admitted(&self, place: &Place, outline: &Value, findings: &[Finding]) -> Result<(), Status> {
+        if self.publish(place, outline, findings.iter().map(Finding::line).collect()).await? && self.leadership.leads()
+        {
+            let events = self.engine.reporter("kyverno-scan");
+            let by_policy = findings.chunk_by(|a, b| Arc::ptr_eq(&a.policy, &b.policy));
+            for own in by_policy.filter(|own| own[0].is_found_by_scans()) {
+                events.results(&own[0].policy.source, outline, own.iter().map(|it| &it.result), false);
+            }
         }
         Ok(())
     }
@@ -208,23 +238,25 @@ impl Scanner {
             };
             is_same_object && set.get(&policy.id).is_some_and(|now| Arc::ptr_eq(now, policy) || holds(now))
         });
-        let (findings, is_as_admitted) = (subject.findings.clone(), std::mem::take(&mut subject.is_as_admitted));
+        let (findings, is_as_admitted) = (subject.findings.clone(), subject.admitted.take().is_some());
         let is_planned = plan.basis.0 == set.version
             && plan.by_collection.values().flatten().any(|(it, _)| it.kind.name == object.kind());
         if is_as_admitted && is_planned {
-            subject.findings.retain(|it| it.result.kind != RuleKind::Validate || !it.policy.runs_in_background());
+            subject.findings.retain(|it| !it.is_found_by_scans());
+            subject.findings.shrink_to_fit();
         }
         (findings, is_as_admitted && is_planned)
     }
 
     /// Whether the report had to change.
-    async fn publish(&self, place: &Place, object: &Value, mut lines: Vec<Line>) -> Result<bool, Status> {
+    async fn publish(&self, place: &Place, object: &Value, mut lines: Vec<Line<'_>>) -> Result<bool, Status> {
         let (reports, namespace) = (&self.engine.reports, &place.1.namespace);
         let collection = reports.store.collection(if namespace.is_empty() {
             "clusterpolicyreports.wgpolicyk8s.io"
         } else {
             "policyreports.wgpolicyk8s.io"
         });
+        lines.retain(|line| self.engine.settings.reports(line.result.kind, line.result.outcome));
         let wanted = (!lines.is_empty()).then(|| (Str::from(object.uid()), render::digest(&mut lines)));
         let earlier = reports.subjects.lock().get(place).and_then(|subject| subject.report.clone());
         let (current, mut writes) = (collection.get(namespace, object.uid()), Vec::new());
@@ -232,7 +264,7 @@ impl Scanner {
             writes.extend(collection.get(namespace, name).map(|stale| Write::removing(&collection, &stale)));
         }
         if wanted.is_some() && (wanted != earlier || current.is_none()) {
-            writes.push(records::put(&collection, render::report(object, &lines), current.as_ref()));
+            writes.push(render::report(&collection, object, &lines, current.as_ref()));
         }
         let has_changed = !writes.is_empty();
         if has_changed {

@@ -3,35 +3,37 @@ use wherry_object::{Reason, Status, Str, Value};
 use super::steps::{Claims, wipe_system_fields};
 use crate::identifiers::{GeneratedName, stamp_new};
 use crate::storage::Commit;
-use crate::{Action, Call, Handler, Outcome, SubresourceHandler};
+use crate::{Action, Answer, Call, Handler, Outcome, SubresourceHandler};
 
 impl<'a> Call<'a> {
     /// Takes an object from [`Call::decode`].
-    pub async fn create(&self, mut object: Value) -> Result<Outcome, Status> {
-        self.place(&mut object)?;
-        if self.subresource.is_none() {
-            wipe_system_fields(&mut object);
-        }
-        self.track_fields(&self.kind().empty_object(), &mut object);
-        let name = Str::new(if self.name.is_empty() { object.name() } else { self.name });
-        self.admit_mutating(&name, &mut object, None).await?;
-        if let Some(action) = self.action() {
-            self.admit_validating(&object, None).await?;
-            return action.run(self, object).await;
-        }
-        let prefix = object.metadata()["generateName"].text();
-        let generated = match object.name().is_empty() && !prefix.is_empty() {
-            true => Some(GeneratedName::reserve(&self.resource.storage()?.collection, self.namespace, prefix)),
-            false => None,
-        };
-        if let Some(name) = &generated {
-            object.metadata_mut().insert("name", name.as_str());
-        }
-        let name = Str::new(object.name());
-        match self.insert(object).await? {
-            Commit::Done(item) => Ok(Outcome::created(item)),
-            Commit::Overtaken => Err(self.name_is_taken(&name, generated.is_some())),
-        }
+    pub fn create<'c>(&'c self, mut object: Value) -> Answer<'c, Outcome> {
+        Box::pin(async move {
+            self.place(&mut object)?;
+            if self.subresource.is_none() {
+                wipe_system_fields(&mut object);
+            }
+            self.track_fields(&self.kind().empty_object(), &mut object);
+            let name = Str::new(if self.name.is_empty() { object.name() } else { self.name });
+            self.admit_mutating(&name, &mut object, None).await?;
+            if let Some(action) = self.action() {
+                self.admit_validating(&object, None).await?;
+                return action.run(self, object).await;
+            }
+            let prefix = object.metadata()["generateName"].text();
+            let generated = match object.name().is_empty() && !prefix.is_empty() {
+                true => Some(GeneratedName::reserve(&self.resource.storage()?.collection, self.namespace, prefix)),
+                false => None,
+            };
+            if let Some(name) = &generated {
+                object.metadata_mut().insert("name", name.as_str());
+            }
+            let name = Str::new(object.name());
+            match self.insert(object).await? {
+                Commit::Done(item) => Ok(Outcome::created(item)),
+                Commit::Overtaken => Err(self.name_is_taken(&name, generated.is_some())),
+            }
+        })
     }
 
     fn action(&self) -> Option<&'a dyn Action> {

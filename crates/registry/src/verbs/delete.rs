@@ -6,7 +6,7 @@ use wherry_views::meta_v1::{self, ObjectMeta};
 use crate::admission::{Attempt, Charge, Operation};
 use crate::options::{DeleteOptions, ListOptions, WriteOptions};
 use crate::storage::{Commit, Current};
-use crate::{Call, Item, Listing, Outcome, Propagation, Rules};
+use crate::{Answer, Call, Item, Listing, Outcome, Propagation, Rules};
 
 const ORPHAN: &str = "orphan";
 const FOREGROUND: &str = "foregroundDeletion";
@@ -23,37 +23,46 @@ enum Plan {
 }
 
 impl Call<'_> {
-    pub async fn delete(&self, options: &DeleteOptions) -> Result<Outcome, Status> {
-        let write_options = WriteOptions { dry_run: options.is_dry_run() || self.is_dry_run(), ..self.options.clone() };
-        let call = Call { options: &write_options, ..*self };
-        if !options.view().propagation_policy().is_set() && !options.view().orphan_dependents().is_set() {
-            self.warn(self.resource.storage()?.rules.traits().propagation_warning);
-        }
-        loop {
-            if let Some(outcome) = call.try_delete(options.view()).await? {
-                return Ok(outcome);
+    pub fn delete<'c>(&'c self, options: &'c DeleteOptions) -> Answer<'c, Outcome> {
+        Box::pin(async move {
+            let write_options =
+                WriteOptions { dry_run: options.is_dry_run() || self.is_dry_run(), ..self.options.clone() };
+            let call = Call { options: &write_options, ..*self };
+            if !options.view().propagation_policy().is_set() && !options.view().orphan_dependents().is_set() {
+                self.warn(self.resource.storage()?.rules.traits().propagation_warning);
             }
-        }
+            loop {
+                if let Some(outcome) = call.try_delete(options.view()).await? {
+                    return Ok(outcome);
+                }
+            }
+        })
     }
 
     /// Deletes what a list with these options gives, and answers with that list.
-    pub async fn delete_collection(&self, options: &DeleteOptions, selection: &ListOptions) -> Result<Listing, Status> {
-        /// Deletes in flight together share a commit.
-        const AT_ONCE: usize = 256;
-        let listing = self.list(selection).await?;
-        for batch in listing.items.chunks(AT_ONCE) {
-            let deletes = batch.iter().map(|item| async move {
-                let name = match item {
-                    Item::Stored(object) => &object.key().name,
-                    Item::Tree(value) => value.name(),
-                };
-                Call { name, ..*self }.delete(options).await.err().filter(|error| !error.is(Reason::NotFound))
-            });
-            if let Some(error) = futures_util::future::join_all(deletes).await.into_iter().flatten().next() {
-                return Err(error);
+    pub fn delete_collection<'c>(
+        &'c self,
+        options: &'c DeleteOptions,
+        selection: &'c ListOptions,
+    ) -> Answer<'c, Listing> {
+        Box::pin(async move {
+            /// Deletes in flight together share a commit.
+            const AT_ONCE: usize = 256;
+            let listing = self.list(selection).await?;
+            for batch in listing.items.chunks(AT_ONCE) {
+                let deletes = batch.iter().map(|item| async move {
+                    let name = match item {
+                        Item::Stored(object) => &object.key().name,
+                        Item::Tree(value) => value.name(),
+                    };
+                    Call { name, ..*self }.delete(options).await.err().filter(|error| !error.is(Reason::NotFound))
+                });
+                if let Some(error) = futures_util::future::join_all(deletes).await.into_iter().flatten().next() {
+                    return Err(error);
+                }
             }
-        }
-        Ok(listing)
+            Ok(listing)
+        })
     }
 
     async fn try_delete(&self, options: meta_v1::DeleteOptions<'_>) -> Result<Option<Outcome>, Status> {

@@ -8,7 +8,7 @@ use wherry_object::{Cause, Reason, Status, Value, json, value};
 use wherry_store::{Filter, Key, Revision, Snapshot};
 
 use crate::options::{ListOptions, VersionMatch};
-use crate::{Call, Computed, Handler, Item};
+use crate::{Answer, Call, Computed, Handler, Item};
 
 /// How long a read waits for a revision that the store has not reached.
 const CATCH_UP_TIME: Duration = Duration::from_secs(3);
@@ -63,37 +63,39 @@ impl Call<'_> {
         }
     }
 
-    pub async fn list(&self, options: &ListOptions) -> Result<Listing, Status> {
-        if let Handler::Computed(computed) = &self.resource.handler {
-            return self.list_computed(&**computed, options).await;
-        }
-        let filter = self.filter(options)?;
-        let (snapshot, after) = self.starting_point(options).await?;
-        let namespace = filter.namespace.as_deref();
-        // A read that takes any revision is answered whole, as upstream's cache does it.
-        let limit = options.limit.filter(|_| options.revision != Some(0) || after.is_some()).unwrap_or(usize::MAX);
-        let mut objects: Vec<_> = match filter.fields.exact_value("metadata.name") {
-            Some(name) if after.is_none() && (namespace.is_some() || !self.resource.namespaced) => snapshot
-                .get(self.namespace, name)
-                .filter(|object| filter.matches(object))
-                .into_iter()
-                .cloned()
-                .collect(),
-            _ => {
-                let matching = snapshot.range(namespace, after.as_ref()).filter(|object| filter.matches(object));
-                matching.take(limit.saturating_add(1)).cloned().collect()
+    pub fn list<'c>(&'c self, options: &'c ListOptions) -> Answer<'c, Listing> {
+        Box::pin(async move {
+            if let Handler::Computed(computed) = &self.resource.handler {
+                return self.list_computed(&**computed, options).await;
             }
-        };
-        let mut listing = Listing { revision: Some(snapshot.revision()), ..Listing::default() };
-        if objects.len() > limit {
-            objects.truncate(limit);
-            let last = objects.last().map(|object| object.key());
-            listing.continue_token = last.map(|last| self.page_token(snapshot.revision() as i64, last));
-            listing.remaining =
-                (filter.labels.is_empty() && filter.fields.is_empty()).then(|| snapshot.count(namespace, last));
-        }
-        listing.items = self.resource.storage()?.present_all(objects).await?;
-        Ok(listing)
+            let filter = self.filter(options)?;
+            let (snapshot, after) = self.starting_point(options, &filter).await?;
+            let namespace = filter.namespace.as_deref();
+            // A read that takes any revision is answered whole, as upstream's cache does it.
+            let limit = options.limit.filter(|_| options.revision != Some(0) || after.is_some()).unwrap_or(usize::MAX);
+            let mut objects: Vec<_> = match filter.fields.exact_value("metadata.name") {
+                Some(name) if after.is_none() && (namespace.is_some() || !self.resource.namespaced) => snapshot
+                    .get(self.namespace, name)
+                    .filter(|object| filter.matches(object))
+                    .into_iter()
+                    .cloned()
+                    .collect(),
+                _ => {
+                    let matching = snapshot.range(namespace, after.as_ref()).filter(|object| filter.matches(object));
+                    matching.take(limit.saturating_add(1)).cloned().collect()
+                }
+            };
+            let mut listing = Listing { revision: Some(snapshot.revision()), ..Listing::default() };
+            if objects.len() > limit {
+                objects.truncate(limit);
+                let last = objects.last().map(|object| object.key());
+                listing.continue_token = last.map(|last| self.page_token(snapshot.revision() as i64, last));
+                listing.remaining =
+                    (filter.labels.is_empty() && filter.fields.is_empty()).then(|| snapshot.count(namespace, last));
+            }
+            listing.items = self.resource.storage()?.present_all(objects).await?;
+            Ok(listing)
+        })
     }
 
     async fn list_computed(&self, computed: &dyn Computed, options: &ListOptions) -> Result<Listing, Status> {
@@ -147,14 +149,16 @@ impl Call<'_> {
     }
 
     /// The state to list, and the key after which this page starts.
-    async fn starting_point(&self, options: &ListOptions) -> Result<(Snapshot, Option<Key>), Status> {
+    async fn starting_point(&self, options: &ListOptions, filter: &Filter) -> Result<(Snapshot, Option<Key>), Status> {
         let collection = &self.resource.storage()?.collection;
         let revision = options.revision.filter(|revision| *revision != 0);
         if options.continue_token.is_empty() {
             self.reach(options.revision).await?;
             let is_exact =
                 options.version_match.map_or(options.limit.is_some(), |wanted| wanted == VersionMatch::Exact);
-            let Some(revision) = revision.filter(|_| is_exact) else { return Ok((collection.snapshot(), None)) };
+            let Some(revision) = revision.filter(|_| is_exact) else {
+                return Ok((collection.snapshot_for(filter), None));
+            };
             let expired = |_| Status::new(Reason::Expired, "The resourceVersion for the provided list is too old.");
             return Ok((collection.snapshot_at(revision).map_err(expired)?, None));
         }
@@ -165,7 +169,7 @@ impl Call<'_> {
             return Err(Status::bad_request("specifying resource version is not allowed when using continue"));
         }
         let Ok(token_revision) = Revision::try_from(token_revision) else {
-            return Ok((collection.snapshot(), Some(after)));
+            return Ok((collection.snapshot_for(filter), Some(after)));
         };
         self.reach(Some(token_revision)).await?;
         let snapshot = collection.snapshot_at(token_revision).map_err(|_| {

@@ -7,13 +7,17 @@ mod steps;
 mod update;
 mod watch;
 
-use wherry_object::{Value, value};
+use futures_util::future::BoxFuture;
+use wherry_object::{Status, Value, value};
 
 pub use list::Listing;
 pub use patch::{Patch, PatchType};
 pub use watch::Watching;
 
 use crate::Item;
+
+/// What a verb returns. As an `async fn`, it would be compiled again in each crate that awaits it.
+pub type Answer<'a, T> = BoxFuture<'a, Result<T, Status>>;
 
 /// The answer to a write.
 pub struct Outcome {

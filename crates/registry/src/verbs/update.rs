@@ -3,7 +3,7 @@ use wherry_object::{FieldErrors, Status, Value};
 
 use super::steps::{Claims, wipe_system_fields};
 use crate::storage::{Commit, Current};
-use crate::{Call, Item, Outcome, Patch, PatchType};
+use crate::{Answer, Call, Item, Outcome, Patch, PatchType};
 
 const MODIFIED: &str = "the object has been modified; please apply your changes to the latest version and try again";
 
@@ -16,14 +16,16 @@ enum Change<'a> {
 
 impl Call<'_> {
     /// Takes an object from [`Call::decode`].
-    pub async fn update(&self, mut object: Value) -> Result<Outcome, Status> {
-        self.place(&mut object)?;
-        self.check_name(&object)?;
-        self.change(Change::Replace(&object)).await
+    pub fn update<'c>(&'c self, mut object: Value) -> Answer<'c, Outcome> {
+        Box::pin(async move {
+            self.place(&mut object)?;
+            self.check_name(&object)?;
+            self.change(Change::Replace(&object)).await
+        })
     }
 
-    pub async fn patch(&self, patch: &Patch) -> Result<Outcome, Status> {
-        self.change(Change::Patch(patch)).await
+    pub fn patch<'c>(&'c self, patch: &'c Patch) -> Answer<'c, Outcome> {
+        Box::pin(async move { self.change(Change::Patch(patch)).await })
     }
 
     /// Each retry follows another request's commit, so the server as a whole makes progress.

@@ -17,7 +17,7 @@ fn write_fields(out: &mut Vec<u8>, object: &ObjectSchema, layout: &[Wire], map: 
             Wire::Inline(number, inner) => write_nested(out, number, |out| write_fields(out, object, inner, map)),
             Wire::Field(number, index) => {
                 let field = &object.fields[index];
-                let value = map.get(&field.name).unwrap_or(Value::null());
+                let value = map.find(&field.name).unwrap_or(Value::null());
                 if !value.is_null() || matches!(field.omit, Omit::Never | Omit::Zero) {
                     write_field(out, number, &field.schema, value);
                 }

@@ -7,6 +7,7 @@ const FIXED64: u64 = 1;
 const BYTES: u64 = 2;
 const FIXED32: u64 = 5;
 
+#[inline]
 fn write_varint(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
@@ -15,6 +16,7 @@ fn write_varint(out: &mut Vec<u8>, mut number: u64) {
     out.push(number as u8);
 }
 
+#[inline]
 fn write_tag(out: &mut Vec<u8>, field: u32, wire_type: u64) {
     write_varint(out, u64::from(field) << 3 | wire_type);
 }
@@ -30,6 +32,7 @@ pub fn write_double(out: &mut Vec<u8>, field: u32, number: f64) {
 }
 
 /// Opens a field whose `length` bytes the caller appends.
+#[inline]
 pub fn write_length(out: &mut Vec<u8>, field: u32, length: usize) {
     write_tag(out, field, BYTES);
     write_varint(out, length as u64);
@@ -54,10 +57,17 @@ pub fn write_nested(out: &mut Vec<u8>, field: u32, fill: impl FnOnce(&mut Vec<u8
     if length < 0x80 {
         out[start - 1] = length as u8;
     } else {
-        out[start - 1] = length as u8 | 0x80;
-        write_varint(out, length as u64 >> 7);
-        let added = out.len() - start - length;
-        out[start..].rotate_right(added);
+        widen_length(out, start, length);
+    }
+}
+
+/// Makes room for a length of several bytes where one byte was left for it, before `start`.
+fn widen_length(out: &mut Vec<u8>, start: usize, length: usize) {
+    let added = field_size(length) - length - 2;
+    out.resize(out.len() + added, 0);
+    out.copy_within(start..start + length, start + added);
+    for (index, byte) in out[start - 1..start + added].iter_mut().enumerate() {
+        *byte = (length >> (7 * index)) as u8 & 0x7f | u8::from(index < added) << 7;
     }
 }
 

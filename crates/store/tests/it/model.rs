@@ -136,6 +136,9 @@ async fn random_histories_match_the_model(open: Open) {
             write_at_random(rng, store, &mut states).await;
             check_page(rng, &pods, &states);
             let (after, (filter, matches)) = (rng.usize(1..states.len() + 2), rng.choice(filters()).unwrap());
+            let found = pods.snapshot_for(&filter);
+            let found = found.range(None, None).filter(|it| filter.matches(it)).map(|it| it.revision());
+            assert!(found.eq(states.last().unwrap().values().filter(|it| matches(it)).map(|it| it.revision)));
             watches.push((pods.watch(Start::After(after as Revision), filter).unwrap(), after, matches));
             if rng.usize(..4) == 0 {
                 watches.swap_remove(rng.usize(..watches.len()));

@@ -20,7 +20,7 @@ pub fn draft(data: &str) -> Draft {
 
 pub fn create(store: &Store, name: &str, draft: Draft) -> Write {
     let key = Key::new("default", name);
-    Write { collection: store.collection("pods"), key, expect: Expect::Absent, draft, delete: false }
+    Write::putting(&store.collection("pods"), key, draft, None)
 }
 
 pub fn update(store: &Store, old: &Object, draft: Draft) -> Write {

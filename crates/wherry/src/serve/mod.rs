@@ -112,11 +112,7 @@ async fn serve(mut options: Options) -> Result<()> {
         told_to_stop.await;
         api.begin_shutdown().await;
     };
-    let handler = {
-        let api = api.clone();
-        move |request, peer| api.clone().handle(request, peer)
-    };
-    wherry_transport::serve(listener, settings, shutdown, handler).await;
+    api.clone().serve(listener, settings, Box::pin(shutdown)).await;
     api.finish_shutdown().await;
     store.close();
     std::mem::forget(store);

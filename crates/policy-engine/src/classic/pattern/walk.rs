@@ -183,7 +183,10 @@ impl<'p> Walk<'p> {
 
     fn member(&mut self, member: &'p Member, map: &Map, path: &Path<'_>) -> Step {
         if !member.is_wildcard {
-            return self.entry(member, &member.key, map.get(&member.key), path);
+            return match (member.anchor, map.find(&member.key)) {
+                (Some(anchor), None) if anchor != Anchor::Condition => Ok(()),
+                (_, found) => self.entry(member, &member.key, found, path),
+            };
         }
         self.budget.spend(map.keys().map(|key| wildcard::cost(&member.key, key)).sum()).ok();
         let mut last = None;

@@ -91,11 +91,18 @@ impl<'a> Scope<'a> {
     }
 
     pub fn set_element(&mut self, element: &Value, index: usize, nesting: usize) {
-        let variables = self.variables_mut();
-        variables.set("element", element);
-        variables.set(format_str!("element{nesting}"), element);
-        variables.set("elementIndex", index);
-        variables.set(format_str!("elementIndex{nesting}"), index);
+        let [by_depth, index_by_depth] = match nesting {
+            0 => ["element0", "elementIndex0"].map(Str::new_static),
+            _ => [format_str!("element{nesting}"), format_str!("elementIndex{nesting}")],
+        };
+        let added = [
+            (Str::new_static("element"), element.clone()),
+            (by_depth, element.clone()),
+            (Str::new_static("elementIndex"), index.into()),
+            (index_by_depth, index.into()),
+        ];
+        let known = self.variables().entries().as_slice().iter().cloned();
+        self.variables = Some(Value::Map(known.chain(added).collect()));
     }
 
     /// In place of those of the request's object. Images that cannot be read count as none.
