@@ -3,19 +3,20 @@
 The pod-security set is the 17 policies in examples/policies/pod-security.
 """
 
+import contextlib
 import json
 import re
 import time
 
 from api import Api
 from cluster import Cluster
-from measuring import ROOT, cpu_seconds, cpu_until_quiet, create_pods, percentile_99, prepare
+from measuring import ROOT, cpu_once_quiet, cpu_seconds, create_pods, percentile_99, prepare
 
 POD_SECURITY = ROOT / "examples/policies/pod-security"
 POLICIES = "/apis/kyverno.io/v1/clusterpolicies"
 REPORTS = "/apis/wgpolicyk8s.io/v1alpha2/namespaces/bench/policyreports"
 STANDARD = "--profile=standard"
-TRIGGERS = 1000
+TRIGGERS, TURNS = 1000, 10
 
 UNITS = {
     "policy_none": "us CPU per pod created, standard profile, no policy",
@@ -92,13 +93,8 @@ def check_reports(cluster: Cluster, pods: int) -> None:
         raise RuntimeError("not every pod has a report")
 
 
-def per_pod(cluster: Cluster, pods: int, policies: list[bytes]) -> float:
-    prepare(cluster)
-    cpu_until_quiet(cluster, lambda: install(cluster, policies))
-    return cpu_until_quiet(cluster, lambda: create_pods(cluster, pods)) / pods * 1e6
-
-
 def measure(server: str, pods: int) -> dict[str, float]:
+    """The servers take turns, since the machine's speed drifts by more than the policies cost."""
     if server == "reference":
         with Cluster(server) as cluster:
             prepare(cluster)
@@ -106,16 +102,20 @@ def measure(server: str, pods: int) -> dict[str, float]:
             create_pods(cluster, pods)
             return dict.fromkeys(list(UNITS)[:4], (cpu_seconds(cluster) - before) / pods * 1e6)
     security = pod_security()
-    with Cluster(server, STANDARD) as cluster:
-        plain = per_pod(cluster, pods, [])
-        scan = cpu_until_quiet(cluster, lambda: install(cluster, security))
-        figures = {"policy_none": plain, "policy_scan": scan * 1e3}
-        check_reports(cluster, pods)
-    with Cluster(server, STANDARD) as cluster:
-        figures["policy_other"] = per_pod(cluster, pods, for_other_kinds())
-    with Cluster(server, STANDARD, "--policyReports=false") as cluster:
-        figures["policy_admit"] = per_pod(cluster, pods, security) - plain
-    with Cluster(server, STANDARD) as cluster:
-        figures["policy_full"] = per_pod(cluster, pods, security) - plain
-        check_reports(cluster, pods)
-    return {**figures, "policy_generate": generation_delay(server) * 1e3}
+    setups = [([], []), (for_other_kinds(), []), (security, ["--policyReports=false"]), (security, [])]
+    with contextlib.ExitStack() as stack:
+        clusters = [stack.enter_context(Cluster(server, STANDARD, *flags)) for _, flags in setups]
+        for cluster, (policies, _) in zip(clusters, setups):
+            prepare(cluster)
+            install(cluster, policies)
+        marks = list(map(cpu_once_quiet, clusters))
+        for cluster in clusters * TURNS:
+            create_pods(cluster, pods // TURNS)
+        plain, other, admit, full = ((cpu_once_quiet(it) - mark) / pods * 1e6 for it, mark in zip(clusters, marks))
+        check_reports(clusters[-1], pods)
+        before = cpu_seconds(clusters[0])
+        install(clusters[0], security)
+        scan = cpu_once_quiet(clusters[0]) - before
+        check_reports(clusters[0], pods)
+    figures = plain, other, admit - plain, full - plain, scan * 1e3, generation_delay(server) * 1e3
+    return dict(zip(UNITS, figures))

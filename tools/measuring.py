@@ -27,14 +27,13 @@ def memory_mib(cluster: Cluster, field: str = "VmRSS") -> float:
     return sum(int(re.findall(rf"{field}:\s+(\d+)", status)[0]) for status in statuses) / 1024
 
 
-def cpu_until_quiet(cluster: Cluster, work: Callable[[], object]) -> float:
-    """With all that the server does about the work afterwards."""
+def cpu_once_quiet(cluster: Cluster) -> float:
+    """Waits for all that the server does in the background about earlier work."""
     marks = [cpu_seconds(cluster)]
-    work()
     while len(marks) < 3 or marks[-1] - marks[-2] > 0.011:
         time.sleep(0.7)
         marks.append(cpu_seconds(cluster))
-    return marks[-1] - marks[0]
+    return marks[-1]
 
 
 def cpu_per_unit(cluster: Cluster, work: Callable[[], int]) -> float:

@@ -70,6 +70,8 @@ steps:
   only: [metadata.labels, metadata.generation, spec.containers]
 - {request: PATCH /api/v1/namespaces/p/pods/a/resize, type: strategic, body: {spec: {containers: [{name: app, resources: {requests: {cpu: null}, limits: {memory: null}}}]}}}
 - {request: PATCH /api/v1/namespaces/p/pods/a/resize, type: strategic, body: {spec: {containers: [{name: app, resources: {limits: {ephemeral-storage: 2Gi}}}]}}}
+- {request: PATCH /api/v1/namespaces/p/pods/a/resize, type: strategic, body: {spec: {containers: [{name: app, resizePolicy: [{resourceName: cpu, restartPolicy: NotRequired}]}]}}}
+- {request: PATCH /api/v1/namespaces/p/pods/a/resize, type: strategic, body: {spec: {initContainers: [{name: proxy, resizePolicy: [{resourceName: cpu, restartPolicy: NotRequired}]}]}}}
 - {request: PATCH /api/v1/namespaces/p/pods/a/resize, type: strategic, body: {spec: {containers: [{name: more, image: a}]}}}
 - {request: PATCH /api/v1/namespaces/p/pods/a/resize, type: json, body: [{op: replace, path: /spec/containers/0/name, value: other}]}
 - {request: PATCH /api/v1/namespaces/p/pods/a/resize, type: strategic, body: {spec: {initContainers: [{name: setup, resources: {requests: {cpu: "1"}}}]}}}

@@ -1,5 +1,6 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::stream::{BoxStream, StreamExt};
@@ -12,6 +13,8 @@ use crate::filters::Exchange;
 use crate::passage::Passage;
 
 const MAX_REQUEST_BYTES: usize = 3 * 1024 * 1024;
+const MAX_DISCARDED_BYTES: usize = 256 * 1024;
+const DISCARD_TIME: Duration = Duration::from_secs(1);
 
 pub enum Body {
     Whole(Bytes),
@@ -68,5 +71,14 @@ pub(crate) async fn read(exchange: &Exchange<'_>, body: Incoming) -> Result<Byte
             Err(Status::too_large(format_args!("limit is {MAX_REQUEST_BYTES}")))
         }
         Err(error) => Err(Status::bad_request(format_args!("reading the request's body: {error}"))),
+    }
+}
+
+/// Lets the client of a refused request finish sending. Otherwise its stream is reset, and curl loses the answer.
+pub(crate) fn discard(body: Incoming) {
+    if !hyper::body::Body::is_end_stream(&body) {
+        let mut body = Limited::new(body, MAX_DISCARDED_BYTES);
+        let read_all = async move { while let Some(Ok(_)) = body.frame().await {} };
+        tokio::spawn(tokio::time::timeout(DISCARD_TIME, read_all));
     }
 }

@@ -18,7 +18,7 @@ use crate::negotiate::Wanted;
 use crate::passage::Passage;
 use crate::request_info::RequestInfo;
 use crate::unstoppable::Unstoppable;
-use crate::{Request, Response, Server, respond, telemetry};
+use crate::{Request, Response, Server, body, respond, telemetry};
 
 const AUDIT_ID: HeaderName = HeaderName::from_static("audit-id");
 
@@ -83,10 +83,12 @@ impl Server {
         let path = percent_encoding::percent_decode_str(head.uri.path()).decode_utf8_lossy();
         let info = RequestInfo::new(&head.method, &path, &query);
         let mut passage = Passage::begin(&self, &head, &info, &query, peer, id, limit);
-        let response = self.admit_and_route(&head, &info, &query, body, &mut passage).await.unwrap_or_else(|status| {
+        let mut unread = Some(body);
+        let response = self.admit_and_route(&head, &info, &query, &mut unread, &mut passage).await.unwrap_or_else(|status| {
             passage.record.iter().for_each(|record| record.response_status(&status.to_value()));
             respond::failure(&status, Wanted::for_errors(&head, &query))
         });
+        unread.filter(|_| head.version == http::Version::HTTP_2).into_iter().for_each(body::discard);
         passage.conclude(response).await
     }
 
@@ -95,7 +97,7 @@ impl Server {
         head: &Parts,
         info: &RequestInfo<'_>,
         query: &Query<'_>,
-        body: Incoming,
+        unread: &mut Option<Incoming>,
         passage: &mut Passage,
     ) -> Result<Response, Status> {
         if !query.text("timeout").is_empty() {
@@ -121,6 +123,7 @@ impl Server {
             return Ok(respond::retry_later("Too many requests, please try again later.\n", 1));
         }
         self.authorize(&attributes, passage).await?;
+        let body = unread.take().ok_or_else(|| Status::internal("the request's body is gone"))?;
         if let Some(backend) = self.operations().aggregator.find(info.group, info.version) {
             // Waiting costs this server nothing, and a backend that hangs must not use up its seats.
             passage.place.vacate();

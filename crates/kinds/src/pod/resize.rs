@@ -107,6 +107,7 @@ fn validate_order<'a, 'b>(
 
 /// Returns whether nothing but CPU and memory changed.
 fn validate_resize(errs: &mut FieldErrors, container: Container<'_>, old: Container<'_>) -> bool {
+    let keeps_policy = container.resize_policy().same_as(old.resize_policy());
     let (resources, old) = (container.resources(), old.resources());
     let others = |list: ResourceList<'_>| -> Vec<_> {
         list.iter()
@@ -114,7 +115,7 @@ fn validate_resize(errs: &mut FieldErrors, container: Container<'_>, old: Contai
             .map(|(name, amount)| (name.to_owned(), amount.get()))
             .collect()
     };
-    let mut is_same = resources.claims().same_as(old.claims());
+    let mut is_same = keeps_policy && resources.claims().same_as(old.claims());
     for (list, before, noun) in
         [(resources.requests(), old.requests(), "requests"), (resources.limits(), old.limits(), "limits")]
     {

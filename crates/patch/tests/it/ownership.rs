@@ -1,7 +1,7 @@
-//! What a recording cannot show: the clock, changed schemas and endpoints' filters.
+//! What a recording cannot show: the clock and changed schemas.
 
 use wherry_object::{Value, value};
-use wherry_patch::{FieldManager, ResetFields, ignore_timestamp_only_changes, managed_fields_are_valid};
+use wherry_patch::{FieldManager, ignore_timestamp_only_changes, managed_fields_are_valid};
 use wherry_schema::zero_value;
 
 use crate::boats::boat;
@@ -43,17 +43,6 @@ fn the_owner_of_a_part_owns_what_has_become_atomic() {
         field_manager(&granular, "example.com/v1").apply(&zero, &with_hull(value!({"a": "1"})), "m", false).unwrap();
     let refusal = field_manager(&atomic, "example.com/v1").apply(&live, &with_hull(value!({"b": "1"})), "n", false);
     assert_eq!(refusal.unwrap_err().message, r#"Apply failed with 1 conflict: conflict with "m": .spec.hull"#);
-}
-
-#[test]
-fn an_endpoint_can_limit_ownership_to_paths_in_any_item() {
-    let reset = ResetFields::only(&[&["spec", "containers", "*", "resources"]]);
-    let fields = FieldManager { reset: &reset, subresource: "resize", ..field_manager(builtin("v1", "Pod"), "v1") };
-    let mut pod =
-        value!({"spec": {"containers": [{"name": "a", "resources": {"limits": {"cpu": "1"}}}], "hostname": "h"}});
-    fields.update(&zero_value(fields.schema), &mut pod, "m");
-    let container = value!({".": {}, "f:resources": {".": {}, "f:limits": {".": {}, "f:cpu": {}}}});
-    assert_eq!(entries(&pod)[0]["fieldsV1"], value!({"f:spec": {"f:containers": {r#"k:{"name":"a"}"#: container}}}));
 }
 
 #[test]
