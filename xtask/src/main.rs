@@ -1,5 +1,7 @@
 //! Runs what needs more than Rust: the reference, stock clients and Go.
 
+mod fuzz;
+
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -12,9 +14,11 @@ const USAGE: &str = "usage: cargo xtask TASK [ARGUMENT...]
   interop [NAME...] drive wherry with stock clients
   bench [OPTION...] measure a release build beside the reference
   robustness [OPTION...]  inject faults under concurrent clients, and check what they saw
+  fuzz [TARGET...] [--seconds N]  run these fuzz targets, or all, for 600 seconds each
   dist              build the release archive, with the notices of its libraries
 
-All need Python 3, and all but dist micromamba, which installs the reference. generate, interop and bench need Go; bench needs h2load too.";
+fuzz needs a C++ compiler. The others need Python 3, and all but dist micromamba, which installs the reference.
+generate, interop and bench need Go; bench needs h2load too.";
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
@@ -28,7 +32,9 @@ fn main() -> ExitCode {
         "interop" => with_binary("tests/interop/run.py", "dev", rest),
         "bench" => with_binary("tools/bench.py", "release", rest),
         "robustness" => with_binary("tools/robustness.py", "release", rest),
+        "fuzz" => fuzz::fuzz(rest),
         "dist" => with_binary("tools/dist.py", "release", rest),
+        _ if std::env::var_os(fuzz::AS_COMPILER).is_some() => fuzz::compile(task, rest),
         _ => Err(USAGE.into()),
     };
     outcome.map_or_else(
@@ -42,6 +48,10 @@ fn main() -> ExitCode {
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+fn target_folder() -> PathBuf {
+    std::env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from)
 }
 
 fn cargo() -> Command {
@@ -70,8 +80,7 @@ fn with_binary(script: &str, profile: &str, arguments: &[String]) -> Outcome {
     // With the features that the tests were built with, so that nothing is compiled twice.
     let targets: &[&str] = if profile == "dev" { &["--workspace", "--all-targets"] } else { &["--package=wherry"] };
     run(cargo().args(["build", "--locked", "--profile", profile]).args(targets))?;
-    let target = std::env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
-    let binary = target.join(if profile == "dev" { "debug" } else { profile }).join("wherry");
+    let binary = target_folder().join(if profile == "dev" { "debug" } else { profile }).join("wherry");
     run(program("python3").arg(script).arg(binary).args(arguments))
 }
 

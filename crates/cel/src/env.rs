@@ -11,8 +11,6 @@ use crate::{EvalError, Issues, Program, Shape, Type, Variable, check, cost, eval
 /// The position of an input among those that an [`Env`] declares, counted from 0.
 pub type Slot = usize;
 
-pub(crate) const VARIABLES: &str = "variables";
-
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum CompileError {
     /// Faults of syntax or types. Upstream puts `compilation failed: ` before them.
@@ -28,7 +26,7 @@ pub enum CompileError {
 pub struct Env {
     libraries: Vec<&'static Library>,
     inputs: Vec<(Str, Type)>,
-    variables: Option<Vec<(Str, Type)>>,
+    variables: Option<Arc<Vec<(Str, Type)>>>,
     has_object_literals: bool,
     has_bind: bool,
     size_hints: Option<Arc<Shape>>,
@@ -111,7 +109,7 @@ impl Env {
         }
         let program = self.compile(source);
         let ty = program.as_ref().map_or(Type::Dyn, |program| declared(program.result_type()));
-        self.variables.get_or_insert_default().push((name.into(), ty));
+        Arc::make_mut(self.variables.get_or_insert_default()).push((name.into(), ty));
         Variable { name: name.into(), program }
     }
 
@@ -119,8 +117,13 @@ impl Env {
         self.inputs.iter().rposition(|(own, _)| own == name).map(|slot| (slot, &self.inputs[slot].1))
     }
 
-    pub(crate) fn variables(&self) -> Option<&[(Str, Type)]> {
-        self.variables.as_deref()
+    pub(crate) fn variables(&self) -> &[(Str, Type)] {
+        self.variables.as_deref().map_or(&[], Vec::as_slice)
+    }
+
+    /// The type of `variables`, if that is declared.
+    pub(crate) fn variables_type(&self) -> Option<Type> {
+        Some(Type::with_fields("kubernetes.variables", Fields::Listed(self.variables.clone()?)))
     }
 
     pub(crate) fn overloads(&self, function: &str) -> impl Iterator<Item = &'static Overload> {

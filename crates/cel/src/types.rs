@@ -7,7 +7,7 @@ use wherry_object::{Str, format_str, gofmt};
 
 use crate::Shape;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Type {
     /// Known only when the program runs.
     #[default]
@@ -44,7 +44,7 @@ pub struct ObjectType {
 
 #[derive(Debug)]
 pub(crate) enum Fields {
-    Listed(Vec<(Str, Type)>),
+    Listed(Arc<Vec<(Str, Type)>>),
     /// Types are made as fields are selected, since a rule touches few of a large schema's.
     Shaped(Arc<Shape>),
     /// Any field, of any type.
@@ -56,6 +56,8 @@ impl PartialEq for ObjectType {
         self.name == other.name
     }
 }
+
+impl Eq for ObjectType {}
 
 impl ObjectType {
     pub fn name(&self) -> &str {
@@ -85,7 +87,8 @@ impl Type {
     }
 
     pub fn object<N: Into<Str>>(name: &str, fields: impl IntoIterator<Item = (N, Type)>) -> Type {
-        Type::with_fields(name, Fields::Listed(fields.into_iter().map(|(name, ty)| (name.into(), ty)).collect()))
+        let fields = Vec::from_iter(fields.into_iter().map(|(name, ty)| (name.into(), ty)));
+        Type::with_fields(name, Fields::Listed(fields.into()))
     }
 
     pub(crate) fn with_fields(name: &str, fields: Fields) -> Type {
@@ -144,12 +147,17 @@ impl Type {
         first.into_iter().chain(second)
     }
 
+    /// What does not change stays shared.
     pub(crate) fn map_parameters(&self, mut change: impl FnMut(&Type) -> Type) -> Type {
+        let mut changed = |old: &Arc<Type>| match change(old) {
+            new if new == **old => old.clone(),
+            new => Arc::new(new),
+        };
         match self {
-            Type::List(items) => Type::list(change(items)),
-            Type::Optional(inner) => Type::optional(change(inner)),
-            Type::Type(inner) => Type::Type(Arc::new(change(inner))),
-            Type::Map(keys, values) => Type::map(change(keys), change(values)),
+            Type::List(items) => Type::List(changed(items)),
+            Type::Optional(inner) => Type::Optional(changed(inner)),
+            Type::Type(inner) => Type::Type(changed(inner)),
+            Type::Map(keys, values) => Type::Map(changed(keys), changed(values)),
             _ => self.clone(),
         }
     }

@@ -39,7 +39,7 @@ impl Surroundings<'_> {
         self.budget.spend(STEP)?;
         let built = match node {
             Node::Current => return Ok(Cow::Borrowed(data)),
-            Node::Literal(value) => return Ok(Cow::Borrowed(value)),
+            Node::Literal(value) => return self.budget.spend_on(value).map(|()| Cow::Borrowed(value)),
             Node::Path(keys) => return follow(keys, data).map(Cow::Borrowed),
             Node::Index(index) => {
                 let at = usize::try_from(if *index < 0 { index + data.items().len() as i64 } else { *index });
@@ -73,7 +73,10 @@ impl Surroundings<'_> {
             Node::List(_) | Node::Map(_) if data.is_null() => Value::Null,
             Node::List(nodes) => Value::List(nodes.iter().map(|node| self.copy(node, data)).collect::<Result<_, _>>()?),
             Node::Map(entries) => {
-                let entries = entries.iter().map(|(key, node)| Ok((key.clone(), self.copy(node, data)?)));
+                let entries = entries.iter().map(|(key, node)| {
+                    self.budget.spend(key.len())?;
+                    Ok((key.clone(), self.copy(node, data)?))
+                });
                 Value::Map(entries.collect::<Result<_, Error>>()?)
             }
             Node::Call(Ok(function), arguments) => function.apply(self, arguments, data)?,
@@ -93,8 +96,8 @@ impl Surroundings<'_> {
     fn project(&self, elements: &Elements, [source, each]: &[Node; 2], data: &Value) -> Result<Value, Error> {
         let source = match self.lenient(source, data) {
             // The dialect also hides a function's error here, except in front of `[*]` and slices.
-            Err(Error::Function(_)) if !matches!(elements, Elements::All | Elements::Slice(_)) => {
-                return Ok(Value::Null);
+            Err(Error::Function(message)) if !matches!(elements, Elements::All | Elements::Slice(_)) => {
+                return self.budget.spend(message.len()).map(|()| Value::Null);
             }
             other => other?,
         };
@@ -114,6 +117,7 @@ impl Surroundings<'_> {
             (Elements::Values, Value::Map(map)) => map.values().try_for_each(take)?,
             (Elements::All, Value::List(items)) => items.iter().try_for_each(take)?,
             (Elements::Flattened, Value::List(items)) => {
+                self.budget.spend(items.len())?;
                 items
                     .iter()
                     .flat_map(|item| item.as_list().unwrap_or(std::slice::from_ref(item)))

@@ -56,6 +56,41 @@ fn results_that_double_at_each_step_are_stopped() {
 }
 
 #[test]
+fn all_work_is_paid_for() {
+    let long = "0".repeat(10_000);
+    let data = value!({"many": vec![1; 200], "empties": vec![value!([]); 10_000], "long": [&long, &long]});
+    let repeated = |step: &str| format!("[{}]", vec![format!("type({step})"); 200].join(","));
+    let sources = [
+        format!("many[*].{{a{long}: @}}"),
+        format!(r#"many[*].not_null(`[["{long}"]]`)"#),
+        format!("many[*].[$a{long}[]]"),
+        format!("semver_compare('1.0.0-1{long}', '{}')", ">1.0.0-1 ".repeat(300)),
+        repeated("empties[]"),
+        repeated("sum(long)"),
+        repeated("object_from_lists(long, long)"),
+    ];
+    for source in sources {
+        let budget = Budget::default();
+        budget.spend(127 << 20).unwrap();
+        let surroundings = Surroundings { host: &Counting(0.into()), budget: &budget, bindings: &[] };
+        let found = Expression::compile(&source).unwrap().search(&data, surroundings).map(drop);
+        assert_eq!(found, Err(Error::OverBudget), "{source:.40}");
+    }
+}
+
+#[test]
+fn integers_sort_among_the_floats_that_they_round_to() {
+    let [low, high] = [1 << 53, (1 << 53) + 1].map(Value::Int);
+    let data = value!([&high, (1i64 << 53) as f64, &low]);
+    assert_eq!(search("sort(@)[2]", &data), Ok(high));
+}
+
+#[test]
+fn a_random_character_comes_from_any_range() {
+    assert_eq!(search(r"random('[à-â\x{100}-\x{10ffff}]{2}')", &value!({})), Ok("Ąċ".into()));
+}
+
+#[test]
 fn deep_expressions_are_refused() {
     for source in ["(".repeat(100_000), "!".repeat(100_000), format!("a{}", "||a".repeat(100_000)), "a.[".repeat(9_999)]
     {

@@ -220,7 +220,11 @@ impl Value {
                 left.len().cmp(&right.len()),
             ),
             _ => match (self.as_float(), other.as_float()) {
-                (Some(left), Some(right)) => left.total_cmp(&right),
+                // Many integers round to one float, and a sort needs them told apart.
+                (Some(left), Some(right)) => left.total_cmp(&right).then_with(|| {
+                    let exact = |value: &Value| value.as_int().map_or(left as i128, i128::from);
+                    exact(self).cmp(&exact(other))
+                }),
                 _ => self.type_name().cmp(other.type_name()),
             },
         }

@@ -7,10 +7,11 @@ use wherry_object::{Map, Value};
 use wherry_policy_engine::{FailureAction, Mutated, Outcome, Request, RuleKind, RuleResult, Session};
 use wherry_schema::Schema;
 
+use crate::host::LookupHost;
 use crate::images::ImageHost;
 use crate::policy::Variant;
 use crate::program::{CONDITION_ERROR, Program};
-use crate::{CelException, CelPolicy, Excuse, LookupHost, excuse};
+use crate::{CelException, CelPolicy, Excuse, excuse};
 
 #[derive(Clone, Copy)]
 pub struct CelCase<'a> {

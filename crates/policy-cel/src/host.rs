@@ -12,19 +12,21 @@ use wherry_policy_engine::{
 /// How many objects one evaluation may generate.
 const MAX_GENERATED: usize = 10_000;
 
-pub struct LookupHost<'a> {
+pub(crate) struct LookupHost<'a> {
     session: &'a Session,
     /// Empty unless the policy is namespaced.
     home: &'a str,
     generated: RefCell<Vec<Generated>>,
+    /// For all calls of classic functions together.
+    budget: Budget,
 }
 
 impl<'a> LookupHost<'a> {
     pub fn new(session: &'a Session, home: &'a str) -> LookupHost<'a> {
-        LookupHost { session, home, generated: RefCell::default() }
+        LookupHost { session, home, generated: RefCell::default(), budget: Budget::default() }
     }
 
-    pub(crate) fn into_generated(self) -> Vec<Generated> {
+    pub fn into_generated(self) -> Vec<Generated> {
         self.generated.into_inner()
     }
 
@@ -120,8 +122,8 @@ impl Host for LookupHost<'_> {
             }
             classic => {
                 let (request, configuration) = (Request::default(), Configuration::default());
-                let (host, budget) = (&Case::new(&request, &configuration, self.session), &Budget::default());
-                wherry_jmespath::call(classic, args, Surroundings { host, budget, bindings: &[] })
+                let host = &Case::new(&request, &configuration, self.session);
+                wherry_jmespath::call(classic, args, Surroundings { host, budget: &self.budget, bindings: &[] })
                     .map_err(|it| it.to_string())
             }
         }

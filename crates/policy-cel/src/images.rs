@@ -2,6 +2,7 @@
 //! and the functions that verify.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use wherry_cel::library::{Host, Library};
@@ -153,7 +154,7 @@ impl ImageProgram {
 
     /// The containers' images that it covers and that have no digest, unless an update leaves them as they were.
     fn unpinned<'v>(&self, object: &'v Value, old: &Value) -> Result<Vec<(String, &'v str)>, String> {
-        let (before, mut unpinned) = (container_images(old), Vec::new());
+        let (before, mut unpinned) = (HashSet::<_>::from_iter(container_images(old)), Vec::new());
         for found in
             container_images(object).into_iter().filter(|found| !found.2.contains('@') && !before.contains(found))
         {

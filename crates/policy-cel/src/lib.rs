@@ -27,7 +27,6 @@ mod program;
 pub use check::{check_exception, check_policy, warnings};
 pub use evaluate::{CelCase, condition_error, matches_request};
 pub use exception::{CelException, Excuse, excuse};
-pub use host::LookupHost;
 pub use library::kyverno_scope;
 pub use policy::{CelPolicy, Sort};
 pub use program::{Conditions, Validations};

@@ -136,3 +136,12 @@ fn conditions_decide_what_is_deleted() {
     };
     assert_eq!(["a", "b"].map(deletes), [Ok(true), Ok(false)]);
 }
+
+#[test]
+fn calls_of_classic_functions_share_one_budget() {
+    let endless =
+        policy("ValidatingPolicy", "validations: [expression: \"lists.range(50).all(i, random('[ab]{999}') != '')\"]");
+    let result = validate(&endless, &pod("shop")).unwrap();
+    assert_eq!(result.outcome, Outcome::Error);
+    assert!(result.message.ends_with("too much work or memory"), "{}", result.message);
+}

@@ -13,6 +13,8 @@ const SYN_REPLY: u16 = 2;
 const RST_STREAM: u16 = 3;
 const PING: u16 = 6;
 const FIN: u8 = 1;
+/// A longer frame gets its room as it arrives.
+const USUAL_FRAME_BYTES: usize = 32 << 10;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Frame {
@@ -26,8 +28,11 @@ pub(crate) enum Frame {
 /// A frame's length has 24 bits, which bounds what is read.
 pub(crate) async fn read(source: &mut (impl AsyncRead + Unpin)) -> io::Result<Frame> {
     let (first, second) = (source.read_u32().await?, source.read_u32().await?);
-    let mut bytes = vec![0; (second & 0xff_ffff) as usize];
-    source.read_exact(&mut bytes).await?;
+    let length = (second & 0xff_ffff) as usize;
+    let mut bytes = Vec::with_capacity(length.min(USUAL_FRAME_BYTES));
+    if source.take(length as u64).read_to_end(&mut bytes).await? < length {
+        return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "early eof"));
+    }
     let id = bytes.first_chunk().map_or(0, |id| u32::from_be_bytes(*id));
     Ok(match (first >> 31, first as u16) {
         (0, _) => Frame::Data { stream: first, bytes, is_last: second.to_be_bytes()[0] & FIN != 0 },

@@ -3,19 +3,17 @@
 mod literals;
 mod unify;
 
-use std::cell::OnceCell;
 use std::sync::Arc;
 
 use unify::{Unifier, most_general};
 use wherry_object::{Str, format_str, gofmt};
 
-use crate::env::VARIABLES;
 use crate::syntax::{Binding, Call, Expr, Faults, Loop, Op, Reference, Selection};
 use crate::{Env, Type};
 
 pub(crate) fn check(expr: &mut Expr, env: &Env) -> Result<(), Faults> {
     let (unifier, faults) = Default::default();
-    let mut checker = Checker { env, unifier, faults, locals: Vec::new(), variables: OnceCell::new() };
+    let mut checker = Checker { env, unifier, faults, locals: Vec::new() };
     checker.check(expr);
     checker.finish(expr);
     if checker.unifier.is_exhausted() {
@@ -31,14 +29,13 @@ struct Checker<'e> {
     unifier: Unifier,
     faults: Faults,
     locals: Vec<(Str, Type)>,
-    variables: OnceCell<Type>,
 }
 
 /// `a.b.c`, if the expression is only names and dots.
-fn dotted_name(expr: &Expr) -> Option<Str> {
+fn dotted_name(expr: &Expr) -> Option<String> {
     match &expr.op {
-        Op::Name(name) => Some(name.clone()),
-        Op::Select(field, Selection::Required) => Some(format_str!("{}.{field}", dotted_name(&expr.args[0])?)),
+        Op::Name(name) => Some(name.as_str().into()),
+        Op::Select(field, Selection::Required) => Some(dotted_name(&expr.args[0])? + "." + field),
         _ => None,
     }
 }
@@ -56,7 +53,7 @@ impl Checker<'_> {
             return;
         }
         let (offset, args) = (expr.offset, &mut expr.args);
-        expr.ty = match &mut expr.op {
+        let ty = match &mut expr.op {
             Op::Invalid | Op::Reference(_) => Type::Error,
             Op::Literal(value) => Type::named(value.type_name()).unwrap_or_default(),
             Op::Name(name) => self.undeclared(offset, name),
@@ -75,6 +72,7 @@ impl Checker<'_> {
             Op::Loop(kind, names) => self.comprehension(offset, *kind, names, args),
             Op::Bind(binding, name) => self.binding(offset, *binding, name, args),
         };
+        expr.ty = if self.unifier.admits(&ty) { ty } else { Type::Error };
     }
 
     fn look_up(&self, name: &str) -> Option<(Reference, Type)> {
@@ -84,9 +82,10 @@ impl Checker<'_> {
         if let Some((slot, ty)) = self.env.input(name) {
             return Some((Reference::Input(slot), ty.clone()));
         }
-        if let Some(variables) = self.env.variables().filter(|_| name == VARIABLES) {
-            let ty = self.variables.get_or_init(|| Type::object("kubernetes.variables", variables.iter().cloned()));
-            return Some((Reference::Variables, ty.clone()));
+        if name == "variables"
+            && let Some(ty) = self.env.variables_type()
+        {
+            return Some((Reference::Variables, ty));
         }
         let named = Type::named(name).or_else(|| self.env.literal_type(name))?;
         Some((Reference::Type(name.into()), Type::Type(Arc::new(named))))

@@ -5,6 +5,9 @@ use crate::Type;
 /// A short expression can double a type again and again, so steps and depth are counted.
 const MAX_STEPS: usize = 4_000_000;
 const MAX_DEPTH: usize = 600;
+/// The parts of one type, each counted as often as it would be written out, and a long name as several.
+const MAX_SIZE: usize = 10_000;
+const NAME_BYTES_PER_PART: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Unifier {
@@ -29,6 +32,24 @@ impl Unifier {
         let result = work(self);
         self.depth -= 1;
         result
+    }
+
+    /// Whether a type is small enough to be compared and shown. One that is not ends the check.
+    pub fn admits(&mut self, ty: &Type) -> bool {
+        let before = self.steps;
+        self.measure(ty);
+        if self.steps - before > MAX_SIZE {
+            self.steps += MAX_STEPS;
+        }
+        !self.is_exhausted()
+    }
+
+    fn measure(&mut self, ty: &Type) {
+        self.steps += ty.name().len() / NAME_BYTES_PER_PART;
+        self.step((), |unifier| match ty {
+            Type::Var(index) => unifier.bindings[*index].clone().iter().for_each(|bound| unifier.measure(bound)),
+            _ => ty.parameters().for_each(|inner| unifier.measure(inner)),
+        })
     }
 
     pub fn fresh(&mut self) -> Type {
@@ -57,7 +78,7 @@ impl Unifier {
 
     /// Like [`Unifier::resolve`], and `dyn` for the rest.
     pub fn finish(&mut self, ty: &Type) -> Type {
-        self.substitute(ty, true)
+        if self.admits(ty) { self.substitute(ty, true) } else { Type::Error }
     }
 
     fn substitute(&mut self, ty: &Type, is_final: bool) -> Type {

@@ -28,7 +28,7 @@ pub struct Outcome<'a> {
 pub struct Activation<'a, 'b> {
     pub(super) input: &'b dyn Fn(Slot) -> Result<Val<'a>, EvalError>,
     pub(super) outside: Outside<'b>,
-    variables: &'a [Variable],
+    pub(super) variables: &'a [Variable],
     computed: Vec<OnceCell<Result<Val<'a>, EvalError>>>,
     variables_cost: Cell<u64>,
     height: Cell<usize>,

@@ -42,6 +42,7 @@ impl<'a> Machine<'a, '_> {
             }
             let (first, second) = round?;
             self.meter.scan(first.byte_length())?;
+            self.meter.work(plan.round_work)?;
             self.locals.truncate(outer);
             self.locals.push(first);
             self.locals.extend(second);

@@ -1,5 +1,7 @@
 //! Walks a program's tree, charging upstream's cost for each step.
 
+use std::ops::Range;
+
 use wherry_object::{Str, gofmt};
 
 use super::{Call, Member, Node};
@@ -33,7 +35,7 @@ impl<'a> Machine<'a, '_> {
             Node::Input(slot) => (self.activation.input)(*slot),
             Node::Local(index) => Ok(self.locals[*index].clone()),
             Node::Variable(index) => self.activation.variable(*index, self.meter),
-            Node::Variables(variables) => self.variables(variables),
+            Node::Variables(indexes) => self.variables(indexes.clone()),
             Node::Call(call) => self.call(call),
             Node::Equals(..) | Node::Logic(..) | Node::OneOf(..) => self.test(node).map(Val::Bool),
             Node::Conditional(parts) => {
@@ -91,11 +93,12 @@ impl<'a> Machine<'a, '_> {
         Ok(content.as_deref().cloned())
     }
 
-    fn variables(&mut self, variables: &'a [(Str, usize)]) -> Evaluated<'a> {
-        self.meter.work(variables.len() * 2 * Meter::ITEM)?;
-        let entries = variables
-            .iter()
-            .map(|(name, index)| Ok((name.as_str().into(), self.activation.variable(*index, self.meter)?)));
+    fn variables(&mut self, indexes: Range<usize>) -> Evaluated<'a> {
+        self.meter.work(indexes.len() * 2 * Meter::ITEM)?;
+        let entries = indexes.map(|index| {
+            let value = self.activation.variable(index, self.meter)?;
+            Ok((self.activation.variables[index].name.as_str().into(), value))
+        });
         Val::map(entries.collect::<Result<_, EvalError>>()?)
     }
 

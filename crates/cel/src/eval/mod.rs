@@ -8,6 +8,8 @@ mod meter;
 mod path;
 mod plan;
 
+use std::ops::Range;
+
 pub use activation::{Activation, Outcome, Variable};
 pub use error::EvalError;
 pub use meter::Meter;
@@ -60,7 +62,7 @@ enum Node {
     Local(usize),
     Variable(usize),
     /// Some of `variables`, as a map.
-    Variables(Vec<(Str, usize)>),
+    Variables(Range<usize>),
     Path(Box<Path>),
     Call(Box<Call>),
     /// `==` if true, `!=` if false.
@@ -116,4 +118,6 @@ struct Comprehension {
     range: Node,
     filter: Option<Node>,
     body: Node,
+    /// The nodes in the filter and the body. Upstream charges nothing for some, so each round counts them as work.
+    round_work: usize,
 }

@@ -1,18 +1,16 @@
 //! From a checked expression to the tree that is evaluated.
 
-use wherry_object::Str;
-
 use super::{Call, Comprehension, Key, Member, Node, Path, Program};
 use crate::regex::Regex;
 use crate::shape::unescape_field_name;
-use crate::syntax::{self, Expr, Op, Reference, Selection};
+use crate::syntax::{self, Expr, Loop, Op, Reference, Selection};
 use crate::{Env, EvalError, Meter, PER_CALL_LIMIT, Slot, Text, Val};
 
 const CONVERSIONS: [&str; 10] =
     ["bool", "bytes", "double", "duration", "dyn", "int", "string", "timestamp", "type", "uint"];
 
 pub(crate) fn plan(expr: &Expr, env: &Env, estimated_cost: u64) -> Result<Program, EvalError> {
-    let mut planner = Planner { env, inputs_used: Vec::new(), meter: Meter::new(PER_CALL_LIMIT) };
+    let mut planner = Planner { env, inputs_used: Vec::new(), meter: Meter::new(PER_CALL_LIMIT), node_count: 0 };
     let root = planner.node(expr)?;
     Ok(Program {
         root,
@@ -27,6 +25,7 @@ struct Planner<'e> {
     env: &'e Env,
     inputs_used: Vec<Slot>,
     meter: Meter,
+    node_count: usize,
 }
 
 impl Node {
@@ -82,8 +81,8 @@ impl Planner<'_> {
     }
 
     fn node(&mut self, expr: &Expr) -> Result<Node, EvalError> {
-        let args = &expr.args;
-        match &expr.op {
+        let (args, before) = (&expr.args, self.node_count);
+        let node = match &expr.op {
             Op::Invalid | Op::Name(_) => Err(EvalError::new("the expression has not been checked")),
             Op::Literal(value) => Ok(Node::Constant(value.clone())),
             Op::Reference(reference) => Ok(self.reference(reference)),
@@ -97,19 +96,19 @@ impl Planner<'_> {
                 let entries = keys.zip(args).map(|(key, value)| Ok((key, self.member(value)?)));
                 Ok(Node::Map(Some(name.clone()), entries.collect::<Result<_, EvalError>>()?))
             }
-            Op::Loop(kind, names) => Ok(Node::Loop(Box::new(Comprehension {
-                kind: *kind,
-                has_two_variables: names.len() == 2,
-                range: self.node(&args[0])?,
-                filter: (args.len() == 3).then(|| self.node(&args[1])).transpose()?,
-                body: self.node(&args[args.len() - 1])?,
-            }))),
+            Op::Loop(kind, names) => self.comprehension(*kind, names.len() == 2, args),
             Op::Bind(binding, _) => Ok(Node::Bind(*binding, self.pair(args)?)),
-        }
+        }?;
+        self.node_count = 1 + if node.constant().is_some() { before } else { self.node_count };
+        Ok(node)
     }
 
-    fn variables(&self) -> impl DoubleEndedIterator<Item = (Str, usize)> {
-        self.env.variables().unwrap_or_default().iter().enumerate().map(|(index, (name, _))| (name.clone(), index))
+    fn comprehension(&mut self, kind: Loop, has_two_variables: bool, args: &[Expr]) -> Result<Node, EvalError> {
+        let (range, before) = (self.node(&args[0])?, self.node_count);
+        let filter = (args.len() == 3).then(|| self.node(&args[1])).transpose()?;
+        let body = self.node(&args[args.len() - 1])?;
+        let round_work = self.node_count - before;
+        Ok(Node::Loop(Box::new(Comprehension { kind, has_two_variables, range, filter, body, round_work })))
     }
 
     fn reference(&mut self, reference: &Reference) -> Node {
@@ -121,19 +120,19 @@ impl Planner<'_> {
                 name_of(Node::Input(*slot))
             }
             Reference::Local(index) => name_of(Node::Local(*index)),
-            Reference::Variables => name_of(Node::Variables(self.variables().collect())),
+            Reference::Variables => name_of(Node::Variables(0..self.env.variables().len())),
             Reference::Type(name) => Node::Constant(Val::Type(Text::Shared(name.as_str().into()))),
         }
     }
 
     fn select(&mut self, operand: &Expr, name: &str, selection: Selection) -> Result<Node, EvalError> {
         let is_variable = matches!(operand.op, Op::Reference(Reference::Variables));
-        let variable = is_variable.then(|| self.variables().rfind(|(own, _)| own == name)).flatten();
+        let variable = is_variable.then(|| self.env.variables().iter().rposition(|(own, _)| own == name)).flatten();
         let operand = match variable {
-            Some((_, index)) if selection == Selection::Required => {
+            Some(index) if selection == Selection::Required => {
                 return Ok(Node::Path(Box::new(Path { base: Node::Variable(index), base_cost: 2, steps: Vec::new() })));
             }
-            Some(only) => Node::Variables(vec![only]),
+            Some(index) => Node::Variables(index..index + 1),
             None => self.node(operand)?,
         };
         Ok(operand.then(field(name), selection))

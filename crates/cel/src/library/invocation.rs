@@ -57,10 +57,14 @@ impl<'a, 'c> Invocation<'a, 'c> {
         self.arg(index, |arg| if let Val::Opaque(value) = arg { value.downcast() } else { None })
     }
 
+    /// The JSON form of the arguments from `first` on.
+    pub fn values_from(&self, first: usize) -> Result<Vec<Value>, EvalError> {
+        self.args.iter().skip(first).map(|arg| arg.to_value_within(self.meter)).collect()
+    }
+
     /// Passes the arguments, in their JSON form, to the activation's [`Host`].
     pub fn ask_host(&self, function: &str) -> Result<Val<'a>, EvalError> {
-        let args = self.args.iter().map(Val::to_value).collect::<Result<Vec<_>, _>>()?;
-        self.ask_host_with(function, &args)
+        self.ask_host_with(function, &self.values_from(0)?)
     }
 
     pub fn ask_host_with(&self, function: &str, args: &[Value]) -> Result<Val<'a>, EvalError> {

@@ -106,7 +106,7 @@ impl Library {
         self.functions.get(function).map_or(&[], Vec::as_slice)
     }
 
-    fn of(parts: &[fn(&mut Library)]) -> Library {
+    pub fn of(parts: &[fn(&mut Library)]) -> Library {
         let mut library = Library::default();
         parts.iter().for_each(|declare| declare(&mut library));
         library
@@ -139,7 +139,8 @@ pub(crate) fn standard() -> &'static Library {
     &LIBRARY
 }
 
-pub(crate) fn extended_lists() -> &'static Library {
+/// What Kubernetes 1.34 adds to the libraries of 1.33.
+pub fn extended_lists() -> &'static Library {
     static LIBRARY: LazyLock<Library> = LazyLock::new(|| Library::of(&[list_extensions::declare]));
     &LIBRARY
 }

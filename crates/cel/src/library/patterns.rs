@@ -4,7 +4,7 @@ use super::strings::limit;
 use super::{Implementation, Invocation, Library};
 use crate::cost::prices::pattern_match;
 use crate::cost::size_of;
-use crate::regex::Regex;
+use crate::regex::{Regex, RegexError};
 use crate::{Estimate, EvalError, Price, Size};
 
 const MATCH: Price = Price::new(
@@ -33,10 +33,18 @@ fn with_pattern<T>(
 ) -> Result<T, EvalError> {
     let (text, source) = (call.text(0)?, call.text(1)?);
     call.meter.work(text.len().saturating_mul(source.len()))?;
-    if let Some(constant) = call.pattern {
-        return search(constant.compiled().map_err(EvalError::new)?, text);
-    }
-    let (computed, effort) = Regex::cached(source);
-    call.meter.work(effort)?;
-    search(computed.map_err(EvalError::new)?.compiled().map_err(EvalError::new)?, text)
+    let computed;
+    let pattern = match call.pattern {
+        Some(constant) => constant,
+        None => {
+            computed = paid(call, Regex::cached(source))?;
+            &computed
+        }
+    };
+    let engine = paid(call, pattern.compiled())?;
+    search(&engine, text)
+}
+
+fn paid<T>(call: &Invocation<'_, '_>, (result, work): (Result<T, RegexError>, usize)) -> Result<T, EvalError> {
+    call.meter.work(work).and_then(|()| result.map_err(EvalError::new))
 }

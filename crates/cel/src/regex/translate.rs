@@ -13,6 +13,8 @@ const MAX_REPEAT: u32 = 1000;
 /// Bounds the parsed form, which the engine builds before it applies its own limit.
 const MAX_WEIGHT: usize = 256 << 10;
 const UNICODE_CLASS_WEIGHT: usize = 256;
+/// To ignore case, the engine visits each character of a class.
+const FOLDED_PER_WEIGHT: u32 = 512;
 const POSIX_CLASSES: &str = "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
 
 type Translated<T = ()> = Result<T, RegexError>;
@@ -21,9 +23,11 @@ fn refuse<T>(problem: &'static str, culprit: &str) -> Translated<T> {
     Err(RegexError { problem, culprit: culprit.into() })
 }
 
-pub(super) fn translate(pattern: &str) -> Translated<String> {
+/// Also gives the weight: the pattern's length, and more for what is slow to read.
+pub(super) fn translate(pattern: &str) -> Translated<(String, usize)> {
     let (out, names) = Default::default();
-    let mut translator = Translator { rest: pattern, out, names, groups: vec![1], atom: None, weight: pattern.len() };
+    let mut translator =
+        Translator { rest: pattern, out, names, groups: vec![1], atom: None, weight: pattern.len(), may_fold: false };
     while !translator.rest.is_empty() {
         translator.item()?;
         match translator.groups.len() {
@@ -33,7 +37,11 @@ pub(super) fn translate(pattern: &str) -> Translated<String> {
             _ => {}
         }
     }
-    if translator.groups.len() > 1 { refuse("missing closing )", pattern) } else { Ok(translator.out) }
+    if translator.groups.len() > 1 {
+        refuse("missing closing )", pattern)
+    } else {
+        Ok((translator.out, translator.weight))
+    }
 }
 
 struct Translator<'p> {
@@ -45,6 +53,8 @@ struct Translator<'p> {
     /// The same for what a repeat would apply to now, if anything.
     atom: Option<u32>,
     weight: usize,
+    /// Whether `(?i)` has been seen.
+    may_fold: bool,
 }
 
 /// A repetition operator's length, and its bounds. Without a count they are 1.
@@ -179,6 +189,7 @@ impl<'p> Translator<'p> {
         };
         let off = || "imsU".chars().filter(|flag| cleared.is_some_and(|cleared| cleared.contains(*flag)));
         let on = "imsU".chars().filter(|flag| set.contains(*flag) && !off().any(|other| other == *flag));
+        self.may_fold |= set.contains('i');
         // `u` is on already, and keeps the list from being empty.
         self.out.extend("(?u".chars().chain(on).chain(cleared.map(|_| '-')).chain(off()).chain([end]));
         self.groups.extend((end == ':').then_some(1));
@@ -207,6 +218,7 @@ impl<'p> Translator<'p> {
                 if high < low {
                     return refuse("invalid character class range", self.since(item));
                 }
+                self.weigh_folding(high - low);
                 self.range(low, high);
             }
             if self.eat("]") {
@@ -214,6 +226,10 @@ impl<'p> Translator<'p> {
                 return Ok(());
             }
         }
+    }
+
+    fn weigh_folding(&mut self, characters: u32) {
+        self.weight += if self.may_fold { (characters / FOLDED_PER_WEIGHT) as usize } else { 0 };
     }
 
     /// Writes one character, or a range inside a class. Surrogates match nothing.
@@ -236,6 +252,9 @@ impl<'p> Translator<'p> {
         };
         self.rest = &start[2..];
         let mut is_negated = letter.is_ascii_uppercase();
+        if is_negated || letter == b'p' {
+            self.weigh_folding(char::MAX.into());
+        }
         let members = match letter.to_ascii_lowercase() {
             b'd' => "0-9".into(),
             b's' => "\\t\\n\\f\\r ".into(),

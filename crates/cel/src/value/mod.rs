@@ -131,10 +131,10 @@ impl<'a> Val<'a> {
         }
     }
 
-    /// The length of a string or of bytes, and 0 for anything else.
+    /// The length of a string, of bytes or of a type's name, and 0 for anything else.
     pub(crate) fn byte_length(&self) -> usize {
         match self {
-            Val::String(text) => text.len(),
+            Val::String(text) | Val::Type(text) => text.len(),
             Val::Bytes(bytes) => bytes.len(),
             _ => 0,
         }

@@ -89,9 +89,12 @@ impl<'a> Val<'a> {
 
     /// The JSON form. Parts that came from an input are shared with it.
     pub fn to_value(&self) -> Result<Value, EvalError> {
-        let meter = Meter::new(0);
-        let value = self.export(&meter)?;
-        weigh(&value, json::MAX_DEPTH, &meter).map(|()| value)
+        self.to_value_within(&Meter::new(0))
+    }
+
+    pub(crate) fn to_value_within(&self, meter: &Meter) -> Result<Value, EvalError> {
+        let value = self.export(meter)?;
+        weigh(&value, json::MAX_DEPTH, meter).map(|()| value)
     }
 
     fn export(&self, meter: &Meter) -> Result<Value, EvalError> {

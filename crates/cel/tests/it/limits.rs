@@ -1,7 +1,8 @@
 //! Expressions that try to overflow the stack, run for ever or fill memory.
 
 use proptest::prelude::*;
-use wherry_cel::{Activation, Env, Val};
+use wherry_cel::regex::Regex;
+use wherry_cel::{Activation, Env, Type, Val};
 use wherry_object::{Value, value};
 
 use crate::answer;
@@ -63,6 +64,35 @@ fn runaway_growth_is_stopped() {
         assert_refused("lists.range(9223372036854775807)", &text, "cost limit exceeded");
         assert_refused("lists.range(999).all(a, lists.range(999).all(b, true)) || true", &text, "cost limit exceeded");
     });
+}
+
+#[test]
+fn types_that_double_through_bindings_are_refused() {
+    for body in ["[x, x]", "x && true"] {
+        let source = format!("cel.bind(x, 1, {}{body}{}", "cel.bind(x, {x: x}, ".repeat(60), ")".repeat(61));
+        let refusal = Env::for_new_expressions().with_bind().compile(&source).unwrap_err();
+        assert!(refusal.to_string().ends_with("too large to check"));
+    }
+}
+
+#[test]
+fn what_upstream_does_not_charge_for_is_work() {
+    let items = Value::from(vec![1; 20_000]);
+    let free_terms = format!("object.map(x, false{}, x)", " && true".repeat(10_000));
+    assert_refused(&free_terms, &items, "memory and work limit exceeded");
+
+    let source = format!("object.map(x, type(Object.{}{{}}))", "a".repeat(90_000));
+    let program = Env::for_new_expressions().with_object_literals().with_input("object", Type::Dyn).compile(&source);
+    assert!(program.unwrap().eval(&[Val::from(&items)]).result.unwrap_err().is_cancelled());
+}
+
+#[test]
+fn compiling_a_pattern_is_work() {
+    let large = Regex::new(r"^\pL{30}$").unwrap();
+    assert!(large.compiled().1 > 1 << 20);
+    assert_eq!((large.compiled().1, large.is_match(&"é".repeat(30))), (0, Ok(true)));
+    let folded = format!("(?i){}", r"[ -\x{10ffff}]".repeat(1000));
+    assert!(Regex::new(&folded).unwrap_err().to_string().contains("expression too large"));
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod language;
 mod limits;
 mod patterns;
 mod rules;
+mod sample;
 
 use wherry_cel::{Env, Type};
 use wherry_object::Value;

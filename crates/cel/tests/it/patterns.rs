@@ -27,7 +27,7 @@ proptest! {
     #[test]
     fn accepted_patterns_compile(pattern in r"([ai1é\[\]()?*+{},|^$:. \\-]|\\[dbBQEx0]|\(\?i?\)|\{2\}|\[:word:\]){0,8}") {
         if let Ok(regex) = Regex::new(&pattern) {
-            prop_assert_eq!(regex.compiled().err(), None);
+            prop_assert_eq!(regex.compiled().0.err(), None);
         }
     }
 }

@@ -1,4 +1,4 @@
-# Rules on the object in rules.rs. Each answer and estimate was confirmed by kube-apiserver 1.34.3,
+# Rules on the object in sample.rs. Each answer and estimate was confirmed by kube-apiserver 1.34.3,
 # as was each cost, by padding the rule up to the cost limit.
 - rule: "self.s.size() > 2 && self.i == 3 && self.n > 1 && self.b"
   gives: true

@@ -105,7 +105,7 @@ fn is_int_or_string(schema: &Value) -> bool {
 }
 
 fn validate_pattern(errs: &mut FieldErrors, path: &Place<'_>, schema: &Value) {
-    if let Some(Err(cause)) = schema["pattern"].as_str().map(|pattern| Regex::cached(pattern).0) {
+    if let Some(Err(cause)) = schema["pattern"].as_str().map(Regex::new) {
         errs.invalid(
             (Place::Property(path, "pattern"), &schema["pattern"]),
             format_args!("must be a valid regular expression, but isn't: {cause}"),

@@ -41,6 +41,7 @@ use Operand::{Amount, Number, Span};
 /// `5m` is a quantity, not five minutes.
 fn operand(call: &Call<'_>, value: &Value) -> Result<Operand, Error> {
     let text = value.text();
+    call.spend(text.len())?;
     let read = value.as_float().map(Number).or_else(|| Quantity::parse(text).ok().map(Amount));
     read.or_else(|| time::parse_duration(text).ok().map(Span)).ok_or_else(|| call.error("invalid operand"))
 }

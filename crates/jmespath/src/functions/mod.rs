@@ -133,6 +133,16 @@ impl Call<'_> {
         self.surroundings.budget.spend(bytes)
     }
 
+    /// For a function that may go over its first text for each byte of its second.
+    fn spend_on_pairs(&self) -> Result<(), Error> {
+        self.spend(self.text(0).len().saturating_mul(self.text(1).len()) / STEP)
+    }
+
+    /// Spends the work that a result took, even if it is a failure.
+    fn paid<T>(&self, (result, work): (Result<T, impl Display>, usize)) -> Result<T, Error> {
+        self.spend(work).and_then(|()| result.map_err(|cause| self.error(cause)))
+    }
+
     fn finite(&self, result: f64) -> Answer {
         if result.is_finite() { Ok(number(result)) } else { Err(self.error("the result is no number")) }
     }

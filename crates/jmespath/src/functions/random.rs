@@ -10,14 +10,17 @@ use crate::Error;
 const MAX_REPEATS: u32 = 4096;
 /// What one draw costs, which keeps a text below 32,768 characters.
 const DRAW_COST: usize = 4096;
+/// For each byte of the pattern, which is parsed at every call.
+const PARSE_COST: usize = 1024;
 
 pub fn matching(call: &Call<'_>, regex: &Regex) -> Answer {
     if regex.as_str().is_empty() {
         return Err(call.error("no pattern provided"));
     }
-    let translated = regex.compiled().map_err(|cause| call.error(cause))?.as_str();
+    let engine = call.paid(regex.compiled())?;
+    call.spend(PARSE_COST.saturating_mul(engine.as_str().len()))?;
     let mut text = String::new();
-    append(call, &regex_syntax::parse(translated).map_err(|cause| call.error(cause))?, &mut text)?;
+    append(call, &regex_syntax::parse(engine.as_str()).map_err(|cause| call.error(cause))?, &mut text)?;
     Ok(text.into())
 }
 
@@ -56,6 +59,12 @@ fn pick(call: &Call<'_>, class: &ClassUnicode) -> Result<Option<char>, Error> {
     let mut printable = ClassUnicode::new([ClassUnicodeRange::new(' ', '~')]);
     printable.intersect(class);
     let ranges = if printable.ranges().is_empty() { class.ranges() } else { printable.ranges() };
-    let characters = || ranges.iter().flat_map(|range| range.start()..=range.end());
-    Ok(characters().nth(draw(call, characters().count())?))
+    // Counted by ranges, since one may hold a million characters.
+    let spans = || ranges.iter().map(|range| range.start()..=range.end());
+    let mut index = draw(call, spans().map(|span| span.size_hint().0).sum())?;
+    Ok(spans().find_map(|mut span| {
+        let (length, found) = (span.size_hint().0, span.nth(index));
+        index = index.saturating_sub(length);
+        found
+    }))
 }

@@ -1,6 +1,6 @@
 //! The functions of the JMESPath standard, and Kyverno's over arrays and objects.
 
-use wherry_object::{Map, Str, Value, format_str, value};
+use wherry_object::{Map, Value, format_str, value};
 
 use super::{Answer, Call, Function, function, number, wrong_type};
 use crate::Error;
@@ -108,8 +108,8 @@ fn lookup(call: &Call<'_>) -> Answer {
 
 fn object_from_lists(call: &Call<'_>) -> Answer {
     let name = |key: &Value| match key {
-        Value::String(text) => Ok(text.clone()),
-        Value::Bool(_) | Value::Int(_) | Value::Float(_) => Ok::<Str, _>(format_str!("{key}")),
+        Value::String(text) => call.spend(text.len()).map(|()| text.clone()),
+        Value::Bool(_) | Value::Int(_) | Value::Float(_) => Ok(format_str!("{key}")),
         _ => Err(call.error("argument #1 is not of type StringArray")),
     };
     let entries = call.items(0).iter().enumerate().map(|(index, key)| Ok((name(key)?, &call.value(1)[index])));

@@ -24,7 +24,7 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     function("random", &["s"], |call| random::matching(call, &regex(call)?)),
     function("regex_match", &["s", "sn"], |call| {
-        regex(call)?.is_match(&call.printed(1)).map(Value::Bool).map_err(|cause| call.error(cause))
+        Ok(call.paid(regex(call)?.compiled())?.is_match(&call.printed(1)).into())
     }),
     function("regex_replace_all", &["s", "sn", "sn"], |call| replace_matches(call, true)),
     function("regex_replace_all_literal", &["s", "sn", "sn"], |call| replace_matches(call, false)),
@@ -33,6 +33,7 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     function("replace_all", &["s", "s", "s"], |call| replace(call, usize::MAX)),
     function("semver_compare", &["s", "s"], |call| {
+        call.spend_on_pairs()?;
         versions::is_in_range(call.text(0), call.text(1)).map(Value::Bool).map_err(|cause| call.error(cause))
     }),
     function("split", &["s", "s"], |call| {
@@ -49,7 +50,7 @@ pub const FUNCTIONS: &[Function] = &[
     function("to_lower", &["s"], |call| Ok(call.text(0).to_lowercase().into())),
     function("to_upper", &["s"], |call| Ok(call.text(0).to_uppercase().into())),
     function("trim", &["s", "s"], |call| {
-        call.spend(call.text(0).len().saturating_mul(call.text(1).len()) / STEP)?;
+        call.spend_on_pairs()?;
         Ok(call.text(0).trim_matches(|character| call.text(1).contains(character)).into())
     }),
     function("trim_prefix", &["s", "s"], |call| {
@@ -61,9 +62,8 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 fn regex(call: &Call<'_>) -> Result<Regex, Error> {
-    let (regex, work) = Regex::cached(call.text(0));
-    call.spend(work + call.text(0).len().saturating_mul(call.text(1).len()) / STEP)?;
-    regex.map_err(|cause| call.error(cause))
+    call.spend_on_pairs()?;
+    call.paid(Regex::cached(call.text(0)))
 }
 
 fn replace(call: &Call<'_>, limit: usize) -> Answer {
@@ -76,7 +76,7 @@ fn replace_matches(call: &Call<'_>, expands: bool) -> Answer {
     let (regex, text, replacement) = (regex(call)?, call.printed(1), call.printed(2));
     let groups_named = if expands { replacement.matches('$').count() } else { 0 };
     let (mut result, mut copied) = (String::new(), 0);
-    for groups in regex.compiled().map_err(|cause| call.error(cause))?.captures_iter(&text) {
+    for groups in call.paid(regex.compiled())?.captures_iter(&text) {
         let whole = groups.get_match();
         // Finding a match may scan all of the remaining text.
         call.spend(4 * STEP + text.len() / 256 + replacement.len() + groups_named.saturating_mul(whole.len()))?;

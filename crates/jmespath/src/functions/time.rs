@@ -5,6 +5,7 @@ use wherry_object::time::{self, OffsetTime, SignedDuration, Timestamp};
 
 use super::{Answer, Call, Function, function, layout};
 use crate::Error;
+use crate::budget::STEP;
 
 pub const FUNCTIONS: &[Function] = &[
     function("time_add", &["s", "s"], |call| shifted(call, moment(call, 0)?, duration(call, 1)?)),
@@ -64,6 +65,7 @@ fn in_layout(call: &Call<'_>, index: usize) -> Result<OffsetTime, Error> {
     if layout.is_empty() {
         return moment(call, index);
     }
+    call.spend(STEP * layout.len())?;
     layout::parse(layout, text).ok_or_else(|| call.error(format_args!("cannot parse {text:?} as {layout:?}")))
 }
 

@@ -68,6 +68,10 @@ impl Written<'_> {
         let (format, power) = read_suffix(suffix)?;
         let has_digits = !whole.is_empty() || !fraction.is_empty();
         let whole = whole.trim_start_matches('0');
+        // The canonical form moves zeros into the exponent, and must be readable too.
+        if i64::from(power) + whole.len() as i64 > i32::MAX.into() {
+            return Err(QuantityError::Suffix);
+        }
         Ok(Written { is_negative: text.starts_with('-'), has_digits, whole, fraction, format, power })
     }
 

@@ -24,6 +24,7 @@ fn texts_come_back_as_from_go() {
     }
     assert_eq!(Quantity::parse("1 Gi"), Err(QuantityError::Format));
     assert_eq!(Quantity::parse("1K"), Err(QuantityError::Suffix));
+    assert_eq!(Quantity::canonicalize("2000e2147483647"), Err(QuantityError::Suffix));
     assert_eq!(Quantity::parse(&"7".repeat(1 << 20)), Err(QuantityError::TooPrecise));
 }
 

@@ -11,18 +11,13 @@ use wherry_cel::library::Library;
 use wherry_cel::{Env, Type};
 use wherry_cel_admission::admission_scope;
 
-fn library(parts: &[fn(&mut Library)]) -> Library {
-    let mut library = Library::default();
-    parts.iter().for_each(|declare| declare(&mut library));
-    library
-}
-
 /// The scope of every CEL policy. Its one input beyond those of `admission_scope` is `exceptions`.
 pub fn kyverno_scope(is_namespaced: bool) -> Env {
     static COMMON: LazyLock<Library> =
-        LazyLock::new(|| library(&[data::declare, images::declare, math::declare, outside::declare]));
-    static ANYWHERE: LazyLock<Library> = LazyLock::new(|| library(&[|it| outside::declare_resources(it, ", string")]));
-    static AT_HOME: LazyLock<Library> = LazyLock::new(|| library(&[|it| outside::declare_resources(it, "")]));
+        LazyLock::new(|| Library::of(&[data::declare, images::declare, math::declare, outside::declare]));
+    static ANYWHERE: LazyLock<Library> =
+        LazyLock::new(|| Library::of(&[|it| outside::declare_resources(it, ", string")]));
+    static AT_HOME: LazyLock<Library> = LazyLock::new(|| Library::of(&[|it| outside::declare_resources(it, "")]));
     let texts = || Type::list(Type::String);
     admission_scope(Env::for_stored_expressions(), false, false)
         .with_input(
@@ -35,6 +30,6 @@ pub fn kyverno_scope(is_namespaced: bool) -> Env {
 }
 
 pub(crate) fn generator() -> &'static Library {
-    static LIBRARY: LazyLock<Library> = LazyLock::new(|| library(&[outside::declare_generator]));
+    static LIBRARY: LazyLock<Library> = LazyLock::new(|| Library::of(&[outside::declare_generator]));
     &LIBRARY
 }

@@ -1,8 +1,8 @@
-//! Functions that the [`LookupHost`](crate::LookupHost) answers.
+//! Functions that the [`LookupHost`](crate::host::LookupHost) answers.
 
 use wherry_cel::library::{Invocation, Library};
 use wherry_cel::{EvalError, Opaque, Price, Val};
-use wherry_object::Value;
+use wherry_object::Str;
 
 const UNIT: Price = Price::UNIT;
 const OBJECT: &str = "map(string, dyn)";
@@ -10,7 +10,7 @@ const CLIENT: &str = "http.Context";
 
 /// What `http.Client` gives: the authorities to trust, in PEM.
 #[derive(Debug)]
-struct Client(String);
+struct Client(Str);
 
 impl Opaque for Client {
     fn type_name(&self) -> &'static str {
@@ -20,9 +20,9 @@ impl Opaque for Client {
 
 fn http<'a>(call: &Invocation<'a, '_>, function: &str) -> Result<Val<'a>, EvalError> {
     let client = call.opaque::<Client>(0).ok();
-    let trusted = Ok(Value::from(client.map_or("", |it| it.0.as_str())));
-    let args = call.args[usize::from(client.is_some())..].iter().map(Val::to_value);
-    call.ask_host_with(function, &[trusted].into_iter().chain(args).collect::<Result<Vec<_>, _>>()?)
+    let mut args = call.values_from(client.is_some().into())?;
+    args.insert(0, client.map(|it| &it.0).cloned().unwrap_or_default().into());
+    call.ask_host_with(function, &args)
 }
 
 pub(super) fn declare(library: &mut Library) {
@@ -32,6 +32,7 @@ pub(super) fn declare(library: &mut Library) {
     library.method("Get", &with_headers(&format!("{CLIENT}, string")), UNIT, |call| http(call, "http.Get"));
     library.method("Post", &with_headers(&format!("{CLIENT}, string, dyn")), UNIT, |call| http(call, "http.Post"));
     library.function("http.Client", &format!("string -> {CLIENT}"), UNIT, |call| {
+        call.meter.work(call.text(0)?.len())?;
         Ok(Val::opaque(Client(call.text(0)?.into())))
     });
     library.function("globalContext.Get", "string -> dyn; string, string -> dyn", UNIT, |call| {
