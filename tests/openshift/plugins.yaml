@@ -61,11 +61,17 @@ steps:
 - request: POST /apis/rbac.authorization.k8s.io/v1/namespaces/shop/rolebindings
   body: {metadata: {name: anyuid}, roleRef: {kind: ClusterRole, name: 'system:openshift:scc:anyuid'}, subjects: [{kind: ServiceAccount, name: default, namespace: shop}]}
 - request: GET /api/v1/namespaces/shop
-  until: {body.metadata.labels: {kubernetes.io/metadata.name: shop, pod-security.kubernetes.io/audit: baseline, pod-security.kubernetes.io/audit-version: latest, pod-security.kubernetes.io/warn: privileged, pod-security.kubernetes.io/warn-version: latest}}
+  until: &baseline {body.metadata.labels: {kubernetes.io/metadata.name: shop, pod-security.kubernetes.io/audit: baseline, pod-security.kubernetes.io/audit-version: latest, pod-security.kubernetes.io/warn: privileged, pod-security.kubernetes.io/warn-version: latest}}
 - request: POST /api/v1/namespaces/shop/pods?dryRun=All
   as: alice
   body: {metadata: {name: b}, spec: {containers: [{name: a, image: a, securityContext: {runAsUser: 0}}]}}
 - request: DELETE /apis/rbac.authorization.k8s.io/v1/namespaces/shop/rolebindings/anyuid
+- {request: GET /api/v1/namespaces/shop, until: &restricted {body.metadata.labels: {kubernetes.io/metadata.name: shop, pod-security.kubernetes.io/audit: restricted, pod-security.kubernetes.io/audit-version: latest, pod-security.kubernetes.io/warn: privileged, pod-security.kubernetes.io/warn-version: latest}}}
+- request: POST /apis/rbac.authorization.k8s.io/v1/clusterrolebindings
+  body: {metadata: {name: anyuid}, roleRef: {kind: ClusterRole, name: 'system:openshift:scc:anyuid'}, subjects: [{kind: Group, name: 'system:serviceaccounts:shop'}]}
+- {request: GET /api/v1/namespaces/shop, until: *baseline}
+- request: DELETE /apis/rbac.authorization.k8s.io/v1/clusterrolebindings/anyuid
+- {request: GET /api/v1/namespaces/shop, until: *restricted}
 
 # A malformed range admits no pod.
 - request: POST /api/v1/namespaces

@@ -11,6 +11,8 @@ steps:
 - {request: GET /openid/v1/jwks, as: anonymous}
 - {request: POST /api/v1/namespaces/default/serviceaccounts, body: {metadata: {name: robot}}, name: robot, only: []}
 - {request: POST /api/v1/namespaces/default/serviceaccounts/robot/token, body: {spec: {expirationSeconds: 86400}}, name: issued, only: [spec]}
+- {request: POST /api/v1/namespaces/default/serviceaccounts/robot/token, body: {metadata: {uid: "${robot.metadata.uid}"}, spec: {}}, only: []}
+- {request: POST /api/v1/namespaces/default/serviceaccounts/robot/token, body: {metadata: {uid: other}, spec: {expirationSeconds: 5}}}
 - {request: POST /apis/authentication.k8s.io/v1/tokenreviews, body: {spec: {token: "${issued.status.token}"}}, only: [status]}
 - {request: POST /apis/authentication.k8s.io/v1/tokenreviews, body: {spec: {token: "${issued.status.token}", audiences: [bank]}}, only: [status]}
 - {request: POST /apis/authentication.k8s.io/v1/tokenreviews, body: {spec: {token: alice-token, audiences: [port, bank]}}, only: [status]}

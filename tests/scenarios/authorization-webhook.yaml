@@ -26,3 +26,14 @@ steps:
 - {request: POST /apis/authorization.k8s.io/v1/subjectaccessreviews, body: {spec: {user: carol, resourceAttributes: {verb: get, resource: services}}}, only: [status]}
 - {request: POST /apis/authorization.k8s.io/v1/subjectaccessreviews, body: {spec: {user: carol, resourceAttributes: {verb: list, resource: pods, labelSelector: {requirements: [{key: a, operator: In, values: [b]}]}}}}, only: [status], reviews: ['0.spec']}
 - {request: POST /apis/authorization.k8s.io/v1/selfsubjectrulesreviews, as: alice, body: {spec: {namespace: default}}, only: [status.incomplete, status.evaluationError]}
+# An expression can tell a refusal from a failure.
+- request: POST /apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies
+  body:
+    metadata: {name: asks}
+    spec:
+      matchConstraints: {resourceRules: [{operations: [CREATE], apiGroups: [''], apiVersions: [v1], resources: [configmaps]}]}
+      validations: [{expression: "!authorizer.serviceAccount('default', 'robot').group('').resource(object.metadata.name).check('get').errored()"}]
+  only: []
+- {request: POST /apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings, body: {metadata: {name: asks}, spec: {policyName: asks, validationActions: [Deny]}}, only: []}
+- {request: "POST /api/v1/namespaces/default/configmaps?dryRun=All", body: {metadata: {name: nodes}}, until: {code: 422}, only: []}
+- {request: "POST /api/v1/namespaces/default/configmaps?dryRun=All", body: {metadata: {name: secrets}}, only: []}

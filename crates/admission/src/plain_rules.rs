@@ -1,6 +1,6 @@
 //! The optional plugins that need nothing but the request.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use async_trait::async_trait;
 use wherry_object::{Status, Value, value};
@@ -28,8 +28,9 @@ impl Plugin for DenyServiceExternalIPs {
     }
 
     async fn validate(&self, attempt: &Attempt<'_>, service: &Value) -> Result<(), Status> {
-        let held = attempt.old.map_or(&[][..], |old| old["spec"]["externalIPs"].items());
-        match service["spec"]["externalIPs"].items().iter().all(|address| held.contains(address)) {
+        let held = attempt.old.into_iter().flat_map(|old| old["spec"]["externalIPs"].items());
+        let held: HashSet<_> = held.map(Value::text).collect();
+        match service["spec"]["externalIPs"].items().iter().all(|address| held.contains(address.text())) {
             true => Ok(()),
             false => Err(attempt.forbidden(service, "Use of external IPs is denied by admission control")),
         }
@@ -70,11 +71,13 @@ impl Plugin for ExtendedResourceToleration {
     async fn mutate(&self, _: &Attempt<'_>, pod: &mut Value) -> Result<(), Status> {
         let containers = ["containers", "initContainers"].iter().flat_map(|list| pod["spec"][*list].items());
         let requested = containers.flat_map(|container| container["resources"]["requests"].entries().keys());
-        for key in BTreeSet::from_iter(requested.filter(|name| wherry_quota::is_extended(name)).cloned()) {
-            let wanted = value!({"key": key, "operator": "Exists", "effect": "NoSchedule"});
-            if !pod["spec"]["tolerations"].items().contains(&wanted) {
-                pod.entry("spec").entry("tolerations").make_list().push(wanted);
-            }
+        let mut untolerated = BTreeSet::from_iter(requested.filter(|name| wherry_quota::is_extended(name)).cloned());
+        let toleration = |key: &str| value!({"key": key, "operator": "Exists", "effect": "NoSchedule"});
+        for given in pod["spec"]["tolerations"].items().iter().filter(|it| **it == toleration(it["key"].text())) {
+            untolerated.remove(given["key"].text());
+        }
+        for key in untolerated {
+            pod.entry("spec").entry("tolerations").make_list().push(toleration(&key));
         }
         Ok(())
     }
@@ -106,7 +109,7 @@ impl Plugin for NamespacePresence {
         if self.validate(attempt, object).await.is_ok() {
             return Ok(());
         }
-        let user = wherry_auth::User::system("system:apiserver");
+        let user = wherry_auth::User::server();
         let client = wherry_registry::Client::new(attempt.call.registry, &user, "kube-apiserver");
         match client.create(("v1", "namespaces"), value!({"metadata": {"name": attempt.call.namespace}})).await {
             Err(error) if !error.is(wherry_object::Reason::AlreadyExists) => Err(attempt.forbidden(object, error)),

@@ -8,8 +8,9 @@ use wherry_store::{Collection, Store};
 use wherry_views::core_v1::{Pod, PodMut};
 use wherry_views::{Edit, View, node_v1};
 
-const OTHER_OVERHEAD: &str = "pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead";
 use crate::tolerations::without_redundant;
+
+const OTHER_OVERHEAD: &str = "pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead";
 
 pub(crate) struct RuntimeClass {
     classes: Collection,

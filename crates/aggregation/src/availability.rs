@@ -115,6 +115,6 @@ pub(crate) async fn set_condition(
     }
     others.push(wanted);
     service.entry("status").set("conditions", others);
-    let user = User::system("system:apiserver");
+    let user = User::server();
     Client::new(registry, &user, "kube-apiserver").update((PATH.0, "apiservices/status"), service).await.is_ok()
 }

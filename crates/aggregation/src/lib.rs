@@ -19,7 +19,7 @@ pub use local::{local_priority, seeds};
 use parking_lot::RwLock;
 use wherry_object::{Str, Value};
 use wherry_registry::Registry;
-use wherry_store::{Collection, Filter};
+use wherry_store::{Collection, Filter, WatchEnd};
 use wherry_transport::ClientIdentity;
 
 const API_SERVICES: &str = "apiservices.apiregistration.k8s.io";
@@ -44,8 +44,8 @@ impl Aggregator {
     pub fn start(self: &Arc<Self>, registry: &Arc<Registry>) {
         let (aggregator, weak) = (self.clone(), Arc::downgrade(registry));
         let services = registry.store.collection(API_SERVICES);
-        self.follow(&services, &weak);
-        tokio::spawn(on_change(services.clone(), move || aggregator.follow(&services, &weak)));
+        self.follow(&services, None, &weak);
+        tokio::spawn(on_change(services.clone(), move |name| aggregator.follow(&services, name, &weak)));
         local::keep_registered(registry);
     }
 
@@ -62,39 +62,41 @@ impl Aggregator {
         self.generation.load(Relaxed)
     }
 
-    fn follow(self: &Arc<Self>, services: &Collection, registry: &Weak<Registry>) {
-        let stored = Vec::from_iter(services.snapshot().range(None, None).map(|service| service.tree()));
-        let mut backends = self.backends.write();
-        let mut earlier = std::mem::take(&mut *backends);
-        let mut has_changed = false;
-        // The core group and this one's own cannot be handed to another server.
-        let is_remote = |it: &&Value| {
-            !it["spec"]["service"].is_null() && !["", "apiregistration.k8s.io"].contains(&it["spec"]["group"].text())
-        };
-        for service in stored.iter().filter(is_remote) {
-            let known = earlier.remove(service.name()).filter(|backend| backend.is_for(service));
-            let backend = known.unwrap_or_else(|| {
-                let backend = Arc::new(Backend::new(service, self.identity.clone(), self.routes_to_endpoints));
-                tokio::spawn(availability::monitor(Arc::downgrade(&backend), self.clone(), registry.clone()));
-                has_changed = true;
-                backend
-            });
-            backends.insert(service.name().into(), backend);
+    /// Brings the backend of the `changed` APIService in step, or else all of them.
+    fn follow(self: &Arc<Self>, services: &Collection, changed: Option<&Str>, registry: &Weak<Registry>) {
+        let (stored, mut backends) = (services.snapshot(), self.backends.write());
+        let all = || backends.keys().chain(stored.range(None, None).map(|it| &it.key().name)).cloned().collect();
+        for name in changed.map_or_else(all, |name| vec![name.clone()]) {
+            match (stored.get("", &name).map(|it| it.tree()).filter(is_remote), backends.get(&name)) {
+                (None, None) => continue,
+                (Some(service), Some(known)) if known.is_for(&service) => continue,
+                (None, Some(_)) => drop(backends.remove(&name)),
+                (Some(service), _) => {
+                    let backend = Arc::new(Backend::new(&service, self.identity.clone(), self.routes_to_endpoints));
+                    tokio::spawn(availability::monitor(Arc::downgrade(&backend), self.clone(), registry.clone()));
+                    backends.insert(name, backend);
+                }
+            }
+            self.generation.fetch_add(1, Relaxed);
         }
-        self.generation.fetch_add(u64::from(has_changed || !earlier.is_empty()), Relaxed);
     }
 }
 
-/// Calls `changed` now and after each change to the collection, until the store closes.
-async fn on_change(collection: Collection, mut changed: impl FnMut()) {
+/// The core group and this one's own cannot be handed to another server.
+fn is_remote(service: &Value) -> bool {
+    !service["spec"]["service"].is_null() && !["", "apiregistration.k8s.io"].contains(&service["spec"]["group"].text())
+}
+
+/// Until the store closes, calls `changed` with the name of each object that changes, and with none when any may have.
+async fn on_change(collection: Collection, mut changed: impl FnMut(Option<&Str>)) {
     loop {
         let (_, mut watch) = collection.snapshot_and_watch(Filter::default());
+        changed(None);
         loop {
-            changed();
             match watch.next().await {
-                Ok(_) => {}
-                Err(wherry_store::WatchEnd::Closed) => return,
-                Err(_) => break,
+                Ok(event) => changed(Some(&event.object.key().name)),
+                Err(WatchEnd::Closed) => return,
+                Err(WatchEnd::TooSlow) => break,
             }
         }
     }

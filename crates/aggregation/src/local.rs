@@ -76,7 +76,7 @@ pub(crate) fn keep_registered(registry: &Arc<Registry>) {
     let changed = Arc::new(Notify::new());
     for name in [API_SERVICES, "customresourcedefinitions.apiextensions.k8s.io"] {
         let changed = changed.clone();
-        tokio::spawn(on_change(registry.store.collection(name), move || changed.notify_one()));
+        tokio::spawn(on_change(registry.store.collection(name), move |_| changed.notify_one()));
     }
     tokio::spawn(follow(Arc::downgrade(registry), changed));
 }
@@ -93,7 +93,7 @@ async fn follow(registry: Weak<Registry>, changed: Arc<Notify>) {
 }
 
 async fn register(registry: &Registry) -> Result<(), Status> {
-    let (mut missing, user) = (wanted(&registry.catalog.snapshot()), User::system("system:apiserver"));
+    let (mut missing, user) = (wanted(&registry.catalog.snapshot()), User::server());
     let stored =
         Vec::from_iter(registry.store.collection(API_SERVICES).snapshot().range(None, None).map(|it| it.tree()));
     for service in stored {

@@ -12,6 +12,9 @@ use wherry_store::Key;
 
 use crate::{FrontProxy, ServiceAccountTokens, TokenFile, User};
 
+/// Browsers cannot set headers on a WebSocket, so they offer their token as a subprotocol that starts so.
+const WEBSOCKET_TOKEN: &str = "base64url.bearer.authorization.k8s.io.";
+
 /// What a credential has proved.
 #[derive(Clone, Debug)]
 pub struct Authenticated {
@@ -131,9 +134,6 @@ impl Authenticator {
         }
         Err(gofmt::aggregate(errors))
     }
-
-    /// Browsers cannot set headers on a WebSocket, so they offer their token as a subprotocol that starts so.
-    pub const WEBSOCKET_TOKEN: &str = "base64url.bearer.authorization.k8s.io.";
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
@@ -147,7 +147,7 @@ fn websocket_token(headers: &HeaderMap) -> Option<String> {
     headers.get(UPGRADE).filter(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"))?;
     let mut offered =
         headers.get_all(SEC_WEBSOCKET_PROTOCOL).iter().flat_map(|it| it.to_str().unwrap_or_default().split(','));
-    let encoded = offered.find_map(|protocol| protocol.trim().strip_prefix(Authenticator::WEBSOCKET_TOKEN))?;
+    let encoded = offered.find_map(|protocol| protocol.trim().strip_prefix(WEBSOCKET_TOKEN))?;
     Some(
         BASE64_URL_SAFE_NO_PAD.decode(encoded).ok().and_then(|token| String::from_utf8(token).ok()).unwrap_or_default(),
     )

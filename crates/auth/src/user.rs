@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use wherry_object::{Map, Str, Value, format_str, names};
 
-pub const ANONYMOUS: &str = "system:anonymous";
-pub const AUTHENTICATED: &str = "system:authenticated";
-pub const UNAUTHENTICATED: &str = "system:unauthenticated";
+const ANONYMOUS: &str = "system:anonymous";
+const AUTHENTICATED: &str = "system:authenticated";
+const UNAUTHENTICATED: &str = "system:unauthenticated";
+const NODES: &str = "system:nodes";
 pub const MASTERS: &str = "system:masters";
-pub const NODES: &str = "system:nodes";
 pub const CREDENTIAL_ID: &str = "authentication.kubernetes.io/credential-id";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,6 +27,17 @@ impl User {
     /// A part of the server itself, which may do anything.
     pub fn system(name: impl Into<Str>) -> User {
         User::new(name, [MASTERS]).authenticated()
+    }
+
+    /// The server, where it acts in its own name.
+    pub fn server() -> User {
+        User::system("system:apiserver")
+    }
+
+    /// A service account, in the two groups that follow from its name.
+    pub fn of_account(namespace: &str, name: &str) -> User {
+        let groups = [Str::new_static("system:serviceaccounts"), format_str!("system:serviceaccounts:{namespace}")];
+        User::new(service_account_name(namespace, name), groups)
     }
 
     pub fn anonymous() -> User {
@@ -55,8 +66,8 @@ impl User {
 
     /// With the groups that follow from the name, for a user who is only named.
     pub fn impersonated(mut self) -> User {
-        if let Some((namespace, _)) = self.service_account().filter(|_| self.groups.is_empty()) {
-            self.groups = vec!["system:serviceaccounts".into(), format_str!("system:serviceaccounts:{namespace}")];
+        if let Some((namespace, name)) = self.service_account().filter(|_| self.groups.is_empty()) {
+            self.groups = User::of_account(namespace, name).groups;
         }
         let is_anonymous = self.name == ANONYMOUS;
         if !self.is_in(UNAUTHENTICATED) && (is_anonymous || !self.is_in(AUTHENTICATED)) {

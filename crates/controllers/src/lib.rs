@@ -46,9 +46,9 @@ fn read(registry: &Registry, collection: &str, key: &Key) -> Option<Value> {
     registry.store.collection(collection).get(&key.namespace, &key.name).map(|stored| stored.parse())
 }
 
-/// Whether the field may be there, without decoding the object. `quoted_key` is such as `"ownerReferences"`.
-fn mentions(object: &Object, quoted_key: &str) -> bool {
-    memchr::memmem::find(object.json(), quoted_key.as_bytes()).is_some()
+/// Whether the stored JSON holds this text, such as a key in its quotes. That rules objects out without decoding them.
+fn mentions(object: &Object, text: &str) -> bool {
+    memchr::memmem::find(object.json(), text.as_bytes()).is_some()
 }
 
 fn without_finalizer(mut object: Value, finalizer: &str) -> Value {

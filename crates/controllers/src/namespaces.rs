@@ -4,7 +4,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use wherry_object::{Status, Str, Value, gofmt, time, value};
-use wherry_reconcile::{Controller, Progress, Queue, Sources};
+use wherry_reconcile::{Controller, Progress, Queue, Sources, rest_after_reading};
 use wherry_registry::options::DeleteOptions;
 use wherry_registry::{Client, Registry, Resource};
 use wherry_store::{Collection, Event, EventKind, Key, Object};
@@ -28,8 +28,10 @@ fn name_if_terminating(namespace: &Object) -> Option<Str> {
     (namespace.field("status.phase") == Some("Terminating")).then(|| namespace.key().name.clone())
 }
 
-/// The resources that have objects in the namespace, each once, with those objects.
-fn contents(registry: &Registry, namespace: &str) -> Vec<(Arc<Resource>, Vec<Arc<Object>>)> {
+/// The resources that have objects in a namespace, each once, with those objects.
+type Contents = Vec<(Arc<Resource>, Vec<Arc<Object>>)>;
+
+fn contents(registry: &Registry, namespace: &str) -> Contents {
     let catalog = registry.catalog.snapshot();
     let stored = catalog.iter().filter(|resource| resource.namespaced).filter_map(|resource| resource.storage().ok());
     let occupied = stored.filter(|it| it.collection.snapshot().range(Some(namespace), None).next().is_some());
@@ -43,8 +45,8 @@ fn contents(registry: &Registry, namespace: &str) -> Vec<(Arc<Resource>, Vec<Arc
 }
 
 /// What `kubectl describe` shows of a namespace that is stuck.
-fn conditions(registry: &Registry, namespace: &Value, failures: &[Status]) -> Value {
-    let (left, mut finalizers) = (contents(registry, namespace.name()), BTreeMap::<Str, usize>::new());
+fn conditions(namespace: &Value, left: &Contents, failures: &[Status]) -> Value {
+    let mut finalizers = BTreeMap::<Str, usize>::new();
     for object in left.iter().flat_map(|(_, objects)| objects) {
         object.parse().finalizers().iter().for_each(|name| *finalizers.entry(name.text().into()).or_default() += 1);
     }
@@ -134,16 +136,18 @@ impl Controller for NamespaceDeletion {
                 .map(|(it, _)| client.delete_collection((&it.kind.api_version, &it.id.resource), name, &options));
             failures.extend(join_all(deletes).await.into_iter().filter_map(Result::err));
         }
-        if contents(registry, name).is_empty() {
+        let left = contents(registry, name);
+        if left.is_empty() {
             let others: Value = namespace["spec"]["finalizers"].items().iter().filter(|it| **it != FINALIZER).collect();
             namespace.entry("spec").set("finalizers", others);
             return done(client.update(("v1", "namespaces/finalize"), namespace).await);
         }
-        let conditions = conditions(registry, &namespace, &failures);
+        let conditions = conditions(&namespace, &left, &failures);
         if conditions != namespace["status"]["conditions"] {
             namespace.entry("status").set("conditions", conditions);
             done(client.update(("v1", "namespaces/status"), namespace).await)?;
         }
+        rest_after_reading(left.into_iter().map(|(_, objects)| objects.len()).sum()).await;
         failures.pop().map_or(Ok(Progress::Done), Err)
     }
 }

@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use wherry_object::{Status, Value, value};
 use wherry_quota::{Amounts, Census, Turns, recount_delay};
-use wherry_reconcile::{Controller, Progress, Queue, Sources};
+use wherry_reconcile::{Controller, Progress, Queue, Sources, rest_after_reading};
 use wherry_registry::{Client, Registry};
 use wherry_store::{Collection, Event, Key};
 
@@ -57,9 +57,10 @@ impl Controller for QuotaUsage {
     }
 
     async fn reconcile(&self, client: &Client<'_>, key: &Key) -> Result<Progress, Status> {
-        let _turn = self.turns.take(&key.namespace).await;
+        let turn = self.turns.take(&key.namespace).await;
         let Some(mut quota) = read(client.registry(), QUOTAS, key) else { return Ok(Progress::Done) };
-        let Census { mut used, valid_for } = Census::take(client.registry(), &key.namespace, &quota["spec"]);
+        let Census { mut used, valid_for, objects_read } =
+            Census::take(client.registry(), &key.namespace, &quota["spec"]);
         let (hard, known) = (&quota["spec"]["hard"], Amounts::of(&quota["status"]["used"]));
         // What nothing here can count is somebody else's to report.
         used.add_all(&known.only(|name, _| hard.get(name).is_some() && !used.0.contains_key(name)));
@@ -68,6 +69,8 @@ impl Controller for QuotaUsage {
             quota.set("status", status);
             done(client.update(("v1", "resourcequotas/status"), quota).await)?;
         }
+        drop(turn);
+        rest_after_reading(objects_read).await;
         Ok(valid_for.map_or(Progress::Done, Progress::After))
     }
 }

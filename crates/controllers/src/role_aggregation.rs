@@ -1,67 +1,102 @@
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use wherry_object::selector::LabelSelector;
-use wherry_object::{Status, Value, value};
+use wherry_object::{Status, Str, Value, value};
 use wherry_reconcile::{Controller, Progress, Queue, Sources};
 use wherry_registry::{Client, Patch, PatchType, Registry};
-use wherry_store::Event;
+use wherry_store::{Event, Index, Key, Mirror, Object};
 
-use crate::mentions;
+use crate::{Setup, mentions};
 
 const ROLES: &str = "clusterroles.rbac.authorization.k8s.io";
 
 /// Gives each ClusterRole that has an `aggregationRule` the rules of the roles that it selects.
-pub(crate) struct RoleAggregation;
+pub(crate) struct RoleAggregation(Mirror<Aggregating>);
+
+/// The selectors of each role that aggregates.
+#[derive(Default)]
+struct Aggregating(BTreeMap<Str, Vec<LabelSelector>>);
+
+impl Index for Aggregating {
+    fn apply(&mut self, key: &Key, role: Option<&Arc<Object>>) {
+        match role.filter(|role| mentions(role, "\"aggregationRule\"")).and_then(|role| selectors_of(&role.parse())) {
+            Some(selectors) => self.0.insert(key.name.clone(), selectors),
+            None => self.0.remove(&key.name),
+        };
+    }
+}
+
+fn selectors_of(role: &Value) -> Option<Vec<LabelSelector>> {
+    let written = role.get("aggregationRule")?["clusterRoleSelectors"].items();
+    Some(written.iter().filter_map(|selector| LabelSelector::from_value(selector).ok()).collect())
+}
+
+fn selects(selector: &LabelSelector, role: &Object) -> bool {
+    selector.matches_with(|key| role.attributes().label(key))
+}
+
+impl RoleAggregation {
+    pub fn new(setup: &Setup) -> RoleAggregation {
+        RoleAggregation(Mirror::new(setup.runner.registry.store.collection(ROLES)))
+    }
+}
 
 #[async_trait]
 impl Controller for RoleAggregation {
-    /// Any role may feed any other, and few aggregate, so all are done in one go.
-    type Key = ();
+    type Key = Str;
 
     fn name(&self) -> &'static str {
         "clusterrole-aggregation-controller"
+    }
+
+    /// Roles may feed each other in a circle. Done at the same time, they could swap their rules for ever.
+    fn concurrency(&self) -> usize {
+        1
     }
 
     fn sources(&self) -> Sources {
         Sources::Named(&[ROLES])
     }
 
-    fn survey(&self, _: &Registry, queue: &Queue<()>) {
-        queue.add(());
+    fn survey(&self, _: &Registry, queue: &Queue<Str>) {
+        queue.extend(self.0.read().0.keys().cloned());
     }
 
-    fn react(&self, _: &str, _: &Event, queue: &Queue<()>) {
-        queue.add(());
-    }
-
-    async fn reconcile(&self, client: &Client<'_>, (): &()) -> Result<Progress, Status> {
-        let (roles, mut outcome) = (client.registry().store.collection(ROLES).snapshot(), Ok(Progress::Done));
-        let mut applier = Client::new(client.registry(), client.user(), self.name());
-        applier.options.force = true;
-        let aggregating = roles.range(None, None).filter(|role| mentions(role, "\"aggregationRule\""));
-        for role in Vec::from_iter(aggregating.map(|role| role.parse())) {
-            let Some(rule) = role.get("aggregationRule") else { continue };
-            let mut rules: Vec<Value> = Vec::new();
-            for selector in
-                rule["clusterRoleSelectors"].items().iter().filter_map(|it| LabelSelector::from_value(it).ok())
-            {
-                let selected =
-                    roles.range(None, None).filter(|other| selector.matches_with(|key| other.attributes().label(key)));
-                for other in selected.filter(|other| other.key().name != role.name()) {
-                    for rule in other.parse()["rules"].items() {
-                        rules.extend((!rules.contains(rule)).then(|| rule.clone()));
-                    }
-                }
-            }
-            if rules != role["rules"].items() {
-                // The UID keeps the apply from making a role again that has just been deleted.
-                let metadata = value!({"name": role.name(), "uid": role.uid()});
-                let wanted = value!({"apiVersion": role.api_version(), "kind": role.kind(), "metadata": metadata, "rules": rules});
-                let patch = Patch::new(PatchType::Apply, wanted);
-                if let Err(error) = applier.patch((role.api_version(), "clusterroles"), "", role.name(), &patch).await {
-                    outcome = Err(error);
-                }
+    fn react(&self, _: &str, event: &Event, queue: &Queue<Str>) {
+        let feeds =
+            |selector: &LabelSelector| event.previous.iter().chain([&event.object]).any(|role| selects(selector, role));
+        for (name, selectors) in &self.0.read().0 {
+            if *name == event.object.key().name || selectors.iter().any(feeds) {
+                queue.add(name.clone());
             }
         }
-        outcome
+    }
+
+    async fn reconcile(&self, client: &Client<'_>, name: &Str) -> Result<Progress, Status> {
+        let roles = client.registry().store.collection(ROLES).snapshot();
+        let role = roles.get("", name).map(|role| role.parse()).unwrap_or_default();
+        let Some(selectors) = selectors_of(&role) else { return Ok(Progress::Done) };
+        let (mut rules, mut seen) = (Vec::new(), HashSet::new());
+        for selector in &selectors {
+            for other in roles.range(None, None).filter(|other| other.key().name != *name && selects(selector, other)) {
+                rules.extend(
+                    other.parse()["rules"].items().iter().filter(|rule| seen.insert(rule.to_string())).cloned(),
+                );
+            }
+        }
+        if rules != role["rules"].items() {
+            // The UID keeps the apply from making a role again that has just been deleted.
+            let metadata = value!({"name": name, "uid": role.uid()});
+            let wanted =
+                value!({"apiVersion": role.api_version(), "kind": role.kind(), "metadata": metadata, "rules": rules});
+            let mut applier = Client::new(client.registry(), client.user(), self.name());
+            applier.options.force = true;
+            applier
+                .patch((role.api_version(), "clusterroles"), "", name, &Patch::new(PatchType::Apply, wanted))
+                .await?;
+        }
+        Ok(Progress::Done)
     }
 }

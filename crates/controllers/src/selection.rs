@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crate::*;
+use crate::{Setup, accounts, collector, namespaces, protection, quota, role_aggregation, token_secrets};
 
 /// kube-controller-manager's name for a controller, its older name, and how to start it.
 type Entry = (&'static str, &'static str, fn(&Setup));
@@ -23,13 +23,16 @@ const CONTROLLERS: &[Entry] = &[
         run(setup, accounts::Fixture::root_ca(&setup.root_ca))
     }),
     ("clusterrole-aggregation-controller", "clusterrole-aggregation", |setup| {
-        run(setup, role_aggregation::RoleAggregation)
+        run(setup, role_aggregation::RoleAggregation::new(setup))
     }),
     ("resourcequota-controller", "resourcequota", |setup| run(setup, quota::QuotaUsage::new(setup))),
     ("persistentvolumeclaim-protection-controller", "pvc-protection", |setup| {
         run(setup, protection::Protection::CLAIMS)
     }),
     ("persistentvolume-protection-controller", "pv-protection", |setup| run(setup, protection::Protection::VOLUMES)),
+    ("volumeattributesclass-protection-controller", "vac-protection", |setup| {
+        run(setup, protection::Protection::ATTRIBUTES_CLASSES)
+    }),
 ];
 
 /// The controllers to run. The default is none.

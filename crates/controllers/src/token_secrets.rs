@@ -10,7 +10,7 @@ use wherry_registry::options::DeleteOptions;
 use wherry_registry::{Client, Registry};
 use wherry_store::{Collection, Event, EventKind, Key, Object};
 
-use crate::{Setup, done, read, survey_with};
+use crate::{Setup, done, mentions, read, survey_with};
 
 const ACCOUNT_NAME: &str = "kubernetes.io/service-account.name";
 const ACCOUNT_UID: &str = "kubernetes.io/service-account.uid";
@@ -68,8 +68,9 @@ impl Controller for TokenSecrets {
         if collection == "secrets" {
             queue.extend(key_if_token(&event.object));
         } else if event.kind != EventKind::Modified {
-            let neighbours = self.secrets.snapshot();
-            queue.extend(neighbours.range(Some(&event.object.key().namespace), None).filter_map(|it| key_if_token(it)));
+            let (account, secrets) = (event.object.key(), self.secrets.snapshot());
+            let neighbours = secrets.range(Some(&account.namespace), None);
+            queue.extend(neighbours.filter_map(|it| key_if_token(it).filter(|_| mentions(it, &account.name))));
         }
     }
 

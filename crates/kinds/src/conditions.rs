@@ -9,7 +9,7 @@ use crate::prelude::*;
 pub(crate) async fn publish(registry: &Registry, manager: &str, subresource: &str, object: &Value, condition: Value) {
     let (api_version, name) = (object.api_version(), object.name());
     let applied = value!({"apiVersion": api_version, "kind": object.kind(), "metadata": {"name": name}, "status": {"conditions": [condition]}});
-    let user = User::system("system:apiserver");
+    let user = User::server();
     let mut client = Client::new(registry, &user, manager);
     client.options.force = true;
     if let Err(error) =

@@ -5,7 +5,7 @@ use wherry_views::discovery_v1::{Endpoint, EndpointHints, EndpointSlice, Endpoin
 
 use crate::addresses::*;
 use crate::cells::{abridged, text_or};
-use crate::checks::{empty_or_well_formed, require_one_of, unset_or_well_formed};
+use crate::checks::{empty_or_well_formed, limit_items, require_one_of, unset_or_well_formed};
 use crate::prelude::*;
 
 const MAX_ENDPOINTS: usize = 1000;
@@ -63,10 +63,10 @@ impl Strategy for EndpointSlices {
         let address_type = slice.address_type();
         require_one_of(errs, address_type, &["FQDN", "IPv4", "IPv6"]);
         let is_unchanged = old.is_some_and(|old| slice.endpoints().same_as(old.endpoints()));
-        if !is_unchanged && fits(errs, slice.endpoints(), MAX_ENDPOINTS) {
+        if !is_unchanged && limit_items(errs, slice.endpoints(), MAX_ENDPOINTS) {
             slice.endpoints().iter().for_each(|endpoint| validate_endpoint(errs, endpoint, address_type.get()));
         }
-        if fits(errs, slice.ports(), MAX_PORTS) {
+        if limit_items(errs, slice.ports(), MAX_PORTS) {
             let mut seen = HashSet::new();
             for port in slice.ports().iter() {
                 empty_or_well_formed(errs, port.name(), names::dns1123_label);
@@ -109,20 +109,12 @@ fn addresses(slice: EndpointSlice<'_>) -> impl Iterator<Item = Text<'_>> {
     slice.endpoints().iter().flat_map(|endpoint| endpoint.addresses().iter())
 }
 
-/// Whether the list is short enough. If not, that is reported.
-fn fits<'a, T: View<'a>>(errs: &mut FieldErrors, list: ListOf<'a, T>, limit: usize) -> bool {
-    if list.len() > limit {
-        errs.too_many(list, list.len(), limit);
-    }
-    list.len() <= limit
-}
-
 fn validate_endpoint(errs: &mut FieldErrors, endpoint: Endpoint<'_>, address_type: &str) {
     let addresses = endpoint.addresses();
     if addresses.is_empty() {
         errs.required(addresses, "must contain at least 1 address");
     }
-    fits(errs, addresses, MAX_ADDRESSES);
+    limit_items(errs, addresses, MAX_ADDRESSES);
     for address in addresses.iter() {
         let ip = match address_type {
             "IPv4" => validate_legacy_ip(errs, address),
@@ -166,11 +158,11 @@ fn validate_domain_name(errs: &mut FieldErrors, address: Text<'_>) {
 }
 
 fn validate_hints(errs: &mut FieldErrors, hints: EndpointHints<'_>) {
-    if !fits(errs, hints.for_zones(), MAX_HINTS) {
+    if !limit_items(errs, hints.for_zones(), MAX_HINTS) {
         return;
     }
     validate_hinted_names(errs, hints.for_zones().iter().map(|zone| zone.name()), names::label_value);
-    if fits(errs, hints.for_nodes(), MAX_HINTS) {
+    if limit_items(errs, hints.for_nodes(), MAX_HINTS) {
         validate_hinted_names(errs, hints.for_nodes().iter().map(|node| node.name()), names::dns1123_subdomain);
     }
 }

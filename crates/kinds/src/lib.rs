@@ -28,7 +28,6 @@ mod resource;
 mod reviews;
 mod service;
 mod settings;
-mod status;
 mod storage;
 mod volume;
 mod workloads;
@@ -46,7 +45,6 @@ pub use settings::Settings;
 pub use volume::storage_class_of;
 
 /// What most modules need to state their rules.
-#[allow(unused_imports, reason = "not every group needs all of it")]
 mod prelude {
     pub use wherry_object::gofmt::{self, Quoted};
     pub use wherry_object::time::Timestamp;

@@ -39,7 +39,9 @@ struct Held {
 impl Index for Held {
     fn apply(&mut self, key: &Key, namespace: Option<&Arc<Object>>) {
         for block in self.by_namespace.remove(&key.name).into_iter().flatten() {
-            self.holders.entry(block).and_modify(|count| *count -= 1);
+            if let Some(others @ 1..) = self.holders.remove(&block).map(|count| count - 1) {
+                self.holders.insert(block, others);
+            }
         }
         let ids = namespace.and_then(|it| parse_block(it.tree().annotations().get(UID_RANGE)?.text()));
         let blocks = ids
@@ -84,7 +86,7 @@ impl Allocator {
 
     fn first_free(&self, from: i64) -> Option<i64> {
         let stored = self.stored.read();
-        (from..BLOCKS).chain(0..from).find(|block| stored.holders.get(block).is_none_or(|count| *count == 0))
+        (from..BLOCKS).chain(0..from).find(|block| !stored.holders.contains_key(block))
     }
 }
 
@@ -127,7 +129,7 @@ impl Hooks for Allocator {
 
 /// Writes each namespace that lacks its ranges, which gives it them. No plugin is asked, since none is ready yet.
 pub(crate) async fn complete_stored(registry: &Registry) -> Result<(), Status> {
-    let user = User::system("system:apiserver");
+    let user = User::server();
     let client = Client::new(registry, &user, "cluster-policy-controller").without_admission();
     let (namespaces, nothing) =
         (registry.store.collection("namespaces").snapshot(), Patch::new(PatchType::Merge, Value::empty_map()));

@@ -1,5 +1,7 @@
 //! RoleBindingRestrictions: who may be bound to a role in a namespace.
 
+use std::collections::HashSet;
+
 use async_trait::async_trait;
 use wherry_object::gofmt::{self, Quoted};
 use wherry_object::selector::LabelSelector;
@@ -80,9 +82,12 @@ impl Plugin for RestrictSubjectBindings {
         let (store, namespace) = (&attempt.call.registry.store, attempt.call.namespace);
         let stored = store.collection("rolebindingrestrictions.authorization.openshift.io").snapshot();
         let restrictions = Vec::from_iter(stored.range(Some(namespace), None).map(|restriction| restriction.tree()));
-        let known = attempt.old.map_or(&[][..], |old| old["subjects"].items());
-        let added =
-            binding["subjects"].items().iter().filter(|subject| !restrictions.is_empty() && !known.contains(subject));
+        if restrictions.is_empty() {
+            return Ok(());
+        }
+        let known = attempt.old.into_iter().flat_map(|old| old["subjects"].items());
+        let known: HashSet<_> = known.map(Value::to_string).collect();
+        let added = binding["subjects"].items().iter().filter(|subject| !known.contains(&subject.to_string()));
         let refused =
             added.filter(|subject| !restrictions.iter().any(|it| allows(store, &it["spec"], subject, namespace)));
         let faults = Vec::from_iter(refused.map(|subject| {

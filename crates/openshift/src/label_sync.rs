@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use wherry_auth::User;
+use wherry_auth::rbac::Rule;
 use wherry_object::{Status, Str, Value, value};
 use wherry_podsecurity::{Level, SAFE_VOLUMES, Standard, Version};
 use wherry_reconcile::{Controller, Progress, Queue, Sources};
@@ -14,6 +16,8 @@ use crate::{find, is_true, lists, texts};
 
 const SWITCH: &str = "security.openshift.io/scc.podSecurityLabelSync";
 const SUFFICIENT: &str = "security.openshift.io/MinimallySufficientPodSecurityStandard";
+const CLUSTER_ROLES: &str = "clusterroles.rbac.authorization.k8s.io";
+const CLUSTER_BINDINGS: &str = "clusterrolebindings.rbac.authorization.k8s.io";
 const EXEMPT: [&str; 5] = ["default", "kube-node-lease", "kube-public", "kube-system", "openshift"];
 const BASELINE: Standard = Standard { level: Level::Baseline, version: Version::Minor(0) };
 
@@ -64,6 +68,24 @@ fn is_synced(namespace: &Value) -> bool {
         && (switch == "true" || switch != "false" && !namespace.name().starts_with("openshift-"))
 }
 
+fn may_grant_use(role: &Value) -> bool {
+    Rule::all_of(role).iter().flat_map(|rule| &rule.verbs).any(|verb| verb == "use" || verb == "*")
+}
+
+/// Queues the namespaces whose service accounts a binding names.
+fn queue_subjects(binding: &Value, queue: &Queue<Str>) {
+    for subject in binding["subjects"].items() {
+        match (subject["kind"].text(), subject["name"].text()) {
+            ("ServiceAccount", _) => queue.add(subject["namespace"].text().into()),
+            ("Group", "system:authenticated" | "system:serviceaccounts") => queue.resurvey(),
+            ("Group", group) => queue.extend(group.strip_prefix("system:serviceaccounts:").map(Str::new)),
+            (_, user) => {
+                queue.extend(User::new(user, [""; 0]).service_account().map(|(namespace, _)| namespace.into()))
+            }
+        }
+    }
+}
+
 #[async_trait]
 impl Controller for LabelSync {
     type Key = Str;
@@ -79,8 +101,8 @@ impl Controller for LabelSync {
             scc::COLLECTION,
             "roles.rbac.authorization.k8s.io",
             "rolebindings.rbac.authorization.k8s.io",
-            "clusterroles.rbac.authorization.k8s.io",
-            "clusterrolebindings.rbac.authorization.k8s.io",
+            CLUSTER_ROLES,
+            CLUSTER_BINDINGS,
         ])
     }
 
@@ -92,9 +114,12 @@ impl Controller for LabelSync {
 
     fn react(&self, collection: &str, event: &Event, queue: &Queue<Str>) {
         let key = event.object.key();
+        let states = || event.previous.iter().chain([&event.object]).map(|stored| stored.parse());
         match collection {
             "namespaces" => queue.add(key.name.clone()),
             "serviceaccounts" if event.kind == EventKind::Modified => {}
+            CLUSTER_BINDINGS => states().for_each(|binding| queue_subjects(&binding, queue)),
+            CLUSTER_ROLES if !states().any(|role| may_grant_use(&role)) => {}
             _ if key.namespace.is_empty() => queue.resurvey(),
             _ => queue.add(key.namespace.clone()),
         }
@@ -105,7 +130,7 @@ impl Controller for LabelSync {
         let namespace = find(&registry.store, "namespaces", name);
         let accounts = registry.store.collection("serviceaccounts").snapshot();
         let users = Vec::from_iter(
-            accounts.range(Some(name), None).map(|it| scc::account_user(name, &it.key().name).authenticated()),
+            accounts.range(Some(name), None).map(|it| User::of_account(name, &it.key().name).authenticated()),
         );
         let mut loosest = None::<Level>;
         for scc in self.0.in_order().iter().filter(|_| is_synced(&namespace)) {

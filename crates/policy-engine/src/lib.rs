@@ -14,7 +14,6 @@
 
 mod classic;
 mod configuration;
-mod image;
 mod kind;
 mod lookups;
 mod request;
@@ -25,9 +24,9 @@ pub use classic::{
     check_policy, denial_text, find_mismatches, pod_template_path, set_variable,
 };
 pub use configuration::Configuration;
-pub use image::{ImageReference, InvalidImage};
 pub use kind::KindSelector;
 pub use lookups::{HttpCall, ImageQuery, LookupError, Lookups, Method, NoLookups, Query, Session};
 pub use request::{Gvk, Gvr, Operation, Request};
 pub use result::{FailureAction, Generated, Mutated, Outcome, RuleKind, RuleResult, Target};
+pub use wherry_image_reference::{ImageReference, InvalidImage};
 pub use wherry_jmespath::wildcard;

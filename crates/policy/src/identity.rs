@@ -2,7 +2,6 @@
 
 use std::sync::LazyLock;
 
-use wherry_auth::user::service_account_name;
 use wherry_auth::{Attributes, User};
 use wherry_registry::{Client, Registry, Resource};
 
@@ -31,10 +30,8 @@ impl Identity {
     }
 
     pub fn user(self) -> &'static User {
-        static USERS: LazyLock<[User; 4]> = LazyLock::new(|| {
-            let groups = ["system:serviceaccounts".to_owned(), format!("system:serviceaccounts:{NAMESPACE}")];
-            Identity::ALL.map(|it| User::new(service_account_name(NAMESPACE, &it.account()), &groups).authenticated())
-        });
+        static USERS: LazyLock<[User; 4]> =
+            LazyLock::new(|| Identity::ALL.map(|it| User::of_account(NAMESPACE, &it.account()).authenticated()));
         &USERS[self as usize]
     }
 

@@ -19,6 +19,8 @@ pub struct Census {
     pub used: Amounts,
     /// How long until the count changes by itself, because a pod that is stuck in deletion stops counting.
     pub valid_for: Option<Duration>,
+    /// How many objects had to be decoded.
+    pub objects_read: usize,
 }
 
 impl Census {
@@ -27,6 +29,7 @@ impl Census {
         let (hard, requirements, now) = (spec["hard"].entries(), scopes::requirements(spec), Timestamp::now());
         let (catalog, mut used, mut next_release) =
             (registry.catalog.snapshot(), Amounts::default(), None::<Timestamp>);
+        let mut objects_read = 0;
         for evaluator in BTreeSet::from_iter(hard.keys().filter_map(|name| Evaluator::for_name(name))) {
             let resource = catalog.by_collection(evaluator.0).filter(|resource| resource.namespaced);
             let Some(Ok(storage)) = resource.map(|resource| resource.storage()) else { continue };
@@ -42,7 +45,8 @@ impl Census {
                 }));
                 continue;
             }
-            let parsed = objects.range(Some(namespace), None).map(|object| object.parse());
+            let parsed =
+                objects.range(Some(namespace), None).inspect(|_| objects_read += 1).map(|object| object.parse());
             for object in parsed.filter(|object| evaluator.meets_all(object, &requirements)) {
                 used.add_all(&evaluator.usage(&object, now));
                 let release = usage::release_time(&object).filter(|at| evaluator.0 == PODS && *at >= now);
@@ -50,7 +54,7 @@ impl Census {
             }
         }
         let valid_for = next_release.map(|at| at.duration_since(now).unsigned_abs() + CHECK_DELAY);
-        Census { used: used.only(|name, _| hard.contains_key(name)), valid_for }
+        Census { used: used.only(|name, _| hard.contains_key(name)), valid_for, objects_read }
     }
 }
 

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use wherry_object::Str;
-use wherry_registry::Registry;
-use wherry_store::{Collection, Event, Filter, WatchEnd};
+use wherry_registry::{Registry, Resources};
+use wherry_store::{Collection, Event, Filter, Snapshot, WatchEnd};
 
 use crate::{Controller, Queue, Sources};
 
 pub(crate) trait Listener: Send + Sync {
+    fn starts_from(&self, collection: &str, present: &Snapshot);
     fn changed(&self, collection: &str, event: &Event);
 
     fn missed_changes(&self);
@@ -18,6 +19,10 @@ pub(crate) trait Listener: Send + Sync {
 }
 
 impl<C: Controller> Listener for (Arc<C>, Queue<C::Key>) {
+    fn starts_from(&self, collection: &str, present: &Snapshot) {
+        self.0.starts_from(collection, present, &self.1);
+    }
+
     fn changed(&self, collection: &str, event: &Event) {
         self.0.react(collection, event, &self.1);
     }
@@ -40,21 +45,31 @@ pub(crate) fn start(registry: &Arc<Registry>, sources: Sources, listener: Arc<dy
             follow_catalog(&registry, &mut followed, &listener);
             tokio::spawn(async move {
                 while changes.changed().await.is_ok() {
-                    follow_catalog(&registry, &mut followed, &listener);
+                    let added = follow_catalog(&registry, &mut followed, &listener);
+                    added.iter().for_each(|collection| listener.resource_added(collection));
                 }
             });
         }
     }
 }
 
-/// A collection that is no longer served is followed on: its last deletions may still be on their way.
-fn follow_catalog(registry: &Registry, followed: &mut HashSet<Str>, listener: &Arc<dyn Listener>) {
-    for stored in registry.catalog.snapshot().iter().filter_map(|resource| resource.storage().ok()) {
-        if stored.own_store.is_none() && followed.insert(stored.collection.name().clone()) {
-            follow(stored.collection.clone(), listener);
-            listener.resource_added(stored.collection.name());
+/// Returns the collections that are new. One that is no longer served is followed on: its last deletions may still be
+/// on their way.
+fn follow_catalog(registry: &Registry, followed: &mut HashSet<Str>, listener: &Arc<dyn Listener>) -> Vec<Str> {
+    let mut added = Vec::new();
+    for collection in served_collections(&registry.catalog.snapshot()) {
+        if followed.insert(collection.name().clone()) {
+            follow(collection.clone(), listener);
+            added.push(collection.name().clone());
         }
     }
+    added
+}
+
+/// What [`Sources::All`] stands for. A collection comes once for each version that serves it.
+pub fn served_collections(catalog: &Resources) -> impl Iterator<Item = &Collection> {
+    let stored = catalog.iter().filter_map(|resource| resource.storage().ok());
+    stored.filter(|stored| stored.own_store.is_none()).map(|stored| &stored.collection)
 }
 
 fn follow(collection: Collection, listener: &Arc<dyn Listener>) {
@@ -63,12 +78,16 @@ fn follow(collection: Collection, listener: &Arc<dyn Listener>) {
         listener.missed_changes();
     }
     tokio::spawn(async move {
+        listener.starts_from(collection.name(), &present);
+        drop(present);
         loop {
             match changes.next().await {
                 Ok(event) => listener.changed(collection.name(), &event),
                 Err(WatchEnd::Closed) => return,
                 Err(_) => {
-                    (_, changes) = collection.snapshot_and_watch(Filter::default());
+                    let present;
+                    (present, changes) = collection.snapshot_and_watch(Filter::default());
+                    listener.starts_from(collection.name(), &present);
                     listener.missed_changes();
                 }
             }

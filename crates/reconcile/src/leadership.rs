@@ -85,7 +85,7 @@ impl Candidate {
     /// Takes or renews the lease, unless another server holds it.
     async fn claim(&mut self) -> Result<bool, Status> {
         let LeaseTerms { name, holder, duration } = &self.terms;
-        let user = User::system("system:apiserver");
+        let user = User::server();
         let client = Client::new(&self.registry, &user, name);
         let stored = self.registry.store.collection("leases.coordination.k8s.io").get(NAMESPACE, name);
         let mut lease =

@@ -14,13 +14,14 @@ use std::hash::Hash;
 use std::time::Duration;
 
 use async_trait::async_trait;
+pub use follow::served_collections;
 pub use leadership::{Leadership, LeaseTerms};
 pub use queue::Queue;
 pub use runner::Runner;
 use wherry_auth::User;
 use wherry_object::Status;
 use wherry_registry::{Client, Registry};
-use wherry_store::Event;
+use wherry_store::{Event, Snapshot};
 
 /// The collections whose changes a controller hears of.
 pub enum Sources {
@@ -35,6 +36,16 @@ pub enum Progress {
     Waiting,
     /// The key comes back after this time, unless a change brings it back sooner.
     After(Duration),
+}
+
+/// For work that reads many objects, and that a change to any of them asks for again. Resting in proportion keeps it to
+/// about a tenth of a core, however fast they change.
+pub async fn rest_after_reading(objects: usize) {
+    const FEW: usize = 500;
+    const MOST_COUNTED: usize = 100_000;
+    if objects > FEW {
+        tokio::time::sleep(Duration::from_micros(100) * objects.min(MOST_COUNTED) as u32).await;
+    }
 }
 
 /// Acts on the present state, never on an event, so that it can resume after a crash.
@@ -62,7 +73,11 @@ pub trait Controller: Send + Sync + 'static {
     /// Queues the keys that a change concerns. Must be quick.
     fn react(&self, collection: &str, event: &Event, queue: &Queue<Self::Key>);
 
-    /// With [`Sources::All`], hears of a resource that is served from now on.
+    /// For a controller that keeps an index. The collection's changes follow on from `present`: at the start, and
+    /// again after some were missed.
+    fn starts_from(&self, _collection: &str, _present: &Snapshot, _queue: &Queue<Self::Key>) {}
+
+    /// With [`Sources::All`], hears of a resource that was not served at the start.
     fn resource_added(&self, _collection: &str, _queue: &Queue<Self::Key>) {}
 
     async fn reconcile(&self, client: &Client<'_>, key: &Self::Key) -> Result<Progress, Status>;

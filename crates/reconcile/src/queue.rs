@@ -1,8 +1,9 @@
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
@@ -42,12 +43,12 @@ impl<K> Default for Queue<K> {
     fn default() -> Self {
         let state = State {
             order: VecDeque::new(),
-            wanted: HashSet::new(),
-            active: HashSet::new(),
+            wanted: HashSet::default(),
+            active: HashSet::default(),
             timers: BTreeMap::new(),
-            timer_of: HashMap::new(),
+            timer_of: HashMap::default(),
             timers_set: 0,
-            last_delays: HashMap::new(),
+            last_delays: HashMap::default(),
             needs_survey: true,
         };
         Queue(Arc::new((Mutex::new(state), Notify::new())))
@@ -64,6 +65,10 @@ impl<K: Clone + Eq + Hash> State<K> {
         }
     }
 
+    fn first_due(&self) -> Option<Instant> {
+        self.timers.first_key_value().map(|((due, _), _)| *due)
+    }
+
     /// Otherwise, when the next timer is due.
     fn take(&mut self, now: Instant) -> Result<Work<K>, Option<Instant>> {
         if std::mem::take(&mut self.needs_survey) {
@@ -73,7 +78,7 @@ impl<K: Clone + Eq + Hash> State<K> {
             let key = timer.remove();
             self.add(key);
         }
-        let key = self.order.pop_front().ok_or_else(|| self.timers.keys().next().map(|(due, _)| *due))?;
+        let key = self.order.pop_front().ok_or_else(|| self.first_due())?;
         self.wanted.remove(&key);
         self.active.insert(key.clone());
         Ok(Work::Key(key))
@@ -82,8 +87,13 @@ impl<K: Clone + Eq + Hash> State<K> {
 
 impl<K: Clone + Eq + Hash> Queue<K> {
     fn change<T>(&self, change: impl FnOnce(&mut State<K>) -> T) -> T {
-        let result = change(&mut self.0.0.lock());
-        self.0.1.notify_one();
+        let mut state = self.0.0.lock();
+        let (first_due, result) = (state.first_due(), change(&mut state));
+        // Most changes only set a later timer, which is no reason to wake the task that hands out work.
+        if state.needs_survey || !state.order.is_empty() || state.first_due() != first_due {
+            drop(state);
+            self.0.1.notify_one();
+        }
         result
     }
 

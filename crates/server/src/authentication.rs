@@ -40,7 +40,7 @@ impl Server {
 
     /// The controller manager invalidates a legacy token whose Secret does not say that it is in use.
     async fn note_use(&self, secret: &Key) {
-        let (user, now) = (User::system("system:apiserver"), time::now());
+        let (user, now) = (User::server(), time::now());
         let today = now.split('T').next().unwrap_or_default();
         let patch = Patch::new(PatchType::Merge, value!({"metadata": {"labels": {(LAST_USED): today}}}));
         let client = Client::new(self.registry(), &user, "kube-apiserver");

@@ -84,10 +84,11 @@ impl Server {
         let info = RequestInfo::new(&head.method, &path, &query);
         let mut passage = Passage::begin(&self, &head, &info, &query, peer, id, limit);
         let mut unread = Some(body);
-        let response = self.admit_and_route(&head, &info, &query, &mut unread, &mut passage).await.unwrap_or_else(|status| {
-            passage.record.iter().for_each(|record| record.response_status(&status.to_value()));
-            respond::failure(&status, Wanted::for_errors(&head, &query))
-        });
+        let response =
+            self.admit_and_route(&head, &info, &query, &mut unread, &mut passage).await.unwrap_or_else(|status| {
+                passage.record.iter().for_each(|record| record.response_status(&status.to_value()));
+                respond::failure(&status, Wanted::for_errors(&head, &query))
+            });
         unread.filter(|_| head.version == http::Version::HTTP_2).into_iter().for_each(body::discard);
         passage.conclude(response).await
     }

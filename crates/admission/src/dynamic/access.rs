@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
-use wherry_auth::user::service_account_name;
 use wherry_auth::{Attributes, User};
 use wherry_cel::library::{AccessRequest, Authorizer, Decision};
 use wherry_cel_admission::Inputs;
@@ -57,10 +56,7 @@ impl<'a> Access<'a> {
     }
 
     async fn decide(&self, question: &AccessRequest) -> Decision {
-        let account = question.service_account.as_ref().map(|(namespace, name)| {
-            let groups = ["system:serviceaccounts".to_owned(), format!("system:serviceaccounts:{namespace}")];
-            User::new(service_account_name(namespace, name), groups)
-        });
+        let account = question.service_account.as_ref().map(|(namespace, name)| User::of_account(namespace, name));
         let user = account.as_ref().unwrap_or(self.call.user);
         let (labels, fields) = (question.label_selector.to_string(), question.field_selector.to_string());
         let attributes = match &question.path {
@@ -76,7 +72,8 @@ impl<'a> Access<'a> {
             },
         };
         let verdict = self.call.registry.authorizer.authorize(&attributes).await;
-        let decision = Decision { is_allowed: verdict.is_allowed(), reason: verdict.reason().to_string(), error: None };
+        let (reason, error) = (verdict.reason().to_string(), verdict.reason().error().map(String::from));
+        let decision = Decision { is_allowed: verdict.is_allowed(), reason, error };
         self.answered.lock().insert(question.clone(), decision.clone());
         decision
     }

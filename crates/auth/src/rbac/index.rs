@@ -87,63 +87,57 @@ impl Display for Grant {
     }
 }
 
-/// By holder, then by the binding's name.
-type Holders = HashMap<Str, BTreeMap<Str, Arc<Grant>>>;
-
-#[derive(Default)]
-struct Scope {
-    users: Holders,
-    groups: Holders,
-}
-
-impl Scope {
-    fn holders(&mut self, grant: &Grant) -> &mut Holders {
-        if grant.kind == SubjectKind::Group { &mut self.groups } else { &mut self.users }
-    }
-}
+/// What one user or group is given: by the binding's namespace, then by its name.
+type Held = HashMap<Str, BTreeMap<Str, Arc<Grant>>>;
 
 #[derive(Default)]
 pub(super) struct Bindings {
-    by_namespace: HashMap<Str, Scope>,
+    users: HashMap<Str, Held>,
+    groups: HashMap<Str, Held>,
     by_binding: HashMap<Key, Vec<Arc<Grant>>>,
 }
 
 impl Bindings {
-    pub fn namespaces(&self) -> impl Iterator<Item = &Str> {
-        self.by_namespace.keys()
+    pub fn grants<'a>(&'a self, user: &'a User, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Grant>> {
+        self.held_by(user).filter_map(move |held| held.get(namespace)).flat_map(BTreeMap::values)
     }
 
-    pub fn grants<'a>(&'a self, user: &'a User, namespace: &str) -> impl Iterator<Item = &'a Arc<Grant>> + use<'a> {
-        self.by_namespace.get(namespace).into_iter().flat_map(|scope| {
-            let through_groups = user.groups.iter().filter_map(|group| scope.groups.get(group));
-            scope.users.get(&user.name).into_iter().chain(through_groups).flat_map(BTreeMap::values)
-        })
+    pub fn grants_anywhere<'a>(&'a self, user: &'a User) -> impl Iterator<Item = &'a Arc<Grant>> {
+        self.held_by(user).flat_map(HashMap::values).flat_map(BTreeMap::values)
+    }
+
+    fn held_by<'a>(&'a self, user: &'a User) -> impl Iterator<Item = &'a Held> {
+        self.users.get(&user.name).into_iter().chain(user.groups.iter().filter_map(|group| self.groups.get(group)))
+    }
+
+    fn holders(&mut self, grant: &Grant) -> &mut HashMap<Str, Held> {
+        if grant.kind == SubjectKind::Group { &mut self.groups } else { &mut self.users }
+    }
+
+    fn revoke(&mut self, grant: &Grant) {
+        let (holders, holder, Key { namespace, name }) = (self.holders(grant), grant.holder(), &grant.binding);
+        let Some(held) = holders.get_mut(&holder) else { return };
+        if held.get_mut(namespace).is_some_and(|grants| grants.remove(name).is_some() && grants.is_empty()) {
+            held.remove(namespace);
+        }
+        if held.is_empty() {
+            holders.remove(&holder);
+        }
     }
 }
 
 impl Index for Bindings {
     fn apply(&mut self, key: &Key, object: Option<&Arc<Object>>) {
-        let scope = self.by_namespace.entry(key.namespace.clone()).or_default();
-        for grant in self.by_binding.remove(key).unwrap_or_default() {
-            let (holders, holder) = (scope.holders(&grant), grant.holder());
-            if holders.get_mut(&holder).is_some_and(|held| held.remove(&key.name).is_some() && held.is_empty()) {
-                holders.remove(&holder);
-            }
+        self.by_binding.remove(key).iter().flatten().for_each(|grant| self.revoke(grant));
+        let Some(binding) = object.map(|object| object.parse()) else { return };
+        let Some(role) = role_key(&binding["roleRef"], &key.namespace) else { return };
+        let grants = binding["subjects"].items().iter().filter_map(|subject| Grant::new(key, &role, subject));
+        let grants: Vec<_> = grants.map(Arc::new).collect();
+        for grant in &grants {
+            let held = self.holders(grant).entry(grant.holder()).or_default();
+            held.entry(key.namespace.clone()).or_default().entry(key.name.clone()).or_insert_with(|| grant.clone());
         }
-        if let Some(binding) = object.map(|object| object.parse())
-            && let Some(role) = role_key(&binding["roleRef"], &key.namespace)
-        {
-            let grants = binding["subjects"].items().iter().filter_map(|subject| Grant::new(key, &role, subject));
-            let grants: Vec<_> = grants.map(Arc::new).collect();
-            for grant in &grants {
-                let held = scope.holders(grant).entry(grant.holder()).or_default();
-                held.entry(key.name.clone()).or_insert_with(|| grant.clone());
-            }
-            self.by_binding.insert(key.clone(), grants);
-        }
-        if scope.users.is_empty() && scope.groups.is_empty() {
-            self.by_namespace.remove(&key.namespace);
-        }
+        self.by_binding.insert(key.clone(), grants);
     }
 }
 

@@ -63,10 +63,9 @@ impl Rbac {
 
     /// The Roles, each as `namespace:name`, and the ClusterRoles that any binding gives to the user.
     pub fn held_roles(&self, user: &User) -> (Vec<Str>, Vec<Str>) {
-        let mut held = std::collections::BTreeSet::new();
+        let mut held = BTreeSet::new();
         for bindings in [&self.cluster_bindings, &self.bindings] {
-            let bindings = bindings.read();
-            held.extend(bindings.namespaces().flat_map(|it| bindings.grants(user, it)).map(|grant| grant.role.clone()));
+            held.extend(bindings.read().grants_anywhere(user).map(|grant| grant.role.clone()));
         }
         let (cluster_roles, roles): (Vec<_>, Vec<_>) = held.into_iter().partition(|role| role.namespace.is_empty());
         let roles = roles.iter().map(|role| format_str!("{}:{}", role.namespace, role.name));
@@ -95,13 +94,13 @@ impl Rbac {
 
     /// Refuses, with the cause for a `Forbidden` status, unless the user holds all of `rules` in the namespace.
     pub fn confirm_holds(&self, user: &User, namespace: &str, rules: &[Rule]) -> Result<(), String> {
-        let roles = self.roles_of(user, namespace);
         let Err(uncovered) = covers(&self.rules_for(user, namespace).rules, rules) else { return Ok(()) };
         let mut message = format!(
             "user {} (groups={}) is attempting to grant RBAC permissions not currently held:\n{uncovered}",
             Quoted(&user.name),
             gofmt::slice(user.groups.iter().map(|group| Quoted(group))),
         );
+        let roles = self.roles_of(user, namespace);
         let absent: Vec<_> =
             roles.iter().filter(|role| self.with_rules(role, |_| ()).is_none()).map(not_found).collect();
         if !absent.is_empty() {

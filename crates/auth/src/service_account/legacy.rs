@@ -4,10 +4,10 @@ use wherry_object::time::{self, Timestamp};
 use wherry_object::{Value, value};
 use wherry_store::Key;
 
-use super::{ServiceAccountTokens, account_user};
-use crate::Authenticated;
+use super::ServiceAccountTokens;
 use crate::authenticator::{are_equal, secret_field};
 use crate::user::service_account_name;
+use crate::{Authenticated, User};
 
 pub(super) const ISSUER: &str = "kubernetes/serviceaccount";
 /// The label that holds the day on which a Secret's token was last used.
@@ -39,7 +39,7 @@ impl ServiceAccountTokens {
         if parts.contains(&"") || claims["sub"] != subject.as_str() {
             return Err("the token's claims are incomplete".into());
         }
-        let mut found = Authenticated::from(account_user(namespace, name, uid));
+        let mut found = Authenticated::from(User { uid: uid.into(), ..User::of_account(namespace, name) });
         found.annotations.push(("authentication.k8s.io/legacy-token", subject.into()));
         if !self.settings.looks_up_legacy {
             return Ok(found);

@@ -19,8 +19,8 @@ const LEEWAY_SECONDS: i64 = 60;
 /// What the ServiceAccount plugin asks for, which marks a token that a pod may never read again.
 const INJECTED_SECONDS: i64 = 3607;
 const EXTENDED_SECONDS: i64 = 365 * 24 * 60 * 60;
-/// Only the signature is remembered. Everything that can change is checked on each use.
-const SIGNATURE_MEMORY: Duration = Duration::from_secs(60 * 60);
+/// Only what cannot change is remembered: a signature, and what one revision of an object says.
+const MEMORY: Duration = Duration::from_secs(60 * 60);
 
 #[derive(Clone, Debug, Default)]
 pub struct TokenSettings {
@@ -41,11 +41,25 @@ pub struct ServiceAccountTokens {
     keys: Keys,
     store: Store,
     signed: Cache<Value>,
+    holders: Cache<Holder>,
+}
+
+/// What a token needs to know of an object that it is bound to.
+#[derive(Clone)]
+struct Holder {
+    uid: Str,
+    deleted: Option<Timestamp>,
 }
 
 impl ServiceAccountTokens {
     pub fn new(keys: Keys, settings: TokenSettings, store: &Store) -> ServiceAccountTokens {
-        ServiceAccountTokens { settings, keys, store: store.clone(), signed: Cache::default() }
+        ServiceAccountTokens {
+            settings,
+            keys,
+            store: store.clone(),
+            signed: Cache::default(),
+            holders: Cache::default(),
+        }
     }
 
     /// `holders` has the `namespace`, and the name and UID of the `serviceaccount` and of any `pod`, `secret` or `node`.
@@ -120,7 +134,7 @@ impl ServiceAccountTokens {
         if !token.is_signed_by(&self.keys.verifying) {
             return Err("the token is not signed by a service account key".into());
         }
-        self.signed.insert(text.as_bytes(), token.claims.clone(), SIGNATURE_MEMORY);
+        self.signed.insert(text.as_bytes(), token.claims.clone(), MEMORY);
         Ok(Some(token.claims))
     }
 
@@ -139,7 +153,8 @@ impl ServiceAccountTokens {
         if let Some((key, collection, namespace)) = bindings.into_iter().find(|(key, ..)| holders.get(key).is_some()) {
             self.confirm(key, collection, namespace, &holders[key], now)?;
         }
-        let mut user = account_user(namespace, account["name"].text(), account["uid"].text());
+        let mut user =
+            User { uid: account["uid"].text().into(), ..User::of_account(namespace, account["name"].text()) };
         let mut note = |key: &str, text: Option<Str>| {
             user.extra.extend(text.map(|text| (format_str!("authentication.kubernetes.io/{key}"), vec![text])));
         };
@@ -167,23 +182,29 @@ impl ServiceAccountTokens {
         now: Timestamp,
     ) -> Result<(), String> {
         let (name, uid) = (claimed["name"].text(), claimed["uid"].text());
-        let object = self.store.collection(collection).get(namespace, name).map(|stored| stored.tree());
-        let object = object.ok_or_else(|| match collection {
+        let holder = self.holder(collection, namespace, name).ok_or_else(|| match collection {
             "serviceaccounts" => format!("serviceaccounts {} not found", Quoted(name)),
             _ => "service account token has been invalidated".into(),
         })?;
-        if object.uid() != uid {
-            return Err(format!("{what} UID ({}) does not match claim ({uid})", object.uid()));
+        if holder.uid != uid {
+            return Err(format!("{what} UID ({}) does not match claim ({uid})", holder.uid));
         }
-        let deleted = object.metadata()["deletionTimestamp"].as_str().and_then(|at| time::parse_rfc3339(at).ok());
-        match deleted.is_some_and(|at| at.as_second() < now.as_second() - LEEWAY_SECONDS) {
+        match holder.deleted.is_some_and(|at| at.as_second() < now.as_second() - LEEWAY_SECONDS) {
             true => Err("service account token has been invalidated".into()),
             false => Ok(()),
         }
     }
-}
 
-fn account_user(namespace: &str, name: &str, uid: &str) -> User {
-    let groups = [Str::new_static("system:serviceaccounts"), format_str!("system:serviceaccounts:{namespace}")];
-    User { uid: uid.into(), ..User::new(service_account_name(namespace, name), groups) }
+    /// Keeps no tree, since every pod of a cluster may use its token.
+    fn holder(&self, collection: &str, namespace: &str, name: &str) -> Option<Holder> {
+        let stored = self.store.collection(collection).get(namespace, name)?;
+        let version = format!("{collection}/{namespace}/{name}@{}", stored.revision());
+        self.holders.get(version.as_bytes()).or_else(|| {
+            let object = stored.parse();
+            let deleted = time::parse_rfc3339(object.metadata()["deletionTimestamp"].text()).ok();
+            let holder = Holder { uid: object.uid().into(), deleted };
+            self.holders.insert(version.as_bytes(), holder.clone(), MEMORY);
+            Some(holder)
+        })
+    }
 }

@@ -117,6 +117,8 @@ async fn a_write_counts_at_once() {
     {
         put(&store, BINDINGS, &cluster_binding("prober", holder), delete).await;
         assert_eq!([may("dan", "/exact").await, may("eve", "/exact").await], expected);
+        let holds = |name| authorizer.rbac().held_roles(&User::new(name, [""; 0])).1 == ["prober"];
+        assert_eq!([holds("dan"), holds("eve")], expected);
     }
     assert!(may("alice", "/exact").await);
     put(&store, "clusterroles.rbac.authorization.k8s.io", &value!({"metadata": {"name": "prober"}}), false).await;

@@ -3,7 +3,7 @@
 use wherry_object::{Status, Value, value};
 use wherry_reconcile::Progress;
 use wherry_registry::options::DeleteOptions;
-use wherry_registry::{Client, Registry};
+use wherry_registry::{Client, Resource};
 
 use super::{FOREGROUND, Found, GarbageCollector, awaits, owners_of};
 use crate::done;
@@ -18,10 +18,7 @@ enum Owner {
     Unknown,
 }
 
-fn look_up(registry: &Registry, dependent: &Value, reference: &Value) -> Owner {
-    let (catalog, group) =
-        (registry.catalog.snapshot(), reference["apiVersion"].text().rsplit_once('/').map_or("", |it| it.0));
-    let resource = catalog.iter().find(|it| reference["kind"] == it.kind.name.as_str() && it.id.group == group);
+fn look_up(resource: Option<&Resource>, dependent: &Value, reference: &Value) -> Owner {
     let Some((resource, Ok(storage))) = resource.map(|it| (it, it.storage())) else { return Owner::Unknown };
     if resource.namespaced && dependent.namespace().is_empty() {
         // No such reference can ever be resolved, and upstream leaves the object alone.
@@ -39,7 +36,8 @@ fn look_up(registry: &Registry, dependent: &Value, reference: &Value) -> Owner {
 impl GarbageCollector {
     pub(super) async fn collect_if_abandoned(&self, client: &Client<'_>, found: &Found) -> Result<Progress, Status> {
         let (object, references) = (&found.object, owners_of(&found.object));
-        let owners = Vec::from_iter(references.iter().map(|reference| look_up(client.registry(), object, reference)));
+        let owner = |it| look_up(self.kinds.resource_of(client.registry(), it).as_deref(), object, it);
+        let owners = Vec::from_iter(references.iter().map(owner));
         if object.is_deleting() || owners.iter().all(|owner| *owner == Owner::Present) {
             return Ok(Progress::Done);
         } else if owners.contains(&Owner::Unknown) {
@@ -50,8 +48,11 @@ impl GarbageCollector {
         }
         let mut options =
             value!({"preconditions": {"uid": object.uid(), "resourceVersion": object.resource_version()}});
-        let dependents = self.known_dependents(object.uid(), false);
-        if owners.contains(&Owner::Waiting) && !dependents.is_empty() {
+        let dependents = match owners.contains(&Owner::Waiting) {
+            true => self.dependents_of(client.registry(), object, false).await?,
+            false => Vec::new(),
+        };
+        if !dependents.is_empty() {
             let is_waiting =
                 |place| Found::at(client.registry(), place).is_some_and(|it| awaits(&it.object, FOREGROUND));
             // The owners may form a cycle, in which each would wait for the next for ever.

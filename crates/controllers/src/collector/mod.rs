@@ -1,28 +1,40 @@
 //! Deletes objects whose owners are gone, and carries out foreground and orphaning deletes.
 //!
-//! Invariant: the index only suggests work. Whatever deletes an object or releases an owner has read the store itself.
+//! Invariant: an object is deleted only after its owners have been looked for in the store itself.
+//! Invariant: an owner is released only after the index has caught up with every write that came before.
 
 mod dependents;
+mod index;
+mod kinds;
 mod owners;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use wherry_object::{Status, Str, Value};
-use wherry_reconcile::{Controller, Progress, Queue, Sources};
-use wherry_registry::{Client, Registry, Resource};
-use wherry_store::{Event, EventKind, Key, Object};
+use tokio::sync::watch;
+use wherry_object::{Status, Str, Value, value};
+use wherry_reconcile::{Controller, Progress, Queue, Sources, served_collections};
+use wherry_registry::{Client, Patch, PatchType, Registry, Resource};
+use wherry_store::{Event, EventKind, Key, Revision, Snapshot};
 
-use crate::{mentions, read};
+use self::index::{Index, Ties};
+use self::kinds::Kinds;
+use crate::{done, read};
 
 const ORPHAN: &str = "orphan";
 const FOREGROUND: &str = "foregroundDeletion";
+/// A resource that is served for only a moment may never be followed, so the wait for the index has to end.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(crate) struct GarbageCollector {
     index: Mutex<Index>,
+    /// For each collection, the revision up to which the index is complete.
+    indexed: watch::Sender<HashMap<Str, Revision>>,
+    kinds: Kinds,
 }
 
 /// An object of any kind.
@@ -30,15 +42,6 @@ pub(crate) struct GarbageCollector {
 pub(crate) struct Place {
     collection: Str,
     key: Key,
-}
-
-/// Both are keyed by the owner's UID.
-#[derive(Default)]
-struct Index {
-    /// Each dependent, and whether it blocks its owner's deletion.
-    dependents: HashMap<Str, HashMap<Place, bool>>,
-    /// The owners that wait for their dependents to go.
-    waiting: HashMap<Str, Place>,
 }
 
 fn owners_of(object: &Value) -> &[Value] {
@@ -49,43 +52,30 @@ fn awaits(object: &Value, finalizer: &str) -> bool {
     object.is_deleting() && object.finalizers().iter().any(|it| *it == finalizer)
 }
 
-/// The object, if it may be a dependent or be in deletion. Most writes are spared the decoding.
-fn parse_if_involved(stored: &Object) -> Value {
-    let is_involved = mentions(stored, "\"ownerReferences\"") || mentions(stored, "\"deletionTimestamp\"");
-    if is_involved { stored.parse() } else { Value::Null }
-}
-
 impl GarbageCollector {
-    /// `before` and `now` are null where the object is absent or plays no part.
-    fn note(&self, place: &Place, before: &Value, now: &Value, queue: &Queue<Place>) {
-        let mut index = self.index.lock();
-        if owners_of(before) != owners_of(now) {
-            for owner in owners_of(before).iter().map(|owner| owner["uid"].text()) {
-                if index.dependents.get_mut(owner).is_some_and(|all| all.remove(place).is_some() && all.is_empty()) {
-                    index.dependents.remove(owner);
-                }
-                queue.extend(index.waiting.get(owner).cloned());
-            }
-            for owner in owners_of(now) {
-                let blocks = !owner["blockOwnerDeletion"].is_zero();
-                index.dependents.entry(owner["uid"].text().into()).or_default().insert(place.clone(), blocks);
-                queue.add(place.clone());
-            }
-        }
-        if awaits(now, FOREGROUND) || awaits(now, ORPHAN) {
-            queue.add(place.clone());
-            if index.waiting.insert(now.uid().into(), place.clone()).is_none() {
-                queue.extend(index.dependents.get(now.uid()).into_iter().flat_map(|all| all.keys().cloned()));
-            }
-        } else {
-            index.waiting.remove(before.uid());
-        }
+    fn reach(&self, collection: &str, revision: Revision) {
+        self.indexed.send_modify(|indexed| _ = indexed.insert(collection.into(), revision));
     }
 
-    fn known_dependents(&self, owner: &str, only_blocking: bool) -> Vec<Place> {
-        let index = self.index.lock();
-        let all = index.dependents.get(owner).into_iter().flatten();
-        all.filter(|(_, blocks)| **blocks || !only_blocking).map(|(place, _)| place.clone()).collect()
+    /// All that name the owner and can belong to it, even one that has just been made.
+    async fn dependents_of(
+        &self,
+        registry: &Registry,
+        owner: &Value,
+        only_blocking: bool,
+    ) -> Result<Vec<Place>, Status> {
+        let catalog = registry.catalog.snapshot();
+        let latest = Vec::from_iter(served_collections(&catalog).map(|it| (it.name(), it.last_change())));
+        let mut indexed = self.indexed.subscribe();
+        for (collection, revision) in latest {
+            let caught_up = indexed.wait_for(|indexed| indexed.get(collection) >= Some(&revision));
+            if !matches!(tokio::time::timeout(PATIENCE, caught_up).await, Ok(Ok(_))) {
+                return Err(Status::internal(format_args!("the owners of {collection} are not known yet")));
+            }
+        }
+        let mut places = self.index.lock().dependents(owner.uid(), only_blocking);
+        places.retain(|place| ["", &place.key.namespace].contains(&owner.namespace()));
+        Ok(places)
     }
 }
 
@@ -107,10 +97,9 @@ impl Found {
 
     /// Sets one field of the metadata, unless the object has changed since it was read.
     async fn set_metadata(&self, client: &Client<'_>, field: &str, value: Value) -> Result<Progress, Status> {
-        let patch =
-            wherry_object::value!({"metadata": {"resourceVersion": self.object.resource_version(), (field): value}});
-        let patch = wherry_registry::Patch::new(wherry_registry::PatchType::Merge, patch);
-        crate::done(client.patch(self.path(), self.object.namespace(), self.object.name(), &patch).await)
+        let patch = value!({"metadata": {"resourceVersion": self.object.resource_version(), (field): value}});
+        let patch = Patch::new(PatchType::Merge, patch);
+        done(client.patch(self.path(), self.object.namespace(), self.object.name(), &patch).await)
     }
 }
 
@@ -130,25 +119,39 @@ impl Controller for GarbageCollector {
         Sources::All
     }
 
-    fn survey(&self, registry: &Registry, queue: &Queue<Place>) {
-        for collection in registry.store.collections() {
-            for stored in collection.snapshot().range(None, None) {
-                let place = Place { collection: collection.name().clone(), key: stored.key().clone() };
-                self.note(&place, Value::null(), &parse_if_involved(stored), queue);
-            }
+    fn survey(&self, _: &Registry, queue: &Queue<Place>) {
+        queue.extend(self.index.lock().places());
+    }
+
+    fn starts_from(&self, collection: &str, present: &Snapshot, queue: &Queue<Place>) {
+        let all = present.range(None, None).map(|stored| (stored.key(), Ties::of(stored)));
+        let involved = Vec::from_iter(all.filter(|(_, ties)| ties.are_any()));
+        let is_known = self.indexed.borrow().contains_key(collection);
+        // Under one lock, so that no owner is seen without its dependents.
+        let mut index = self.index.lock();
+        if is_known {
+            index.forget(collection);
         }
+        for (key, ties) in involved {
+            index.note(&Place { collection: collection.into(), key: key.clone() }, &Ties::default(), &ties, queue);
+        }
+        drop(index);
+        self.reach(collection, present.revision());
     }
 
     fn react(&self, collection: &str, event: &Event, queue: &Queue<Place>) {
         let place = Place { collection: collection.into(), key: event.object.key().clone() };
         if event.kind == EventKind::Deleted {
-            let last = event.object.parse();
-            self.note(&place, &last, Value::null(), queue);
-            queue.extend(self.known_dependents(last.uid(), false));
+            // The write that removes an object may also have changed its owners.
+            let last = Ties::read(event.previous.as_ref().unwrap_or(&event.object));
+            let mut index = self.index.lock();
+            index.note(&place, &last, &Ties::default(), queue);
+            queue.extend(index.dependents(&last.uid, false));
         } else {
-            let before = event.previous.as_deref().map(parse_if_involved).unwrap_or_default();
-            self.note(&place, &before, &parse_if_involved(&event.object), queue);
+            let (before, now) = (event.previous.as_deref().map(Ties::of).unwrap_or_default(), Ties::of(&event.object));
+            self.index.lock().note(&place, &before, &now, queue);
         }
+        self.reach(collection, event.object.revision());
     }
 
     async fn reconcile(&self, client: &Client<'_>, place: &Place) -> Result<Progress, Status> {
@@ -160,5 +163,27 @@ impl Controller for GarbageCollector {
         } else {
             self.collect_if_abandoned(client, &found).await
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wherry_registry::plain_draft;
+    use wherry_store::{Store, Write};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_dependent_whose_deletion_was_missed_leaves_the_index() {
+        let (store, collector, queue) = (Store::in_memory(), GarbageCollector::default(), Queue::default());
+        let (pods, pod) = (store.collection("pods"), value!({"metadata": {"ownerReferences": [{"uid": "owner"}]}}));
+        let stored = store.write(Write::putting(&pods, Key::new("a", "b"), plain_draft(pod), None)).await.unwrap();
+        let indexed = || {
+            collector.starts_from("pods", &pods.snapshot(), &queue);
+            collector.index.lock().places().count()
+        };
+        assert_eq!(indexed(), 1);
+        store.write(Write::removing(&pods, &stored)).await.unwrap();
+        assert_eq!(indexed(), 0);
     }
 }

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use tokio::runtime::{Handle, RuntimeFlavor};
 use wherry_object::gofmt::Quoted;
 use wherry_object::{FieldErrors, FieldPath, Status, Value, value};
 use wherry_registry::validation::{validate_annotations, validate_labels};
@@ -202,10 +203,12 @@ impl Converter for Conversion {
 
     fn view(&self, object: &Value, api_version: &str) -> Option<(Value, Link)> {
         let ((schema, version), mut object) = (self.family.find(api_version)?, object.clone());
-        if self.family.has_webhook() {
-            // Field tracking is synchronous, and only managers of several versions lead here.
+        if self.family.has_webhook() && object.api_version() != api_version {
+            // Field tracking is synchronous, and only managers of several versions lead here. A runtime of one thread,
+            // as `wherry check` has, cannot wait, so there those managers are dropped as after a failed call.
+            let runtime = Handle::try_current().ok().filter(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread)?;
             let conversion = self.family.convert(std::slice::from_mut(&mut object), version);
-            tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(conversion)).ok()?;
+            tokio::task::block_in_place(|| runtime.block_on(conversion)).ok()?;
         }
         object.set("apiVersion", api_version);
         Some((object, schema.clone()))

@@ -188,6 +188,9 @@ pub(crate) fn resources(
 }
 
 fn deprecation(definition: Crd<'_>, version: CustomResourceDefinitionVersion<'_>) -> Option<String> {
+    if !version.deprecated().get() {
+        return None;
+    }
     let spec = definition.spec();
     let title = |version: &str| format!("{}/{version} {}", spec.group(), spec.names().kind());
     let usable = spec
@@ -199,5 +202,5 @@ fn deprecation(definition: Crd<'_>, version: CustomResourceDefinitionVersion<'_>
         usable.max_by_key(|name| maturity(name)).filter(|name| maturity(name) > maturity(version.name().get()));
     let advice = successor.map(|name| format!("; use {}", title(name))).unwrap_or_default();
     let usual = || format!("{} is deprecated{advice}", title(version.name().get()));
-    version.deprecated().get().then(|| version.deprecation_warning().opt().map_or_else(usual, String::from))
+    Some(version.deprecation_warning().opt().map_or_else(usual, String::from))
 }

@@ -1,10 +1,10 @@
 //! A definition's versions. Upstream checks a part that all versions share once, and reports it under `spec`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use wherry_cel::Env;
 use wherry_object::gofmt::is_printable;
-use wherry_object::{Field, FieldErrors, FieldPath};
+use wherry_object::{Field, FieldErrors, FieldPath, Value};
 use wherry_views::apiextensions_v1::{CustomResourceDefinition as Crd, CustomResourceDefinitionVersion as Version, *};
 use wherry_views::{ListOf, View};
 
@@ -21,7 +21,7 @@ pub(super) fn validate(errs: &mut FieldErrors, definition: Crd<'_>, old: Option<
     let is_shared = |key: &str| versions.iter().all(|version| version.raw()[key] == versions.item(0).raw()[key]);
     let [schema, subresources, columns, fields] =
         ["schema", "subresources", "additionalPrinterColumns", "selectableFields"].map(|key| (key, is_shared(key)));
-    let mut shared_node = None;
+    let (mut shared_node, stored) = (None, StoredSchemas::of(old));
     for (index, version) in versions.iter().enumerate() {
         let path_of = |(key, is_shared): (&str, bool)| match is_shared {
             true => {
@@ -34,12 +34,10 @@ pub(super) fn validate(errs: &mut FieldErrors, definition: Crd<'_>, old: Option<
         if !version.schema().open_apiv3_schema().is_set() {
             errs.required(version.schema().open_apiv3_schema(), "");
         } else if let Some(path) = path_of(schema) {
-            let has_status = versions
-                .iter()
-                .enumerate()
-                .any(|(at, it)| (schema.1 || at == index) && it.subresources().status().is_set());
+            let with_status = |it: Version<'_>| it.subresources().status().is_set();
+            let has_status = if schema.1 { versions.iter().any(with_status) } else { with_status(version) };
             shared_node =
-                Some(validate_schema(errs, &path.child("openAPIV3Schema"), version, has_status, definition, old));
+                Some(validate_schema(errs, &path.child("openAPIV3Schema"), version, has_status, definition, &stored));
         }
         if let Some(path) = path_of(subresources) {
             validate_scale(errs, version.subresources().at(&path).scale());
@@ -70,25 +68,39 @@ pub(super) fn validate(errs: &mut FieldErrors, definition: Crd<'_>, old: Option<
     }
 }
 
+/// What the old definition got away with.
+#[derive(Default)]
+struct StoredSchemas<'a> {
+    by_version: HashMap<&'a str, &'a Value>,
+    expressions: HashSet<&'a str>,
+}
+
+impl<'a> StoredSchemas<'a> {
+    fn of(old: Option<Crd<'a>>) -> StoredSchemas<'a> {
+        let mut stored = StoredSchemas::default();
+        for version in old.into_iter().flat_map(|old| old.spec().versions().iter()) {
+            let schema = version.schema().open_apiv3_schema().raw();
+            stored.by_version.insert(version.name().get(), schema);
+            keywords::for_each_schema(schema, &mut |schema| {
+                let rules = schema["x-kubernetes-validations"].items().iter();
+                stored.expressions.extend(rules.flat_map(|it| [it["rule"].text(), it["messageExpression"].text()]));
+            });
+        }
+        stored
+    }
+}
+
 fn validate_schema(
     errs: &mut FieldErrors,
     path: &FieldPath,
     version: Version<'_>,
     has_status: bool,
     definition: Crd<'_>,
-    old: Option<Crd<'_>>,
+    stored: &StoredSchemas<'_>,
 ) -> Node {
     let schema = version.schema().open_apiv3_schema().raw();
-    let old_versions = || old.into_iter().flat_map(|old| old.spec().versions().iter());
-    let mut stored_expressions = HashSet::new();
-    for old in old_versions() {
-        keywords::for_each_schema(old.schema().open_apiv3_schema().raw(), &mut |schema| {
-            let rules = schema["x-kubernetes-validations"].items().iter();
-            stored_expressions.extend(rules.flat_map(|rule| [rule["rule"].text(), rule["messageExpression"].text()]));
-        });
-    }
     let libraries = |source: &str| {
-        if stored_expressions.contains(source) { Env::for_stored_expressions() } else { Env::for_new_expressions() }
+        if stored.expressions.contains(source) { Env::for_stored_expressions() } else { Env::for_new_expressions() }
     };
     let node = Node::root(schema, &libraries);
 
@@ -110,8 +122,7 @@ fn validate_schema(
         );
     }
     if is_representable && shape_errors.is_empty() {
-        let is_unchanged = old_versions()
-            .any(|old| old.name() == version.name().get() && old.schema().raw() == version.schema().raw());
+        let is_unchanged = stored.by_version.get(version.name().get()) == Some(&schema);
         expressions::validate(errs, path, &node, &keyword_errors, is_unchanged);
     }
     errs.extend(shape_errors.into_iter().chain(keyword_errors));

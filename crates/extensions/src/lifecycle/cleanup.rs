@@ -4,23 +4,26 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use wherry_auth::User;
 use wherry_object::{Reason, Status, Str, Value};
 use wherry_registry::options::{DeleteOptions, ListOptions};
 use wherry_registry::{Call, Client, Registry, Resource};
 use wherry_store::Filter;
 
-use super::{API_VERSION, MANAGER, PLURAL, server_user, write_status};
+use super::{API_VERSION, MANAGER, PLURAL, write_status};
 use crate::custom::Gate;
 use crate::definition::{CLEANUP_FINALIZER, condition, set_condition};
 
 const RETRY_DELAY: Duration = Duration::from_secs(2);
+/// A webhook can answer with a conflict every time.
+const CONFLICT_DELAY: Duration = Duration::from_millis(20);
 
 /// `instances` is absent for a definition that was never in use.
 pub(super) async fn run(registry: Arc<Registry>, name: Str, gate: Gate, instances: Option<Resource>) {
     gate.close().await;
     loop {
         match finalize(&registry, &name, instances.as_ref()).await {
-            Err(error) if error.is(Reason::Conflict) => {}
+            Err(error) if error.is(Reason::Conflict) => tokio::time::sleep(CONFLICT_DELAY).await,
             Err(error) if !error.is(Reason::NotFound) => {
                 let message = format!("could not issue all deletes: {error}");
                 let _ =
@@ -44,12 +47,12 @@ async fn finalize(registry: &Registry, name: &str, instances: Option<&Resource>)
             .await?;
     let others: Value = definition.finalizers().iter().filter(|finalizer| **finalizer != CLEANUP_FINALIZER).collect();
     definition.metadata_mut().insert("finalizers", others);
-    Client::new(registry, &server_user(), MANAGER).update((API_VERSION, PLURAL), definition).await.map(drop)
+    Client::new(registry, &User::server(), MANAGER).update((API_VERSION, PLURAL), definition).await.map(drop)
 }
 
 /// Returns once they are gone, which their own finalizers may put off.
 async fn delete_instances(registry: &Registry, resource: &Resource) -> Result<(), Status> {
-    let (collection, user) = (&resource.storage()?.collection, server_user());
+    let (collection, user) = (&resource.storage()?.collection, User::server());
     let namespaces: BTreeSet<Str> =
         collection.snapshot().range(None, None).map(|object| object.key().namespace.clone()).collect();
     let (options, notes) = Default::default();
@@ -76,7 +79,7 @@ async fn delete_instances(registry: &Registry, resource: &Resource) -> Result<()
 
 /// Returns the definition as it is then.
 async fn report(registry: &Registry, name: &str, condition: Value) -> Result<Value, Status> {
-    let definition = Client::new(registry, &server_user(), MANAGER).get((API_VERSION, PLURAL), "", name).await?;
+    let definition = Client::new(registry, &User::server(), MANAGER).get((API_VERSION, PLURAL), "", name).await?;
     let mut status = definition["status"].clone();
     set_condition(&mut status, condition);
     write_status(registry, &definition, status).await

@@ -9,12 +9,13 @@ use std::sync::{Arc, OnceLock, Weak};
 use async_trait::async_trait;
 use tokio::sync::Mutex;
 use wherry_auth::User;
-use wherry_object::{GroupResource, Reason, Status, Str, Value};
+use wherry_object::{GroupResource, Status, Str, Value};
 use wherry_registry::{Call, Client, Hooks, Registry, Resource};
 use wherry_store::{Collection, Filter, Object, Store, WatchEnd};
 use wherry_views::View;
 use wherry_views::apiextensions_v1::CustomResourceDefinition as Crd;
 
+use self::naming::Names;
 use crate::custom::{self, Gate, Origin};
 use crate::definition::{CLEANUP_FINALIZER, Definitions, is_true};
 
@@ -32,16 +33,19 @@ struct Shared {
     /// The resources that are served without a definition, which none can replace or take away.
     builtin: OnceLock<HashSet<GroupResource>>,
     /// Locked while one definition is brought in step, since its names depend on the others'.
-    known: Mutex<BTreeMap<Str, Known>>,
+    known: Mutex<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    definitions: BTreeMap<Str, Seen>,
+    names: Names,
 }
 
 /// What was last seen of a definition.
 #[derive(Default)]
-struct Known {
+struct Seen {
     uid: Str,
-    group: Str,
-    accepted_names: Value,
-    has_conflicts: bool,
     /// The generation and the names that the catalog has.
     served: Option<(i64, Value)>,
     gate: Gate,
@@ -79,7 +83,7 @@ impl Extensions {
         for stored in self.0.definitions.snapshot().range(None, None) {
             let definition = stored.parse();
             self.serve(registry, &mut known, stored, Crd::of(&definition)).await;
-            if naming::wanted_status(Crd::of(&definition), &known) != definition["status"] {
+            if known.names.wanted_status(Crd::of(&definition)) != definition["status"] {
                 unsettled.push(stored.key().name.clone());
             }
         }
@@ -91,7 +95,7 @@ impl Extensions {
     async fn follow_other_servers(self, registry: Arc<Registry>) {
         loop {
             let (stored, mut changes) = self.0.definitions.snapshot_and_watch(Filter::default());
-            let mut names = BTreeSet::from_iter(self.0.known.lock().await.keys().cloned());
+            let mut names = BTreeSet::from_iter(self.0.known.lock().await.definitions.keys().cloned());
             names.extend(stored.range(None, None).map(|definition| definition.key().name.clone()));
             drop(stored);
             for name in names {
@@ -109,11 +113,9 @@ impl Extensions {
 
     /// Brings a changed definition in step, and then those that may have been waiting for its names.
     async fn take_in(&self, registry: &Registry, changed: &str, parsed: Option<Value>) {
-        let (mut known, group) = (self.0.known.lock().await, resource_id(changed).group);
+        let mut known = self.0.known.lock().await;
         self.bring_in_step(registry, &mut known, changed, parsed).await;
-        let waiting =
-            known.iter().filter(|(name, other)| other.has_conflicts && other.group == group && *name != changed);
-        for name in Vec::from_iter(waiting.map(|(name, _)| name.clone())) {
+        for name in known.names.waiting_beside(changed) {
             self.bring_in_step(registry, &mut known, &name, None).await;
         }
     }
@@ -123,77 +125,70 @@ impl Extensions {
     }
 
     /// `parsed` is a recent state of the definition, which spares decoding it if it is still the stored one.
-    async fn bring_in_step(
-        &self,
-        registry: &Registry,
-        known: &mut BTreeMap<Str, Known>,
-        name: &str,
-        mut parsed: Option<Value>,
-    ) {
+    async fn bring_in_step(&self, registry: &Registry, known: &mut Known, name: &str, mut parsed: Option<Value>) {
         while let Some(stored) = self.0.definitions.get("", name) {
             let is_current = |parsed: &Value| parsed.resource_version().parse() == Ok(stored.revision());
             let definition = parsed.take().filter(is_current).unwrap_or_else(|| stored.parse());
-            let status = naming::wanted_status(Crd::of(&definition), known);
+            let status = known.names.wanted_status(Crd::of(&definition));
             if status != definition["status"] {
                 match write_status(registry, &definition, status).await {
                     Ok(written) if written.resource_version() != definition.resource_version() => {
                         parsed = Some(written);
                         continue;
                     }
-                    Err(error) if error.is(Reason::Conflict) || error.is(Reason::NotFound) => continue,
+                    // The error's reason does not tell, since a webhook can give any.
+                    Err(_)
+                        if self.0.definitions.get("", name).is_none_or(|now| now.revision() != stored.revision()) =>
+                    {
+                        continue;
+                    }
                     Err(error) => tracing::warn!(definition = name, error = ?error.message, "cannot update the status"),
                     Ok(_) => {}
                 }
             }
             return self.serve(registry, known, &stored, Crd::of(&definition)).await;
         }
-        if known.remove(name).is_some_and(|known| known.served.is_some()) {
+        known.names.forget(name);
+        if known.definitions.remove(name).is_some_and(|seen| seen.served.is_some()) {
             registry.catalog.replace(&resource_id(name), Vec::new());
         }
     }
 
-    async fn serve(
-        &self,
-        registry: &Registry,
-        known: &mut BTreeMap<Str, Known>,
-        stored: &Arc<Object>,
-        definition: Crd<'_>,
-    ) {
+    async fn serve(&self, registry: &Registry, known: &mut Known, stored: &Arc<Object>, definition: Crd<'_>) {
         let (object, id) = (definition.raw(), resource_id(definition.raw().name()));
-        let known = known.entry(object.name().into()).or_default();
-        if known.uid != object.uid() {
-            if known.served.is_some() {
+        known.names.record(definition);
+        let seen = known.definitions.entry(object.name().into()).or_default();
+        if seen.uid != object.uid() {
+            if seen.served.is_some() {
                 registry.catalog.replace(&id, Vec::new());
             }
-            *known = Known { uid: object.uid().into(), group: id.group.clone(), ..Known::default() };
+            *seen = Seen { uid: object.uid().into(), ..Seen::default() };
         }
-        known.accepted_names = definition.status().accepted_names().raw().clone();
-        known.has_conflicts = !is_true(definition, "NamesAccepted");
         let is_builtin = self.is_builtin(object.name());
         let is_in_use = is_true(definition, "Established") && !is_builtin;
-        let wanted = is_in_use.then(|| (object.generation(), known.accepted_names.clone()));
-        if known.served != wanted && is_in_use {
+        let wanted = is_in_use.then(|| (object.generation(), definition.status().accepted_names().raw().clone()));
+        if seen.served != wanted && is_in_use {
             registry.catalog.replace(
                 &id,
-                custom::resources(&self.0.store, &Origin::stored(stored), definition, &known.gate, |version| {
+                custom::resources(&self.0.store, &Origin::stored(stored), definition, &seen.gate, |version| {
                     version.served().get()
                 }),
             );
-            known.served = wanted;
+            seen.served = wanted;
         }
         if object.is_deleting()
             && definition.metadata().finalizers().contains(CLEANUP_FINALIZER)
-            && !known.is_being_emptied
+            && !seen.is_being_emptied
         {
-            known.is_being_emptied = true;
+            seen.is_being_emptied = true;
             let instances =
-                custom::resources(&self.0.store, &Origin::stored(stored), definition, &known.gate, |version| {
+                custom::resources(&self.0.store, &Origin::stored(stored), definition, &seen.gate, |version| {
                     version.storage().get()
                 })
                 .pop()
                 .filter(|_| is_in_use);
             if let Some(registry) = self.0.registry.get().and_then(Weak::upgrade) {
-                tokio::spawn(cleanup::run(registry, object.name().into(), known.gate.clone(), instances));
+                tokio::spawn(cleanup::run(registry, object.name().into(), seen.gate.clone(), instances));
             }
         }
     }
@@ -204,7 +199,7 @@ impl Hooks for Extensions {
     async fn after_commit(&self, call: &Call<'_>, definition: Option<&Value>, old: Option<&Value>) {
         let Some(changed) = definition.or(old) else { return };
         // A status written under the lock below comes through here too.
-        if call.subresource.is_some() && call.options.manager == MANAGER && call.user.name == server_user().name {
+        if call.subresource.is_some() && call.options.manager == MANAGER && call.user.name == User::server().name {
             return;
         }
         if old.is_none() && self.is_builtin(changed.name()) {
@@ -220,14 +215,10 @@ fn resource_id(name: &str) -> GroupResource {
     GroupResource::new(group, plural)
 }
 
-fn server_user() -> User {
-    User::system("system:apiserver")
-}
-
 async fn write_status(registry: &Registry, definition: &Value, status: Value) -> Result<Value, Status> {
     let mut updated = definition.clone();
     updated.set("status", status);
-    Client::new(registry, &server_user(), MANAGER)
+    Client::new(registry, &User::server(), MANAGER)
         .update((API_VERSION, "customresourcedefinitions/status"), updated)
         .await
 }

@@ -6,7 +6,7 @@ use wherry_cel::{Env, Type};
 use wherry_views::admissionregistration_v1::*;
 
 use super::expressions::{admission_scope, validate_expression};
-use crate::checks::{distinct, one_of, require_well_formed};
+use crate::checks::{distinct, limit_items, one_of, require_well_formed};
 use crate::prelude::*;
 
 const MAX_MATCH_CONDITIONS: usize = 64;
@@ -92,9 +92,7 @@ pub(super) fn validate_match_conditions<'a>(
     has_params: bool,
 ) {
     let scope = admission_scope(Env::for_new_expressions(), has_params, true);
-    if conditions.len() > MAX_MATCH_CONDITIONS {
-        errs.too_many(conditions, conditions.len(), MAX_MATCH_CONDITIONS);
-    }
+    limit_items(errs, conditions, MAX_MATCH_CONDITIONS);
     for condition in conditions.iter() {
         if condition.expression().get().trim().is_empty() {
             errs.required(condition.expression(), "");

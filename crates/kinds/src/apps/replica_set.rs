@@ -6,7 +6,7 @@ use crate::prelude::*;
 use crate::workloads::rules::{
     has_new_spec, validate_all_not_negative, validate_long_running, validate_replica_counts, validate_selects_template,
 };
-use crate::workloads::table::{CONTAINERS, IMAGES, containers, images, selector};
+use crate::workloads::table::{replica_columns, replica_row, selector};
 
 const SPEC: &str = "io.k8s.api.apps.v1.ReplicaSetSpec";
 const STATUS: &str = "io.k8s.api.apps.v1.ReplicaSetStatus";
@@ -20,16 +20,7 @@ impl Strategy for ReplicaSets {
     const HAS_STATUS: bool = true;
     const HAS_GENERATION: bool = true;
 
-    const COLUMNS: &'static [Column] = &[
-        Column::NAME,
-        Column::new("Desired", "integer", Description::Field(SPEC, "replicas")),
-        Column::new("Current", "integer", Description::Field(STATUS, "replicas")),
-        Column::new("Ready", "integer", Description::Field(STATUS, "readyReplicas")),
-        Column::AGE,
-        CONTAINERS,
-        IMAGES,
-        Column::wide("Selector", "string", Description::Field(SPEC, "selector")),
-    ];
+    const COLUMNS: &'static [Column] = &replica_columns(SPEC, STATUS);
 
     fn apply_defaults(&self, mut set: ReplicaSetMut<'_>) {
         let mut spec = set.spec().ensure();
@@ -67,17 +58,7 @@ impl Strategy for ReplicaSets {
     }
 
     fn row(&self, set: ReplicaSet<'_>, now: Timestamp) -> Row {
-        let (spec, status) = (set.spec(), set.status());
-        row![
-            set.raw().name(),
-            spec.replicas().get(),
-            status.replicas().get(),
-            status.ready_replicas().get(),
-            age(set.raw(), now),
-            containers(spec.template()),
-            images(spec.template()),
-            selector(spec.selector()),
-        ]
+        replica_row(set, selector(set.spec().selector()), now)
     }
 }
 

@@ -3,19 +3,13 @@
 use wherry_views::batch_v1::{JobSpec, PodFailurePolicyOnExitCodesRequirement, PodFailurePolicyRule};
 
 use super::indexes::parse_indexes;
-use crate::checks::{Seen, invalid_as_a_whole, one_of, well_formed};
+use crate::checks::{Seen, invalid_as_a_whole, limit_bytes, limit_items, one_of, well_formed};
 use crate::prelude::*;
 
 const MAX_RULES: usize = 20;
 const MAX_PATTERNS: usize = 20;
 const MAX_EXIT_CODES: usize = 255;
 const MAX_INDEXES_BYTES: usize = 64 * 1024;
-
-fn limit_length<'a, T: View<'a>>(errs: &mut FieldErrors, list: ListOf<'a, T>, most: usize) {
-    if list.len() > most {
-        errs.too_many(list, list.len(), most);
-    }
-}
 
 fn require_choice(errs: &mut FieldErrors, text: Text<'_>, choices: &[&str]) {
     match text.is_empty() {
@@ -29,7 +23,7 @@ fn require_choice(errs: &mut FieldErrors, text: Text<'_>, choices: &[&str]) {
 
 pub(super) fn validate_failure_policy(errs: &mut FieldErrors, spec: JobSpec<'_>) {
     let (rules, pod) = (spec.pod_failure_policy().rules(), spec.template().spec());
-    limit_length(errs, rules, MAX_RULES);
+    limit_items(errs, rules, MAX_RULES);
     let containers =
         pod.containers().iter().chain(pod.init_containers().iter()).map(|container| container.name().get()).collect();
     rules.iter().for_each(|rule| validate_failure_rule(errs, rule, spec, &containers));
@@ -49,7 +43,7 @@ fn validate_failure_rule(
     if codes.is_set() {
         validate_exit_codes(errs, codes, containers);
     }
-    limit_length(errs, patterns, MAX_PATTERNS);
+    limit_items(errs, patterns, MAX_PATTERNS);
     for pattern in patterns.iter() {
         well_formed(errs, pattern.type_(), names::qualified_name);
         require_choice(errs, pattern.status(), &["False", "True", "Unknown"]);
@@ -78,7 +72,7 @@ fn validate_exit_codes(
     if values.is_empty() {
         errs.invalid(values, "at least one value is required");
     }
-    limit_length(errs, values, MAX_EXIT_CODES);
+    limit_items(errs, values, MAX_EXIT_CODES);
     let mut known = Seen::new();
     for code in values.iter() {
         if codes.operator() == "In" && code.get() == 0 {
@@ -98,7 +92,7 @@ pub(super) fn validate_success_policy(errs: &mut FieldErrors, spec: JobSpec<'_>)
     if rules.is_empty() {
         errs.required(rules, "at least one rules must be specified when the successPolicy is specified");
     }
-    limit_length(errs, rules, MAX_RULES);
+    limit_items(errs, rules, MAX_RULES);
     // A missing number of completions is reported already.
     let completions = spec.completions().opt().unwrap_or(i32::MAX.into());
     for rule in rules.iter() {
@@ -106,9 +100,7 @@ pub(super) fn validate_success_policy(errs: &mut FieldErrors, spec: JobSpec<'_>)
         if !indexes.is_set() && !count.is_set() {
             errs.required(rule, "at least one of succeededCount or succeededIndexes must be specified");
         }
-        if indexes.get().len() > MAX_INDEXES_BYTES {
-            errs.too_long(indexes, MAX_INDEXES_BYTES);
-        }
+        limit_bytes(errs, indexes, MAX_INDEXES_BYTES);
         let intervals = parse_indexes(indexes.get(), completions).unwrap_or_else(|problem| {
             errs.invalid(indexes, format_args!("error parsing succeededIndexes: {problem}"));
             Vec::new()

@@ -3,7 +3,7 @@
 use wherry_views::batch_v1::{JobSpec, JobSpecMut};
 
 use super::job_policies::{validate_failure_policy, validate_success_policy};
-use crate::checks::unset_or_one_of;
+use crate::checks::{limit_bytes, require_domain_prefixed_path, unset_or_one_of};
 use crate::pod::{Templates, default_template, warn_about_template};
 use crate::prelude::*;
 use crate::workloads::rules::validate_all_not_negative;
@@ -52,10 +52,8 @@ pub(super) fn validate_job_spec(
         errs.required(per_index, "when maxFailedIndexes is specified");
     }
     if let Some(manager) = spec.managed_by().if_set() {
-        validate_domain_prefixed_path(errs, manager);
-        if manager.get().len() > MAX_MANAGER_LENGTH {
-            errs.too_long(manager, MAX_MANAGER_LENGTH);
-        }
+        require_domain_prefixed_path(errs, manager);
+        limit_bytes(errs, manager, MAX_MANAGER_LENGTH);
     }
     unset_or_one_of(errs, spec.completion_mode(), &["NonIndexed", "Indexed"]);
     if is_indexed(spec) {
@@ -114,22 +112,6 @@ fn validate_indexed(errs: &mut FieldErrors, spec: JobSpec<'_>) {
         }
         for field in [parallelism, max_failed].into_iter().filter(|field| field.get() > AT_ONCE_AMONG_MANY) {
             errs.invalid(field, format_args!("must be less than or equal to {AT_ONCE_AMONG_MANY} when completions are above {MANY_INDEXES} and used with backoff limit per index"));
-        }
-    }
-}
-
-fn validate_domain_prefixed_path(errs: &mut FieldErrors, field: Text<'_>) {
-    match field.get().split_once('/').filter(|(domain, path)| !domain.is_empty() && !path.is_empty()) {
-        None if field.is_empty() => errs.required(field, ""),
-        None => errs.invalid(field, "must be a domain-prefixed path (such as \"acme.io/foo\")"),
-        Some((domain, path)) => {
-            errs.invalid_each((field, domain), names::dns1123_subdomain(domain));
-            if !path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte)) {
-                errs.invalid(
-                    (field, path),
-                    names::regex_error("Invalid path", r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+", &[]),
-                );
-            }
         }
     }
 }

@@ -6,7 +6,7 @@ mod seen;
 use std::fmt::Display;
 
 use wherry_object::{Field, FieldError, FieldErrorKind, FieldErrors, names, net};
-use wherry_views::{Int, Text, View};
+use wherry_views::{Int, ListOf, Text, View};
 
 pub(crate) use paths::{report_under, under};
 pub(crate) use seen::Seen;
@@ -76,6 +76,33 @@ pub(crate) fn distinct<'a>(errs: &mut FieldErrors, texts: impl Iterator<Item = T
 
 pub(crate) fn within(errs: &mut FieldErrors, number: Int<'_>, min: i64, max: i64) {
     errs.invalid_each(number, names::in_range(number.get(), min, max));
+}
+
+/// Whether the list is short enough. Reports it if not.
+pub(crate) fn limit_items<'a, T: View<'a>>(errs: &mut FieldErrors, list: ListOf<'a, T>, most: usize) -> bool {
+    if list.len() > most {
+        errs.too_many(list, list.len(), most);
+    }
+    list.len() <= most
+}
+
+pub(crate) fn limit_bytes(errs: &mut FieldErrors, text: Text<'_>, most: usize) {
+    if text.get().len() > most {
+        errs.too_long(text, most);
+    }
+}
+
+pub(crate) fn require_domain_prefixed_path(errs: &mut FieldErrors, text: Text<'_>) {
+    match text.get().split_once('/').filter(|(domain, path)| !domain.is_empty() && !path.is_empty()) {
+        None if text.is_empty() => errs.required(text, ""),
+        None => errs.invalid(text, "must be a domain-prefixed path (such as \"acme.io/foo\")"),
+        Some((domain, path)) => {
+            errs.invalid_each((text, domain), names::dns1123_subdomain(domain));
+            if !path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte)) {
+                errs.invalid((text, path), names::regex_error("Invalid path", r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+", &[]));
+            }
+        }
+    }
 }
 
 pub(crate) fn forbid<'a>(errs: &mut FieldErrors, field: impl View<'a>, why: impl Display) {

@@ -29,6 +29,13 @@ impl Action for IssueToken {
             .as_ref()
             .ok_or_else(|| Status::new(Reason::ServiceUnavailable, "there is no key to sign tokens with"))?;
         let account = find(call, "serviceaccounts", call.namespace, call.name)?;
+        if !["", account.uid()].contains(&object.uid()) {
+            let (given, actual) = (object.uid(), account.uid());
+            let cause = format!(
+                "the UID in the token request ({given}) does not match the UID of the service account ({actual})"
+            );
+            return Err(Status::conflict(&call.kind().group_kind(), call.name, cause));
+        }
         validate(call, TokenRequest::of(&object))?;
         let (now, mut request) = (Timestamp::now(), TokenRequestMut::of(&mut object));
         request.spec().ensure().audiences().default(tokens.settings.audiences.iter().collect::<Value>());

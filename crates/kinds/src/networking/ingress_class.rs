@@ -1,7 +1,7 @@
 use wherry_views::networking_v1::{IngressClass, IngressClassMut, IngressClassParametersReference};
 
 use super::validate_reference;
-use crate::checks::unset_or_one_of;
+use crate::checks::{limit_bytes, require_domain_prefixed_path, unset_or_one_of};
 use crate::prelude::*;
 
 const MAX_CONTROLLER_LENGTH: usize = 250;
@@ -31,10 +31,8 @@ impl Strategy for IngressClasses {
         if let Some(old) = old {
             validate_immutable(errs, controller, old.spec().controller());
         }
-        if controller.get().len() > MAX_CONTROLLER_LENGTH {
-            errs.too_long(controller, MAX_CONTROLLER_LENGTH);
-        }
-        validate_domain_prefixed_path(errs, controller);
+        limit_bytes(errs, controller, MAX_CONTROLLER_LENGTH);
+        require_domain_prefixed_path(errs, controller);
         if let Some(parameters) = class.spec().parameters().if_set() {
             validate_parameters(errs, parameters);
         }
@@ -47,20 +45,6 @@ impl Strategy for IngressClasses {
         });
         let parameters = parameters.unwrap_or_else(|| "<none>".into());
         row![class.raw().name(), class.spec().controller().get(), parameters, age(class.raw(), now)]
-    }
-}
-
-fn validate_domain_prefixed_path(errs: &mut FieldErrors, text: Text<'_>) {
-    if text.is_empty() {
-        return errs.required(text, "");
-    }
-    let Some((host, path)) = text.get().split_once('/').filter(|(host, path)| !host.is_empty() && !path.is_empty())
-    else {
-        return errs.invalid(text, "must be a domain-prefixed path (such as \"acme.io/foo\")");
-    };
-    errs.invalid_each((text, host), names::dns1123_subdomain(host));
-    if !path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte)) {
-        errs.invalid((text, path), names::regex_error("Invalid path", r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+", &[]));
     }
 }
 

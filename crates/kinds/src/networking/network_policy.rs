@@ -4,9 +4,9 @@ use wherry_views::networking_v1::{
 };
 
 use crate::addresses::{validate_legacy_cidr, warn_about_cidr};
-use crate::cells::text_or;
 use crate::checks::unset_or_one_of;
 use crate::prelude::*;
+use crate::workloads::table::selector;
 
 pub(super) struct NetworkPolicies;
 
@@ -52,9 +52,7 @@ impl Strategy for NetworkPolicies {
     }
 
     fn row(&self, policy: NetworkPolicy<'_>, now: Timestamp) -> Row {
-        let selector = LabelSelector::from_value(policy.spec().pod_selector().raw());
-        let selector = selector.map_or("<error>".into(), |selector| text_or(selector.to_string(), "<none>"));
-        row![policy.raw().name(), selector, age(policy.raw(), now)]
+        row![policy.raw().name(), selector(policy.spec().pod_selector()), age(policy.raw(), now)]
     }
 }
 

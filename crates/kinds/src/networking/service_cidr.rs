@@ -2,7 +2,6 @@ use wherry_views::networking_v1::{ServiceCIDR, ServiceCIDRMut, ServiceCIDRSpec};
 
 use crate::addresses::{canonical_cidr_problem, spans_both_families};
 use crate::prelude::*;
-use crate::status::keep_metadata;
 
 pub(super) struct ServiceCidrs;
 
@@ -33,7 +32,7 @@ impl Strategy for ServiceCidrs {
     }
 
     fn prepare_status(&self, _: &Call<'_>, mut range: ServiceCIDRMut<'_>, old: ServiceCIDR<'_>) {
-        keep_metadata(range.raw_mut(), old.raw());
+        wherry_registry::keep_metadata(range.raw_mut(), old.raw());
     }
 
     fn row(&self, range: ServiceCIDR<'_>, now: Timestamp) -> Row {

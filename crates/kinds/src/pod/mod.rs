@@ -52,6 +52,7 @@ pub(crate) use template::{Templates, default_template, prepare_template, warn_ab
 pub(crate) use warnings::{warn_about_fractional_bytes, warn_about_name};
 
 use crate::Context;
+use crate::service::PROXY_VERBS;
 
 pub(crate) fn resources(context: &Context) -> Vec<Resource> {
     let privileged = context.settings.allow_privileged;
@@ -72,6 +73,6 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
         .with_connection("exec", Kind::of_options("PodExecOptions"), &["create", "get"])
         .with_connection("log", Kind::builtin(core_v1::Pod::schema()), &["get"])
         .with_connection("portforward", Kind::of_options("PodPortForwardOptions"), &["create", "get"])
-        .with_connection("proxy", Kind::of_options("PodProxyOptions"), &["create", "delete", "get", "patch", "update"]);
+        .with_connection("proxy", Kind::of_options("PodProxyOptions"), PROXY_VERBS);
     vec![Resource::new("bindings", binding, Handler::Action(Arc::new(binding::Bind))).namespaced(), pods]
 }

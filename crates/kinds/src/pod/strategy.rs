@@ -9,6 +9,7 @@ use super::allowances::Allowances;
 use super::annotations::{validate_annotation_update, validate_pod_annotations};
 use super::containers::validate_image_has_no_padding;
 use super::{conditions, defaults, gates, label_keys, profiles, qos, spec, status, table, update, warnings};
+use crate::addresses::warn_about_ip;
 use crate::checks::forbid;
 
 pub(super) struct Pods {
@@ -89,8 +90,8 @@ impl Strategy for Pods {
 
     fn warn_status(&self, call: &Call<'_>, pod: Pod<'_>, _: Pod<'_>) {
         let status = pod.status();
-        status.pod_ips().iter().for_each(|address| warnings::warn_about_ip(call, address.ip()));
-        status.host_ips().iter().for_each(|address| warnings::warn_about_ip(call, address.ip()));
+        status.pod_ips().iter().for_each(|address| warn_about_ip(call, address.ip()));
+        status.host_ips().iter().for_each(|address| warn_about_ip(call, address.ip()));
     }
 
     fn field(&self, _: Pod<'_>, name: &str) -> Option<Str> {

@@ -1,6 +1,6 @@
 //! The resources of a pod, added up.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use wherry_object::{Quantity, Str};
 use wherry_views::View;
@@ -77,9 +77,11 @@ pub fn held(pod: Pod<'_>, side: Side) -> Totals {
     let (spec, status) = (pod.spec(), pod.status());
     let is_infeasible =
         status.conditions().iter().any(|it| it.type_() == "PodResizePending" && it.reason() == "Infeasible");
+    let reports = status.container_statuses().iter().chain(status.init_container_statuses().iter());
+    let reports = reports.rev().filter(|it| it.resources().is_set()).map(|it| (it.name().get(), it));
+    let reports: HashMap<_, _> = reports.collect();
     let totals = peak_with(spec, |container, keeps_running| {
-        let mut reports = status.container_statuses().iter().chain(status.init_container_statuses().iter());
-        let report = reports.find(|it| keeps_running && it.name() == container.name().get() && it.resources().is_set());
+        let report = reports.get(container.name().get()).filter(|_| keeps_running);
         let mut needs = Totals::new();
         if report.is_none() || !is_infeasible {
             needs.extend(amounts(side.of(container.resources())));

@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use wherry_auth::Attributes;
 use wherry_auth::rbac::Rule;
+use wherry_auth::user::MASTERS;
 use wherry_registry::{Claim, Hooks};
 use wherry_schema::same_meaning;
 
@@ -93,7 +94,7 @@ fn is_exempt(call: &Call<'_>, object: &Value, old: Option<&Value>) -> bool {
         }
         same_meaning(&call.kind().schema, &undone, old)
     };
-    call.user.is_in("system:masters") || old.is_some_and(only_collects)
+    call.user.is_in(MASTERS) || old.is_some_and(only_collects)
 }
 
 fn confirm_holds(call: &Call<'_>, object: &Value, rules: &[Rule]) -> Result<(), Status> {

@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use wherry_views::resource_v1::*;
 
 use super::common::*;
-use crate::checks::{distinct, one_of, require_well_formed};
+use crate::checks::{distinct, limit_items, one_of, require_well_formed};
 use crate::prelude::*;
 
 const MAX_ALTERNATIVES: usize = 8;
@@ -54,7 +54,7 @@ pub(super) fn validate(errs: &mut FieldErrors, spec: ResourceClaimSpec<'_>) {
         }
     }
     let known = RequestNames::of(spec);
-    validate_size(errs, devices.constraints(), MAX_ITEMS);
+    limit_items(errs, devices.constraints(), MAX_ITEMS);
     for constraint in devices.constraints().iter() {
         known.validate_all(errs, constraint.requests());
         let Some(attribute) = constraint.match_attribute().if_set() else {
@@ -66,7 +66,7 @@ pub(super) fn validate(errs: &mut FieldErrors, spec: ResourceClaimSpec<'_>) {
             errs.invalid(attribute, "must include a domain");
         }
     }
-    validate_size(errs, devices.config(), MAX_ITEMS);
+    limit_items(errs, devices.config(), MAX_ITEMS);
     for configuration in devices.config().iter() {
         known.validate_all(errs, configuration.requests());
         validate_configuration(errs, configuration.cast());
@@ -74,7 +74,7 @@ pub(super) fn validate(errs: &mut FieldErrors, spec: ResourceClaimSpec<'_>) {
 }
 
 fn validate_requests<'a>(errs: &mut FieldErrors, requests: ListOf<'a, DeviceRequest<'a>>, most: usize) {
-    validate_size(errs, requests, most);
+    limit_items(errs, requests, most);
     requests.iter().for_each(|request| errs.invalid_each(request.name(), names::dns1123_label(request.name().get())));
     distinct(errs, requests.iter().map(DeviceRequest::name));
 }
@@ -136,7 +136,7 @@ impl RequestNames {
     }
 
     pub fn validate_all<'a>(&self, errs: &mut FieldErrors, names: ListOf<'a, Text<'a>>) {
-        validate_size(errs, names, MAX_ITEMS);
+        limit_items(errs, names, MAX_ITEMS);
         names.iter().for_each(|name| self.validate(errs, name));
         distinct(errs, names.iter());
     }

@@ -5,7 +5,7 @@ use wherry_views::resource_v1::*;
 
 use super::claim_spec::RequestNames;
 use super::common::*;
-use crate::checks::{distinct, one_of};
+use crate::checks::{distinct, limit_bytes, limit_items, one_of};
 use crate::prelude::*;
 
 const MAX_CONSUMERS: usize = 256;
@@ -36,7 +36,7 @@ fn allocated(status: ResourceClaimStatus<'_>) -> HashSet<String> {
 
 pub(super) fn validate(errs: &mut FieldErrors, claim: ResourceClaim<'_>, old: ResourceClaim<'_>) {
     let (status, consumers) = (claim.status(), claim.status().reserved_for());
-    validate_size(errs, consumers, MAX_CONSUMERS);
+    limit_items(errs, consumers, MAX_CONSUMERS);
     for consumer in consumers.iter() {
         [consumer.resource(), consumer.name(), consumer.uid()]
             .into_iter()
@@ -71,12 +71,12 @@ fn validate_device(errs: &mut FieldErrors, device: AllocatedDeviceStatus<'_>) {
 
 fn validate_allocation(errs: &mut FieldErrors, allocation: AllocationResult<'_>, requests: &RequestNames) {
     let devices = allocation.devices();
-    validate_size(errs, devices.results(), MAX_ITEMS);
+    limit_items(errs, devices.results(), MAX_ITEMS);
     for result in devices.results().iter() {
         requests.validate(errs, result.request());
         validate_device(errs, result.cast());
     }
-    validate_size(errs, devices.config(), 2 * MAX_ITEMS);
+    limit_items(errs, devices.config(), 2 * MAX_ITEMS);
     for configuration in devices.config().iter() {
         match configuration.source() {
             source if source.is_empty() => errs.required(source, ""),
@@ -103,13 +103,13 @@ fn validate_device_statuses(errs: &mut FieldErrors, status: ResourceClaimStatus<
         if !seen.insert(id) {
             errs.duplicate((device.field_path().child("deviceID"), shown));
         }
-        validate_size(errs, device.conditions(), 8);
+        limit_items(errs, device.conditions(), 8);
         validate_conditions(errs, device.conditions());
         device.data().if_set().into_iter().for_each(|data| validate_document(errs, data));
         let network = device.network_data();
-        validate_length(errs, network.interface_name(), 256);
-        validate_length(errs, network.hardware_address(), 128);
-        validate_size(errs, network.ips(), 16);
+        limit_bytes(errs, network.interface_name(), 256);
+        limit_bytes(errs, network.hardware_address(), 128);
+        limit_items(errs, network.ips(), 16);
         for address in network.ips().iter() {
             match Cidr::parse(address.get()).map(|parsed| parsed.to_string()) {
                 Err(_) => {

@@ -1,6 +1,7 @@
 use wherry_views::resource_v1::{DeviceClass, DeviceClassMut};
 
-use super::common::{MAX_ITEMS, validate_configuration, validate_selectors, validate_size};
+use super::common::{MAX_ITEMS, validate_configuration, validate_selectors};
+use crate::checks::limit_items;
 use crate::prelude::*;
 
 pub(super) struct Classes;
@@ -20,7 +21,7 @@ impl Strategy for Classes {
 
     fn validate(&self, errs: &mut FieldErrors, class: DeviceClass<'_>, _: Option<DeviceClass<'_>>) {
         validate_selectors(errs, class.spec().selectors());
-        validate_size(errs, class.spec().config(), MAX_ITEMS);
+        limit_items(errs, class.spec().config(), MAX_ITEMS);
         class.spec().config().iter().for_each(|configuration| validate_configuration(errs, configuration));
     }
 

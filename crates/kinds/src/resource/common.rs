@@ -3,23 +3,12 @@
 use wherry_object::json;
 use wherry_views::resource_v1::{DeviceClassConfiguration, DeviceSelector};
 
+use crate::checks::{limit_bytes, limit_items};
 use crate::prelude::*;
 
 /// The limit on most lists of this group.
 pub(super) const MAX_ITEMS: usize = 32;
 const MAX_DOCUMENT_BYTES: usize = 10 * 1024;
-
-pub(super) fn validate_size<'a, T: View<'a>>(errs: &mut FieldErrors, list: ListOf<'a, T>, most: usize) {
-    if list.len() > most {
-        errs.too_many(list, list.len(), most);
-    }
-}
-
-pub(super) fn validate_length(errs: &mut FieldErrors, text: Text<'_>, most: usize) {
-    if text.get().len() > most {
-        errs.too_long(text, most);
-    }
-}
 
 pub(super) fn validate_driver_name(errs: &mut FieldErrors, field: impl Field, name: &str) {
     if name.is_empty() {
@@ -35,7 +24,7 @@ pub(super) fn validate_pool_name(errs: &mut FieldErrors, name: Text<'_>) {
     if name.is_empty() {
         return errs.required(name, "");
     }
-    validate_length(errs, name, 253);
+    limit_bytes(errs, name, 253);
     name.get().split('/').for_each(|part| errs.invalid_each((name, part), names::dns1123_subdomain(part)));
 }
 
@@ -64,7 +53,7 @@ pub(super) fn validate_attribute_name(errs: &mut FieldErrors, field: impl Field,
 }
 
 pub(super) fn validate_selectors<'a>(errs: &mut FieldErrors, selectors: ListOf<'a, DeviceSelector<'a>>) {
-    validate_size(errs, selectors, MAX_ITEMS);
+    limit_items(errs, selectors, MAX_ITEMS);
     for cel in selectors.iter().map(DeviceSelector::cel) {
         match cel.expression().get().len() {
             _ if !cel.is_set() => errs.required(cel, ""),

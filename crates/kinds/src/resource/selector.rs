@@ -1,9 +1,9 @@
 //! The CEL that picks devices. The scheduler runs it; the server only checks it.
 
 use wherry_cel::{Env, Type};
+use wherry_cel_admission::expression_problem;
 
 use crate::prelude::*;
-use wherry_cel_admission::expression_problem;
 
 pub(super) fn validate_expression(errs: &mut FieldErrors, expression: Text<'_>) {
     let by_domain = |values| Type::map(Type::String, Type::map(Type::String, values));

@@ -1,7 +1,7 @@
 use wherry_views::resource_v1::*;
 
 use super::common::*;
-use crate::checks::distinct;
+use crate::checks::{distinct, limit_bytes, limit_items};
 use crate::prelude::*;
 
 const SPEC: &str = "io.k8s.api.resource.v1.ResourceSliceSpec";
@@ -54,7 +54,7 @@ impl Strategy for Slices {
             validate_immutable(errs, spec.node_name(), old.node_name());
         }
         validate_nodes(errs, spec);
-        validate_size(errs, spec.devices(), MAX_DEVICES);
+        limit_items(errs, spec.devices(), MAX_DEVICES);
         spec.devices().iter().for_each(|device| validate_device(errs, device));
         distinct(errs, spec.devices().iter().map(Device::name));
     }
@@ -116,8 +116,8 @@ fn validate_device(errs: &mut FieldErrors, device: Device<'_>) {
     device.capacity().iter().for_each(|(name, capacity)| validate_attribute_name(errs, capacity, name));
     for (name, attribute) in device.attributes().iter() {
         validate_attribute_name(errs, attribute, name);
-        validate_length(errs, attribute.string(), MAX_VALUE_BYTES);
-        validate_length(errs, attribute.version(), MAX_VALUE_BYTES);
+        limit_bytes(errs, attribute.string(), MAX_VALUE_BYTES);
+        limit_bytes(errs, attribute.version(), MAX_VALUE_BYTES);
         if attribute.version().opt().is_some_and(|version| semver::Version::parse(version).is_err()) {
             errs.invalid(attribute.version(), "must be a string compatible with semver.org spec 2.0.0");
         }

@@ -3,7 +3,6 @@ use wherry_views::storage_v1::{VolumeAttachment, VolumeAttachmentMut, VolumeAtta
 use super::{CSI_TRAITS, MAX_MAP_BYTES, validate_map_size};
 use crate::checks::{require, unset_or_well_formed, well_formed};
 use crate::prelude::*;
-use crate::status::keep_metadata;
 use crate::volume::sources::validate_csi_driver_name;
 use crate::volume::{default_persistent_volume_spec, validate_persistent_volume_spec};
 
@@ -57,7 +56,7 @@ impl Strategy for Attachments {
     }
 
     fn prepare_status(&self, _: &Call<'_>, mut attachment: VolumeAttachmentMut<'_>, old: VolumeAttachment<'_>) {
-        keep_metadata(attachment.raw_mut(), old.raw());
+        wherry_registry::keep_metadata(attachment.raw_mut(), old.raw());
         // MutableCSINodeAllocatableCount is off.
         let mut status = attachment.status().ensure();
         status.attach_error().if_set().into_iter().for_each(|mut error| error.error_code().clear());

@@ -3,7 +3,7 @@ use wherry_registry::{Propagation, Scaling};
 use wherry_views::core_v1::{ReplicationController, ReplicationControllerMut};
 
 use super::rules::{SELECTOR_MISMATCH, has_new_spec, validate_long_running, validate_replica_counts};
-use super::table::{CONTAINERS, IMAGES, containers, images, labels};
+use super::table::{labels, replica_columns, replica_row};
 use crate::pod::{Templates, default_template, prepare_template, warn_about_name, warn_about_template};
 use crate::prelude::*;
 
@@ -20,16 +20,7 @@ impl Strategy for ReplicationControllers {
     const HAS_STATUS: bool = true;
     const HAS_GENERATION: bool = true;
     const FIELDS: &'static [&'static str] = &["status.replicas"];
-    const COLUMNS: &'static [Column] = &[
-        Column::NAME,
-        Column::new("Desired", "integer", Description::Field(SPEC, "replicas")),
-        Column::new("Current", "integer", Description::Field(STATUS, "replicas")),
-        Column::new("Ready", "integer", Description::Field(STATUS, "readyReplicas")),
-        Column::AGE,
-        CONTAINERS,
-        IMAGES,
-        Column::wide("Selector", "string", Description::Field(SPEC, "selector")),
-    ];
+    const COLUMNS: &'static [Column] = &replica_columns(SPEC, STATUS);
 
     fn apply_defaults(&self, mut controller: ReplicationControllerMut<'_>) {
         let labels = controller.view().spec().template().metadata().labels().raw().clone();
@@ -93,17 +84,7 @@ impl Strategy for ReplicationControllers {
     }
 
     fn row(&self, controller: ReplicationController<'_>, now: Timestamp) -> Row {
-        let (spec, status) = (controller.spec(), controller.status());
-        row![
-            controller.raw().name(),
-            spec.replicas().get(),
-            status.replicas().get(),
-            status.ready_replicas().get(),
-            age(controller.raw(), now),
-            containers(spec.template()),
-            images(spec.template()),
-            labels(spec.selector().raw().entries()),
-        ]
+        replica_row(controller.cast(), labels(controller.spec().selector().raw().entries()), now)
     }
 }
 

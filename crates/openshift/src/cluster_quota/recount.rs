@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use wherry_object::{Status, Str, value};
 use wherry_quota::{Amounts, Census, recount_delay};
-use wherry_reconcile::{Controller, Progress, Queue, Sources};
+use wherry_reconcile::{Controller, Progress, Queue, Sources, rest_after_reading};
 use wherry_registry::{Client, Registry};
 use wherry_store::{Event, EventKind};
 
@@ -60,7 +60,7 @@ impl Controller for Recount {
     }
 
     async fn reconcile(&self, client: &Client<'_>, name: &Str) -> Result<Progress, Status> {
-        let _turn = self.0.turns.take(name).await;
+        let turn = self.0.turns.take(name).await;
         let Some(mut quota) = self.0.stored.get("", name).map(|stored| stored.parse()) else {
             return Ok(Progress::Done);
         };
@@ -68,11 +68,12 @@ impl Controller for Recount {
             (&quota["spec"]["quota"], Selector::of(&quota), self.0.namespaces.snapshot());
         let hard = Amounts::of(&spec["hard"]).to_value();
         // The count of no namespace is a zero for each name that can be counted.
-        let Census { used: mut total, mut valid_for } = Census::take(client.registry(), "", spec);
+        let Census { used: mut total, mut valid_for, mut objects_read } = Census::take(client.registry(), "", spec);
         let mut shares = Vec::new();
         for namespace in namespaces.range(None, None).filter(|it| selector.matches(it)).map(|it| &it.key().name) {
             let census = Census::take(client.registry(), namespace, spec);
             total.add_all(&census.used);
+            objects_read += census.objects_read;
             valid_for = valid_for.into_iter().chain(census.valid_for).min();
             shares.push(value!({"namespace": namespace, "status": {"hard": &hard, "used": census.used.to_value()}}));
         }
@@ -81,6 +82,8 @@ impl Controller for Recount {
             quota.set("status", status);
             client.update(("quota.openshift.io/v1", "clusterresourcequotas/status"), quota).await?;
         }
+        drop((turn, namespaces));
+        rest_after_reading(objects_read).await;
         Ok(valid_for.map_or(Progress::Done, Progress::After))
     }
 }

@@ -1,7 +1,9 @@
+use std::collections::HashSet;
+
 use async_trait::async_trait;
 use wherry_config::Problem;
+use wherry_image_reference::ImageReference;
 use wherry_object::{FieldErrors, FieldPath, Status, Value};
-use wherry_policy_engine::ImageReference;
 use wherry_registry::Call;
 use wherry_registry::admission::{Attempt, Plugin};
 
@@ -92,13 +94,11 @@ impl ImagePolicy {
             .any(|it| it.metadata()["annotations"]["alpha.image.policy.openshift.io/resolve-names"] == "*");
         let waived = namespace.metadata()["annotations"]["alpha.image.policy.openshift.io/ignore-rules"].text();
         for list in ["initContainers", "containers"] {
+            let known = old["spec"][list].items().iter().map(|it| (it["name"].text(), it["image"].text()));
+            let known: HashSet<_> = known.collect();
             for (index, container) in template["spec"][list].items().iter().enumerate() {
                 let name = container["image"].text();
-                if old["spec"][list]
-                    .items()
-                    .iter()
-                    .any(|known| known["name"] == container["name"] && known["image"] == name)
-                {
+                if !name.is_empty() && known.contains(&(container["name"].text(), name)) {
                     continue;
                 }
                 let resolved = self.rules.resolves(id).then(|| self.resolve(call, name, is_forced)).transpose();

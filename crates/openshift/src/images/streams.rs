@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use wherry_auth::User;
+use wherry_image_reference::ImageReference;
 use wherry_object::time::{self, Timestamp};
 use wherry_object::{FieldErrors, Reason, Status, Value, gofmt, value};
 use wherry_registry::table::{Column, Printer, Row, since};
@@ -23,7 +24,7 @@ pub(crate) static IMAGES: Native = Native {
     row: |image, _| row![image.name(), image["dockerImageReference"].text()],
     validate: |errs, image, old| {
         let reference = ("dockerImageReference", &image["dockerImageReference"]);
-        errs.invalid_each(reference, wherry_policy_engine::ImageReference::parse(reference.1.text()).err());
+        errs.invalid_each(reference, ImageReference::parse(reference.1.text()).err());
         errs.invalid_each(
             reference,
             (!old.is_null() && old[reference.0] != *reference.1).then_some("field is immutable"),
@@ -129,7 +130,7 @@ impl Action for Mappings {
         let given = [("metadata.name", mapping.name()), ("tag", name), ("image.metadata.name", image.name())];
         given.into_iter().filter(|(_, text)| text.is_empty()).for_each(|(field, _)| errs.required(field, ""));
         refuse_any(call, &mapping, &errs)?;
-        let user = User::system("system:apiserver");
+        let user = User::server();
         let mut client = Client::new(call.registry, &user, "openshift-apiserver");
         client.options.dry_run = call.is_dry_run();
         let mut stream = client.get((API_VERSION, "imagestreams"), call.namespace, mapping.name()).await?;

@@ -3,6 +3,8 @@
 //! OpenShift applies this only to the Ingresses of `extensions`, which Kubernetes no longer serves. So by default it does
 //! nothing here either, and a configuration turns it on for those of `networking.k8s.io`.
 
+use std::collections::HashSet;
+
 use async_trait::async_trait;
 use serde::Deserialize;
 use wherry_config::{Document, Problem};
@@ -43,13 +45,13 @@ impl Plugin for IngressAdmission {
     }
 
     async fn validate(&self, attempt: &Attempt<'_>, ingress: &Value) -> Result<(), Status> {
-        let is_new = |host: &str| attempt.old.map_or(!host.is_empty(), |old| hosts(old).all(|known| known != host));
+        let known: HashSet<_> = attempt.old.map_or_else(|| [""].into(), |old| hosts(old).collect());
         let (verb, detail) = match attempt.old {
             None => ("create", "you do not have permission to set host fields in ingress rules"),
             Some(_) => ("update", "cannot change hostname"),
         };
         let mut errs = FieldErrors::new();
-        let added = hosts(ingress).position(is_new);
+        let added = hosts(ingress).position(|host| !known.contains(host));
         if let Some(index) = added
             && !may_customize(&attempt.call, verb).await
         {

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use wherry_auth::User;
 use wherry_object::gofmt::{self, Quoted};
 use wherry_object::{GroupResource, Status, Value};
 use wherry_registry::admission::{Attempt, Operation, Plugin};
 use wherry_registry::{Call, Registry};
 
-use super::{COLLECTION, Constraints, Provider, account_user, is_usable};
+use super::{COLLECTION, Constraints, Provider, is_usable};
 use crate::plugins::{is_run_level, namespace_of};
 
 const CHOSEN: &str = "openshift.io/scc";
@@ -58,7 +59,8 @@ impl Constraints {
         }
         let namespace = namespace_of(call).map_err(|error| error.to_string())?;
         let providers = candidates.iter().map(|scc| Provider::new(scc, &namespace)).collect::<Result<Vec<_>, _>>()?;
-        let account = pod["spec"]["serviceAccountName"].as_str().map(|name| account_user(call.namespace, name));
+        // As in OpenShift, the account does not count as `system:authenticated` here.
+        let account = pod["spec"]["serviceAccountName"].as_str().map(|name| User::of_account(call.namespace, name));
         let (mut faults, mut is_older_enough) = (Vec::new(), false);
         for provider in &providers {
             let subject = match &account {

@@ -11,6 +11,8 @@ use crate::{is_true, lists, texts};
 
 pub(super) const LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 
+type HostPort = (&'static str, usize, i64);
+
 /// A setting of the container, or else of its pod.
 pub(super) fn effective<'a>(pod: &'a Value, container: &'a Value, field: &str) -> &'a Value {
     container["securityContext"].get(field).unwrap_or(&pod["spec"]["securityContext"][field])
@@ -59,8 +61,27 @@ impl Provider<'_> {
         }
     }
 
-    /// The container has its defaults, so only what it says itself can be wrong.
-    pub(super) fn check_container(&self, errs: &mut FieldErrors, pod: &Value, container: &Value, path: &FieldPath) {
+    /// Those that this SCC forbids, each with the list and the index of its container.
+    pub(super) fn forbidden_ports(&self, pod: &Value) -> Vec<HostPort> {
+        let mut found = Vec::new();
+        for list in LISTS.into_iter().filter(|_| !is_true(&self.scc["allowHostPorts"])) {
+            for (index, container) in pod["spec"][list].items().iter().enumerate() {
+                let ports = container["ports"].items().iter().filter_map(|port| port["hostPort"].as_int());
+                found.extend(ports.filter(|port| *port > 0).map(|port| (list, index, port)));
+            }
+        }
+        found
+    }
+
+    /// The container has its defaults, so only what it says itself can be wrong. `ports` are reported under it too.
+    pub(super) fn check_container(
+        &self,
+        errs: &mut FieldErrors,
+        pod: &Value,
+        container: &Value,
+        path: &FieldPath,
+        ports: &[HostPort],
+    ) {
         let (scc, spec, context) = (self.scc, &pod["spec"], &container["securityContext"]);
         self.check_user(errs, pod, container, path);
         self.check_selinux(errs, effective(pod, container, "seLinuxOptions"), path);
@@ -76,18 +97,11 @@ impl Provider<'_> {
             errs.invalid((path.child("capabilities.add"), capability), "capability may not be added");
         }
         self.check_host_namespaces(errs, spec, path, &HOST_NAMESPACES[..1]);
-        // OpenShift reports every container's ports under each container.
-        for list in LISTS.into_iter().filter(|_| !is_true(&scc["allowHostPorts"])) {
-            for (index, other) in spec[list].items().iter().enumerate() {
-                for port in
-                    other["ports"].items().iter().filter_map(|port| port["hostPort"].as_int()).filter(|port| *port > 0)
-                {
-                    errs.invalid(
-                        (path.child(list).index(index).child("hostPort"), port),
-                        "Host ports are not allowed to be used",
-                    );
-                }
-            }
+        for &(list, index, port) in ports {
+            errs.invalid(
+                (path.child(list).index(index).child("hostPort"), port),
+                "Host ports are not allowed to be used",
+            );
         }
         self.check_host_namespaces(errs, spec, path, &HOST_NAMESPACES[1..]);
         if is_true(&scc["readOnlyRootFilesystem"]) && !is_true(&context["readOnlyRootFilesystem"]) {

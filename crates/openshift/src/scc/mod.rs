@@ -23,7 +23,7 @@ pub(crate) use reviews::{AccountReview, SubjectReview};
 pub(crate) use standard::{standard_constraints, standard_roles};
 pub(crate) use validation::validate;
 use wherry_auth::{Attributes, User};
-use wherry_object::{Str, Value, format_str};
+use wherry_object::{Str, Value};
 use wherry_registry::Registry;
 use wherry_store::{Index, Key, Mirror, Object, Store};
 
@@ -57,12 +57,6 @@ impl Constraints {
     pub fn in_order(&self) -> Vec<Value> {
         self.0.read().0.values().cloned().collect()
     }
-}
-
-/// As SCC admission sees a pod's account: without `system:authenticated`.
-pub(crate) fn account_user(namespace: &str, name: &str) -> User {
-    let groups = [Str::new_static("system:serviceaccounts"), format_str!("system:serviceaccounts:{namespace}")];
-    User::new(wherry_auth::user::service_account_name(namespace, name), groups)
 }
 
 pub(crate) async fn is_usable(registry: &Registry, scc: &Value, user: &User, namespace: &str) -> bool {

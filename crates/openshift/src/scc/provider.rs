@@ -9,6 +9,9 @@ pub(crate) const UID_RANGE: &str = "openshift.io/sa.scc.uid-range";
 pub(crate) const GROUPS: &str = "openshift.io/sa.scc.supplemental-groups";
 pub(crate) const LEVEL: &str = "openshift.io/sa.scc.mcs";
 
+/// OpenShift repeats the ports of all containers under each. Later containers are left out once there are this many.
+const MOST_PORT_FAULTS: usize = 10_000;
+
 pub(super) type Ids = RangeInclusive<i64>;
 
 pub(super) enum Users {
@@ -127,13 +130,34 @@ impl<'a> Provider<'a> {
             (pod.clone(), FieldErrors::new(), FieldPath::new(format!("provider {}: ", self.name())));
         self.default_pod(&mut pod);
         self.check_pod(&mut errs, &pod, &path.child("spec").child("securityContext"));
+        let ports = self.forbidden_ports(&pod);
         for list in super::containers::LISTS {
             for index in 0..pod["spec"][list].items().len() {
                 let container = self.defaulted_container(&pod, &pod["spec"][list][index]);
-                self.check_container(&mut errs, &pod, &container, &path.child(list).index(index));
+                let ports = if index * ports.len() < MOST_PORT_FAULTS { &ports[..] } else { &[] };
+                self.check_container(&mut errs, &pod, &container, &path.child(list).index(index), ports);
                 pod.entry("spec").entry(list).make_list().make_mut()[index] = container;
             }
         }
         if errs.is_empty() { Ok(pod) } else { Err(errs) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wherry_object::value;
+
+    use super::*;
+
+    #[test]
+    fn host_ports_are_repeated_under_each_container_within_a_bound() {
+        let all = crate::scc::standard_constraints();
+        let namespace = value!({"metadata": {"annotations": {(UID_RANGE): "1000/10", (LEVEL): "s0:c1,c0"}}});
+        let provider = Provider::new(all.iter().find(|scc| scc.name() == "restricted").unwrap(), &namespace).unwrap();
+        let faults = |containers: usize| {
+            let containers = vec![value!({"ports": [{"hostPort": 80}]}); containers];
+            provider.apply(&value!({"spec": {"containers": containers}})).unwrap_err().len()
+        };
+        assert_eq!([faults(3), faults(30_000)], [9, MOST_PORT_FAULTS]);
     }
 }

@@ -7,7 +7,7 @@ use wherry_auth::User;
 use wherry_object::{FieldErrors, Status, Value, value};
 use wherry_registry::{Action, Call, Item, Outcome};
 
-use super::{Constraints, Provider, account_user, is_usable};
+use super::{Constraints, Provider, is_usable};
 use crate::plugins::{namespace_of, refuse_any};
 use crate::texts;
 
@@ -54,7 +54,7 @@ impl Action for SubjectReview {
     async fn run(&self, call: &Call<'_>, mut review: Value) -> Result<Outcome, Status> {
         let (pod, named) =
             (pod_of(call, &review)?, User::new(review["spec"]["user"].text(), texts(&review["spec"]["groups"])));
-        let account = pod["spec"]["serviceAccountName"].as_str().map(|name| account_user(call.namespace, name));
+        let account = pod["spec"]["serviceAccountName"].as_str().map(|name| User::of_account(call.namespace, name));
         let user = if call.resource.kind.name.contains("Self") { call.user } else { &named };
         let verdicts = self.0.verdicts(call, &pod, &Vec::from_iter(account.iter().chain([user]))).await?;
         review.set("status", verdicts.into_iter().next().unwrap_or(Value::empty_map()));
@@ -78,7 +78,7 @@ impl Action for AccountReview {
                     "unable to retrieve ServiceAccount {name}: serviceaccount {name:?} not found"
                 )));
             }
-            for mut verdict in self.0.verdicts(call, &pod, &[&account_user(call.namespace, name)]).await? {
+            for mut verdict in self.0.verdicts(call, &pod, &[&User::of_account(call.namespace, name)]).await? {
                 verdict.set("name", name);
                 allowed.push(verdict);
             }

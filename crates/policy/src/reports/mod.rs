@@ -110,11 +110,8 @@ impl Engine {
         let subject = subjects.entry(place.clone()).or_default();
         if subject.uid != object.uid() {
             // A create that is about to fail for its name must not displace what is known of the object that has it.
-            if storage
-                .collection
-                .get(&place.1.namespace, &place.1.name)
-                .is_some_and(|it| it.parse().uid() == subject.uid)
-            {
+            let holder = || storage.collection.get(&place.1.namespace, &place.1.name);
+            if !subject.uid.is_empty() && holder().is_some_and(|it| it.parse().uid() == subject.uid) {
                 return;
             }
             *subject = Subject { uid: object.uid().into(), report: subject.report.take(), ..Subject::default() };

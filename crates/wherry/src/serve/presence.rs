@@ -149,8 +149,7 @@ fn lease(seconds: u32) -> Value {
 }
 
 async fn delete_expired_leases(registry: &Registry) {
-    let (leases, user) =
-        (registry.store.collection("leases.coordination.k8s.io").snapshot(), User::system("system:apiserver"));
+    let (leases, user) = (registry.store.collection("leases.coordination.k8s.io").snapshot(), User::server());
     let of_servers = leases
         .range(Some(NAMESPACE), None)
         .filter(|it| it.attributes().label(IDENTITY_LABEL) == Some("kube-apiserver"));

@@ -136,6 +136,23 @@ fn a_foreground_delete_waits_for_the_last_descendant_even_in_a_cycle() {
 }
 
 #[test]
+fn an_attributes_class_goes_with_its_last_claim() {
+    const CLASSES: &str = "/apis/storage.k8s.io/v1/volumeattributesclasses";
+    let (_cluster, api) = &mut shop(&[]);
+    let spec = value!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}, "volumeAttributesClassName": "used"});
+    api.must(&format!("POST {SHOP}/persistentvolumeclaims"), &value!({"metadata": {"name": "data"}, "spec": spec}));
+    for name in ["used", "unused"] {
+        let class = value!({"metadata": {"name": name}, "driverName": "a.test", "parameters": {"speed": "high"}});
+        api.must(&format!("POST {CLASSES}"), &class);
+        api.must(&format!("DELETE {CLASSES}/{name}"), Value::null());
+    }
+    once(api, &format!("{CLASSES}/unused"), value!({"code": 404}));
+    api.must(&format!("GET {CLASSES}/used"), Value::null());
+    delete(api, "/persistentvolumeclaims/data");
+    once(api, &format!("{CLASSES}/used"), value!({"code": 404}));
+}
+
+#[test]
 fn roles_aggregate_through_each_other() {
     const ROLES: &str = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
     let (_cluster, api) = &mut shop(&[]);

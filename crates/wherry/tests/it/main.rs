@@ -5,6 +5,7 @@ mod allocation;
 mod api;
 mod bad_input;
 mod crashes;
+mod definitions;
 mod encryption;
 mod envtest;
 mod flags;

@@ -78,7 +78,7 @@ fn adopt(kind: &Kind, mut patched: Value) -> Result<Value, Status> {
 #[async_trait]
 impl Plugin for MutatingPolicies {
     fn name(&self) -> &'static str {
-        "MutatingAdmissionPolicy"
+        PLUGIN
     }
 
     fn mutates(&self, attempt: &Attempt<'_>) -> bool {

@@ -77,7 +77,7 @@ fn apply(patch: &Value, object: &Value, kind: &Kind) -> Result<Value, Status> {
 #[async_trait]
 impl Plugin for MutatingWebhooks {
     fn name(&self) -> &'static str {
-        "MutatingAdmissionWebhook"
+        PLUGIN
     }
 
     fn mutates(&self, attempt: &Attempt<'_>) -> bool {

@@ -4,17 +4,18 @@ mod files;
 mod ports;
 
 use wherry_object::gofmt::{self, Quoted};
-use wherry_object::{Field, Value, names, net};
+use wherry_object::{Field, Value, names};
 use wherry_registry::Call;
 use wherry_views::core_v1::{Container, PodSpec, PodTemplateSpec};
 use wherry_views::meta_v1::LabelSelector;
-use wherry_views::{Amount, Text, View};
+use wherry_views::{Amount, View};
 
 use super::affinity::affinity_terms;
 use super::containers::all_containers;
 use super::node_selector::{node_label_advice, warn_about_node_label, warn_about_node_selector_term};
 use super::profiles::{APPARMOR_PREFIX, SECCOMP_POD, SECCOMP_PREFIX, annotation_for, has_profile_annotations};
 use super::resources::ResourceList;
+use crate::addresses::warn_about_ip;
 use crate::checks::Seen;
 use crate::volume::sources::warn_about_source;
 use crate::volume::warn_about_claim_spec;
@@ -39,27 +40,6 @@ pub(crate) fn warn_about_fractional_bytes(call: &Call<'_>, amount: Option<Amount
             call,
             amount,
             format_args!("fractional byte value {} is invalid, must be an integer", Quoted(amount.raw().text())),
-        );
-    }
-}
-
-pub(super) fn warn_about_ip(call: &Call<'_>, address: Text<'_>) {
-    let Some(ip) = net::parse_ip_sloppy(address.get()) else { return };
-    let (written, canonical) = (Quoted(address.get()), ip.to_canonical().to_string());
-    if net::parse_ip(address.get()).is_none_or(net::is_ipv4_mapped) {
-        warn(
-            call,
-            address,
-            format_args!(
-                "non-standard IP address {written} will be considered invalid in a future Kubernetes release: use {}",
-                Quoted(&canonical)
-            ),
-        );
-    } else if address != canonical.as_str() {
-        warn(
-            call,
-            address,
-            format_args!("IPv6 address {written} should be in RFC 5952 canonical format ({})", Quoted(&canonical)),
         );
     }
 }

@@ -13,7 +13,7 @@ const MADE_UP: [(&str, &str); 7] = [
     (r#""(resourceVersion|continue)":"[^"]+""#, r#""$1":"<token>""#),
     (r"(generated-|kube-api-access-)[a-z0-9]{5}", "$1<suffix>"),
     (r"eyJ[\w-]+\.[\w-]+\.[\w-]+", "<jwt>"),
-    (r#""\d+[smhdy](\d+[smh])?""#, r#""<age>""#),
+    (r#""\d+[smhdy](\d+[smhd])?""#, r#""<age>""#),
     (r"selfType\d+", "selfType"),
 ];
 

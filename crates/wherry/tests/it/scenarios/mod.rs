@@ -4,7 +4,7 @@ pub mod answer;
 pub mod stage;
 pub mod steps;
 mod sweep;
-mod webhooks;
+pub mod webhooks;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;

@@ -1,4 +1,4 @@
-//! References to container images.
+//! References to container images. Knows nothing of registries or policies.
 
 use std::fmt;
 

@@ -1,0 +1,91 @@
+//! Which objects name which owners, and which owners wait for them.
+
+use std::collections::HashMap;
+
+use wherry_object::Str;
+use wherry_reconcile::Queue;
+use wherry_store::Object;
+
+use super::{FOREGROUND, ORPHAN, Place, awaits, owners_of};
+use crate::mentions;
+
+/// What the collector needs to know of an object. The default stands for one that is absent or plays no part.
+#[derive(Default)]
+pub(super) struct Ties {
+    pub uid: Str,
+    /// Each owner's UID, and whether this blocks its deletion.
+    owners: Vec<(Str, bool)>,
+    /// Whether it is being deleted and waits for the collector.
+    is_waiting: bool,
+}
+
+impl Ties {
+    /// Most objects play no part, and are spared the decoding.
+    pub fn of(stored: &Object) -> Ties {
+        let is_involved = mentions(stored, "\"ownerReferences\"") || mentions(stored, "\"deletionTimestamp\"");
+        if is_involved { Ties::read(stored) } else { Ties::default() }
+    }
+
+    pub fn read(stored: &Object) -> Ties {
+        let object = stored.parse();
+        let owners = owners_of(&object).iter().map(|it| (it["uid"].text().into(), !it["blockOwnerDeletion"].is_zero()));
+        let is_waiting = awaits(&object, FOREGROUND) || awaits(&object, ORPHAN);
+        Ties { uid: object.uid().into(), owners: owners.collect(), is_waiting }
+    }
+
+    pub fn are_any(&self) -> bool {
+        self.is_waiting || !self.owners.is_empty()
+    }
+}
+
+/// Both are keyed by the owner's UID.
+#[derive(Default)]
+pub(super) struct Index {
+    /// Each dependent, and whether it blocks its owner's deletion.
+    dependents: HashMap<Str, HashMap<Place, bool>>,
+    /// The owners that wait for their dependents to go.
+    waiting: HashMap<Str, Place>,
+}
+
+impl Index {
+    /// Takes in one change, and queues what it gives work to.
+    pub fn note(&mut self, place: &Place, before: &Ties, now: &Ties, queue: &Queue<Place>) {
+        if before.owners != now.owners {
+            for (owner, _) in &before.owners {
+                if self.dependents.get_mut(owner).is_some_and(|all| all.remove(place).is_some() && all.is_empty()) {
+                    self.dependents.remove(owner);
+                }
+                queue.extend(self.waiting.get(owner).cloned());
+            }
+            for (owner, blocks) in &now.owners {
+                *self.dependents.entry(owner.clone()).or_default().entry(place.clone()).or_default() |= blocks;
+                queue.add(place.clone());
+            }
+        }
+        if now.is_waiting {
+            queue.add(place.clone());
+            if self.waiting.insert(now.uid.clone(), place.clone()).is_none() {
+                queue.extend(self.dependents(&now.uid, false));
+            }
+        } else {
+            self.waiting.remove(&before.uid);
+        }
+    }
+
+    pub fn forget(&mut self, collection: &str) {
+        self.waiting.retain(|_, place| place.collection != collection);
+        self.dependents.retain(|_, all| {
+            all.retain(|place, _| place.collection != collection);
+            !all.is_empty()
+        });
+    }
+
+    pub fn dependents(&self, owner: &str, only_blocking: bool) -> Vec<Place> {
+        let all = self.dependents.get(owner).into_iter().flatten();
+        all.filter(|(_, blocks)| **blocks || !only_blocking).map(|(place, _)| place.clone()).collect()
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        self.dependents.values().flat_map(HashMap::keys).chain(self.waiting.values()).cloned()
+    }
+}
