@@ -83,12 +83,15 @@ impl Etcd {
 }
 
 impl Keeper for Etcd {
-    fn commit<'a>(&'a self, writes: &'a [Write]) -> Reply<'a, Verdict> {
+    fn commit<'a>(&'a self, writes: &'a mut [Write]) -> Reply<'a, Verdict> {
         Box::pin(async move {
             self.confirm_running()?;
             let transaction = self.transaction(writes).await?;
-            let puts =
-                || transaction.operations.iter().zip(writes).filter_map(|(it, write)| Some((it.put.as_ref()?, write)));
+            // Freeing a tree costs several times as much once it has left the cache.
+            writes.iter_mut().for_each(|write| write.tree = None);
+            let puts = || {
+                transaction.operations.iter().zip(&*writes).filter_map(|(it, write)| Some((it.put.as_ref()?, write)))
+            };
             for (put, write) in puts() {
                 let expected = (put.value.clone(), write.draft.clone());
                 self.sent.lock().insert(put.key.clone(), expected);

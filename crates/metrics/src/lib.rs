@@ -8,6 +8,8 @@
 //! CALLS.with(["ok"]).inc();
 //! ```
 
+use std::any::Any;
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::hash::BuildHasher;
 use std::sync::OnceLock;
@@ -42,6 +44,24 @@ struct Live<S: 'static> {
     hasher: RandomState,
     /// By the hash of their labels. The library's own look-up hashes a byte at a time and clones the series.
     series: RwLock<HashMap<u64, &'static S, RandomState>>,
+}
+
+impl<S> Live<S> {
+    fn find<const LABELS: usize>(&self, key: u64, values: [&str; LABELS]) -> &'static S {
+        if let Some(known) = self.series.read().get(&key) {
+            return known;
+        }
+        let mut series = self.series.write();
+        let values = if series.len() < MOST_SERIES { values } else { [OVERFLOW; LABELS] };
+        series.entry(self.hasher.hash_one(values)).or_insert_with(|| Box::leak(Box::new((self.make)(&values))))
+    }
+}
+
+type Recent = Cell<Option<(u64, &'static dyn Any)>>;
+
+thread_local! {
+    /// Series of all families, which hash differently. Even a lock that is only read bounces between cores.
+    static RECENT: [Recent; 512] = const { [const { Cell::new(None) }; 512] };
 }
 
 type Maker<S> = Box<dyn Fn(&[&str]) -> S + Send + Sync>;
@@ -94,12 +114,15 @@ impl<S: Series, const LABELS: usize> Family<S, LABELS> {
     pub fn with(&self, values: [&str; LABELS]) -> &'static S {
         let live = self.live.get_or_init(|| self.start());
         let key = live.hasher.hash_one(values);
-        if let Some(known) = live.series.read().get(&key) {
-            return known;
-        }
-        let mut series = live.series.write();
-        let values = if series.len() < MOST_SERIES { values } else { [OVERFLOW; LABELS] };
-        series.entry(live.hasher.hash_one(values)).or_insert_with(|| Box::leak(Box::new((live.make)(&values))))
+        RECENT.with(|recent| {
+            let slot = &recent[key as usize % recent.len()];
+            let known = slot.get().filter(|(found, _)| *found == key).and_then(|(_, series)| series.downcast_ref());
+            known.unwrap_or_else(|| {
+                let series = live.find(key, values);
+                slot.set(Some((key, series)));
+                series
+            })
+        })
     }
 
     /// Visits every series, as when gauges are zeroed before a scrape sets those that still apply.

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use wherry_object::Str;
-use wherry_registry::{Registry, Resources};
+use wherry_registry::{Registry, Resource, Resources};
 use wherry_store::{Collection, Event, Filter, Snapshot, WatchEnd};
 
 use crate::{Controller, Queue, Sources};
@@ -40,36 +39,30 @@ pub(crate) fn start(registry: &Arc<Registry>, sources: Sources, listener: Arc<dy
     match sources {
         Sources::Named(names) => names.iter().for_each(|name| follow(registry.store.collection(name), &listener)),
         Sources::All => {
-            let (registry, mut changes) = (Arc::clone(registry), registry.catalog.changes());
-            let mut followed = HashSet::new();
-            follow_catalog(&registry, &mut followed, &listener);
+            let (mut additions, mut followed) = (registry.catalog.additions(), HashSet::new());
+            let mut is_new = move |collection: &&Collection| followed.insert(collection.name().clone());
+            let catalog = registry.catalog.snapshot();
+            served_collections(&catalog).filter(&mut is_new).for_each(|it| follow(it.clone(), &listener));
+            // One that is no longer served is followed on: its last deletions may still be on their way.
             tokio::spawn(async move {
-                while changes.changed().await.is_ok() {
-                    let added = follow_catalog(&registry, &mut followed, &listener);
-                    added.iter().for_each(|collection| listener.resource_added(collection));
+                while let Some(resource) = additions.recv().await {
+                    if let Some(collection) = collection_of(&resource).filter(&mut is_new) {
+                        follow(collection.clone(), &listener);
+                        listener.resource_added(collection.name());
+                    }
                 }
             });
         }
     }
 }
 
-/// Returns the collections that are new. One that is no longer served is followed on: its last deletions may still be
-/// on their way.
-fn follow_catalog(registry: &Registry, followed: &mut HashSet<Str>, listener: &Arc<dyn Listener>) -> Vec<Str> {
-    let mut added = Vec::new();
-    for collection in served_collections(&registry.catalog.snapshot()) {
-        if followed.insert(collection.name().clone()) {
-            follow(collection.clone(), listener);
-            added.push(collection.name().clone());
-        }
-    }
-    added
-}
-
 /// What [`Sources::All`] stands for. A collection comes once for each version that serves it.
 pub fn served_collections(catalog: &Resources) -> impl Iterator<Item = &Collection> {
-    let stored = catalog.iter().filter_map(|resource| resource.storage().ok());
-    stored.filter(|stored| stored.own_store.is_none()).map(|stored| &stored.collection)
+    catalog.iter().filter_map(|resource| collection_of(resource))
+}
+
+fn collection_of(resource: &Resource) -> Option<&Collection> {
+    resource.storage().ok().filter(|stored| stored.own_store.is_none()).map(|stored| &stored.collection)
 }
 
 fn follow(collection: Collection, listener: &Arc<dyn Listener>) {

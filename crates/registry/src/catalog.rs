@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use wherry_object::{GroupResource, Str};
 
 use crate::Resource;
@@ -11,8 +11,8 @@ use crate::Resource;
 #[derive(Default)]
 pub struct Catalog {
     current: ArcSwap<Resources>,
-    changing: Mutex<()>,
-    changed: watch::Sender<()>,
+    /// Locked for each change.
+    listeners: Mutex<Vec<UnboundedSender<Arc<Resource>>>>,
 }
 
 /// The catalog at one moment.
@@ -49,23 +49,25 @@ impl Catalog {
 
     /// Serves these versions of a resource in place of any before, whose watches end.
     pub fn replace(&self, id: &GroupResource, versions: Vec<Resource>) {
-        let _changing = self.changing.lock();
+        let (mut listeners, versions) = (self.listeners.lock(), Vec::from_iter(versions.into_iter().map(Arc::new)));
         let mut next = Resources::clone(&self.current.load());
         let known = next.by_plural.remove(&id.resource).unwrap_or_default();
         let (replaced, mut kept): (Vec<_>, Vec<_>) = known.iter().cloned().partition(|resource| resource.id == *id);
-        kept.extend(versions.into_iter().map(Arc::new));
+        kept.extend_from_slice(&versions);
         if !kept.is_empty() {
             next.by_plural.insert(id.resource.clone(), kept.into());
         }
         next.generation += 1;
         self.current.store(Arc::new(next));
         replaced.iter().for_each(|resource| resource.retire());
-        self.changed.send_replace(());
+        listeners.retain(|listener| versions.iter().all(|version| listener.send(version.clone()).is_ok()));
     }
 
-    /// Tells of each later change.
-    pub fn changes(&self) -> watch::Receiver<()> {
-        self.changed.subscribe()
+    /// Each version of a resource that is put in from now on.
+    pub fn additions(&self) -> UnboundedReceiver<Arc<Resource>> {
+        let (listener, additions) = unbounded_channel();
+        self.listeners.lock().push(listener);
+        additions
     }
 }
 

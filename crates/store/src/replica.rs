@@ -31,8 +31,8 @@ pub struct Verdict {
 
 /// The server that keeps the objects. Every call ends within a deadline of its own.
 pub trait Keeper: Send + Sync {
-    /// After an error, the writes may or may not take effect.
-    fn commit<'a>(&'a self, writes: &'a [Write]) -> Reply<'a, Verdict>;
+    /// After an error, the writes may or may not take effect. It may take their trees.
+    fn commit<'a>(&'a self, writes: &'a mut [Write]) -> Reply<'a, Verdict>;
 
     /// At least the revision of every write that was answered before this call.
     fn revision(&self) -> Reply<'_, Revision>;
@@ -153,7 +153,7 @@ impl Replica {
         arrived.map(drop).map_err(|_| format!("the changes up to revision {revision} have not reached this server"))
     }
 
-    pub async fn write_all(self, writes: Vec<Write>) -> Outcome {
+    pub async fn write_all(self, mut writes: Vec<Write>) -> Outcome {
         if writes.is_empty() {
             return Ok(Vec::new());
         }
@@ -166,7 +166,8 @@ impl Replica {
                 _ => {}
             }
         }
-        let Verdict { is_committed, revision } = self.keeper.commit(&writes).await.map_err(WriteError::Unavailable)?;
+        let Verdict { is_committed, revision } =
+            self.keeper.commit(&mut writes).await.map_err(WriteError::Unavailable)?;
         self.follow_to(revision).await.map_err(WriteError::Unavailable)?;
         let visible = |write: &Write| write.collection.get(&write.key.namespace, &write.key.name);
         if !is_committed {

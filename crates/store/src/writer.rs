@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 use std::{io, mem};
 
 use parking_lot::{Condvar, Mutex};
@@ -14,6 +15,11 @@ use crate::wakeups::Wakeups;
 use crate::{Revision, Write, WriteError};
 
 const CLOSED: &str = "the store is closed";
+/// After a group of this many, the next is given time to fill. Fewer writers never wait for each other.
+const CROWD: usize = 8;
+const FULL_GROUP: usize = 32;
+const LULL: Duration = Duration::from_micros(400);
+const LONGEST_GATHERING: Duration = Duration::from_millis(3);
 
 pub(crate) enum Writer {
     /// Empty once closed.
@@ -116,6 +122,18 @@ impl Queue {
         Ok(())
     }
 
+    /// Waits while transactions keep coming. A sync costs as much CPU as several writes, so this raises throughput.
+    fn gather(&self) {
+        let (began, mut before) = (Instant::now(), None);
+        while began.elapsed() < LONGEST_GATHERING {
+            let waiting = self.state.lock().waiting.transactions.len();
+            if waiting >= FULL_GROUP || before.replace(waiting) == Some(waiting) {
+                return;
+            }
+            thread::sleep(LULL);
+        }
+    }
+
     fn take(&self) -> Option<Waiting> {
         let mut state = self.state.lock();
         self.filled.wait_while(&mut state, |state| state.waiting.transactions.is_empty() && state.stopped.is_none());
@@ -135,7 +153,7 @@ impl StopOnDrop {
     fn commit_all(&self, mut committer: Committer) {
         let mut was_full = false;
         while let Some(Waiting { transactions, runtime, .. }) = self.0.take() {
-            let mut wakeups = Wakeups::default();
+            let (mut wakeups, was_crowded) = (Wakeups::default(), transactions.len() >= CROWD);
             match committer.commit(transactions, &mut wakeups) {
                 Ok(()) => was_full = false,
                 Err(error @ CommitError::Broken(_)) => return self.halt(&error),
@@ -148,6 +166,9 @@ impl StopOnDrop {
             wakeups.deliver(runtime.as_ref());
             if let Err(error @ CommitError::Broken(_)) = committer.backend.tidy() {
                 return self.halt(&error);
+            }
+            if was_crowded {
+                self.0.gather();
             }
         }
     }

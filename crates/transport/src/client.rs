@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use http::{Request, Response};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, Limited};
@@ -78,9 +79,12 @@ impl Client {
     }
 
     /// Returns with the head of the answer. The caller bounds the wait.
-    pub async fn send(&self, request: Request<ClientBody>) -> Result<Response<Incoming>, String> {
-        let pool = self.pool.get_or_init(|| self.build()).as_ref()?;
-        pool.request(request).await.map_err(|error| root_cause(&error))
+    // Boxed, or each crate that calls it would compile its own HTTP client.
+    pub fn send(&self, request: Request<ClientBody>) -> BoxFuture<'_, Result<Response<Incoming>, String>> {
+        Box::pin(async move {
+            let pool = self.pool.get_or_init(|| self.build()).as_ref()?;
+            pool.request(request).await.map_err(|error| root_cause(&error))
+        })
     }
 
     /// The whole answer, unless it is longer than `limit` or takes longer than `timeout`.

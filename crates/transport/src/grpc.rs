@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::{Buf, Bytes, BytesMut};
+use futures_util::future::BoxFuture;
 use http::header::{CONTENT_TYPE, TE};
 use http::{HeaderMap, Request, Response};
 use http_body_util::{BodyExt, Full};
@@ -138,10 +139,13 @@ impl Channel {
         outcome.map_err(|_| "context deadline exceeded")?.map_err(|failure| failure.message)
     }
 
-    async fn exchange(&self, method: &str, message: &[u8]) -> Result<Bytes, Failure> {
-        let request = request("http://localhost", method, message)?.map(Full::new);
-        let response = self.sender().await?.send_request(request).await.map_err(broken)?;
-        Answers::new(response, MOST_ANSWER_BYTES).only().await
+    /// Boxed, or each crate that calls it would compile its own HTTP client.
+    fn exchange<'a>(&'a self, method: &'a str, message: &'a [u8]) -> BoxFuture<'a, Result<Bytes, Failure>> {
+        Box::pin(async move {
+            let request = request("http://localhost", method, message)?.map(Full::new);
+            let response = self.sender().await?.send_request(request).await.map_err(broken)?;
+            Answers::new(response, MOST_ANSWER_BYTES).only().await
+        })
     }
 
     async fn sender(&self) -> Result<Sender, Failure> {
@@ -149,16 +153,16 @@ impl Channel {
         if let Some(sender) = known.as_ref().filter(|sender| !sender.is_closed()) {
             return Ok(sender.clone());
         }
-        let sender = match &self.endpoint {
-            Endpoint::Unix(path) => speak_http2(UnixStream::connect(path).await.map_err(broken)?).await?,
-            Endpoint::Tcp(address) => speak_http2(TcpStream::connect(address).await.map_err(broken)?).await?,
+        let stream: Box<dyn Socket> = match &self.endpoint {
+            Endpoint::Unix(path) => Box::new(UnixStream::connect(path).await.map_err(broken)?),
+            Endpoint::Tcp(address) => Box::new(TcpStream::connect(address).await.map_err(broken)?),
         };
+        let (sender, connection) = handshake(TokioExecutor::new(), TokioIo::new(stream)).await.map_err(broken)?;
+        tokio::spawn(connection);
         Ok(known.insert(sender).clone())
     }
 }
 
-async fn speak_http2(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Result<Sender, Failure> {
-    let (sender, connection) = handshake(TokioExecutor::new(), TokioIo::new(stream)).await.map_err(broken)?;
-    tokio::spawn(connection);
-    Ok(sender)
-}
+trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<S: AsyncRead + AsyncWrite + Unpin + Send> Socket for S {}

@@ -26,7 +26,7 @@ use crate::{done, read};
 
 const ORPHAN: &str = "orphan";
 const FOREGROUND: &str = "foregroundDeletion";
-/// A resource that is served for only a moment may never be followed, so the wait for the index has to end.
+/// How long a step waits for the index before it fails, and is tried again.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]

@@ -6,6 +6,7 @@ mod render;
 mod scanner;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
@@ -21,9 +22,14 @@ use wherry_store::{Key, Limits, Store};
 use crate::Engine;
 use crate::policies::Policy;
 
-/// Lets the write commit first, and gathers changes that follow each other closely.
-const DELAY: std::time::Duration = std::time::Duration::from_millis(500);
 const HISTORY_BYTES: usize = 8 << 20;
+
+/// Lets the write commit first, and gathers changes that follow each other closely. It ends on a full tenth of a
+/// second, so that many reports share one wake-up.
+fn delay() -> Duration {
+    let past_tenth = Timestamp::now().subsec_microsecond().unsigned_abs() % 100_000;
+    Duration::from_micros((500_000 - past_tenth).into())
+}
 
 /// A collection, and an object in it.
 type Place = (Str, Key);
@@ -123,7 +129,7 @@ impl Engine {
         subject.findings.retain(|old| !is_replaced(old));
         let earlier = std::mem::replace(&mut subject.findings, findings);
         subject.findings.splice(..0, earlier);
-        self.reports.queue.add_after(Work::Object(place), DELAY);
+        self.reports.queue.add_after(Work::Object(place), delay());
     }
 
     pub(crate) fn note_admission(

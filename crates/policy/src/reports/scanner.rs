@@ -15,7 +15,7 @@ use wherry_store::{Event, EventKind, Object, Revision, Write};
 
 use super::native::{self, NativePolicy};
 use super::render::{self, Line};
-use super::{Admitted, DELAY, Finding, Place, Subject, Work};
+use super::{Admitted, Finding, Place, Subject, Work, delay};
 use crate::identity::Identity;
 use crate::policies::{self, Body, Judging, Policy, PolicySet};
 use crate::{Engine, metrics, resources};
@@ -61,7 +61,7 @@ impl Controller for Scanner {
     }
 
     fn survey(&self, _: &Registry, queue: &Queue<Work>) {
-        queue.add_after(Work::Interval, DELAY);
+        queue.add_after(Work::Interval, delay());
     }
 
     fn react(&self, collection: &str, event: &Event, queue: &Queue<Work>) {
@@ -69,13 +69,13 @@ impl Controller for Scanner {
             .iter()
             .any(|it| it.contains(&collection));
         if decides_plan || collection.starts_with("customresourcedefinitions.") {
-            queue.add_after(Work::Policies, DELAY);
+            queue.add_after(Work::Policies, delay());
         }
         let place = (Str::from(collection), event.object.key().clone());
         let mut subjects = self.engine.reports.subjects.lock();
         let known = subjects.get_mut(&place).map(|it| it.admitted.take_if(|_| event.kind != EventKind::Added));
         if known.is_some() || self.plan.read().by_collection.contains_key(collection) {
-            queue.add_after(Work::Object(place), DELAY);
+            queue.add_after(Work::Object(place), delay());
         }
     }
 
