@@ -12,7 +12,7 @@ from api import Api
 from bench_crds import CRDS, component
 from cluster import ADMIN_TOKEN, Cluster
 from crowd import Connection, Crowd, Request
-from measuring import POD, PODS, create_pods, h2load, memory_mib, prepare
+from measuring import POD, PODS, create_pods, h2load, medians, memory_mib, prepare
 
 SIZES = (500, 5000)
 PODS_PER_NODE, NODES_PER_CRD, LISTS, WRITES = 20, 5, 50, 10_000
@@ -120,13 +120,14 @@ def list_at_once(cluster: Cluster) -> None:
     h2load(cluster, PODS, LISTS, clients=LISTS, streams=1, token=ADMIN_TOKEN)
 
 
-def run(server: str) -> int:
-    results = []
-    for size in SIZES:
-        with Cluster(server, "--profile=standard") as cluster:
-            prepare(cluster)
-            results.append(asyncio.run(measure(cluster, size)))
-    small, large = results
+def build(server: str, size: int) -> dict[str, float]:
+    with Cluster(server, "--profile=standard") as cluster:
+        prepare(cluster)
+        return asyncio.run(measure(cluster, size))
+
+
+def run(server: str, runs: int) -> int:
+    small, large = medians([[build(server, size) for size in SIZES] for _ in range(runs)])
     print(f"{'nodes':10}{SIZES[0]:10}{SIZES[1]:10}{'growth':>8}")
     for name, (unit, _) in FIGURES.items():
         print(f"{name:10}{small[name]:10.0f}{large[name]:10.0f}{large[name] / small[name]:7.1f}x  {unit}")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import statistics
 import subprocess
 import time
 from collections.abc import Callable
@@ -58,6 +59,11 @@ def h2load(
 
 def create_pods(cluster: Cluster, count: int, *options: str) -> int:
     return h2load(cluster, PODS, count, "-d", str(POD), "-H", "content-type: application/json", *options)
+
+
+def medians(runs: list[list[dict[str, float]]]) -> list[dict[str, float]]:
+    """Each run has the figures of the same servers, in the same order."""
+    return [{name: statistics.median(it[name] for it in own) for name in own[0]} for own in zip(*runs)]
 
 
 def percentile_99(values: list[float]) -> float:

@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 
+import chart
 import manual
 from cluster import conda_tools
 from support import ROOT, WHERRY, ServerTest, eventually
@@ -16,7 +17,6 @@ from support import ROOT, WHERRY, ServerTest, eventually
 NOT_RUN = {
     "cargo test ": "CI runs the tests before this one",
     "cargo install ": "a release build",
-    "cargo build ": "a release build",
     "cargo xtask bench": "a release build, and a benchmark",
     "cargo xtask robustness": "a release build, and many minutes of faults",
     "cargo xtask record ": "it rewrites the recordings",
@@ -108,6 +108,9 @@ class Pages(Session):
                         self.assertEqual(manual.unknown_flags(span.split(), known), [])
                     elif re.match(r"(\w+=\S+ )*(wherry |cargo |kubectl |tools/|\.ci/)", span):
                         self.assertEqual(manual.unknown_names(span), [])
+
+    def test_the_chart_shows_the_table(self):
+        self.assertEqual(chart.CHART.read_text(), chart.draw(chart.PAGE.read_text()), "run tools/chart.py")
 
     def test_the_servers_of_the_dockerfile_and_the_unit(self):
         """Docker and systemd themselves would need root."""
