@@ -16,6 +16,7 @@ from measuring import POD, PODS, create_pods, h2load, medians, memory_mib, prepa
 
 SIZES = (500, 5000)
 PODS_PER_NODE, NODES_PER_CRD, LISTS, WRITES = 20, 5, 50, 10_000
+SETTLING_SECONDS = 0.5
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 BINDINGS = "/apis/rbac.authorization.k8s.io/v1/namespaces/bench/rolebindings"
 
@@ -70,12 +71,8 @@ def pods_on(nodes: list[str]) -> Iterator[Request]:
             yield "POST", PODS, text.replace('"NAME"', f'"{node}-{number}"').replace("NODE", node).encode()
 
 
-async def measure(cluster: Cluster, size: int) -> dict[str, float]:
-    async def step(name: str, work: Awaitable[object]) -> None:
-        before = cpu_ms(cluster)
-        await work
-        await asyncio.sleep(1)
-        figures[name] = cpu_ms(cluster) - before
+def steps(cluster: Cluster, crowd: Crowd, size: int) -> Iterator[tuple[str, Awaitable[object]]]:
+    """Pieces of work, each with the figure that it counts towards."""
 
     async def follow_pods() -> None:
         version = Api(cluster).must("GET", f"{PODS}?limit=1")["metadata"]["resourceVersion"]
@@ -85,49 +82,58 @@ async def measure(cluster: Cluster, size: int) -> dict[str, float]:
             await watches[-1].call("GET", f"{own}&limit=500&resourceVersion=0")
             await watches[-1].begin("GET", f"{own}&watch=1&resourceVersion={version}")
 
-    async def renew_leases() -> None:
-        for second in range(10):
-            renewal = {"spec": {"renewTime": f"2030-01-01T00:00:0{second}.000000Z"}}
-            await crowd.send(("PATCH", f"{LEASES}/{node}", renewal) for node in nodes)
+    async def change_pods(number: int) -> None:
+        label = {"metadata": {"labels": {"changed": "yes"}}}
+        await crowd.send(("PATCH", f"{PODS}/{node}-{number}", label) for node in nodes)
+        for watch in watches:
+            await watch.reader.readuntil(b'"MODIFIED"')
 
-    async def change_pods() -> None:
-        for number in range(10):
-            label = {"metadata": {"labels": {"changed": "yes"}}}
-            await crowd.send(("PATCH", f"{PODS}/{node}-{number}", label) for node in nodes)
-            for watch in watches:
-                await watch.reader.readuntil(b'"MODIFIED"')
-
-    figures: dict[str, float] = {}
     watches: list[Connection] = []
-    crowd, nodes = Crowd(cluster), [f"node-{number}" for number in range(size)]
-    await crowd.send([("GET", "/version", None)])
-    await step("crds", crowd.send(map(definition, range(size // NODES_PER_CRD))))
-    await step("bindings", crowd.send(map(binding, nodes)))
-    await step("nodes", crowd.send(registrations(nodes)))
-    await step("pods", crowd.send(pods_on(nodes)))
-    await step("watches", follow_pods())
-    await step("leases", renew_leases())
-    await step("events", change_pods())
-    await step("lists", asyncio.to_thread(list_at_once, cluster))
-    figures["peak_rss"] = memory_mib(cluster, "VmHWM")
-    await step("write", asyncio.to_thread(create_pods, cluster, WRITES))
-    figures["write"] *= 1e3 / WRITES
-    crowd.close()
-    return figures
+    nodes = [f"node-{number}" for number in range(size)]
+    yield "crds", crowd.send(map(definition, range(size // NODES_PER_CRD)))
+    yield "bindings", crowd.send(map(binding, nodes))
+    yield "nodes", crowd.send(registrations(nodes))
+    yield "pods", crowd.send(pods_on(nodes))
+    yield "watches", follow_pods()
+    for second in range(10):
+        renewal = {"spec": {"renewTime": f"2030-01-01T00:00:0{second}.000000Z"}}
+        yield "leases", crowd.send(("PATCH", f"{LEASES}/{node}", renewal) for node in nodes)
+    for number in range(10):
+        yield "events", change_pods(number)
+    yield "lists", asyncio.to_thread(h2load, cluster, PODS, LISTS, clients=LISTS, streams=1, token=ADMIN_TOKEN)
 
 
-def list_at_once(cluster: Cluster) -> None:
-    h2load(cluster, PODS, LISTS, clients=LISTS, streams=1, token=ADMIN_TOKEN)
+async def cost_ms(cluster: Cluster, work: Awaitable[object]) -> float:
+    before = cpu_ms(cluster)
+    await work
+    await asyncio.sleep(SETTLING_SECONDS)
+    return cpu_ms(cluster) - before
 
 
-def build(server: str, size: int) -> dict[str, float]:
-    with Cluster(server, "--profile=standard") as cluster:
-        prepare(cluster)
-        return asyncio.run(measure(cluster, size))
+async def measure(clusters: list[Cluster]) -> list[dict[str, float]]:
+    """The clusters take turns, since the machine's speed drifts by more than the growth that is looked for."""
+    crowds, results = list(map(Crowd, clusters)), [dict.fromkeys(FIGURES, 0.0) for _ in clusters]
+    for crowd in crowds:
+        await crowd.send([("GET", "/version", None)])
+    for turn in zip(*map(steps, clusters, crowds, SIZES)):
+        for cluster, figures, (name, work) in zip(clusters, results, turn):
+            figures[name] += await cost_ms(cluster, work)
+    for cluster, figures, crowd in zip(clusters, results, crowds):
+        figures["peak_rss"] = memory_mib(cluster, "VmHWM")
+        figures["write"] = await cost_ms(cluster, asyncio.to_thread(create_pods, cluster, WRITES)) * 1e3 / WRITES
+        crowd.close()
+    return results
+
+
+def build(server: str) -> list[dict[str, float]]:
+    with Cluster(server, "--profile=standard") as small, Cluster(server, "--profile=standard") as large:
+        prepare(small)
+        prepare(large)
+        return asyncio.run(measure([small, large]))
 
 
 def run(server: str, runs: int) -> int:
-    small, large = medians([[build(server, size) for size in SIZES] for _ in range(runs)])
+    small, large = medians([build(server) for _ in range(runs)])
     print(f"{'nodes':10}{SIZES[0]:10}{SIZES[1]:10}{'growth':>8}")
     for name, (unit, _) in FIGURES.items():
         print(f"{name:10}{small[name]:10.0f}{large[name]:10.0f}{large[name] / small[name]:7.1f}x  {unit}")
