@@ -41,6 +41,8 @@ TOUCHED = [
     "policies",
     "policies/status",
 ]
+# A test expects no rights on another group's resource of the same name.
+ONLY_IN_GROUP = {"policies": "kyverno.io", "policies/status": "kyverno.io"}
 
 Grants = dict[str, tuple[list[str], list[str]]]
 
@@ -88,11 +90,8 @@ def flags_for(test: str) -> list[str]:
 def grant(admin: Api, grants: Grants) -> None:
     for identity, (resources, verbs) in grants.items():
         metadata = {"name": f"tests-{identity}"}
-        admin.must(
-            "POST",
-            f"{RBAC}/clusterroles",
-            {"metadata": metadata, "rules": [{"apiGroups": ["*"], "resources": resources, "verbs": verbs}]},
-        )
+        rules = [{"apiGroups": [ONLY_IN_GROUP.get(it, "*")], "resources": [it], "verbs": verbs} for it in resources]
+        admin.must("POST", f"{RBAC}/clusterroles", {"metadata": metadata, "rules": rules})
         admin.must(
             "POST",
             f"{RBAC}/clusterrolebindings",
