@@ -65,8 +65,7 @@ impl Controller for RoleAggregation {
     }
 
     fn react(&self, _: &str, event: &Event, queue: &Queue<Str>) {
-        let feeds =
-            |selector: &LabelSelector| event.previous.iter().chain([&event.object]).any(|role| selects(selector, role));
+        let feeds = |selector: &LabelSelector| event.states().any(|role| selects(selector, role));
         for (name, selectors) in &self.0.read().0 {
             if *name == event.object.key().name || selectors.iter().any(feeds) {
                 queue.add(name.clone());

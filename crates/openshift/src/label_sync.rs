@@ -114,7 +114,7 @@ impl Controller for LabelSync {
 
     fn react(&self, collection: &str, event: &Event, queue: &Queue<Str>) {
         let key = event.object.key();
-        let states = || event.previous.iter().chain([&event.object]).map(|stored| stored.parse());
+        let states = || event.states().map(|stored| stored.parse());
         match collection {
             "namespaces" => queue.add(key.name.clone()),
             "serviceaccounts" if event.kind == EventKind::Modified => {}

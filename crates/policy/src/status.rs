@@ -76,7 +76,7 @@ impl Controller for StatusWriter {
             return queue.add((collection.into(), event.object.key().clone()));
         }
         // Exceptions are written into the native policies that are generated.
-        for exception in event.previous.iter().chain([&event.object]).map(|it| it.parse()) {
+        for exception in event.states().map(|it| it.parse()) {
             let named =
                 |collection: &'static str, name: &Value| (Str::new_static(collection), Key::new("", name.text()));
             queue.extend(

@@ -9,8 +9,6 @@ use wherry_store::{Key, Object, Write, WriteError};
 use crate::options::WriteOptions;
 use crate::{Call, Notes, Registry, Resource};
 
-const SERVER_USER: &str = "system:apiserver";
-
 fn server_options() -> WriteOptions {
     WriteOptions { manager: Str::new_static("kube-apiserver"), ..WriteOptions::default() }
 }
@@ -63,7 +61,7 @@ impl Registry {
     /// The write that gives a stored object this status, for a [`Charge`](crate::admission::Charge). It passes no checks.
     pub fn status_write(&self, resource: &Resource, stored: &Object, status: Value) -> Result<Write, Status> {
         let (storage, kind, key) = (resource.storage()?, &resource.kind, stored.key().clone());
-        let (user, options, notes) = (User::system(SERVER_USER), server_options(), Notes::default());
+        let (user, options, notes) = (User::server(), server_options(), Notes::default());
         let call = Call {
             subresource: resource.subresource("status"),
             ..self.own_call(resource, &key, &user, &options, &notes)
@@ -92,7 +90,7 @@ impl Registry {
     fn seed_write(&self, resource: &Resource, seed: &Seed) -> Result<Option<Write>, Status> {
         let (storage, kind, key) =
             (resource.storage()?, &resource.kind, Key::new(seed.object.namespace(), seed.object.name()));
-        let (user, options, notes) = (User::system(SERVER_USER), server_options(), Notes::default());
+        let (user, options, notes) = (User::server(), server_options(), Notes::default());
         let call = self.own_call(resource, &key, &user, &options, &notes);
         let existing = storage.collection.get(&key.namespace, &key.name);
         let mut object = seed.object.clone();

@@ -28,6 +28,13 @@ pub struct Event {
     pub previous: Option<Arc<Object>>,
 }
 
+impl Event {
+    /// What was stored before, if anything, and then the event's object.
+    pub fn states(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.previous.iter().chain([&self.object])
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum WatchEnd {
     #[error("the watcher fell too far behind")]

@@ -7,7 +7,7 @@ use x509_parser::pem::Pem;
 use x509_parser::prelude::FromDer;
 
 use super::DECISIONS;
-use crate::checks::{distinct, one_of};
+use crate::checks::{distinct, limit_bytes, one_of};
 use crate::prelude::*;
 
 const MIN_EXPIRATION_SECONDS: i64 = 600;
@@ -82,9 +82,7 @@ fn validate_signer_name(errs: &mut FieldErrors, signer: Text<'_>) {
     if !domain.contains('.') {
         errs.invalid((signer, domain), "should be a domain with at least two segments separated by dots");
     }
-    if signer.get().len() > MAX_SIGNER_LENGTH {
-        errs.too_long(signer, MAX_SIGNER_LENGTH);
-    }
+    limit_bytes(errs, signer, MAX_SIGNER_LENGTH);
 }
 
 #[derive(PartialEq)]

@@ -11,8 +11,8 @@ use wherry_views::core_v1::{self, Volume, VolumeMut};
 use wherry_views::{Int, Text, View};
 
 use crate::checks::{
-    empty_or_well_formed, one_of, report_under, require, require_all, require_well_formed, under, unset_or_one_of,
-    within,
+    empty_or_well_formed, limit_bytes, one_of, report_under, require, require_all, require_well_formed, under,
+    unset_or_one_of, within,
 };
 
 const MAX_DRIVER_NAME_LENGTH: usize = 63;
@@ -125,9 +125,7 @@ pub(crate) fn require_secret_name(errs: &mut FieldErrors, reference: core_v1::Lo
 
 pub(crate) fn validate_csi_driver_name(errs: &mut FieldErrors, driver: Text<'_>) {
     require(errs, driver);
-    if driver.get().len() > MAX_DRIVER_NAME_LENGTH {
-        errs.too_long(driver, MAX_DRIVER_NAME_LENGTH);
-    }
+    limit_bytes(errs, driver, MAX_DRIVER_NAME_LENGTH);
     errs.invalid_each(driver, names::dns1123_subdomain(&driver.get().to_lowercase()));
 }
 
