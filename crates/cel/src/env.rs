@@ -90,6 +90,7 @@ impl Env {
     }
 
     pub fn compile(&self, source: &str) -> Result<Program, CompileError> {
+        wherry_budget::pace();
         let mut expr = syntax::parse(
             source,
             syntax::ExtraMacros { sort_by: self.has_function(library::SORT_BY), bind: self.has_bind },

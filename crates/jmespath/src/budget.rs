@@ -6,6 +6,8 @@ use crate::Error;
 
 /// What visiting one value costs, in bytes of text.
 pub(crate) const STEP: usize = 16;
+/// The request's own budget has a checkpoint after each 64 KiB.
+const CHECK_BITS: u32 = 16;
 
 /// Work and memory, counted in bytes. Once it has run out it stays so.
 #[derive(Debug)]
@@ -14,14 +16,17 @@ pub struct Budget(Cell<usize>);
 impl Default for Budget {
     /// Enough to go over a list of 10 MB a few times, and a fraction of a second to spend.
     fn default() -> Budget {
-        Budget(Cell::new(128 << 20))
+        Budget(Cell::new((128 << 20) - 1))
     }
 }
 
 impl Budget {
     #[inline]
     pub fn spend(&self, bytes: usize) -> Result<(), Error> {
-        self.0.set(self.0.get().saturating_sub(bytes));
+        let before = self.0.replace(self.0.get().saturating_sub(bytes));
+        if before >> CHECK_BITS != self.0.get() >> CHECK_BITS && wherry_budget::checkpoint().is_err() {
+            self.0.set(0);
+        }
         if self.is_spent() { Err(Error::OverBudget) } else { Ok(()) }
     }
 

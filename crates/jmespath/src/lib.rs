@@ -58,6 +58,7 @@ pub struct Expression {
 
 impl Expression {
     pub fn compile(source: &str) -> Result<Expression, Error> {
+        wherry_budget::expect_bytes(source.len());
         let root = parser::parse(source)?;
         let mut names = Vec::new();
         root.collect_root_names(&mut names);

@@ -7,6 +7,7 @@
 mod follow;
 mod leadership;
 mod queue;
+mod rota;
 mod runner;
 
 use std::fmt::Debug;
@@ -63,6 +64,11 @@ pub trait Controller: Send + Sync + 'static {
     /// How many keys are worked on at once. Writes in flight together share a commit.
     fn concurrency(&self) -> usize {
         32
+    }
+
+    /// Whose work a key is, if anyone's. Namespaces take turns, and none gets more than half of the free workers.
+    fn namespace(_key: &Self::Key) -> &str {
+        ""
     }
 
     fn sources(&self) -> Sources;

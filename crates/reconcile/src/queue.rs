@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,16 +8,18 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use crate::rota::Rota;
+
 const FIRST_DELAY: Duration = Duration::from_millis(20);
 const LONGEST_DELAY: Duration = Duration::from_secs(30);
 /// No timer can be set for longer. A key that is due later just comes back early.
 const HORIZON: Duration = Duration::from_secs(365 * 24 * 3600);
 
-/// The keys that a controller has to work on, each once, in the order in which they came. Cheap to clone.
+/// The keys that a controller has to work on, each once, a namespace's in the order in which they came. Cheap to clone.
 pub struct Queue<K>(Arc<(Mutex<State<K>>, Notify)>);
 
 struct State<K> {
-    order: VecDeque<K>,
+    order: Rota<K>,
     wanted: HashSet<K>,
     active: HashSet<K>,
     /// A key has one timer at most. The counter tells apart those of one instant.
@@ -42,7 +44,7 @@ impl<K> Clone for Queue<K> {
 impl<K> Default for Queue<K> {
     fn default() -> Self {
         let state = State {
-            order: VecDeque::new(),
+            order: Rota::default(),
             wanted: HashSet::default(),
             active: HashSet::default(),
             timers: BTreeMap::new(),
@@ -61,7 +63,7 @@ impl<K: Clone + Eq + Hash> State<K> {
             self.timers.remove(&timer);
         }
         if self.wanted.insert(key.clone()) && !self.active.contains(&key) {
-            self.order.push_back(key);
+            self.order.push(key);
         }
     }
 
@@ -78,7 +80,7 @@ impl<K: Clone + Eq + Hash> State<K> {
             let key = timer.remove();
             self.add(key);
         }
-        let key = self.order.pop_front().ok_or_else(|| self.first_due())?;
+        let key = self.order.start().ok_or_else(|| self.first_due())?;
         self.wanted.remove(&key);
         self.active.insert(key.clone());
         Ok(Work::Key(key))
@@ -90,7 +92,7 @@ impl<K: Clone + Eq + Hash> Queue<K> {
         let mut state = self.0.0.lock();
         let (first_due, result) = (state.first_due(), change(&mut state));
         // Most changes only set a later timer, which is no reason to wake the task that hands out work.
-        if state.needs_survey || !state.order.is_empty() || state.first_due() != first_due {
+        if state.needs_survey || state.order.may_start() || state.first_due() != first_due {
             drop(state);
             self.0.1.notify_one();
         }
@@ -132,6 +134,11 @@ impl<K: Clone + Eq + Hash> Queue<K> {
         !state.needs_survey && state.wanted.is_empty() && state.active.is_empty()
     }
 
+    /// Sets how many keys may be in work at once, and whose each is.
+    pub(crate) fn share_out(&self, workers: usize, namespace: fn(&K) -> &str) {
+        self.change(|state| state.order.share_out(workers, namespace));
+    }
+
     /// For the one task that hands out work.
     pub(crate) async fn next(&self) -> Work<K> {
         loop {
@@ -148,8 +155,9 @@ impl<K: Clone + Eq + Hash> Queue<K> {
     pub(crate) fn finish(&self, key: &K, is_settled: bool) -> Option<Duration> {
         let delay = self.change(|state| {
             state.active.remove(key);
+            state.order.finish(key);
             if state.wanted.contains(key) {
-                state.order.push_back(key.clone());
+                state.order.push(key.clone());
             }
             let last = state.last_delays.remove(key);
             let delay = (!is_settled).then(|| last.map_or(FIRST_DELAY, |last| LONGEST_DELAY.min(2 * last)));

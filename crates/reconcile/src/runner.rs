@@ -1,8 +1,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::Semaphore;
 use wherry_auth::User;
+use wherry_budget::{Budget, Tenant};
 use wherry_object::Reason;
 use wherry_registry::{Client, Registry};
 
@@ -29,26 +29,24 @@ impl Runner {
 
     /// For a controller that holds its own queue.
     pub fn start_on<C: Controller>(&self, controller: Arc<C>, queue: Queue<C::Key>) {
+        queue.share_out(controller.concurrency(), C::namespace);
         // Changes are followed before the first survey, so that none falls between.
         follow::start(&self.registry, controller.sources(), Arc::new((Arc::clone(&controller), queue.clone())));
         tokio::spawn(self.clone().hand_out(controller, queue));
     }
 
     async fn hand_out<C: Controller>(mut self, controller: Arc<C>, queue: Queue<C::Key>) {
-        let (user, workers) = (Arc::new(controller.user()), Arc::new(Semaphore::new(controller.concurrency())));
-        while let Ok(worker) = Arc::clone(&workers).acquire_owned().await {
+        let user = Arc::new(controller.user());
+        loop {
             let work = queue.next().await;
             self.leadership.wait().await;
             let Work::Key(key) = work else {
-                controller.survey(&self.registry, &queue);
+                Budget::unlimited(None).run(async { controller.survey(&self.registry, &queue) }).await;
                 continue;
             };
             let job = Job { queue: queue.clone(), key, is_finished: false };
             let (registry, controller, user) = (Arc::clone(&self.registry), Arc::clone(&controller), Arc::clone(&user));
-            tokio::spawn(async move {
-                job.run(&registry, &*controller, &user).await;
-                drop(worker);
-            });
+            tokio::spawn(async move { job.run(&registry, &*controller, &user).await });
         }
     }
 }
@@ -61,7 +59,9 @@ struct Job<C: Controller> {
 
 impl<C: Controller> Job<C> {
     async fn run(mut self, registry: &Registry, controller: &C, user: &User) {
-        let outcome = controller.reconcile(&Client::new(registry, user, controller.name()), &self.key).await;
+        let client = Client::new(registry, user, controller.name());
+        let budget = Budget::unlimited(Some(Tenant::new(&user.name, C::namespace(&self.key))));
+        let outcome = budget.run(controller.reconcile(&client, &self.key)).await;
         if let Ok(Progress::After(delay)) = outcome {
             self.queue.add_after(self.key.clone(), delay);
         }

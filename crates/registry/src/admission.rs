@@ -1,6 +1,7 @@
 //! The chain of admission plugins.
 //!
 //! Invariant: a plugin's error refuses the request. Nothing here turns one into an admission.
+//! Invariant: so does an exhausted budget, even if the plugin ignores errors. Else one policy could starve the next.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -169,6 +170,7 @@ impl Chain {
                 let outcome = plugin.mutate(attempt, object).await;
                 span.end_around("mutation", plugin.name(), object, outcome.as_ref().err());
                 clock.plugin_ran(plugin.name(), outcome.is_err());
+                wherry_budget::checkpoint()?;
                 outcome?;
             }
         }
@@ -199,6 +201,7 @@ impl Chain {
                 let outcome = plugin.validate(attempt, object).await;
                 span.end_around("admission", plugin.name(), object, outcome.as_ref().err());
                 clock.plugin_ran(plugin.name(), outcome.is_err());
+                wherry_budget::checkpoint()?;
                 verdict = verdict.and(outcome);
                 if verdict.is_err() && !notes.trace.as_ref().is_some_and(|trace| trace.goes_on) {
                     break;

@@ -1,11 +1,12 @@
 use std::sync::Arc;
 
 use wherry_auth::User;
+use wherry_budget::{Budget, Tenant};
 use wherry_object::{Status, Str, Value};
 use wherry_schema::Numbers;
 
 use crate::options::{DeleteOptions, ListOptions, WriteOptions};
-use crate::{Call, Item, Notes, Patch, Registry, Resource};
+use crate::{Answer, Call, Item, Notes, Patch, Registry, Resource};
 
 /// The server's own way into the API. Its requests pass authorization and admission like anyone's.
 ///
@@ -19,6 +20,15 @@ pub struct Client<'a> {
 }
 
 type Path<'a> = (&'a str, &'a str);
+
+/// A write that is no part of a request has a budget of its own.
+async fn charged<T>(call: &Call<'_>, write: Answer<'_, T>) -> Result<T, Status> {
+    if wherry_budget::is_limited() {
+        return write.await;
+    }
+    let budget = Budget::new(Tenant::new(&call.user.name, call.namespace));
+    budget.run(write).await.map_err(|error| budget.exhausted().map_or(error, Status::from))
+}
 
 impl<'a> Client<'a> {
     pub fn new(registry: &'a Registry, user: &'a User, manager: &str) -> Client<'a> {
@@ -54,18 +64,19 @@ impl<'a> Client<'a> {
         let (resource, namespace) = (self.resource(path)?, Str::new(object.namespace()));
         let name = Str::new(if path.1.contains('/') { object.name() } else { "" });
         let call = self.call("create", &resource, path, &namespace, &name).await?;
-        Ok(call.create(call.accept(object, Numbers::Lenient, Vec::new())?).await?.item.to_value())
+        Ok(charged(&call, call.create(call.accept(object, Numbers::Lenient, Vec::new())?)).await?.item.to_value())
     }
 
     pub async fn update(&self, path: Path<'_>, object: Value) -> Result<Value, Status> {
         let (resource, namespace, name) = (self.resource(path)?, Str::new(object.namespace()), Str::new(object.name()));
         let call = self.call("update", &resource, path, &namespace, &name).await?;
-        Ok(call.update(call.accept(object, Numbers::Lenient, Vec::new())?).await?.item.to_value())
+        Ok(charged(&call, call.update(call.accept(object, Numbers::Lenient, Vec::new())?)).await?.item.to_value())
     }
 
     pub async fn patch(&self, path: Path<'_>, namespace: &str, name: &str, patch: &Patch) -> Result<Value, Status> {
         let resource = self.resource(path)?;
-        Ok(self.call("patch", &resource, path, namespace, name).await?.patch(patch).await?.item.to_value())
+        let call = self.call("patch", &resource, path, namespace, name).await?;
+        Ok(charged(&call, call.patch(patch)).await?.item.to_value())
     }
 
     pub async fn delete(
@@ -76,7 +87,8 @@ impl<'a> Client<'a> {
         options: &DeleteOptions,
     ) -> Result<(), Status> {
         let resource = self.resource(path)?;
-        self.call("delete", &resource, path, namespace, name).await?.delete(options).await.map(drop)
+        let call = self.call("delete", &resource, path, namespace, name).await?;
+        charged(&call, call.delete(options)).await.map(drop)
     }
 
     pub async fn delete_collection(
@@ -87,7 +99,7 @@ impl<'a> Client<'a> {
     ) -> Result<(), Status> {
         let resource = self.resource(path)?;
         let call = self.call("deletecollection", &resource, path, namespace, "").await?;
-        call.delete_collection(options, &ListOptions::default()).await.map(drop)
+        charged(&call, call.delete_collection(options, &ListOptions::default())).await.map(drop)
     }
 
     fn resource(&self, (api_version, plural): Path<'_>) -> Result<Arc<Resource>, Status> {

@@ -41,6 +41,7 @@ impl Format {
 impl Call<'_> {
     /// Decodes the body of a create or an update.
     pub fn decode(&self, format: Format, body: &[u8]) -> Result<Value, Status> {
+        wherry_budget::expect_bytes(body.len());
         let kind = self.kind();
         let Parsed { value, duplicates } =
             format.parse(&kind.schema, body).map_err(|cause| unreadable(kind, cause, body))?;

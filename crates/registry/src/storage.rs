@@ -287,6 +287,7 @@ impl Call<'_> {
         current: Option<&Current>,
     ) -> Result<Commit, Status> {
         let (storage, is_removal) = (self.resource.storage()?, write.delete);
+        let _commit = wherry_budget::begin_commit()?;
         let began = Instant::now();
         let outcome = write_charged(storage.own_store.as_ref().unwrap_or(&self.registry.store), write, charges).await;
         let (taken, id) = (began.elapsed(), &self.resource.id);
@@ -309,7 +310,7 @@ impl Call<'_> {
         if storage.is_followed() {
             let object = (!is_removal).then(|| tree.unwrap_or_else(|| item.to_value()));
             for hooks in &storage.hooks {
-                hooks.after_commit(self, object.as_ref(), current.map(|current| &current.value)).await;
+                wherry_budget::exempt(hooks.after_commit(self, object.as_ref(), current.map(|it| &it.value))).await;
             }
         }
         Ok(Commit::Done(item))

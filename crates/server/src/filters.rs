@@ -1,8 +1,9 @@
 //! What every request passes on its way to a route.
 
+use std::future::poll_fn;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use http::header::{CACHE_CONTROL, HeaderName, HeaderValue, ORIGIN};
@@ -10,6 +11,7 @@ use http::request::Parts;
 use hyper::body::Incoming;
 use wherry_audit::{Record, Stage};
 use wherry_auth::{Attributes, User};
+use wherry_budget::{Budget, Tenant};
 use wherry_object::{Reason, Status, time};
 use wherry_registry::options::Query;
 use wherry_transport::Peer;
@@ -58,13 +60,25 @@ impl Server {
     }
 
     async fn answer_in_time(self: Arc<Self>, request: Request, peer: Arc<Peer>, id: HeaderValue) -> Response {
-        let (limit, is_read) = (self.time_limit(&request), request.method().is_safe());
-        let work = AssertUnwindSafe(self.filter(request, peer, id, limit)).catch_unwind().boxed();
+        let limit = self.time_limit(&request);
+        let deadline = Instant::now() + limit;
+        let budget = Budget::until(deadline);
+        let is_read = request.method().is_safe();
+        let work = self.filter(request, peer, id, limit, budget.clone()).boxed();
+        let charged = budget.clone();
+        let work = AssertUnwindSafe(async move { charged.run(work).await }).catch_unwind().boxed();
         let work = if is_read { work.left_future() } else { Unstoppable::new(work).right_future() };
-        let failure = match tokio::time::timeout(limit, work).await {
-            Ok(Ok(response)) => return response,
-            Ok(Err(_)) => Status::internal("the server panicked; its log has the cause"),
-            Err(_) => respond::timed_out(),
+        let expiry = async {
+            tokio::time::sleep_until(deadline.into()).await;
+            poll_fn(|_| budget.expire()).await
+        };
+        let failure = tokio::select! {
+            biased;
+            outcome = work => match outcome {
+                Ok(response) => return response,
+                Err(_) => Status::internal("the server panicked; its log has the cause"),
+            },
+            cause = expiry => cause.into(),
         };
         respond::failure(&failure, Wanted::default())
     }
@@ -77,15 +91,25 @@ impl Server {
         asked.filter(|limit| !limit.is_zero()).unwrap_or(Duration::MAX).min(self.config.request_timeout)
     }
 
-    async fn filter(self: Arc<Self>, request: Request, peer: Arc<Peer>, id: HeaderValue, limit: Duration) -> Response {
+    async fn filter(
+        self: Arc<Self>,
+        request: Request,
+        peer: Arc<Peer>,
+        id: HeaderValue,
+        limit: Duration,
+        budget: Budget,
+    ) -> Response {
         let (head, body) = request.into_parts();
         let query = Query(form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).collect());
         let path = percent_encoding::percent_decode_str(head.uri.path()).decode_utf8_lossy();
         let info = RequestInfo::new(&head.method, &path, &query);
         let mut passage = Passage::begin(&self, &head, &info, &query, peer, id, limit);
         let mut unread = Some(body);
-        let response =
-            self.admit_and_route(&head, &info, &query, &mut unread, &mut passage).await.unwrap_or_else(|status| {
+        let response = self
+            .admit_and_route(&head, &info, &query, &mut unread, &mut passage, &budget)
+            .await
+            .unwrap_or_else(|status| {
+                let status = budget.exhausted().map_or(status, Status::from);
                 passage.record.iter().for_each(|record| record.response_status(&status.to_value()));
                 respond::failure(&status, Wanted::for_errors(&head, &query))
             });
@@ -100,6 +124,7 @@ impl Server {
         query: &Query<'_>,
         unread: &mut Option<Incoming>,
         passage: &mut Passage,
+        budget: &Budget,
     ) -> Result<Response, Status> {
         if !query.text("timeout").is_empty() {
             let invalid =
@@ -124,6 +149,7 @@ impl Server {
             return Ok(respond::retry_later("Too many requests, please try again later.\n", 1));
         }
         self.authorize(&attributes, passage).await?;
+        budget.assign(Tenant::new(&user.name, info.namespace)).await;
         let body = unread.take().ok_or_else(|| Status::internal("the request's body is gone"))?;
         if let Some(backend) = self.operations().aggregator.find(info.group, info.version) {
             // Waiting costs this server nothing, and a backend that hangs must not use up its seats.

@@ -136,6 +136,7 @@ async fn write(exchange: &Exchange<'_>, call: Call<'_>, body: Incoming) -> Resul
         let patch_type = negotiate::patch_type(head, call.kind())?;
         let body = body::read(exchange, body).await?;
         let call = Call { options: &options("PatchOptions", Some(patch_type))?, ..call };
+        wherry_budget::expect_bytes(body.len());
         exchange.audit(|record| record.request_body(|| yaml::parse(&body).map(|it| it.value).unwrap_or_default()));
         return call.patch(&Patch::parse(patch_type, &body)?).await;
     }

@@ -59,7 +59,7 @@ pub(crate) fn method_not_allowed() -> Status {
 }
 
 pub(crate) fn timed_out() -> Status {
-    Status::timeout("request did not complete within the allotted timeout", 0)
+    wherry_budget::Exhausted::Deadline.into()
 }
 
 pub(crate) fn retry_later(message: &str, seconds: u32) -> Response {

@@ -1,9 +1,12 @@
 use std::ops::Deref;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::{Collection, Key, Object, Revision};
+
+const PATIENCE: Duration = Duration::from_millis(2);
 
 /// A value compiled from the objects of one collection.
 pub trait Index: Default {
@@ -26,18 +29,26 @@ impl<T: Index> Mirror<T> {
     /// Drop the result before reading the same mirror again: an update waits for all readers.
     pub fn read(&self) -> impl Deref<Target = T> + '_ {
         let wanted = self.collection.last_change();
-        let mut state = self.state.read();
+        let mut state = off_worker_if_slow(self.state.try_read_for(PATIENCE), || self.state.read());
         if state.0 < wanted {
             drop(state);
-            let mut stale = self.state.write();
+            let mut stale = off_worker_if_slow(self.state.try_write_for(PATIENCE), || self.state.write());
             let (revision, index) = &mut *stale;
             if *revision < wanted {
-                *revision = update(&self.collection, *revision, index);
+                *revision = wherry_budget::unmetered(|| update(&self.collection, *revision, index));
             }
             state = RwLockWriteGuard::downgrade(stale);
         }
         RwLockReadGuard::map(state, |(_, index)| index)
     }
+}
+
+/// Another thread may be compiling something large.
+fn off_worker_if_slow<G>(at_once: Option<G>, wait: impl FnOnce() -> G) -> G {
+    at_once.unwrap_or_else(|| {
+        wherry_budget::leave_worker();
+        wait()
+    })
 }
 
 fn update(collection: &Collection, seen: Revision, index: &mut impl Index) -> Revision {

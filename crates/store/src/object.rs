@@ -102,6 +102,7 @@ impl Object {
 
     /// Builds a fresh tree. It is null if the draft was not JSON.
     pub fn parse(&self) -> Value {
+        wherry_budget::expect_bytes(self.json().len());
         json::parse_stored(self.json()).unwrap_or_else(|error| {
             tracing::error!("the stored object {:?} is not JSON: {error}", self.key().to_string());
             Value::Null

@@ -1,7 +1,10 @@
 use std::process::ExitCode;
 
+use mimalloc::MiMalloc;
+use wherry_budget::Counting;
+
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Counting<MiMalloc> = Counting(MiMalloc);
 
 fn main() -> ExitCode {
     wherry::run(std::env::args_os().collect())

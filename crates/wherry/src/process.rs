@@ -42,7 +42,14 @@ pub fn raise_open_file_limit() {
 }
 
 pub fn runtime() -> io::Result<Runtime> {
-    Builder::new_multi_thread().enable_all().thread_name("wherry").thread_stack_size(STACK_BYTES).build()
+    // Each long poll has a thread, and the workers that they give up need threads too.
+    const MOST_THREADS: usize = 8192;
+    Builder::new_multi_thread()
+        .enable_all()
+        .max_blocking_threads(MOST_THREADS)
+        .thread_name("wherry")
+        .thread_stack_size(STACK_BYTES)
+        .build()
 }
 
 /// Resolves on SIGTERM or SIGINT, which are caught from this call on. With `follow_parent`, also when the

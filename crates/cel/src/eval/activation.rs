@@ -62,7 +62,7 @@ impl<'a, 'b> Activation<'a, 'b> {
 
     pub fn eval(&self, program: &'a Program) -> Outcome<'a> {
         let meter = Meter::new(self.limit);
-        let result = self.run(program, &meter);
+        let result = wherry_budget::checkpoint().map_err(EvalError::from).and_then(|()| self.run(program, &meter));
         Outcome { result, cost: meter.cost.get().saturating_add(self.variables_cost.take()) }
     }
 

@@ -1,6 +1,8 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
+use wherry_budget::Exhausted;
+
 /// Why an evaluation failed, in upstream's words.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{}", .0.message)]
@@ -10,6 +12,12 @@ pub struct EvalError(Arc<Failure>);
 struct Failure {
     message: String,
     is_cancelled: bool,
+}
+
+impl From<Exhausted> for EvalError {
+    fn from(exhausted: Exhausted) -> EvalError {
+        EvalError::cancelled(&exhausted.to_string())
+    }
 }
 
 const NO_SUCH_OVERLOAD: &str = "no such overload";

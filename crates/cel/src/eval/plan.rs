@@ -10,7 +10,8 @@ const CONVERSIONS: [&str; 10] =
     ["bool", "bytes", "double", "duration", "dyn", "int", "string", "timestamp", "type", "uint"];
 
 pub(crate) fn plan(expr: &Expr, env: &Env, estimated_cost: u64) -> Result<Program, EvalError> {
-    let mut planner = Planner { env, inputs_used: Vec::new(), meter: Meter::new(PER_CALL_LIMIT), node_count: 0 };
+    let mut planner =
+        Planner { env, inputs_used: Vec::new(), meter: Meter::uninterrupted(PER_CALL_LIMIT), node_count: 0 };
     let root = planner.node(expr)?;
     Ok(Program {
         root,

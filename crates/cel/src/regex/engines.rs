@@ -12,7 +12,7 @@ pub(super) type Engine = Arc<regex::Regex>;
 const SMALL_BYTES: usize = 64 << 10;
 /// The `regex` crate does not tell an engine's size, so it counts as the first of these that it fits in.
 const LARGE_BYTES: [usize; 3] = [1 << 20, 8 << 20, 32 << 20];
-const MAX_CACHED_BYTES: usize = 512 << 20;
+const MAX_CACHED_BYTES: usize = 128 << 20;
 /// Reading a pattern takes about as long as allocating this many bytes for each unit of its weight.
 const WORK_PER_WEIGHT: usize = 32;
 
@@ -36,6 +36,7 @@ impl Cache {
 }
 
 fn build(pattern: &str, bytes: usize, work: &mut usize) -> Option<Engine> {
+    wherry_budget::pace();
     let (translated, weight) = translate(pattern).ok()?;
     *work += bytes / 8 + weight * WORK_PER_WEIGHT;
     let mut builder = regex::RegexBuilder::new(&translated);
@@ -51,6 +52,7 @@ pub(super) fn large(pattern: &str, work: &mut usize) -> Option<Engine> {
     if let Some((known, _)) = CACHE.lock().engines.get(pattern) {
         return known.clone();
     }
+    wherry_budget::leave_worker();
     let (engine, bytes) = LARGE_BYTES.into_iter().find_map(|bytes| Some((build(pattern, bytes, work)?, bytes))).unzip();
     CACHE.lock().insert(pattern, engine.clone(), bytes.unwrap_or(LARGE_BYTES[0]));
     engine

@@ -32,6 +32,7 @@ impl Call<'_> {
                 self.warn(self.resource.storage()?.rules.traits().propagation_warning);
             }
             loop {
+                wherry_budget::checkpoint()?;
                 if let Some(outcome) = call.try_delete(options.view()).await? {
                     return Ok(outcome);
                 }

@@ -31,6 +31,7 @@ impl Call<'_> {
     /// Each retry follows another request's commit, so the server as a whole makes progress.
     async fn change(&self, change: Change<'_>) -> Result<Outcome, Status> {
         loop {
+            wherry_budget::checkpoint()?;
             let outcome = match self.read_current().await? {
                 Some(current) => self.change_existing(change, &current).await?,
                 None => self.change_absent(change).await?,
