@@ -83,7 +83,10 @@ class Etcd:
 
 
 class Relay:
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, bytes_per_second: float = float("inf")) -> None:
+        self.bytes_per_second = bytes_per_second
+        # The connections are cut in place of passing on an answer that holds this.
+        self.cuts_at: bytes | None = None
         self.target = ("127.0.0.1", port)
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self.listener.getsockname()[1]}"
@@ -110,11 +113,13 @@ class Relay:
                 self._copy(near, far)
         self.sockets.discard(near)
 
-    @staticmethod
-    def _copy(source: socket.socket, sink: socket.socket) -> None:
+    def _copy(self, source: socket.socket, sink: socket.socket) -> None:
         with contextlib.suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(1 << 16):
+                if self.cuts_at and self.cuts_at in data and source not in self.sockets:
+                    return self.cut()
                 sink.sendall(data)
+                time.sleep(len(data) / self.bytes_per_second)
         with contextlib.suppress(OSError):
             sink.shutdown(socket.SHUT_RDWR)

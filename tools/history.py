@@ -55,6 +55,7 @@ class History:
     writes: list[Write] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
     watches: list[Watch] = field(default_factory=list)
+    found_elsewhere: list[str] = field(default_factory=list)
 
     def violations(self) -> list[str]:
         known = sorted({*self.initial, *(Version(w.revision, w.name, w.value) for w in self.writes if w.revision),
@@ -63,7 +64,8 @@ class History:
         revisions: dict[str, list[int]] = defaultdict(list)
         for version in known:
             revisions[version.name].append(version.revision)
-        return [*self._origins(known, revisions), *self._real_time(revisions), *self._watches(known)]
+        return [*self._origins(known, revisions), *self._real_time(revisions), *self._watches(known),
+                *self.found_elsewhere]
 
     def _origins(self, known: list[Version], revisions: dict[str, list[int]]) -> Iterator[str]:
         """Each version comes from one write that was not refused, and directly follows the one that it names."""

@@ -3,8 +3,9 @@
 
     robustness.py PATH/TO/wherry [--backend folder|etcd] [--faults N] [--seed N]
 
-`folder` kills one server on its data folder. `etcd` has two replicas on three members: it kills a replica, kills or
-pauses etcd's leader, cuts a replica's connections, and compacts what a replica has not seen.
+`folder` kills one server on its data folder, fills its disk and damages its log. `etcd` has two replicas and a
+kube-apiserver on three members: it kills a replica, kills or pauses etcd's leader, cuts a replica's connections,
+compacts what a replica has not seen, and takes a replica's KMS plugin away. It needs Go, for the plugin.
 """
 
 import argparse
@@ -21,17 +22,22 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import disk
 from api import Api
+from charges import Charges
 from cluster import ADMIN_TOKEN, Cluster
 from etcd import Etcd, Relay
 from history import History, Read, Version, Watch, Write
+from kms import Kms
 
 MAPS = "/api/v1/namespaces/default/configmaps"
 NAMES = ("a", "b", "c")
 CLIENTS = 4
 LOST = (OSError, http.client.HTTPException, json.JSONDecodeError)
 
-Faults = dict[str, Callable[[random.Random], None]]
+# A fault may say how it turned out.
+Faults = dict[str, Callable[[random.Random], str | None]]
+Work = Callable[[Api, random.Random, dict], None]
 
 
 def version(item: Any) -> Version:
@@ -41,14 +47,20 @@ def version(item: Any) -> Version:
 class Load:
     """Clients that each pick a server at random, for as long as the context lasts."""
 
-    def __init__(self, servers: list[Cluster], seed: int) -> None:
+    def __init__(self, servers: list[Cluster], seed: int, reference: Cluster | None = None) -> None:
         self.servers, self.values, self.stop = servers, itertools.count(), threading.Event()
         bodies = ({"metadata": {"name": name}, "data": {"value": name}} for name in NAMES)
         self.history = History([version(Api(servers[0]).must("POST", MAPS, body)) for body in bodies])
         self.acknowledged = 0
+        clients: list[tuple[Work, list[Cluster]]] = [(self._request, servers)] * CLIENTS
+        clients += [(self._watch, servers)] * 2
+        self.charges = Charges(Api(servers[0])) if reference else None
+        if reference and self.charges:
+            clients += [(self._watch, [reference]), (self.charges.watch, [reference])]
+            clients += [(self.charges.create, servers)] * 2
         self.threads = [
-            threading.Thread(target=self._repeat, args=(work, random.Random(f"{seed} {number}")))
-            for number, work in enumerate([self._request] * CLIENTS + [self._watch] * 2)
+            threading.Thread(target=self._repeat, args=(*client, random.Random(f"{seed} {number}")))
+            for number, client in enumerate(clients)
         ]
 
     def __enter__(self) -> "Load":
@@ -62,6 +74,8 @@ class Load:
             thread.join()
         for server in self.servers:
             self._list(Api(server))
+        if self.charges:
+            self.history.found_elsewhere += self.charges.violations(Api(self.servers[0]))
 
     def wait_for_writes(self, count: int) -> None:
         goal, deadline = self.acknowledged + count, time.monotonic() + 60
@@ -70,10 +84,10 @@ class Load:
                 raise RuntimeError("no write succeeds any more")
             time.sleep(0.005)
 
-    def _repeat(self, work: Callable[[Api, random.Random, dict], None], rng: random.Random) -> None:
+    def _repeat(self, work: Work, servers: list[Cluster], rng: random.Random) -> None:
         memory: dict = {}
         while not self.stop.wait(0.01):
-            api = Api(rng.choice(self.servers), timeout=30)
+            api = Api(rng.choice(servers), timeout=30)
             with contextlib.suppress(*LOST), contextlib.closing(api.connection):
                 work(api, rng, memory)
 
@@ -136,7 +150,14 @@ def restart(server: Cluster) -> None:
 @contextlib.contextmanager
 def on_folder(wherry: str, seed: int) -> Iterator[tuple[Load, Faults]]:
     with Cluster(wherry) as server, Load([server], seed) as load:
-        yield load, {"killed server": lambda _: restart(server)}
+        yield (
+            load,
+            {
+                "killed server": lambda _: restart(server),
+                "full disk": lambda rng: disk.fill(server, rng),
+                "damaged log": lambda rng: disk.damage_log(server, rng),
+            },
+        )
 
 
 @contextlib.contextmanager
@@ -159,12 +180,26 @@ def on_etcd(wherry: str, seed: int) -> Iterator[tuple[Load, Faults]]:
         for relay in own:
             relay.is_open = True
 
+    def fail_plugin(rng: random.Random) -> None:
+        """A replica that starts writes with a new seed, which the other one needs its plugin for."""
+        failing, other = rng.sample(range(2), 2)
+        with plugins[failing].away():
+            restart(servers[other])
+            time.sleep(rng.choice((0.3, 2)))
+        deadline = time.monotonic() + 60
+        while Api(servers[failing]).raw("GET", MAPS)[0] != 200:
+            if time.monotonic() > deadline:
+                raise RuntimeError("a replica has not recovered although its plugin is back")
+            time.sleep(0.05)
+
     with contextlib.ExitStack() as stack:
         etcd = stack.enter_context(Etcd(3))
         relays = [[Relay(port) for port in etcd.ports] for _ in range(2)]
         flags = [f"--etcd-servers={','.join(relay.url for relay in own)}" for own in relays]
-        servers = [stack.enter_context(Cluster(wherry, flag)) for flag in flags]
-        load = stack.enter_context(Load(servers, seed))
+        plugins = [stack.enter_context(Kms("configmaps")) for _ in range(3)]
+        servers = [stack.enter_context(Cluster(wherry, flags[number], plugins[number].flag)) for number in range(2)]
+        reference = stack.enter_context(Cluster("reference", etcd.flag, plugins[2].flag))
+        load = stack.enter_context(Load(servers, seed, reference))
         yield (
             load,
             {
@@ -173,6 +208,7 @@ def on_etcd(wherry: str, seed: int) -> Iterator[tuple[Load, Faults]]:
                 "paused leader": pause_leader,
                 "cut connection": lambda rng: cut(rng, lambda: time.sleep(rng.random() / 5)),
                 "compaction": lambda rng: cut(rng, etcd.compact),
+                "failing KMS plugin": fail_plugin,
             },
         )
 
@@ -183,8 +219,8 @@ def run(wherry: str, backend: str, count: int, seed: int) -> tuple[History, coll
         while injected.total() < count:
             for name in rng.sample(sorted(faults), len(faults)):
                 load.wait_for_writes(rng.randint(3, 12))
-                faults[name](rng)
-                injected[name] += 1
+                outcome = faults[name](rng)
+                injected[f"{name}, {outcome}" if outcome else name] += 1
         load.wait_for_writes(10)
     return load.history, injected
 

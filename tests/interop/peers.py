@@ -1,21 +1,13 @@
 """The servers in go/peers, for tests of what wherry calls."""
 
 import contextlib
-import functools
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from support import ROOT
-
-
-@functools.cache
-def program() -> str:
-    path = str(ROOT / "target/peers")
-    subprocess.run(["go", "-C", str(ROOT / "go"), "build", "-o", path, "./peers"], check=True)
-    return path
+from kms import program as program
 
 
 @contextlib.contextmanager

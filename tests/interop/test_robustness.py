@@ -12,10 +12,11 @@ from support import WHERRY
 
 class Robustness(unittest.TestCase):
     def test_two_replicas_on_three_members(self) -> None:
-        self.assertEqual(robustness.run(WHERRY, "etcd", 15, seed=1)[0].violations(), [])
+        self.assertEqual(robustness.run(WHERRY, "etcd", 12, seed=1)[0].violations(), [])
 
     def test_a_data_folder(self) -> None:
-        history = robustness.run(WHERRY, "folder", 15, seed=1)[0]
+        history, injected = robustness.run(WHERRY, "folder", 12, seed=1)
+        self.assertLessEqual({"killed server", "full disk", "damaged log, refused"}, set(injected))
         self.assertEqual(history.violations(), [])
 
         last, watch = history.reads[-1], max(history.watches, key=lambda watch: len(watch.events))

@@ -8,7 +8,8 @@ use crate::{Outcome, cargo, program, run, target_folder};
 /// Libraries get no counters, so the fuzzer does not spend its time on exploring them.
 pub const AS_COMPILER: &str = "WHERRY_FUZZ_COMPILER";
 
-const TARGETS: [&str; 8] = ["cel", "documents", "jmespath", "patches", "protobuf", "quantity", "selectors", "spdy"];
+const TARGETS: [&str; 9] =
+    ["cel", "certificates", "documents", "jmespath", "patches", "protobuf", "quantity", "selectors", "spdy"];
 /// As in `dev`, debug assertions and overflow checks are on.
 const PROFILE: [&str; 3] = ["inherits='dev'", "opt-level=2", "lto='off'"];
 const COVERAGE: [&str; 5] = [

@@ -14,6 +14,7 @@ const USAGE: &str = "usage: cargo xtask TASK [ARGUMENT...]
   interop [NAME...] drive wherry with stock clients
   bench [OPTION...] measure a release build beside the reference
   robustness [OPTION...]  inject faults under concurrent clients, and check what they saw
+  largest [OPTION...]  send each input that a namespace's admin controls at its largest size
   fuzz [TARGET...] [--seconds N]  run these fuzz targets, or all, for 600 seconds each
   dist              build the release archive, with the notices of its libraries
 
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
         "interop" => with_binary("tests/interop/run.py", "dev", rest),
         "bench" => with_binary("tools/bench.py", "release", rest),
         "robustness" => with_binary("tools/robustness.py", "release", rest),
+        "largest" => with_binary("tools/largest.py", "release", rest),
         "fuzz" => fuzz::fuzz(rest),
         "dist" => with_binary("tools/dist.py", "release", rest),
         _ if std::env::var_os(fuzz::AS_COMPILER).is_some() => fuzz::compile(task, rest),

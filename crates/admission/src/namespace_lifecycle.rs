@@ -5,6 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use wherry_object::{Cause, GroupResource, Status, Value};
 use wherry_registry::admission::{Attempt, Operation, Plugin};
+use wherry_registry::{Call, Closed};
 use wherry_store::{Collection, Object, Store};
 
 const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
@@ -20,7 +21,7 @@ impl NamespaceLifecycle {
 }
 
 pub fn find_namespace(namespaces: &Collection, name: &str) -> Result<Arc<Object>, Status> {
-    namespaces.get("", name).ok_or_else(|| Status::not_found(&GroupResource::new("", "namespaces"), name))
+    namespaces.get("", name).ok_or_else(|| not_found(name))
 }
 
 #[async_trait]
@@ -40,17 +41,35 @@ impl Plugin for NamespaceLifecycle {
             let refusal = || attempt.forbidden(object, "this namespace may not be deleted");
             return if IMMORTAL.contains(&attempt.name) { Err(refusal()) } else { Ok(()) };
         }
-        let name = attempt.call.namespace;
-        let namespace = find_namespace(&self.namespaces, name)?;
-        if attempt.operation == Operation::Create && namespace.field("status.phase") == Some("Terminating") {
-            let cause = Cause {
-                reason: "NamespaceTerminating".into(),
-                message: format!("namespace {name} is being terminated"),
-                field: "metadata.namespace".into(),
-            };
-            let refusal = format!("unable to create new content in namespace {name} because it is being terminated");
-            return Err(attempt.forbidden(object, refusal).with_cause(cause));
+        let namespace = find_namespace(&self.namespaces, attempt.call.namespace)?;
+        if attempt.operation != Operation::Create {
+            return Ok(());
         }
+        if namespace.field("status.phase") == Some("Terminating") {
+            return Err(terminating(attempt.call.namespace, |cause| attempt.forbidden(object, cause)));
+        }
+        attempt.call.require_namespace(&self.namespaces, namespace, refuse_commit);
         Ok(())
     }
+}
+
+fn refuse_commit(call: &Call<'_>, name: &str, closed: Closed) -> Status {
+    match closed {
+        Closed::Terminating => terminating(call.namespace, |cause| Status::forbidden(&call.resource.id, name, cause)),
+        Closed::Gone => not_found(call.namespace),
+    }
+}
+
+fn terminating(name: &str, forbidden: impl FnOnce(String) -> Status) -> Status {
+    let cause = Cause {
+        reason: "NamespaceTerminating".into(),
+        message: format!("namespace {name} is being terminated"),
+        field: "metadata.namespace".into(),
+    };
+    forbidden(format!("unable to create new content in namespace {name} because it is being terminated"))
+        .with_cause(cause)
+}
+
+fn not_found(name: &str) -> Status {
+    Status::not_found(&GroupResource::new("", "namespaces"), name)
 }

@@ -103,10 +103,14 @@ impl Record {
     }
 
     pub fn response_object(&self, read: impl FnOnce() -> Value) {
-        if self.treatment.level == Level::RequestResponse {
+        if self.wants_response() {
             let object = self.trimmed(read());
             self.event.lock().set("responseObject", object);
         }
+    }
+
+    pub fn wants_response(&self) -> bool {
+        self.treatment.level == Level::RequestResponse
     }
 
     /// An answer that is a `Status`.

@@ -1,7 +1,7 @@
 //! From what the pipeline said to the lines of a file.
 
 use wherry_insight::{Change, Submission, changes};
-use wherry_manifests::Document;
+use wherry_manifests::{Document, Secrets};
 use wherry_object::{Status, Value};
 use wherry_registry::Registry;
 use wherry_registry::trace::Step;
@@ -99,6 +99,28 @@ impl Checked {
     }
 
     pub(crate) fn take_in(&mut self, registry: &Registry, subject: &Subject<'_>, submission: &Submission) {
+        let earlier_findings = self.findings.len();
+        let earlier_mutations = self.mutations.len();
+        self.list(registry, subject, submission);
+        if self.findings.len() == earlier_findings && self.mutations.len() == earlier_mutations {
+            return;
+        }
+        let secrets = submission.secrets(subject.object);
+        for finding in &mut self.findings[earlier_findings..] {
+            finding.message = secrets.hide(&finding.message);
+        }
+        for (_, change) in &mut self.mutations[earlier_mutations..] {
+            change.from = secrets.mask(&change.from);
+            change.to = secrets.mask(&change.to);
+        }
+    }
+
+    /// For what is said about an object outside of its submission.
+    pub(crate) fn warn(&mut self, subject: &Subject<'_>, by: &str, field: &str, message: &str) {
+        self.add(subject, Severity::Warning, by, field, &Secrets::of([subject.object]).hide(message), None);
+    }
+
+    fn list(&mut self, registry: &Registry, subject: &Subject<'_>, submission: &Submission) {
         for warning in &submission.warnings {
             match warning.strip_prefix("unknown field \"").and_then(|rest| rest.strip_suffix('"')) {
                 // kubectl asks for strict decoding. With a warning instead, the other problems are found too.
@@ -141,7 +163,7 @@ impl Checked {
         }
     }
 
-    pub(crate) fn add(
+    fn add(
         &mut self,
         subject: &Subject<'_>,
         severity: Severity,
@@ -158,8 +180,7 @@ impl Checked {
             (Some(_), "PersistentVolumeClaim") => document.place_of("spec.volumeClaimTemplates").line,
             (Some(template), _) => document.place_of(template).line,
         };
-        // Reports get passed around.
-        let shown = document.lines_around(line, EXCERPT_LINES).filter(|_| document.value.kind() != "Secret");
+        let shown = document.lines_around(line, EXCERPT_LINES);
         let excerpt = shown.map(|(number, text)| (number, text.chars().take(EXCERPT_COLUMNS).collect())).collect();
         let made = template.map(|_| object.kind().to_owned());
         self.findings.push(Finding { severity, line, by: by.into(), made, message: message.into(), remedy, excerpt });

@@ -15,7 +15,7 @@ use wherry_store::Revision;
 use wherry_terminal::show_progress;
 
 use crate::findings::{Subject, title};
-use crate::{Checked, Report, Severity, order, workloads};
+use crate::{Checked, Report, order, workloads};
 
 /// OpenShift exempts `default` from its constraints, so this project takes its place.
 const FRESH_PROJECT: &str = "check";
@@ -182,13 +182,13 @@ impl Rehearsal<'_> {
         checked.title = title(object);
         for field in entry.document.repeated_fields() {
             let message = format!("{field} stands twice, and only the last counts");
-            checked.add(subject, Severity::Warning, "check", &field, &message, None);
+            checked.warn(subject, "check", &field, &message);
         }
         checked.take_in(self.registry, subject, &submission);
         let Ok(stored) = submission.outcome else { return Ok(()) };
         if !entry.is_policy && !seen.insert(format!("{} {}", stored.api_version(), title(&stored))) {
             let message = "an earlier document has the same name; this one was applied on top of it";
-            checked.add(subject, Severity::Warning, "check", "metadata.name", message, None);
+            checked.warn(subject, "check", "metadata.name", message);
         }
         if stored.kind() == "CustomResourceDefinition" {
             self.drop_conversion_webhook(&stored, left_out).await?;
@@ -242,7 +242,7 @@ impl Rehearsal<'_> {
         for request in requests.range(None, None).filter(|it| it.revision() > before).map(|it| it.parse()) {
             if request["status"]["state"] == "Failed" {
                 let by = format!("the background work of {}", request["spec"]["policy"].text());
-                checked.add(subject, Severity::Warning, &by, "", request["status"]["message"].text(), None);
+                checked.warn(subject, &by, "", request["status"]["message"].text());
             }
         }
         let changed = self.settings.lists_generated.then(|| store.collections()).into_iter().flatten();

@@ -38,6 +38,10 @@ impl Controller for Fixture {
         self.controller
     }
 
+    fn namespace(key: &Key) -> &str {
+        &key.namespace
+    }
+
     fn sources(&self) -> Sources {
         Sources::Named(self.sources)
     }

@@ -99,6 +99,10 @@ impl Controller for NamespaceDeletion {
         "namespace-controller"
     }
 
+    fn namespace(name: &Str) -> &str {
+        name
+    }
+
     fn sources(&self) -> Sources {
         Sources::All
     }

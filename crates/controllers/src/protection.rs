@@ -102,6 +102,10 @@ impl Controller for Protection {
         self.name
     }
 
+    fn namespace(key: &Key) -> &str {
+        &key.namespace
+    }
+
     fn sources(&self) -> Sources {
         Sources::Named(self.sources)
     }

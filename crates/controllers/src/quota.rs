@@ -29,6 +29,10 @@ impl Controller for QuotaUsage {
         "resourcequota-controller"
     }
 
+    fn namespace(key: &Key) -> &str {
+        &key.namespace
+    }
+
     fn sources(&self) -> Sources {
         Sources::All
     }

@@ -13,7 +13,7 @@ fn run(setup: &Setup, controller: impl wherry_reconcile::Controller) {
 }
 
 const CONTROLLERS: &[Entry] = &[
-    ("garbage-collector-controller", "garbagecollector", |setup| run(setup, collector::GarbageCollector::default())),
+    ("garbage-collector-controller", "garbagecollector", |setup| collector::GarbageCollector::start(&setup.runner)),
     ("namespace-controller", "namespace", |setup| run(setup, namespaces::NamespaceDeletion::new(setup))),
     ("serviceaccount-controller", "serviceaccount", |setup| run(setup, accounts::Fixture::account())),
     ("serviceaccount-token-controller", "serviceaccount-token", |setup| {

@@ -56,6 +56,10 @@ impl Controller for TokenSecrets {
         "tokens-controller"
     }
 
+    fn namespace(key: &Key) -> &str {
+        &key.namespace
+    }
+
     fn sources(&self) -> Sources {
         Sources::Named(&["secrets", "serviceaccounts"])
     }

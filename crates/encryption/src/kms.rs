@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use prost::Message;
@@ -16,6 +17,11 @@ use crate::ciphers::{Cipher, random};
 /// The kind of secret that records have carried since Kubernetes 1.29. Before, it was the key itself.
 const SEED: i32 = 1;
 const SEED_BYTES: usize = 32;
+/// How long a server that starts waits for a plugin, which often starts beside it.
+const START_TIME: Duration = Duration::from_secs(20);
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
+/// For this long after a failure, the records that need the same secret fail at once.
+const FAILURE_KEPT: Duration = Duration::from_secs(1);
 
 type Annotations = BTreeMap<String, Vec<u8>>;
 
@@ -75,6 +81,9 @@ pub(crate) struct Plugin {
     current: Mutex<Arc<(Vec<u8>, Envelope)>>,
     /// By their sealed form. There is one for each start of a server and each rotation that stored records stem from.
     secrets: Mutex<HashMap<Vec<u8>, Vec<u8>>>,
+    /// When and why the plugin last failed to decrypt each of the others.
+    failures: Mutex<HashMap<Vec<u8>, (Instant, String)>>,
+    is_starting: AtomicBool,
 }
 
 fn derive(seed: &[u8], salt: &[u8]) -> Option<Cipher> {
@@ -83,11 +92,28 @@ fn derive(seed: &[u8], salt: &[u8]) -> Option<Cipher> {
 
 impl Plugin {
     pub fn new(name: &str, endpoint: Endpoint, timeout: Duration) -> Plugin {
-        Plugin { name: name.into(), endpoint, timeout, current: Mutex::default(), secrets: Mutex::default() }
+        Plugin {
+            name: name.into(),
+            endpoint,
+            timeout,
+            current: Mutex::default(),
+            secrets: Mutex::default(),
+            failures: Mutex::default(),
+            is_starting: true.into(),
+        }
+    }
+
+    /// From now on, a failure is retried only within the plugin's timeout.
+    pub fn end_start(&self) {
+        self.is_starting.store(false, Relaxed);
     }
 
     /// Checks the plugin's health, and takes a new seed if its key has changed. Says whether it has.
     pub fn follow_key(&self) -> Result<bool, String> {
+        self.insist(|| self.try_to_follow_key())
+    }
+
+    fn try_to_follow_key(&self) -> Result<bool, String> {
         let status: Status = self.call("Status", &())?;
         if status.health != "ok" || !["v2", "v2beta1"].contains(&&*status.version) || status.key_id.is_empty() {
             return Err(format!("the KMS plugin {} is not healthy: {status:?}", self.name));
@@ -134,10 +160,44 @@ impl Plugin {
             return Ok(known.clone());
         }
         let (key_id, annotations) = (envelope.key_id.clone(), envelope.annotations.clone());
-        let answer: Answer =
-            self.call("Decrypt", &Request { key_id, annotations, ..request(envelope.sealed_secret.clone())? })?;
-        self.secrets.lock().insert(envelope.sealed_secret.clone(), answer.text.clone());
-        Ok(answer.text)
+        let question = Request { key_id, annotations, ..request(envelope.sealed_secret.clone())? };
+        let ask = || self.call::<Answer>("Decrypt", &question);
+        let failure = self.failures.lock().get(&question.text).cloned();
+        let answer = match failure {
+            Some((at, cause)) if at.elapsed() < FAILURE_KEPT => return Err(cause),
+            Some(_) => ask(),
+            None => self.insist(ask),
+        };
+        match answer {
+            Ok(answer) => {
+                self.failures.lock().remove(&question.text);
+                self.secrets.lock().insert(question.text, answer.text.clone());
+                Ok(answer.text)
+            }
+            Err(cause) => {
+                self.failures.lock().insert(question.text, (Instant::now(), cause.clone()));
+                Err(cause)
+            }
+        }
+    }
+
+    fn insist<T>(&self, attempt: impl Fn() -> Result<T, String>) -> Result<T, String> {
+        let is_starting = self.is_starting.load(Relaxed);
+        let patience = if is_starting { self.timeout.max(START_TIME) } else { self.timeout };
+        let began = Instant::now();
+        let mut outcome = attempt();
+        if let (Err(cause), true) = (&outcome, is_starting) {
+            tracing::warn!(cause = ?cause, "waiting up to {patience:?} for a KMS plugin");
+        }
+        while outcome.is_err() && began.elapsed() < patience {
+            std::thread::sleep(RETRY_PAUSE);
+            outcome = attempt();
+        }
+        // One long wait is enough, however many records need the plugin.
+        if outcome.is_err() {
+            self.end_start();
+        }
+        outcome
     }
 
     /// On a thread of its own, since the store asks from threads that have no runtime and from those that must not nest one.

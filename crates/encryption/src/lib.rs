@@ -40,6 +40,7 @@ fn matches(pattern: &str, resource: &str) -> bool {
 }
 
 fn providers<'a>(rules: &'a [Rule], resource: &'a str) -> impl Iterator<Item = &'a Provider> {
+    let resource = resource.strip_suffix(wherry_store::HELD_SUFFIX).unwrap_or(resource);
     let applying = rules.iter().filter(|rule| rule.resources.iter().any(|pattern| matches(pattern, resource)));
     applying.flat_map(|rule| &rule.providers)
 }
@@ -87,6 +88,13 @@ impl Encryption {
 
     pub fn uses_kms(&self) -> bool {
         self.current().iter().flat_map(|rule| &rule.providers).any(|provider| provider.plugin().is_some())
+    }
+
+    /// Until this call, a failing KMS plugin of the current configuration is waited for far longer than its timeout.
+    pub fn end_start(&self) {
+        for plugin in self.current().iter().flat_map(|rule| &rule.providers).filter_map(Provider::plugin) {
+            plugin.end_start();
+        }
     }
 
     /// Asks each KMS plugin how it is, and follows its key if that has been rotated. Blocks meanwhile.

@@ -9,7 +9,7 @@ use wherry_transport::grpc::Failure;
 
 use crate::keeper::Etcd;
 use crate::members::Members;
-use crate::messages::{Compaction, Condition, Operation, Outcome, Page, Put, Range, Transaction};
+use crate::messages::{Compaction, Condition, Operation, Outcome, Page, Range, Transaction};
 use crate::reads::READ_TIME;
 
 /// Whoever writes this key first in an interval has the turn. Its value is the revision that they compact to.
@@ -32,10 +32,9 @@ pub async fn take_turns(etcd: Arc<Etcd>, interval: Duration) {
 
 async fn compact_and_look(members: &Members, seen: Option<Seen>) -> Result<Seen, Failure> {
     if let Some(Seen { turn, revision }) = seen {
-        let put = Put { key: TURN, value: revision.to_string().into(), lease: 0 };
         let claim = Transaction {
             conditions: vec![Condition::new(TURN, turn)],
-            operations: vec![Operation { put: Some(put), delete: None }],
+            operations: vec![Operation::put(TURN, revision.to_string())],
         };
         if members.call::<Outcome>(Transaction::METHOD, &claim, READ_TIME).await?.has_succeeded {
             members.call::<()>(Compaction::METHOD, &Compaction { revision }, READ_TIME).await?;

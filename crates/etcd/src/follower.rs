@@ -1,26 +1,21 @@
 //! Keeps memory in step with etcd.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use prost::Message;
-use wherry_object::Str;
-use wherry_store::{Feed, Revision, Update};
+use wherry_store::{Feed, Revision};
 use wherry_transport::grpc::Failure;
 
+use crate::decoding::{Undecodable, until_decodable};
 use crate::keeper::Etcd;
 use crate::members::{OUT_OF_RANGE, RETRY_PAUSE};
 use crate::messages::{Entry, News, Page, Range, Watch, WatchedRange};
+use crate::pages::Pages;
 use crate::reads::READ_TIME;
 
-const MOST_LOGGED: usize = 10;
-const PAGE_ENTRIES: u64 = 1000;
-/// Also how long a server that starts waits for etcd.
-const PAGE_TIME: Duration = Duration::from_secs(20);
-
-type Undecodable = BTreeMap<Bytes, (Str, String)>;
+/// A slow load can be overtaken by compaction.
+const MOST_LOADS: usize = 3;
 
 pub struct Follower {
     pub etcd: Arc<Etcd>,
@@ -32,6 +27,8 @@ enum End {
     /// Another can go on where it stopped.
     Broken(String),
     Compacted,
+    /// A value that was left out can be decoded now, or has been replaced.
+    Decodable,
     /// etcd has a lower revision than it had.
     Rewound,
 }
@@ -49,45 +46,53 @@ impl From<Failure> for End {
 impl Follower {
     /// A server that lacked a role, a webhook or an owner from its start would do harm, so every value must be read.
     pub async fn load(&mut self) -> Result<(), String> {
-        self.reload().await.map_err(|failure| failure.message)?;
-        let undecodable = self.etcd.undecodable.lock();
-        match undecodable.values().next() {
-            None => Ok(()),
-            Some((_, message)) if undecodable.len() == 1 => Err(message.clone()),
-            Some((_, message)) => Err(format!("{message}; nor can those of {} more keys", undecodable.len() - 1)),
+        let mut outcome = self.reload().await;
+        for _ in 1..MOST_LOADS {
+            if outcome.as_ref().is_err_and(|failure| failure.code == Some(OUT_OF_RANGE)) {
+                outcome = self.reload().await;
+            }
         }
+        outcome.map_err(|failure| failure.message)?;
+        self.etcd.undecodable.confirm_none()
     }
 
     async fn reload(&mut self) -> Result<(), Failure> {
-        let (etcd, mut reload, mut undecodable) = (&*self.etcd, self.feed.reload(), Undecodable::new());
-        let prefix = etcd.codec.prefix();
-        // The character after the slash.
-        let end = format!("{}0", prefix.trim_end_matches('/')).into();
-        let mut range = Range { end, limit: PAGE_ENTRIES, ..Range::of(prefix.to_owned()) };
-        loop {
-            let page: Page = etcd.members.insist(Range::METHOD, &range, PAGE_TIME).await?;
-            if range.revision == 0 {
-                range.revision = page.header.revision;
+        let etcd = &*self.etcd;
+        let mut reload = self.feed.reload();
+        let undecodable = Undecodable::default();
+        let mut journals = Vec::new();
+        let mut pages = Pages::begin(etcd).await?;
+        while let Some(entries) = pages.next().await? {
+            journals.extend(entries.iter().filter(|entry| is_journal(etcd, entry)).cloned());
+            let (updates, _) = undecodable.decode(etcd, entries.iter().map(|entry| (entry, false)));
+            for update in updates {
+                reload.add(update);
             }
-            let next = page.entries.last().filter(|_| page.has_more).map(|last| [&last.key[..], b"\0"].concat());
-            page.entries
-                .iter()
-                .filter_map(|entry| update(etcd, entry, false, &mut undecodable))
-                .for_each(|it| reload.add(it));
-            let Some(next) = next else { break };
-            range.key = next.into();
         }
         etcd.sent.lock().clear();
-        *etcd.undecodable.lock() = undecodable;
-        reload.finish(range.revision);
+        etcd.journals.replace(&journals, pages.revision);
+        // At no moment is an object out of date or missing without being known for that.
+        etcd.undecodable.add(&undecodable);
+        reload.finish(pages.revision);
+        etcd.undecodable.replace(undecodable);
         Ok(())
+    }
+
+    async fn reload_because(&mut self, cause: &str) {
+        tracing::warn!("{cause}: loading every object again");
+        if let Err(failure) = self.reload().await {
+            tracing::warn!(cause = ?failure.message, "cannot load from etcd");
+            tokio::time::sleep(RETRY_PAUSE).await;
+        }
     }
 
     pub async fn follow(mut self) {
         let mut turns = self.etcd.members.turns();
         loop {
             let turn = *turns.borrow_and_update();
+            let decodable = until_decodable(self.etcd.clone());
             let end = tokio::select! {
+                () = decodable => Ok(End::Decodable),
                 end = self.watch(turn) => end,
                 // A member that has stopped answering would leave its watch open.
                 _ = turns.changed() => continue,
@@ -98,15 +103,8 @@ impl Follower {
                     self.etcd.members.move_on(turn);
                     tokio::time::sleep(RETRY_PAUSE).await;
                 }
-                End::Compacted => {
-                    tracing::warn!(
-                        "etcd has compacted changes that this server had not seen: loading every object again"
-                    );
-                    if let Err(failure) = self.reload().await {
-                        tracing::warn!(cause = ?failure.message, "cannot load from etcd");
-                        tokio::time::sleep(RETRY_PAUSE).await;
-                    }
-                }
+                End::Compacted => self.reload_because("etcd has compacted changes that this server had not seen").await,
+                End::Decodable => self.reload_because("a record that was left out can be read now, or is gone").await,
                 End::Rewound => {
                     let cause =
                         "etcd is back at an earlier revision, as after a restore: restart this server and its clients";
@@ -123,27 +121,47 @@ impl Follower {
         let (etcd, everything) = (&*self.etcd, Bytes::from_static(b"\0"));
         // etcd accepts a watch from the future, and may leave out the deletes of the revision that it compacted to.
         let known = Range { revision: self.feed.revision(), ..Range::of(everything.clone()) };
-        etcd.members.call::<Page>(Range::METHOD, &known, READ_TIME).await?;
-        let create = WatchedRange { key: everything.clone(), end: everything, first_revision: known.revision + 1 };
+        etcd.members.call::<Page>(Range::METHOD, &known, READ_TIME).await.inspect_err(|failure| {
+            *etcd.watch_failure.lock() = Some(format!("cannot follow etcd: {}", failure.message));
+        })?;
+        let first_revision = known.revision + 1;
+        let create = WatchedRange { key: everything.clone(), end: everything, first_revision, takes_fragments: true };
         let mut answers = etcd.members.open(turn, Watch::METHOD, &Watch { create }).await?;
+        let mut events = Vec::new();
         while let Some(answer) = answers.next().await? {
             let news = News::decode(answer).map_err(|error| End::Broken(error.to_string()))?;
-            let revisions = news.events.iter().map(|event| event.entry.revision);
+            events.extend(news.events);
+            if news.is_fragment {
+                continue;
+            }
+            let revisions = events.iter().map(|event| event.entry.revision);
             let Some(reached) = without_gap(self.feed.revision(), revisions).filter(|_| news.compacted_at == 0) else {
                 return Ok(End::Compacted);
             };
+            *etcd.watch_failure.lock() = news.is_cancelled.then(|| format!("etcd refuses the watch: {}", news.reason));
             if news.is_cancelled {
                 return Ok(End::Broken(news.reason));
             }
-            let mut undecodable = etcd.undecodable.lock();
-            let updates = Vec::from_iter(
-                news.events.iter().filter_map(|it| update(etcd, &it.entry, it.is_delete, &mut undecodable)),
-            );
-            drop(undecodable);
+            let batch = std::mem::take(&mut events);
+            let (updates, lacking) = etcd.undecodable.decode(etcd, batch.iter().map(|it| (&it.entry, it.is_delete)));
+            for collection in lacking {
+                self.feed.end_watches(&collection);
+            }
+            if etcd.undecodable.is_superseded_by(&*etcd.codec, &updates) {
+                return Ok(End::Decodable);
+            }
+            // First, so that whoever sees a write knows what it still owes.
+            for event in batch.iter().filter(|event| is_journal(etcd, &event.entry)) {
+                etcd.journals.note(&event.entry, event.is_delete);
+            }
             self.feed.advance(updates, reached);
         }
         Ok(End::Broken("etcd ended it".into()))
     }
+}
+
+fn is_journal(etcd: &Etcd, entry: &Entry) -> bool {
+    entry.key.starts_with(etcd.journal_prefix.as_bytes())
 }
 
 /// The last revision, if each is the one before it or the next.
@@ -151,24 +169,4 @@ fn without_gap(known: Revision, revisions: impl Iterator<Item = Revision>) -> Op
     revisions.into_iter().try_fold(known, |last, revision| {
         (revision > known && (last..=last + 1).contains(&revision)).then_some(revision)
     })
-}
-
-/// A value that cannot be decoded is noted, and leaves the object as it was.
-fn update(etcd: &Etcd, entry: &Entry, is_delete: bool, undecodable: &mut Undecodable) -> Option<Update> {
-    let path = str::from_utf8(&entry.key).ok()?;
-    let (collection, key) = etcd.codec.place(path)?;
-    undecodable.remove(&entry.key);
-    let sent = etcd.sent.lock().remove(&entry.key).filter(|(value, _)| *value == entry.value);
-    let decode = || sent.map_or_else(|| etcd.codec.decode(&collection, path, &entry.value), |(_, draft)| Ok(draft));
-    match (!is_delete).then(decode).transpose() {
-        Ok(draft) => Some(Update { collection, key, revision: entry.revision, draft }),
-        Err(cause) => {
-            let message = format!("the value of etcd's key {path:?} cannot be decoded: {}", cause.escape_debug());
-            if undecodable.len() < MOST_LOGGED {
-                tracing::error!("{message}");
-            }
-            undecodable.insert(Bytes::copy_from_slice(&entry.key), (collection, message));
-            None
-        }
-    }
 }

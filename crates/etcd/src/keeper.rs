@@ -1,6 +1,5 @@
 //! etcd as the keeper of a store's objects.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,12 +7,15 @@ use bytes::Bytes;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
-use wherry_object::Str;
-use wherry_store::{Draft, Expect, Keeper, Key, Reply, Revision, Verdict, Write};
+use wherry_store::{Draft, Keeper, Key, Reply, Revision, Unreadable, Verdict, Write};
+use wherry_transport::grpc::Failure;
 
+use crate::commit::Plan;
+use crate::decoding::Undecodable;
+use crate::journal::{self, Journals};
 use crate::leases::Leases;
 use crate::members::Members;
-use crate::messages::{Condition, Operation, Outcome, Page, Put, Range, Transaction};
+use crate::messages::{Outcome, Page, Range, Transaction};
 use crate::reads::{READ_TIME, Reads};
 use crate::{Codec, Settings};
 
@@ -24,11 +26,14 @@ pub struct Etcd {
     pub members: Members,
     pub codec: Arc<dyn Codec>,
     pub reads: Reads,
-    leases: Leases,
+    pub leases: Leases,
+    pub journals: Journals,
+    pub journal_prefix: String,
     /// This server's puts that the watch has yet to bring back, by path. They need no decoding then.
     pub sent: Mutex<HashMap<Bytes, (Bytes, Draft)>>,
-    /// The collection of each path whose value cannot be decoded, and a message that names it.
-    pub undecodable: Mutex<BTreeMap<Bytes, (Str, String)>>,
+    pub undecodable: Undecodable,
+    /// Why the watch cannot be opened.
+    pub watch_failure: Mutex<Option<String>>,
     /// Why nothing more will be done.
     stopped: Mutex<Option<String>>,
     tasks: Mutex<JoinSet<()>>,
@@ -38,11 +43,14 @@ impl Etcd {
     pub fn new(settings: &Settings, codec: Arc<dyn Codec>) -> Result<Etcd, String> {
         Ok(Etcd {
             members: Members::new(&settings.servers, settings.tls.clone())?,
+            journals: Journals::default(),
+            journal_prefix: [codec.prefix(), journal::FOLDER].concat(),
             codec,
             reads: Reads::default(),
             leases: Leases::new(settings.lease_reuse),
             sent: Mutex::default(),
-            undecodable: Mutex::default(),
+            undecodable: Undecodable::default(),
+            watch_failure: Mutex::default(),
             stopped: Mutex::default(),
             tasks: Mutex::default(),
         })
@@ -62,23 +70,8 @@ impl Etcd {
         self.stopped.lock().clone().map_or(Ok(()), Err)
     }
 
-    async fn transaction(&self, writes: &[Write]) -> Result<Transaction, String> {
-        let mut transaction = Transaction::default();
-        for write @ Write { collection, key, expect, draft, delete, .. } in writes {
-            let path = self.codec.path(collection.name(), key);
-            let value = (!delete).then(|| self.codec.encode(&path, write)).transpose()?;
-            let key = Bytes::from(path);
-            let revision = if let Expect::Revision(revision) = expect { *revision } else { 0 };
-            transaction.conditions.push(Condition::new(key.clone(), revision));
-            transaction.operations.push(match (value, draft.expires) {
-                (None, _) => Operation { put: None, delete: Some(Range::of(key)) },
-                (Some(value), due) => {
-                    let lease = if let Some(due) = due { self.leases.until(&self.members, due).await? } else { 0 };
-                    Operation { put: Some(Put { key, value: value.into(), lease }), delete: None }
-                }
-            });
-        }
-        Ok(transaction)
+    pub async fn send(&self, transaction: &Transaction) -> Result<Outcome, Failure> {
+        self.members.call(Transaction::METHOD, transaction, WRITE_TIME).await
     }
 }
 
@@ -86,22 +79,22 @@ impl Keeper for Etcd {
     fn commit<'a>(&'a self, writes: &'a mut [Write]) -> Reply<'a, Verdict> {
         Box::pin(async move {
             self.confirm_running()?;
-            let transaction = self.transaction(writes).await?;
+            let mut plan = Plan::of(self, writes).await?;
             // Freeing a tree costs several times as much once it has left the cache.
-            writes.iter_mut().for_each(|write| write.tree = None);
-            let puts = || {
-                transaction.operations.iter().zip(&*writes).filter_map(|(it, write)| Some((it.put.as_ref()?, write)))
-            };
-            for (put, write) in puts() {
-                let expected = (put.value.clone(), write.draft.clone());
+            for write in writes.iter_mut() {
+                write.tree = None;
+            }
+            for (at, put) in plan.puts() {
+                let expected = (put.value.clone(), writes[at].draft.clone());
                 self.sent.lock().insert(put.key.clone(), expected);
             }
-            let outcome = self.members.call::<Outcome>(Transaction::METHOD, &transaction, WRITE_TIME).await;
-            if !outcome.as_ref().is_ok_and(|outcome| outcome.has_succeeded) {
-                puts().for_each(|(put, _)| drop(self.sent.lock().remove(&put.key)));
+            let verdict = plan.carry_out(self).await;
+            if !verdict.as_ref().is_ok_and(|verdict| verdict.written.is_some()) {
+                for (_, put) in plan.puts() {
+                    self.sent.lock().remove(&put.key);
+                }
             }
-            let Outcome { header, has_succeeded } = outcome.map_err(|failure| failure.message)?;
-            Ok(Verdict { is_committed: has_succeeded, revision: header.revision })
+            verdict
         })
     }
 
@@ -123,8 +116,13 @@ impl Keeper for Etcd {
         })
     }
 
-    fn unreadable(&self, collection: &str) -> Option<String> {
-        self.undecodable.lock().values().find(|(name, _)| name == collection).map(|(_, message)| message.clone())
+    fn unreadable(&self) -> Vec<Unreadable> {
+        self.undecodable.all()
+    }
+
+    fn readiness(&self) -> Result<(), String> {
+        self.undecodable.confirm_none()?;
+        self.watch_failure.lock().clone().map_or(Ok(()), Err)
     }
 
     fn health(&self) -> Result<(), String> {

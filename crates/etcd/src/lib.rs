@@ -3,15 +3,21 @@
 //! Invariant: only etcd's watch feeds memory, and it sees every revision, so a gap is noticed and mended by a reload.
 //! Invariant: a write is sent once. If its answer is lost, the caller is told that its fate is unknown.
 //! Invariant: a value that cannot be decoded is never taken for an absent one.
+//! Invariant: no transaction puts two objects of one resource into one revision.
 
+mod commit;
 mod compaction;
+mod decoding;
 mod follower;
+mod journal;
 mod keeper;
 mod layout;
 mod leases;
 mod members;
 mod messages;
+mod pages;
 mod reads;
+mod requirements;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -52,6 +58,16 @@ pub trait Codec: Send + Sync {
 
     fn decode(&self, collection: &str, path: &str, value: &[u8]) -> Result<Draft, String>;
 
+    /// Whether a write to the collection sets something aside for the last write of its transaction.
+    fn is_reservation(&self, _collection: &str) -> bool {
+        false
+    }
+
+    /// Given an object before a reservation, with it, and as it is now, returns the last without the reservation.
+    fn refund(&self, _path: &str, [_, _, now]: [&[u8]; 3]) -> Result<Vec<u8>, String> {
+        Ok(now.into())
+    }
+
     /// Whether any value of the collection can be stale.
     fn may_be_stale(&self, _collection: &str) -> bool {
         false
@@ -69,9 +85,12 @@ pub async fn connect(settings: Settings, codec: Arc<dyn Codec>) -> Result<Store,
     let feed = Feed::new(settings.limits);
     let store = feed.store(etcd.clone());
     let mut follower = Follower { etcd: etcd.clone(), feed };
+    requirements::confirm(&etcd).await?;
     follower.load().await?;
     etcd.run(follower.follow());
     etcd.run(reads::answer(etcd.clone(), settings.health_timeout));
+    etcd.run(journal::finish_abandoned(etcd.clone()));
+    store.wait_for(etcd.journals.wait_for_earlier().await).await;
     if !settings.compaction_interval.is_zero() {
         etcd.run(compaction::take_turns(etcd.clone(), settings.compaction_interval));
     }

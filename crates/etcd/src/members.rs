@@ -9,19 +9,32 @@ use tokio::time::{Instant, sleep, timeout};
 use wherry_transport::grpc::{self, Answers, Failure};
 use wherry_transport::{Client, ClientTls, whole_body};
 
-/// A page of 3 MiB objects, or the changes of a thousand revisions, fits.
+/// A longer page is asked for in smaller ones.
 const MOST_ANSWER_BYTES: usize = 1 << 30;
 /// How long a read waits for one member.
 const ATTEMPT_TIME: Duration = Duration::from_secs(2);
 pub const RETRY_PAUSE: Duration = Duration::from_millis(50);
 /// gRPC's codes for a request that no member would answer otherwise.
-const FINAL_CODES: [u32; 8] = [3, 5, 6, 7, 8, 9, OUT_OF_RANGE, 16];
+const FINAL_CODES: [u32; 8] = [3, 5, 6, PERMISSION_DENIED, RESOURCE_EXHAUSTED, 9, OUT_OF_RANGE, 16];
+pub const PERMISSION_DENIED: u32 = 7;
+pub const RESOURCE_EXHAUSTED: u32 = 8;
 pub const OUT_OF_RANGE: u32 = 11;
+
+/// A member that is still catching up has done nothing with the request. The code for that differs among etcd's versions.
+fn is_from_learner(failure: &Failure) -> bool {
+    failure.code.is_some() && failure.message.contains("learner")
+}
+
+pub fn is_final(failure: &Failure) -> bool {
+    failure.code.is_some_and(|code| FINAL_CODES.contains(&code)) && !is_from_learner(failure)
+}
 
 pub struct Members {
     /// Each one's scheme and authority.
     urls: Vec<String>,
     client: Client,
+    /// For pages and the watch. It has connections of its own, so that no short answer waits behind them.
+    bulk_client: Client,
     /// Counts the changes of member.
     turn: watch::Sender<usize>,
 }
@@ -39,9 +52,10 @@ impl Members {
                 .ok_or(format!("{text:?} is not an http:// or https:// URL"))
         };
         let urls = servers.iter().map(url).collect::<Result<Vec<_>, _>>()?;
-        let client = Client::new(tls).with_connect_timeout(ATTEMPT_TIME).with_http2();
+        let [client, bulk_client] =
+            [tls.clone(), tls].map(|tls| Client::new(tls).with_connect_timeout(ATTEMPT_TIME).with_http2());
         (!urls.is_empty())
-            .then(|| Members { urls, client, turn: watch::Sender::new(0) })
+            .then(|| Members { urls, client, bulk_client, turn: watch::Sender::new(0) })
             .ok_or("no server is named".into())
     }
 
@@ -59,31 +73,80 @@ impl Members {
     }
 
     pub async fn open(&self, turn: usize, method: &str, message: &impl Message) -> Result<Answers, Failure> {
+        self.open_with(&self.bulk_client, turn, method, message).await
+    }
+
+    async fn open_with(
+        &self,
+        client: &Client,
+        turn: usize,
+        method: &str,
+        message: &impl Message,
+    ) -> Result<Answers, Failure> {
         let mut request = grpc::request(&self.urls[turn % self.urls.len()], method, &message.encode_to_vec())?;
         // A member that is cut off from the others then says so, and ends its watches.
         request.headers_mut().insert("hasleader", HeaderValue::from_static("true"));
-        Ok(Answers::new(self.client.send(request.map(whole_body)).await?, MOST_ANSWER_BYTES))
+        Ok(Answers::new(client.send(request.map(whole_body)).await?, MOST_ANSWER_BYTES))
     }
 
-    /// Asks one member, once.
+    /// Asks one member that is no learner, once.
     pub async fn call<T: Message + Default>(
         &self,
         method: &str,
         message: &impl Message,
         limit: Duration,
     ) -> Result<T, Failure> {
+        self.call_with(&self.client, method, message, limit).await
+    }
+
+    /// Like [`Members::call`], for an answer that may be long.
+    pub async fn call_in_bulk<T: Message + Default>(
+        &self,
+        method: &str,
+        message: &impl Message,
+        limit: Duration,
+    ) -> Result<T, Failure> {
+        self.call_with(&self.bulk_client, method, message, limit).await
+    }
+
+    async fn call_with<T: Message + Default>(
+        &self,
+        client: &Client,
+        method: &str,
+        message: &impl Message,
+        limit: Duration,
+    ) -> Result<T, Failure> {
+        let mut others = self.urls.len() - 1;
+        loop {
+            match self.call_current(client, method, message, limit).await {
+                Err(failure) if is_from_learner(&failure) && others > 0 => others -= 1,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn call_current<T: Message + Default>(
+        &self,
+        client: &Client,
+        method: &str,
+        message: &impl Message,
+        limit: Duration,
+    ) -> Result<T, Failure> {
         let turn = *self.turn.borrow();
         let exchange = async {
-            let answer = self.open(turn, method, message).await?.only().await?;
+            let answer = self.open_with(client, turn, method, message).await?.only().await?;
             T::decode(answer).map_err(|error| Failure::from(error.to_string()))
         };
         let outcome =
             timeout(limit, exchange).await.unwrap_or_else(|_| Err(format!("no answer within {limit:?}").into()));
-        outcome.map_err(|Failure { code, message }| {
-            if !code.is_some_and(|code| FINAL_CODES.contains(&code)) {
+        outcome.map_err(|failure| {
+            if !is_final(&failure) {
                 self.move_on(turn);
             }
-            Failure { code, message: format!("etcd at {}: {message}", self.urls[turn % self.urls.len()]) }
+            Failure {
+                message: format!("etcd at {}: {}", self.urls[turn % self.urls.len()], failure.message),
+                ..failure
+            }
         })
     }
 
@@ -101,9 +164,7 @@ impl Members {
                 .call(method, message, ATTEMPT_TIME.max(spent).min(limit.saturating_sub(spent).max(RETRY_PAUSE)))
                 .await
             {
-                Err(failure)
-                    if began.elapsed() < limit && !failure.code.is_some_and(|code| FINAL_CODES.contains(&code)) =>
-                {
+                Err(failure) if began.elapsed() < limit && !is_final(&failure) => {
                     sleep(RETRY_PAUSE).await;
                 }
                 outcome => return outcome,

@@ -70,6 +70,21 @@ pub struct Operation {
     pub delete: Option<Range>,
 }
 
+impl Operation {
+    pub fn put(key: Bytes, value: impl Into<Bytes>) -> Operation {
+        Operation { put: Some(Put { key, value: value.into(), lease: 0 }), delete: None }
+    }
+
+    pub fn delete(key: Bytes) -> Operation {
+        Operation { put: None, delete: Some(Range::of(key)) }
+    }
+
+    pub fn key(&self) -> &Bytes {
+        static NONE: Bytes = Bytes::new();
+        self.put.as_ref().map(|put| &put.key).or(self.delete.as_ref().map(|range| &range.key)).unwrap_or(&NONE)
+    }
+}
+
 /// That a key was last written at a revision. Zero stands for an absent key.
 #[derive(Clone, Message)]
 pub struct Condition {
@@ -126,6 +141,9 @@ pub struct WatchedRange {
     pub end: Bytes,
     #[prost(uint64, tag = 3)]
     pub first_revision: u64,
+    /// Lets etcd split an answer that is too long for one message.
+    #[prost(bool, tag = 8)]
+    pub takes_fragments: bool,
 }
 
 #[derive(Clone, Message)]
@@ -136,6 +154,9 @@ pub struct News {
     pub compacted_at: u64,
     #[prost(string, tag = 6)]
     pub reason: String,
+    /// The next message goes on with these events, perhaps in the middle of a revision.
+    #[prost(bool, tag = 7)]
+    pub is_fragment: bool,
     #[prost(message, repeated, tag = 11)]
     pub events: Vec<Event>,
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::fast::RandomState;
 use http::HeaderValue;
 use wherry_auth::{Attributes, User};
+use wherry_budget::Tenant;
 use wherry_object::{Str, Value};
 use wherry_store::{Revision, Snapshot};
 
@@ -88,7 +89,8 @@ impl Plan {
             "ByNamespace" => request.namespace,
             _ => "",
         };
-        Some(Flow { hash: self.hasher.hash_one((&schema.name, distinguisher)), schema: schema.clone() })
+        let tenant = Tenant::new(&request.user.name, "");
+        Some(Flow { hash: self.hasher.hash_one((&schema.name, distinguisher)), tenant, schema: schema.clone() })
     }
 }
 

@@ -1,6 +1,7 @@
 //! API Priority and Fairness: sorts requests into flows, and shares the server's seats among them. Knows no HTTP routing.
 //!
 //! Invariant: a priority level can always use its nominal seats, whatever other levels do (`tests/main.rs`).
+//! Invariant: in a level that queues, no user takes the last fifth of the seats, so slow requests cannot shut others out.
 //! Invariant: a seat is given back when its [`Seat`] is dropped, and a waiter that leaves holds nothing.
 //! Invariant: a changed FlowSchema or priority level is in force once its write is answered, and no timer runs.
 
@@ -21,6 +22,7 @@ use parking_lot::Mutex;
 use seating::Seating;
 pub use seating::{Rejection, Seat};
 use wherry_auth::Attributes;
+use wherry_budget::Tenant;
 use wherry_store::{Collection, Store};
 
 pub struct Fairness {
@@ -36,6 +38,7 @@ pub struct Flow {
     pub schema: Arc<FlowSchema>,
     /// Of the schema and the distinguisher.
     hash: u64,
+    tenant: Tenant,
 }
 
 impl Fairness {

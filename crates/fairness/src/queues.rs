@@ -51,18 +51,22 @@ impl<T> Queues<T> {
         Some(number)
     }
 
-    /// Takes the waiter whose turn it is, if it `fits`, with its queue's number and its seats.
-    pub fn next(&mut self, fits: impl Fn(usize) -> bool) -> Option<(usize, usize, T)> {
-        let finish =
-            |queue: &Queue<T>| queue.served + queue.waiting.front().map_or(0.0, |(seats, _)| *seats as f64 * ESTIMATE);
-        let (&number, queue) = self.busy.iter_mut().min_by(|left, right| finish(left.1).total_cmp(&finish(right.1)))?;
-        let (seats, waiter) = queue.waiting.pop_front_if(|(seats, _)| fits(*seats))?;
+    /// Takes the waiter whose turn it is, with its seats, if there is room. Those that are not due are passed over.
+    pub fn next(&mut self, room: usize, is_due: impl Fn(usize, &T) -> bool) -> Option<(usize, T)> {
+        let firsts = self.busy.iter_mut().filter_map(|(number, queue)| {
+            let place = queue.waiting.iter().position(|(seats, waiter)| is_due(*seats, waiter))?;
+            let seats = queue.waiting[place].0;
+            Some((queue.served + seats as f64 * ESTIMATE, seats, *number, place, queue))
+        });
+        let first = firsts.min_by(|left, right| left.0.total_cmp(&right.0));
+        let (_, _, number, place, queue) = first.filter(|(_, seats, ..)| *seats <= room)?;
+        let (seats, waiter) = queue.waiting.remove(place)?;
         self.clock = self.clock.max(queue.served);
         queue.served += seats as f64 * ESTIMATE;
         if queue.waiting.is_empty() {
             self.busy.remove(&number);
         }
-        Some((number, seats, waiter))
+        Some((seats, waiter))
     }
 
     /// Corrects a queue's account once a request's real length is known.

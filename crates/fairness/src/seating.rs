@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use foldhash::HashMap;
 use http::HeaderValue;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+use wherry_budget::Tenant;
 use wherry_object::{Str, Value};
 
 use crate::queues::{ESTIMATE, Queues, Shape};
@@ -32,7 +34,35 @@ struct Level {
     /// Absent if a request that finds no seat is refused.
     shape: Option<Shape>,
     in_use: usize,
-    queues: Queues<Arc<Notify>>,
+    /// The seats that each user has.
+    held: HashMap<Tenant, usize>,
+    queues: Queues<Waiter>,
+}
+
+struct Waiter {
+    tenant: Tenant,
+    call: Arc<Notify>,
+}
+
+impl Level {
+    fn seat(&mut self, tenant: Tenant, seats: usize) {
+        self.in_use += seats;
+        *self.held.entry(tenant).or_default() += seats;
+    }
+
+    fn unseat(&mut self, tenant: Tenant, seats: usize) {
+        self.in_use -= seats;
+        match self.held.get_mut(&tenant) {
+            Some(held) if *held > seats => *held -= seats,
+            _ => drop(self.held.remove(&tenant)),
+        }
+    }
+}
+
+/// Whether a user that takes more seats still leaves a quarter as many as it has. A queue only helps others once a seat is
+/// given back, and a user can keep them for as long as it likes, by reading slowly.
+fn leaves_room(held: &HashMap<Tenant, usize>, tenant: Tenant, seats: usize, room: usize) -> bool {
+    held.get(&tenant).is_none_or(|held| room.saturating_sub(seats) >= held / 4)
 }
 
 /// A deleted level keeps its place and its seats until its last request is done, and then a new one may take it.
@@ -111,9 +141,10 @@ impl Seating {
         for index in 0..self.levels.len() {
             while !self.levels[index].queues.is_empty() {
                 let (room, level) = (self.room(index), &mut self.levels[index]);
-                let Some((_, seats, waiter)) = level.queues.next(|seats| seats <= room) else { break };
-                level.in_use += seats;
-                waiter.notify_one();
+                let is_due = |seats, waiter: &Waiter| leaves_room(&level.held, waiter.tenant, seats, room);
+                let Some((seats, waiter)) = level.queues.next(room, is_due) else { break };
+                level.seat(waiter.tenant, seats);
+                waiter.call.notify_one();
             }
         }
     }
@@ -122,6 +153,7 @@ impl Seating {
 /// A request's right to run.
 pub struct Seat {
     schema: Arc<FlowSchema>,
+    tenant: Tenant,
     seats: usize,
     /// Absent at an exempt level.
     seating: Option<Arc<Mutex<Seating>>>,
@@ -139,7 +171,7 @@ pub(crate) async fn take(
 ) -> Result<Seat, Rejection> {
     let (schema, metrics) = (flow.schema.clone(), flow.schema.metrics());
     let mut seat = match schema.level.is_exempt {
-        true => Seat { schema, seats: 1, seating: None, ticket: None, began: None },
+        true => Seat { schema, tenant: flow.tenant, seats: 1, seating: None, ticket: None, began: None },
         false => reserve(shared, flow, seats).inspect_err(|reason| metrics::reject(&flow.schema, *reason))?,
     };
     let mut waited = Duration::ZERO;
@@ -165,17 +197,26 @@ fn reserve(shared: &Arc<Mutex<Seating>>, flow: &Flow, seats: usize) -> Result<Se
     let widest =
         (level.nominal * WIDEST_PERCENT).div_ceil(100).min(level.nominal / level.shape.map_or(1, |shape| shape.hand));
     let seats = seats.min(widest).max(1);
-    let ticket = if level.queues.is_empty() && seats <= room {
-        level.in_use += seats;
+    let is_modest = level.shape.is_none() || leaves_room(&level.held, flow.tenant, seats, room);
+    let ticket = if level.queues.is_empty() && seats <= room && is_modest {
+        level.seat(flow.tenant, seats);
         None
     } else {
         let (shape, call) = (level.shape.ok_or(Rejection::ConcurrencyLimit)?, Arc::new(Notify::new()));
-        let number = level.queues.join(shape, flow.hash, seats, call.clone()).ok_or(Rejection::QueueFull)?;
+        let waiter = Waiter { tenant: flow.tenant, call: call.clone() };
+        let number = level.queues.join(shape, flow.hash, seats, waiter).ok_or(Rejection::QueueFull)?;
         // It may be narrow enough to pass a request that is waiting for more room.
         seating.dispatch();
         Some((number, call))
     };
-    Ok(Seat { schema: flow.schema.clone(), seats, seating: Some(shared.clone()), ticket, began: None })
+    Ok(Seat {
+        schema: flow.schema.clone(),
+        tenant: flow.tenant,
+        seats,
+        seating: Some(shared.clone()),
+        ticket,
+        began: None,
+    })
 }
 
 impl Drop for Seat {
@@ -188,12 +229,12 @@ impl Drop for Seat {
         let Some(mut seating) = self.seating.as_ref().map(|shared| shared.lock()) else { return };
         let level = &mut seating.levels[self.schema.level.index];
         match (&self.ticket, taken) {
-            (Some((number, call)), None) if level.queues.leave(*number, |waiter| Arc::ptr_eq(waiter, call)) => {}
+            (Some((number, call)), None) if level.queues.leave(*number, |waiter| Arc::ptr_eq(&waiter.call, call)) => {}
             (Some((number, _)), Some(taken)) => {
                 level.queues.charge(*number, self.seats as f64 * (taken.as_secs_f64() - ESTIMATE));
-                level.in_use -= self.seats;
+                level.unseat(self.tenant, self.seats);
             }
-            _ => level.in_use -= self.seats,
+            _ => level.unseat(self.tenant, self.seats),
         }
         seating.dispatch();
     }

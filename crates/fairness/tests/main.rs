@@ -70,19 +70,24 @@ async fn a_level_borrows_what_is_lent_and_the_lender_gets_it_back() {
 async fn a_quiet_flow_passes_a_flood() {
     let fairness = fairness(&[("a", queuing(100_000, 2, 50))]).await;
     let mut seats = fill(&fairness, "a");
+    assert_eq!(seats.len(), 8);
+    for user in ["first", "second"] {
+        seats.push(request(&fairness, user, "a", Duration::MAX).now_or_never().unwrap().unwrap());
+    }
     let flood = Vec::from_iter((0..100).map(|_| waiting(&fairness, "flood")));
     assert_eq!(request(&fairness, "flood", "a", Duration::MAX).await.err(), Some(Rejection::QueueFull));
     let quiet = waiting(&fairness, "quiet");
     seats.truncate(7);
     assert!(quiet.now_or_never().is_some_and(|seat| seat.is_ok()));
     drop((flood, seats));
-    assert_eq!(fill(&fairness, "a").len(), 10);
+    assert_eq!(fill(&fairness, "a").len(), 8);
 }
 
 #[tokio::test]
 async fn a_request_waits_only_so_long() {
     let fairness = fairness(&[("a", queuing(1, 1, 1)), ("b", value!({}))]).await;
     let _seats = (fill(&fairness, "a"), fill(&fairness, "b"));
+    let _last = [request(&fairness, "x", "a", Duration::MAX).await, request(&fairness, "y", "a", Duration::MAX).await];
     for (group, reason) in [("a", Rejection::TimeOut), ("a", Rejection::TimeOut), ("b", Rejection::ConcurrencyLimit)] {
         assert_eq!(request(&fairness, "late", group, Duration::from_millis(1)).await.err(), Some(reason));
     }

@@ -25,11 +25,16 @@ impl Cache {
         Cache { entries: Mutex::default(), capacity, lifetime }
     }
 
-    pub fn get(&self, key: &[u8]) -> Option<Value> {
+    /// With its age.
+    pub fn get(&self, key: &[u8]) -> Option<(Value, Duration)> {
         let entries = self.entries.lock();
         let entry =
             entries.iter().rfind(|entry| entry.key == key).filter(|entry| entry.stored.elapsed() < self.lifetime)?;
-        json::parse_stored(&entry.encoded).ok()
+        Some((json::parse_stored(&entry.encoded).ok()?, entry.stored.elapsed()))
+    }
+
+    pub fn remove(&self, key: &[u8]) {
+        self.entries.lock().retain(|entry| entry.key != key);
     }
 
     pub fn put(&self, key: Vec<u8>, answer: &Value) {

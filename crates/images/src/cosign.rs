@@ -5,9 +5,9 @@ use wherry_policy_engine::wildcard;
 
 use crate::attestor::{Attestor, Evidence};
 use crate::key::pem_blocks;
-use crate::registry::Repository;
+use crate::registry::{MAX_ATTACHMENTS, Repository};
 use crate::transparency::LogEntry;
-use crate::{Checked, no_match, parse_json, unbase64};
+use crate::{Checked, Failure, no_match, parse_json, unbase64};
 
 const BUNDLE_TYPE: &str = "application/vnd.dev.sigstore.bundle";
 const REFERRED_SIGNATURE: &str = "application/vnd.dev.cosign.artifact.sig.v1+json";
@@ -26,20 +26,38 @@ pub async fn verify(
 ) -> Checked<Vec<Value>> {
     let (wanted, takes_any_bundle) = (check["predicateType"].text(), check["format"] == "SigstoreBundle");
     let annotations = if attestor.annotations.is_null() { &check["annotations"] } else { attestor.annotations };
-    let (mut statements, mut failures) = (Vec::new(), Vec::new());
-    for layer in layers(store, digest, check).await? {
-        let judge = |evidence: Evidence| {
-            attestor.verify(&evidence)?;
-            claim(&evidence, digest, if wanted.is_empty() { annotations } else { Value::null() })
-        };
-        match read(&layer, &store.blob(&layer).await?).and_then(judge) {
-            Ok(None) if wanted.is_empty() => return Ok(Vec::new()),
-            Ok(Some(statement)) if wanted.is_empty() && (takes_any_bundle || statement["predicateType"] == SIGNING) => {
-                return Ok(Vec::new());
+    let mut statements = Vec::new();
+    let mut failures = Vec::new();
+    for place in [Place::Tag, Place::Referrers] {
+        let layers = match place.layers(store, digest, check).await {
+            Ok(layers) => layers,
+            // A broken referrers API does not spoil the attestations under the tag, which are all that Kyverno reads.
+            Err(unreachable @ Failure::Unreachable(_)) if !wanted.is_empty() && statements.is_empty() => {
+                return Err(unreachable);
             }
-            Ok(Some(statement)) if statement["predicateType"] == wanted => statements.push(statement),
-            Ok(_) => {}
-            Err(failure) => failures.push(failure),
+            Err(failure) => {
+                failures.push(failure);
+                continue;
+            }
+        };
+        for layer in layers {
+            let judge = |evidence: Evidence| {
+                attestor.verify(&evidence)?;
+                claim(&evidence, digest, if wanted.is_empty() { annotations } else { Value::null() })
+            };
+            match store.blob(&layer).await.and_then(|blob| read(&layer, &blob)).and_then(judge) {
+                Ok(None) if wanted.is_empty() => return Ok(Vec::new()),
+                Ok(Some(statement))
+                    if wanted.is_empty() && (takes_any_bundle || statement["predicateType"] == SIGNING) =>
+                {
+                    return Ok(Vec::new());
+                }
+                Ok(Some(statement)) if statement["predicateType"] == wanted => statements.push(statement),
+                Ok(_) => {}
+                // It may be the attestation that breaks the policy's conditions.
+                Err(unreachable @ Failure::Unreachable(_)) if !wanted.is_empty() => return Err(unreachable),
+                Err(failure) => failures.push(failure),
+            }
         }
     }
     match wanted {
@@ -49,19 +67,37 @@ pub async fn verify(
     }
 }
 
-async fn layers(store: &Repository<'_>, digest: &str, check: &Value) -> Checked<Vec<Value>> {
-    let mut layers = Vec::new();
-    if check["format"] != "SigstoreBundle" {
-        let ending = if check["predicateType"].is_zero() { "sig" } else { "att" };
-        let tag = format!("{}{}.{ending}", check["tagPrefix"].text(), digest.replace(':', "-"));
-        layers.extend(store.find_manifest(&tag).await?.iter().flat_map(|manifest| manifest.layers().to_vec()));
+#[derive(Clone, Copy)]
+enum Place {
+    Tag,
+    Referrers,
+}
+
+impl Place {
+    async fn layers(self, store: &Repository<'_>, digest: &str, check: &Value) -> Checked<Vec<Value>> {
+        let wanted = check["predicateType"].text();
+        match self {
+            Place::Tag if check["format"] == "SigstoreBundle" => Ok(Vec::new()),
+            Place::Tag => {
+                let ending = if wanted.is_empty() { "sig" } else { "att" };
+                let tag = format!("{}{}.{ending}", check["tagPrefix"].text(), digest.replace(':', "-"));
+                Ok(store.find_manifest(&tag).await?.map(|manifest| manifest.layers().to_vec()).unwrap_or_default())
+            }
+            Place::Referrers => {
+                let is_signature =
+                    |listed: &str| check["cosignOCI11"] == Value::Bool(true) && listed == REFERRED_SIGNATURE;
+                let is_wanted = |listed: &str| listed.starts_with(BUNDLE_TYPE) || is_signature(listed);
+                let predicate_type = if wanted.is_empty() { SIGNING } else { wanted };
+                let mut layers = Vec::new();
+                for referrer in store.referrers(digest, is_wanted, predicate_type).await? {
+                    let takes_all = is_signature(referrer.artifact_type());
+                    layers.extend(referrer.layers().iter().filter(|layer| takes_all || is_bundle(layer)).cloned());
+                }
+                layers.truncate(MAX_ATTACHMENTS);
+                Ok(layers)
+            }
+        }
     }
-    for referrer in store.referrers(digest).await? {
-        let is_signature = check["cosignOCI11"] == Value::Bool(true) && referrer.artifact_type() == REFERRED_SIGNATURE;
-        layers.extend(referrer.layers().iter().filter(|layer| is_signature || is_bundle(layer)).cloned());
-    }
-    layers.truncate(2 * crate::registry::MAX_ATTACHMENTS);
-    Ok(layers)
 }
 
 fn is_bundle(layer: &Value) -> bool {

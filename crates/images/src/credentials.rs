@@ -18,13 +18,28 @@ impl Asker<'_> {
     }
 }
 
-/// The value of a Basic `Authorization` header, without the scheme.
+#[derive(Clone, Default)]
+pub struct Login {
+    /// The value of a Basic `Authorization` header, without the scheme.
+    pub basic: Option<String>,
+    /// A refresh token for the registry's token service.
+    pub identity_token: Option<String>,
+    /// A bearer token for the registry itself.
+    pub registry_token: Option<String>,
+}
+
+impl Login {
+    pub fn to_value(&self) -> Value {
+        Value::from_iter([&self.basic, &self.identity_token, &self.registry_token].map(|it| it.as_deref()))
+    }
+}
+
 pub async fn find(
     image: &ImageReference,
     credentials: &Value,
     settings: &Settings,
     asker: Asker<'_>,
-) -> Checked<Option<String>> {
+) -> Checked<Option<Login>> {
     let home = if asker.namespace.is_empty() { &settings.secrets_namespace } else { asker.namespace };
     let own = credentials["secrets"].items().iter().map(|name| (home, name.text()));
     let shared = settings.pull_secrets.iter().map(|name| (settings.secrets_namespace.as_str(), name.as_str()));
@@ -41,11 +56,17 @@ pub async fn find(
 }
 
 /// Of several entries that cover the image, the longest counts.
-fn login_in(config: &Value, image: &ImageReference) -> Option<String> {
+fn login_in(config: &Value, image: &ImageReference) -> Option<Login> {
     let entries = config.get("auths").unwrap_or(config).entries();
     let (_, entry) = entries.iter().filter(|(place, _)| covers(place, image)).max_by_key(|(place, _)| place.len())?;
     let pair = || Some(BASE64_STANDARD.encode(format!("{}:{}", entry["username"].as_str()?, entry["password"].text())));
-    entry["auth"].as_str().filter(|auth| !auth.is_empty()).map(String::from).or_else(pair)
+    let text = |key: &str| entry[key].as_str().filter(|text| !text.is_empty()).map(String::from);
+    let login = Login {
+        basic: text("auth").or_else(pair),
+        identity_token: text("identitytoken"),
+        registry_token: text("registrytoken"),
+    };
+    (login.basic.is_some() || login.identity_token.is_some() || login.registry_token.is_some()).then_some(login)
 }
 
 /// `place` is a host, perhaps with a scheme, `*` for a label, and the start of a path.

@@ -11,7 +11,8 @@
 //! An `attestor` is an entry of a classic policy's attestors. What does not verify is answered with `{refusal}`.
 //!
 //! Invariant: all that is read from a registry is checked against its digest, and is bounded in size and time.
-//! Invariant: a requirement that cannot be checked is a refusal. Only successes are cached, and only by digest.
+//! Invariant: a requirement that cannot be checked is a refusal. Only successes are cached, by digest. An answer
+//! names the digest that was verified, also where a tag was resolved from memory.
 
 mod attestor;
 mod cache;
@@ -23,6 +24,9 @@ mod manifest;
 mod metadata;
 mod notary;
 mod registry;
+mod session;
+#[cfg(test)]
+mod tests;
 mod transparency;
 mod trust_root;
 
@@ -32,13 +36,19 @@ use std::time::Duration;
 use attestor::Attestor;
 use base64::Engine;
 use cache::Cache;
+use credentials::Login;
 use registry::Repository;
+use session::{Registries, Session};
 pub use trust_root::TrustRoot;
 use wherry_object::{Value, json, value};
 use wherry_policy_engine::{ImageQuery, ImageReference, LookupError, Lookups};
-use wherry_transport::{Client, ClientTls};
+use wherry_transport::ClientTls;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
+/// For this long, a tag is not looked up again. Any longer, and a deployment that follows a push could pin the old image.
+const TAG_FRESHNESS: Duration = Duration::from_secs(2);
+/// After that, the registry has this long to say that the tag has moved.
+const TAG_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -59,8 +69,11 @@ pub struct Settings {
 /// Opens no connection and reads no certificate before its first query.
 pub struct Images {
     settings: Settings,
-    client: Client,
+    registries: Registries,
     cache: Cache,
+    /// The digests that pinned and verified tags last had.
+    tags: Cache,
+    tag_freshness: Duration,
 }
 
 #[derive(Debug)]
@@ -95,7 +108,14 @@ struct Asker<'a> {
 impl Images {
     pub fn new(settings: Settings) -> Images {
         let cache = Cache::new(settings.cache_entries, settings.cache_time);
-        Images { settings, client: Client::new(ClientTls::default()), cache }
+        let tags = Cache::new(settings.cache_entries, settings.cache_time);
+        Images {
+            settings,
+            registries: Registries::new(ClientTls::default()),
+            cache,
+            tags,
+            tag_freshness: TAG_FRESHNESS,
+        }
     }
 
     /// Secrets are read from `cluster`. A namespaced policy reaches only those in its `policy_namespace`.
@@ -122,19 +142,23 @@ impl Images {
         }
         let image = parse_reference(&query.reference)?;
         let repository = self.open(&image, &query.credentials, asker).await?;
-        let digest = if image.digest.is_empty() {
-            repository.manifest(&image.tag).await?.digest
-        } else {
-            image.digest.to_string()
+        // Credentials are part of each key, so that nobody learns from a cache what the registry would not tell them.
+        let login = repository.0.login.as_ref().map(Login::to_value).unwrap_or_default();
+        let uses_cache = check["useCache"] != Value::Bool(false);
+        let remembers_tag = uses_cache && !check.is_null() && image.digest.is_empty();
+        let tag_key = remembers_tag.then(|| key_of(&value!([&query.reference, &login])));
+        let digest = match &tag_key {
+            Some(key) => self.resolve(&repository, &image.tag, key).await?,
+            None if image.digest.is_empty() => repository.manifest(&image.tag).await?.digest,
+            None => image.digest.to_string(),
         };
         if format == "Digest" {
+            self.remember_tag(tag_key, &digest);
             return Ok(value!({"digest": digest}));
         }
-        // Credentials are part of the key, so that nobody learns from the cache what the registry would not tell them.
-        let key = sha256(
-            value!([&query.reference, &digest, check, &attestor, repository.authorization()]).to_string().as_bytes(),
-        );
-        if let Some(known) = self.cache.get(&key).filter(|_| check["useCache"] != Value::Bool(false)) {
+        let key = key_of(&value!([&query.reference, &digest, check, &attestor, &login]));
+        if let Some((known, _)) = self.cache.get(&key).filter(|_| uses_cache) {
+            self.remember_tag(tag_key, &digest);
             return Ok(known);
         }
         let answer = if check.is_null() {
@@ -152,21 +176,52 @@ impl Images {
                         .await?
                 }
             };
-            value!({"digest": digest, "statements": statements})
+            value!({"digest": &digest, "statements": statements})
         };
         self.cache.put(key, &answer);
+        self.remember_tag(tag_key, &digest);
         Ok(answer)
+    }
+
+    /// While its registry is away, a tag keeps its last digest.
+    async fn resolve(&self, repository: &Repository<'_>, tag: &str, key: &[u8]) -> Checked<String> {
+        let Some((known, age)) = self.tags.get(key) else { return Ok(repository.manifest(tag).await?.digest) };
+        if age < self.tag_freshness {
+            return Ok(known.text().into());
+        }
+        match tokio::time::timeout(TAG_PATIENCE, repository.manifest(tag)).await {
+            Err(_) | Ok(Err(Failure::Unreachable(_))) => Ok(known.text().into()),
+            Ok(Ok(manifest)) if known == manifest.digest.as_str() => {
+                self.tags.put(key.into(), &known);
+                Ok(manifest.digest)
+            }
+            Ok(moved_or_gone) => {
+                self.tags.remove(key);
+                Ok(moved_or_gone?.digest)
+            }
+        }
+    }
+
+    /// Only the registry's word makes an entry young again.
+    fn remember_tag(&self, key: Option<Vec<u8>>, digest: &str) {
+        if let Some(key) = key.filter(|key| self.tags.get(key).is_none()) {
+            self.tags.put(key, &digest.into());
+        }
     }
 
     async fn open(&self, image: &ImageReference, credentials: &Value, asker: Asker<'_>) -> Checked<Repository<'_>> {
         let is_asked_for = credentials["allowInsecureRegistry"] == Value::Bool(true) && asker.namespace.is_empty();
         let login = credentials::find(image, credentials, &self.settings, asker).await?;
-        Ok(Repository::new(&self.client, image, login, self.settings.allows_insecure || is_asked_for))
+        Ok(Repository(Session::new(&self.registries, image, login, self.settings.allows_insecure || is_asked_for)))
     }
 }
 
 fn parse_reference(text: &str) -> Checked<ImageReference> {
     Ok(ImageReference::parse(text).map_err(|cause| format!("bad image {text:?}: {cause}"))?.canonical())
+}
+
+fn key_of(parts: &Value) -> Vec<u8> {
+    sha256(&json::to_vec(parts))
 }
 
 fn sha256(bytes: &[u8]) -> Vec<u8> {

@@ -28,7 +28,8 @@ pub async fn verify(
         return verify_signed(store, digest, &trusted, annotations).await.map(|()| Vec::new());
     }
     let (mut statements, mut failures) = (Vec::new(), Vec::new());
-    for artifact in store.referrers(digest).await?.into_iter().filter(|it| it.artifact_type() == artifact_type) {
+    let referrers = store.referrers(digest, |listed| listed == artifact_type, "").await?;
+    for artifact in referrers.into_iter().filter(|it| it.artifact_type() == artifact_type) {
         match verify_signed(store, &artifact.digest, &trusted, annotations).await {
             Ok(()) => {
                 let predicate = parse_json(&store.blob(&artifact.content["layers"][0]).await?)?;
@@ -47,13 +48,17 @@ pub async fn verify(
 
 async fn verify_signed(store: &Repository<'_>, digest: &str, trusted: &[Vec<u8>], annotations: &Value) -> Checked<()> {
     let mut failures = Vec::new();
-    for signature in store.referrers(digest).await?.into_iter().filter(|it| it.artifact_type() == SIGNATURE_TYPE) {
+    let referrers = store.referrers(digest, |listed| listed == SIGNATURE_TYPE, "").await?;
+    for signature in referrers.into_iter().filter(|it| it.artifact_type() == SIGNATURE_TYPE) {
         let layer = &signature.content["layers"][0];
         if layer["mediaType"] != "application/jose+json" {
             failures.push(format!("envelopes of type {} are not supported, only JWS is", layer["mediaType"]).into());
             continue;
         }
-        match parse_json(&store.blob(layer).await?)
+        match store
+            .blob(layer)
+            .await
+            .and_then(|blob| parse_json(&blob))
             .and_then(|envelope| verify_envelope(&envelope, digest, trusted, annotations))
         {
             Ok(()) => return Ok(()),

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::{StreamExt as _, stream};
+use wherry_auth::{Attributes, User};
 use wherry_object::time::{self, Timestamp};
 use wherry_object::{Value, gofmt, value};
+use wherry_registry::Registry;
 use wherry_store::Store;
 use wherry_transport::{Webhook, pem};
 
@@ -15,6 +17,8 @@ const RECENT: Duration = Duration::from_secs(60 * 60);
 const WEBHOOK_TIME: Duration = Duration::from_secs(3);
 /// Beyond any grace period.
 const STUCK_SECONDS: i64 = 60;
+const API_SERVICES: &str = "apiservices.apiregistration.k8s.io";
+const UPDATE_REQUESTS: &str = "updaterequests.kyverno.io";
 /// Of each sort.
 const MOST_NAMED: usize = 50;
 
@@ -44,8 +48,29 @@ pub struct Surroundings {
     pub lease: Option<&'static str>,
 }
 
-/// `failing_checks` are names and causes.
-pub async fn diagnose(store: &Store, surroundings: &Surroundings, failing_checks: Vec<(&str, String)>) -> Vec<Ailment> {
+/// An ailment that names an object.
+struct OfObject {
+    ailment: Ailment,
+    collection: String,
+    namespace: String,
+    name: String,
+}
+
+impl Ailment {
+    fn of(self, collection: &str, object: &Value) -> OfObject {
+        let (namespace, name) = (object.namespace().into(), object.name().into());
+        OfObject { ailment: self, collection: collection.into(), namespace, name }
+    }
+}
+
+/// `failing_checks` are names and causes. Only objects that `user` may get are named.
+pub async fn diagnose(
+    registry: &Registry,
+    user: &User,
+    surroundings: &Surroundings,
+    failing_checks: Vec<(&str, String)>,
+) -> Vec<Ailment> {
+    let store = &registry.store;
     let mut found = Vec::new();
     for (flag, path) in &surroundings.certificate_files {
         found.extend(expiry(&format!("--{flag} {}", path.display()), &std::fs::read(path).unwrap_or_default()));
@@ -56,11 +81,37 @@ pub async fn diagnose(store: &Store, surroundings: &Surroundings, failing_checks
         Ailment::error(format!("the health check {name} fails: {cause}"), remedy)
     }));
     found.extend(surroundings.lease.and_then(|name| lost_lease(store, name)));
-    found.extend(webhooks(store).await);
-    found.extend(objects(store, "apiservices.apiregistration.k8s.io").filter_map(unavailable_api).take(MOST_NAMED));
-    found.extend(stuck_deletions(store));
-    found.extend(objects(store, "updaterequests.kyverno.io").filter_map(failed_work).take(MOST_NAMED));
+    let mut of_objects = webhooks(store).await;
+    of_objects.extend(examine(store, API_SERVICES, unavailable_api));
+    of_objects.extend(stuck_deletions(store));
+    of_objects.extend(examine(store, UPDATE_REQUESTS, failed_work));
+    found.extend(visible_to(registry, user, of_objects).await);
     found
+}
+
+/// The others become one ailment without names, so that the server does not pass for healthy.
+async fn visible_to(registry: &Registry, user: &User, all: Vec<OfObject>) -> Vec<Ailment> {
+    let mut visible = Vec::new();
+    let mut withheld = Vec::new();
+    for OfObject { ailment, collection, namespace, name } in all {
+        let (resource, group) = collection.split_once('.').unwrap_or((&collection, ""));
+        let asked =
+            Attributes { namespace: &namespace, name: &name, ..Attributes::for_resource(user, "get", group, resource) };
+        if registry.authorize(&asked).await.is_ok() { visible.push(ailment) } else { withheld.push(ailment) }
+    }
+    if !withheld.is_empty() {
+        visible.push(Ailment {
+            is_error: withheld.iter().any(|ailment| ailment.is_error),
+            problem: "something is wrong with objects that you may not get".into(),
+            remedy: "Ask again as a user who may get them, such as an administrator.".into(),
+        });
+    }
+    visible
+}
+
+fn examine(store: &Store, collection: &str, find: fn(&Value) -> Option<Ailment>) -> Vec<OfObject> {
+    let found = objects(store, collection).filter_map(|object| Some(find(&object)?.of(collection, &object)));
+    found.take(MOST_NAMED).collect()
 }
 
 /// The certificates in a bundle that have expired, or will within a month.
@@ -117,13 +168,19 @@ fn lost_lease(store: &Store, name: &str) -> Option<Ailment> {
     })
 }
 
-async fn webhooks(store: &Store) -> Vec<Ailment> {
+async fn webhooks(store: &Store) -> Vec<OfObject> {
     let mut hooks = Vec::new();
     for plural in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"] {
-        for configuration in objects(store, &format!("{plural}.admissionregistration.k8s.io")) {
-            let owner = format!("{plural}/{}", configuration.name());
-            hooks
-                .extend(configuration["webhooks"].items().iter().map(|hook| probe(store, owner.clone(), hook.clone())));
+        let collection = format!("{plural}.admissionregistration.k8s.io");
+        for configuration in objects(store, &collection) {
+            for hook in configuration["webhooks"].items() {
+                let probing = probe(store, format!("{plural}/{}", configuration.name()), hook.clone());
+                let collection = collection.clone();
+                let configuration = configuration.clone();
+                hooks.push(async move {
+                    Vec::from_iter(probing.await.into_iter().map(|ailment| ailment.of(&collection, &configuration)))
+                });
+            }
         }
     }
     let found: Vec<_> = stream::iter(hooks).buffered(MOST_NAMED).collect().await;
@@ -149,7 +206,7 @@ async fn probe(store: &Store, owner: String, hook: Value) -> Vec<Ailment> {
     found
 }
 
-fn unavailable_api(service: Value) -> Option<Ailment> {
+fn unavailable_api(service: &Value) -> Option<Ailment> {
     let conditions = service["status"]["conditions"].items();
     let condition = conditions.iter().find(|it| it["type"] == "Available" && it["status"] != "True")?;
     let problem = format!("the aggregated API {} is unavailable: {}", service.name(), condition["message"].text());
@@ -157,7 +214,7 @@ fn unavailable_api(service: Value) -> Option<Ailment> {
     Some(Ailment::error(problem, remedy))
 }
 
-fn stuck_deletions(store: &Store) -> Vec<Ailment> {
+fn stuck_deletions(store: &Store) -> Vec<OfObject> {
     const MARK: &[u8] = b"\"deletionTimestamp\":\"";
     let (mut collections, mut found) = (store.collections(), Vec::new());
     collections.sort_by_key(|collection| (collection.name() != "namespaces", collection.name().clone()));
@@ -165,7 +222,10 @@ fn stuck_deletions(store: &Store) -> Vec<Ailment> {
         let all = collection.snapshot();
         let going =
             all.range(None, None).filter(|it| memchr::memmem::find(it.json(), MARK).is_some()).map(|it| it.parse());
-        found.extend(going.filter_map(|object| stuck(collection.name(), &object)).take(MOST_NAMED - found.len()));
+        let name = collection.name();
+        found.extend(
+            going.filter_map(|object| Some(stuck(name, &object)?.of(name, &object))).take(MOST_NAMED - found.len()),
+        );
     }
     found
 }
@@ -193,7 +253,7 @@ fn stuck(resource: &str, object: &Value) -> Option<Ailment> {
     Some(Ailment { is_error: false, problem: format!("{title} has been going for {age} s: {cause}"), remedy })
 }
 
-fn failed_work(request: Value) -> Option<Ailment> {
+fn failed_work(request: &Value) -> Option<Ailment> {
     let (policy, cause) = (request["spec"]["policy"].text(), request["status"]["message"].text());
     let remedy = match cause.contains("is forbidden: User") {
         true => "Grant that in a ClusterRole with the label rbac.kyverno.io/aggregate-to-background-controller=true.",

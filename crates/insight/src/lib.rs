@@ -2,6 +2,7 @@
 //!
 //! Invariant: a traced request takes the way of any other, through the registry's own client.
 //! Invariant: an explanation holds no value of a Secret.
+//! Invariant: nothing tells that an object exists to a user who could not learn it from the API.
 
 mod changes;
 mod diagnosis;
@@ -12,3 +13,4 @@ pub use changes::{Change, changes};
 pub use diagnosis::{Ailment, Surroundings, diagnose, expiry};
 pub use explanation::explain;
 pub use submission::{Manner, Submission, submit};
+pub use wherry_manifests::Secrets;

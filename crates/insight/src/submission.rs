@@ -1,6 +1,7 @@
 //! One object, sent as `kubectl apply` would send it, with a trace.
 
 use wherry_auth::{Attributes, User};
+use wherry_manifests::Secrets;
 use wherry_object::{Reason, Status, Value};
 use wherry_registry::trace::Step;
 use wherry_registry::{Client, Notes, Patch, PatchType, Registry, Resource};
@@ -13,12 +14,19 @@ pub enum Manner {
 }
 
 pub struct Submission {
-    /// `create`, or `patch` if the object exists.
+    /// `create`, or `patch` if the object exists and the user may know that.
     pub verb: &'static str,
     pub outcome: Result<Value, Status>,
     /// If the outcome is a refusal, so is one of these.
     pub steps: Vec<Step>,
     pub warnings: Vec<String>,
+}
+
+impl Submission {
+    /// Those in the object that was sent, and in each state that it went through.
+    pub fn secrets(&self, sent: &Value) -> Secrets {
+        Secrets::of(self.steps.iter().flat_map(|step| [&step.before, &step.after]).chain([sent]))
+    }
 }
 
 /// An object that needs a namespace and names none is put into `namespace`.
@@ -41,7 +49,9 @@ pub async fn submit(
             if resource.namespaced && (object.metadata().is_null() || object.metadata().as_map().is_some()) {
                 object.metadata_mut().insert("namespace", &*namespace);
             }
-            if resource.storage().is_ok_and(|storage| storage.collection.get(&namespace, object.name()).is_some()) {
+            let may_know =
+                matches!(manner, Manner::Thorough) || may_know(&client, resource, &namespace, object.name()).await;
+            if may_know && resource.storage().is_ok_and(|it| it.collection.get(&namespace, object.name()).is_some()) {
                 verb = "patch";
             }
             send(&client, verb, resource, &namespace, object).await
@@ -54,6 +64,22 @@ pub async fn submit(
         steps.extend(client.notes.take_trace());
     }
     Submission { verb, outcome, steps, warnings: client.notes.take_warnings() }
+}
+
+/// Whether a get or a patch would tell the user that the object exists.
+async fn may_know(client: &Client<'_>, resource: &Resource, namespace: &str, name: &str) -> bool {
+    for verb in ["get", "patch"] {
+        let asked = Attributes {
+            namespace,
+            name,
+            version: resource.kind.version(),
+            ..Attributes::for_resource(client.user(), verb, &resource.id.group, &resource.id.resource)
+        };
+        if client.registry().authorize(&asked).await.is_ok() {
+            return true;
+        }
+    }
+    false
 }
 
 async fn send(

@@ -8,7 +8,15 @@ use anyhow::{Result, anyhow};
 use wherry_object::{Value, yaml};
 
 use crate::lines::Lines;
+use crate::secrets::is_secret_kind;
 use crate::section::Section;
+
+/// How the errors start that quote the text, each with words to use where that may be a Secret's.
+const QUOTING_ERRORS: [(&str, &str); 3] = [
+    ("unknown anchor", "unknown anchor referenced; a value that starts with * needs quotes"),
+    ("cannot decode", "a value does not fit its tag; a value that starts with ! needs quotes"),
+    ("invalid map key", "invalid map key; a value that starts with { needs quotes"),
+];
 
 /// An object from a file. The items of a `List` are documents of their own.
 #[derive(Clone)]
@@ -77,9 +85,18 @@ impl Document {
         if self.has_repeats { self.lines_of("").repeated() } else { Vec::new() }
     }
 
-    /// A line of the file and up to `more` on each side, as far as they belong to this document. Each has its number.
+    /// A line of the file and up to `more` on each side, as far as they belong to this document and hold nothing of a
+    /// Secret. Each has its number.
     pub fn lines_around(&self, line: usize, more: usize) -> impl Iterator<Item = (usize, &str)> {
-        (line.saturating_sub(more)..=line + more).filter_map(|number| Some((number, self.section.line(number)?)))
+        let own = self.lines_of("");
+        let before = self.section.lines_before;
+        // The comments between the items of a list may be about any of them.
+        let is_bounded = !self.prefix.is_empty() || self.section.mentions_secret();
+        let bounds = if is_bounded { before + own.line()..=before + own.last_line() } else { 0..=usize::MAX };
+        let is_secret = is_secret_kind(self.value.kind());
+        (line.saturating_sub(more)..=line + more)
+            .filter(move |number| !is_secret && bounds.contains(number) && !self.section.is_secret(*number))
+            .filter_map(|number| Some((number, self.section.line(number)?)))
     }
 
     /// The rest of the first comment above it that starts with `lead`.
@@ -128,5 +145,7 @@ fn syntax_error(section: &Section, error: impl Display) -> anyhow::Error {
     let place = Place { path: section.path(), line: section.lines_before + Lines::fault_in(section.text()) };
     let cause = error.to_string();
     let without_line = cause.strip_prefix("yaml: line ").and_then(|rest| rest.split_once(": "));
-    anyhow!("{place}: {}", without_line.map_or(cause.clone(), |(_, cause)| format!("yaml: {cause}")))
+    let cause = without_line.map_or(cause.clone(), |(_, cause)| format!("yaml: {cause}"));
+    let quoting = QUOTING_ERRORS.iter().find(|(start, _)| cause.contains(start)).filter(|_| section.mentions_secret());
+    anyhow!("{place}: {}", quoting.map_or(cause, |(_, plain)| format!("yaml: {plain}")))
 }

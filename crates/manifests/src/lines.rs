@@ -1,14 +1,45 @@
 //! The line of each field of a YAML document.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 
 use granit_parser::{Event, Parser};
+
+use crate::secrets::is_secret_kind;
 
 #[derive(Default)]
 pub struct Lines {
     line: usize,
+    /// The line of its last scalar.
+    last_line: usize,
     /// By key, or by index in a list.
     members: Vec<(String, Lines)>,
+}
+
+/// Where the Secrets are in a text, as far as its syntax shows.
+#[derive(Default)]
+pub struct SecretLines {
+    /// Sorted, and apart from one another.
+    ranges: Vec<RangeInclusive<usize>>,
+    has_aliases: bool,
+    names_any: bool,
+}
+
+impl SecretLines {
+    pub fn contains(&self, line: usize) -> bool {
+        let next = self.ranges.partition_point(|range| *range.end() < line);
+        // An alias may take the content from any other line.
+        self.has_aliases && (self.names_any || !self.ranges.is_empty())
+            || self.ranges.get(next).is_some_and(|range| range.contains(&line))
+    }
+
+    /// A node ends after all that it holds, so `range` can overlap only the last ones.
+    fn add(&mut self, mut range: RangeInclusive<usize>) {
+        while let Some(inner) = self.ranges.pop_if(|inner| inner.end() >= range.start()) {
+            range = *range.start().min(inner.start())..=*range.end().max(inner.end());
+        }
+        self.ranges.push(range);
+    }
 }
 
 struct Open {
@@ -16,34 +47,81 @@ struct Open {
     is_list: bool,
     /// The key whose value comes next, and its line.
     key: Option<(String, usize)>,
+    names_secret: bool,
+}
+
+impl Open {
+    /// A reference to a Secret has its kind too, but nothing to hide.
+    fn is_secret(&self) -> bool {
+        let has = |keys: &[&str]| self.node.members.iter().any(|(key, _)| keys.contains(&key.as_str()));
+        has(&["stringData"]) || self.names_secret && has(&["data", "items", "metadata", "<<"])
+    }
+}
+
+/// Such as a last-applied annotation, or a manifest in a ConfigMap.
+fn embeds_secret(text: &str) -> bool {
+    text.contains("stringData") || ["kind", "Secret", "data"].iter().all(|word| text.contains(word))
 }
 
 impl Lines {
     /// For text that has been parsed already, and so nests no deeper than an object may.
-    pub fn read(text: &str) -> Lines {
+    pub fn read(text: &str) -> (Lines, SecretLines) {
         let mut open: Vec<Open> = Vec::new();
+        let mut secrets = SecretLines::default();
+        let mut first_document = None;
         for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
-            let leaf = Lines { line: span.start.line(), members: Vec::new() };
+            let line = span.start.line();
+            // A block scalar ends where the next token starts.
+            let rest_of_line = text.get(..span.end.byte_offset().unwrap_or(0)).unwrap_or_default();
+            let ends_before_line = rest_of_line.trim_end_matches(' ').ends_with('\n');
+            let last_line = line.max(span.end.line().saturating_sub(usize::from(ends_before_line)));
+            let leaf = Lines { line, last_line, members: Vec::new() };
             let (node, text) = match event {
                 Event::MappingStart { .. } | Event::SequenceStart { .. } => {
-                    open.push(Open { node: leaf, is_list: matches!(event, Event::SequenceStart { .. }), key: None });
+                    let is_list = matches!(event, Event::SequenceStart { .. });
+                    open.push(Open {
+                        node: Lines { last_line: line, ..leaf },
+                        is_list,
+                        key: None,
+                        names_secret: false,
+                    });
                     continue;
                 }
                 Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
-                    (open.pop().map_or(leaf, |it| it.node), String::new())
+                    let Some(closed) = open.pop() else { break };
+                    if closed.is_secret() {
+                        secrets.add(closed.node.line..=closed.node.last_line);
+                    }
+                    (closed.node, String::new())
                 }
-                Event::Scalar { value, .. } => (leaf, value.into_owned()),
-                Event::Alias { .. } => (leaf, String::new()),
+                Event::Scalar { value, .. } => {
+                    secrets.names_any |= value == "Secret";
+                    if embeds_secret(&value) {
+                        secrets.add(line..=last_line);
+                    }
+                    (leaf, value.into_owned())
+                }
+                Event::Alias { .. } => {
+                    secrets.has_aliases = true;
+                    (leaf, String::new())
+                }
                 _ => continue,
             };
-            let Some(parent) = open.last_mut() else { return node };
+            let Some(parent) = open.last_mut() else {
+                first_document.get_or_insert(node);
+                continue;
+            };
+            parent.node.last_line = parent.node.last_line.max(node.last_line);
             match parent.key.take() {
                 _ if parent.is_list => parent.node.members.push((String::new(), node)),
-                Some((key, line)) => parent.node.members.push((key, Lines { line, ..node })),
+                Some((key, line)) => {
+                    parent.names_secret |= key == "kind" && is_secret_kind(&text);
+                    parent.node.members.push((key, Lines { line, ..node }));
+                }
                 None => parent.key = Some((text, node.line)),
             }
         }
-        Lines::default()
+        (first_document.unwrap_or_default(), secrets)
     }
 
     /// The line of a syntax error, or else the first.
@@ -54,6 +132,10 @@ impl Lines {
 
     pub fn line(&self) -> usize {
         self.line.max(1)
+    }
+
+    pub fn last_line(&self) -> usize {
+        self.last_line
     }
 
     /// Of `spec.rules[1].match`, or of as much of it as there is. Of a key that stands twice, the last counts.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use crate::lines::Lines;
+use crate::lines::{Lines, SecretLines};
 
 struct File {
     path: PathBuf,
@@ -16,7 +16,7 @@ pub struct Section {
     file: Arc<File>,
     bytes: Range<usize>,
     pub lines_before: usize,
-    fields: OnceLock<Lines>,
+    fields: OnceLock<(Lines, SecretLines)>,
     /// A `List` can be one section of many thousand objects, each with its excerpt.
     line_starts: OnceLock<Vec<usize>>,
 }
@@ -54,6 +54,20 @@ impl Section {
     }
 
     pub fn fields(&self) -> &Lines {
+        &self.parsed().0
+    }
+
+    pub fn mentions_secret(&self) -> bool {
+        let text = self.text();
+        text.contains("stringData") || text.as_bytes().windows(6).any(|word| word.eq_ignore_ascii_case(b"secret"))
+    }
+
+    /// By its number in the file.
+    pub fn is_secret(&self, number: usize) -> bool {
+        self.parsed().1.contains(number.saturating_sub(self.lines_before))
+    }
+
+    fn parsed(&self) -> &(Lines, SecretLines) {
         self.fields.get_or_init(|| Lines::read(self.text()))
     }
 
@@ -67,9 +81,12 @@ impl Section {
     /// By its number in the file.
     pub fn line(&self, number: usize) -> Option<&str> {
         let text = self.text();
-        let starts = self
-            .line_starts
-            .get_or_init(|| [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect());
-        text[*starts.get(number.checked_sub(self.lines_before + 1)?)?..].lines().next()
+        let starts = self.line_starts.get_or_init(|| {
+            // YAML also ends a line at a carriage return alone.
+            let ends = text.match_indices(['\r', '\n']).filter(|(at, _)| !text[*at..].starts_with("\r\n"));
+            [0].into_iter().chain(ends.map(|(at, _)| at + 1)).collect()
+        });
+        let rest = &text[*starts.get(number.checked_sub(self.lines_before + 1)?)?..];
+        rest.split(['\r', '\n']).next().filter(|_| !rest.is_empty())
     }
 }

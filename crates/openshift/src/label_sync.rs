@@ -94,6 +94,10 @@ impl Controller for LabelSync {
         "pod-security-admission-label-synchronization-controller"
     }
 
+    fn namespace(name: &Str) -> &str {
+        name
+    }
+
     fn sources(&self) -> Sources {
         Sources::Named(&[
             "namespaces",

@@ -8,6 +8,11 @@ use crate::images::{extend_scope, reference_scope};
 use crate::program::{CONDITION, OPTIONAL_TEXT, TEXT, scope_of};
 use crate::{Sort, kyverno_scope};
 
+/// False once the request's budget is exhausted, which refuses the policy.
+fn goes_on() -> bool {
+    wherry_budget::checkpoint().is_ok()
+}
+
 fn problem(compiled: &Result<Program, CompileError>, results: &[Type]) -> Option<String> {
     match (compiled, results.first()) {
         (Err(cause), _) => Some(cause.to_string()),
@@ -20,7 +25,7 @@ fn problem(compiled: &Result<Program, CompileError>, results: &[Type]) -> Option
 
 /// Checks `field` of each member of `spec.list`. Only an `expression` may not be left out.
 fn check_each(errs: &mut FieldErrors, scope: &Env, spec: &Value, [list, field]: [&str; 2], results: &[Type]) {
-    for (index, member) in spec[list].items().iter().enumerate() {
+    for (index, member) in spec[list].items().iter().enumerate().take_while(|_| goes_on()) {
         let (path, text) = (FieldPath::new("spec").child(list).index(index).child(field), member[field].text());
         if !text.is_empty() || field == "expression" {
             errs.invalid_each((path, text), problem(&scope.compile(text), results));
@@ -34,7 +39,7 @@ pub fn check_policy(policy: &Value) -> FieldErrors {
     let Some(sort) = Sort::of_kind(policy.kind()) else { return errs };
     let mut scope = extend_scope(scope_of(sort, policy.kind().starts_with("Namespaced")), spec);
     check_each(&mut errs, &scope, spec, ["images", "expression"], &[]);
-    for (index, rule) in spec["matchImageReferences"].items().iter().enumerate() {
+    for (index, rule) in spec["matchImageReferences"].items().iter().enumerate().take_while(|_| goes_on()) {
         let path = root.child("matchImageReferences").index(index).child("expression");
         let text = rule["expression"].as_str();
         errs.invalid_each(
@@ -42,7 +47,7 @@ pub fn check_policy(policy: &Value) -> FieldErrors {
             text.and_then(|text| problem(&reference_scope().compile(text), CONDITION)),
         );
     }
-    for (index, variable) in spec["variables"].items().iter().enumerate() {
+    for (index, variable) in spec["variables"].items().iter().enumerate().take_while(|_| goes_on()) {
         let (path, text) = (root.child("variables").index(index).child("expression"), variable["expression"].text());
         errs.invalid_each((path, text), problem(&scope.compile_variable(variable["name"].text(), text).program, &[]));
     }
@@ -51,7 +56,7 @@ pub fn check_policy(policy: &Value) -> FieldErrors {
     }
     check_each(&mut errs, &scope, spec, ["validations", "messageExpression"], TEXT);
     check_each(&mut errs, &scope, spec, ["auditAnnotations", "valueExpression"], OPTIONAL_TEXT);
-    for (index, mutation) in spec["mutations"].items().iter().enumerate() {
+    for (index, mutation) in spec["mutations"].items().iter().enumerate().take_while(|_| goes_on()) {
         let is_json_patch = mutation["patchType"] == "JSONPatch";
         let field = if is_json_patch { "jsonPatch" } else { "applyConfiguration" };
         let (path, text) = (root.child("mutations").index(index).child(field), mutation[field]["expression"].text());

@@ -220,6 +220,7 @@ impl CelPolicy {
         }
         let mut patched = object.clone();
         for mutation in &program.mutations {
+            wherry_budget::checkpoint().map_err(|cause| cause.to_string())?;
             patched = mutation.apply(Inputs { object: &patched, ..inputs }, case.schema)?;
         }
         *object = patched;

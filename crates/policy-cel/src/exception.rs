@@ -13,6 +13,7 @@ const PRIORITY: &str = "polex.kyverno.io/priority";
 pub struct CelException {
     pub source: Value,
     conditions: Conditions,
+    may_look_up: bool,
 }
 
 /// What the exceptions make of a request.
@@ -26,7 +27,13 @@ pub enum Excuse {
 impl CelException {
     pub fn compile(source: &Value) -> CelException {
         let conditions = Conditions::compile(&kyverno_scope(false), &source["spec"]["matchConditions"]);
-        CelException { source: source.clone(), conditions }
+        CelException { source: source.clone(), conditions, may_look_up: true }
+    }
+
+    /// Its conditions would otherwise look things up with the rights of the policy.
+    #[must_use]
+    pub fn without_lookups(self) -> CelException {
+        CelException { may_look_up: false, ..self }
     }
 
     pub fn refers_to(&self, policy: &Value) -> bool {
@@ -44,6 +51,8 @@ pub fn excuse(
 ) -> Result<Excuse, String> {
     let mut matching = Vec::new();
     for exception in exceptions.iter().filter(|exception| exception.refers_to(policy)) {
+        wherry_budget::checkpoint().map_err(|cause| cause.to_string())?;
+        let inputs = Inputs { host: inputs.host.filter(|_| exception.may_look_up), ..inputs };
         if inputs.with_evaluator(|evaluator| exception.conditions.hold(evaluator))? {
             matching.push(&exception.source);
         }

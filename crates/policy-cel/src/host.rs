@@ -102,6 +102,7 @@ fn api_version_of(resource: &Value) -> Str {
 
 impl Host for LookupHost<'_> {
     fn call(&self, function: &str, args: &[Value]) -> Result<Value, String> {
+        wherry_budget::checkpoint().map_err(|cause| cause.to_string())?;
         let text = |index: usize| Str::from(args.get(index).map_or("", Value::text));
         match function {
             "resource.ToGVR" => {

@@ -1,6 +1,7 @@
 //! A policy's settings, and the variants of it that autogen makes.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use wherry_cel_admission::Criteria;
 use wherry_object::{Str, Value};
@@ -43,15 +44,26 @@ pub(crate) struct Variant {
     spec: Value,
     /// Compiled on first use, since most clusters never make some of the kinds that autogen covers.
     program: OnceLock<Program>,
+    is_begun: AtomicBool,
 }
 
 impl Variant {
     fn new(spec: Value) -> Variant {
-        Variant { criteria: Criteria::of_match_resources(&spec["matchConstraints"]), spec, program: OnceLock::new() }
+        Variant {
+            criteria: Criteria::of_match_resources(&spec["matchConstraints"]),
+            spec,
+            program: OnceLock::new(),
+            is_begun: AtomicBool::new(false),
+        }
     }
 
     pub fn program(&self, policy: &CelPolicy) -> &Program {
-        self.program.get_or_init(|| Program::compile(policy.sort, &self.spec, !policy.namespace.is_empty()))
+        if self.program.get().is_none() && self.is_begun.swap(true, Ordering::Relaxed) {
+            // Another thread is compiling it, for however long that takes.
+            wherry_budget::leave_worker();
+        }
+        let compile = || Program::compile(policy.sort, &self.spec, !policy.namespace.is_empty());
+        self.program.get_or_init(|| wherry_budget::unmetered(compile))
     }
 }
 
@@ -86,6 +98,18 @@ impl CelPolicy {
     /// The criteria of the policy and of its forms for pod controllers.
     pub fn criteria(&self) -> impl Iterator<Item = &Criteria> {
         self.variants.iter().map(|variant| &variant.criteria)
+    }
+
+    /// The plurals in the rules of all its forms, with `*` for a form that has no rules.
+    pub fn named_resources(&self) -> Vec<&str> {
+        let mut named = Vec::new();
+        for variant in &self.variants {
+            let rules = variant.spec["matchConstraints"]["resourceRules"].items();
+            let resources = rules.iter().flat_map(|rule| rule["resources"].items());
+            named.extend(resources.filter_map(|resource| resource.text().split('/').next()));
+            named.extend(rules.is_empty().then_some("*"));
+        }
+        named
     }
 
     /// Which existing objects a MutatingPolicy changes.

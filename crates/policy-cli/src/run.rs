@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use wherry_manifests::Document;
+use wherry_manifests::{Document, Secrets};
 use wherry_object::{Map, Str, Value, value};
 use wherry_policy_cel::{CelCase, CelPolicy, Sort};
 use wherry_policy_engine::{
@@ -28,7 +28,10 @@ pub struct Response<'a> {
     pub policy: &'a Loaded,
     /// The resource as the policy left it.
     pub patched: Value,
+    /// Their messages and properties hold nothing of a Secret.
     pub results: Vec<RuleResult>,
+    /// Those of `results`, as the rules gave them. Tests compare these, and print none.
+    pub written_messages: Vec<Str>,
 }
 
 pub struct Judged<'a> {
@@ -36,6 +39,8 @@ pub struct Judged<'a> {
     /// A JSON payload, which is no Kubernetes object.
     pub is_payload: bool,
     pub responses: Vec<Response<'a>>,
+    /// Those in the resource, and in what the policies made or changed.
+    pub secrets: Secrets,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,13 +71,15 @@ impl Response<'_> {
 impl<'a> Runner<'a> {
     pub fn judge_all(&self, resources: &'a [Document], are_payloads: bool) -> Result<Vec<Judged<'a>>> {
         let resources: Vec<&'a Document> = resources.iter().collect();
+        let within_reach = Secrets::of(&self.cluster.objects);
         wherry_manifests::in_parallel(&resources, |share| {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            Ok(share.iter().map(|resource| runtime.block_on(self.judge(resource, are_payloads))).collect())
+            let judge = |resource: &&'a Document| runtime.block_on(self.judge(resource, are_payloads, &within_reach));
+            Ok(share.iter().map(judge).collect())
         })
     }
 
-    async fn judge(&self, resource: &'a Document, is_payload: bool) -> Judged<'a> {
+    async fn judge(&self, resource: &'a Document, is_payload: bool, within_reach: &Secrets) -> Judged<'a> {
         let session = Session::new(self.cluster.clone());
         let mut plain = self.setting(&resource.value, &Map::new());
         let mut responses = Vec::new();
@@ -88,10 +95,25 @@ impl<'a> Runner<'a> {
                     plain = self.setting(&patched, &Map::new());
                 }
                 let patched = if patched.is_null() { plain.request.object.clone() } else { patched };
-                responses.push(Response { policy, patched, results });
+                let written_messages = results.iter().map(|result| result.message.clone()).collect();
+                responses.push(Response { policy, patched, results, written_messages });
             }
         }
-        Judged { resource, is_payload, responses }
+        let results = responses.iter().flat_map(|response| &response.results);
+        let made = results.flat_map(|result| {
+            result.generated.iter().map(|it| &it.object).chain(result.target.iter().map(|it| &it.patched))
+        });
+        let secrets = Secrets::of([&resource.value, &plain.request.object].into_iter().chain(made));
+        if !secrets.is_empty() || !within_reach.is_empty() {
+            let hide = |text: &str| within_reach.hide(&secrets.hide(text));
+            for result in responses.iter_mut().flat_map(|response| &mut response.results) {
+                result.message = hide(&result.message).into();
+                for (_, property) in result.properties.iter_mut() {
+                    *property = hide(property.text()).into();
+                }
+            }
+        }
+        Judged { resource, is_payload, responses, secrets }
     }
 
     fn setting(&self, object: &Value, values: &Map) -> Setting {

@@ -14,6 +14,8 @@ use crate::{KindSelector, Outcome};
 const MAX_QUERIES: usize = 2000;
 /// How many answers one evaluation may wait for. Each wait evaluates it again.
 const MAX_WAITS: usize = 200;
+/// Roughly the memory of the answers that one session keeps. Beyond it, what can be read again at once is not kept.
+const MAX_KEPT_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Method {
@@ -197,23 +199,55 @@ struct Memory {
     answered: Vec<Answered>,
     awaited: Option<Pin<Box<dyn Future<Output = Answered> + Send>>>,
     has_given_up: bool,
+    kept_bytes: usize,
     /// Kept so that an evaluation which is run again draws the same numbers, and so asks the same things.
     random: Vec<u64>,
     drawn: usize,
-    /// What became of each image, for the annotation that all `verifyImages` rules share.
-    images: Map,
 }
 
-/// The look-ups of one request. Each query is asked once, and clones share the answers.
+impl Memory {
+    /// `is_repeatable` is for an answer that came at once. One that is kept all the same counts against the budget.
+    fn keep(&mut self, answered: Answered, is_repeatable: bool) {
+        let bytes = match (&answered.query, &answered.answer) {
+            // All requests share it.
+            (Query::GlobalContext { .. }, _) | (_, Err(_)) => 0,
+            (_, Ok(found)) => weight(found),
+        };
+        let is_write = matches!(answered.query, Query::Post { .. } | Query::Path { method: Method::Post, .. });
+        if is_repeatable && !is_write && bytes > 0 && self.kept_bytes + bytes > MAX_KEPT_BYTES {
+            return;
+        }
+        self.kept_bytes += bytes;
+        self.answered.push(answered);
+    }
+}
+
+fn weight(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::List(items) => items.iter().map(weight).sum(),
+            Value::Map(map) => map.iter().map(|(key, item)| size_of::<Str>() + key.len() + weight(item)).sum(),
+            scalar => scalar.text().len(),
+        }
+}
+
+/// The look-ups of one request. Clones share the answers.
 #[derive(Clone)]
 pub struct Session {
     lookups: Arc<dyn Lookups>,
     memory: Arc<Mutex<Memory>>,
+    /// What became of each image, for the annotation that all `verifyImages` rules share.
+    images: Arc<Mutex<Map>>,
 }
 
 impl Session {
     pub fn new(lookups: Arc<dyn Lookups>) -> Session {
-        Session { lookups, memory: Arc::default() }
+        Session { lookups, memory: Arc::default(), images: Arc::default() }
+    }
+
+    /// For a policy at the same request that has other rights, and so shares no answers.
+    pub fn beside(&self, lookups: Arc<dyn Lookups>) -> Session {
+        Session { lookups, memory: Arc::default(), images: self.images.clone() }
     }
 
     /// Runs `evaluate`, and again after each answer that it had to wait for. It must have no effects of its own.
@@ -234,7 +268,7 @@ impl Session {
             let answered = awaited.await;
             waits += 1;
             let mut memory = self.memory.lock();
-            memory.answered.push(answered);
+            memory.keep(answered, false);
             memory.has_given_up = waits >= MAX_WAITS;
             memory.drawn = 0;
         }
@@ -246,14 +280,14 @@ impl Session {
 
     /// Keeps a `fail`, whatever other rules make of the image.
     pub(crate) fn note_image(&self, image: Str, outcome: Outcome) {
-        let mut memory = self.memory.lock();
-        if memory.awaited.is_none() && memory.images.get(&image).is_none_or(|known| *known != "fail") {
-            memory.images.insert(image, outcome.as_str());
+        let mut images = self.images.lock();
+        if self.memory.lock().awaited.is_none() && images.get(&image).is_none_or(|known| *known != "fail") {
+            images.insert(image, outcome.as_str());
         }
     }
 
     pub(crate) fn noted_images(&self) -> Map {
-        self.memory.lock().images.clone()
+        self.images.lock().clone()
     }
 
     /// An unpredictable number, or none if the system has no source for them.
@@ -272,6 +306,8 @@ impl Session {
         if !policy_namespace.is_empty() {
             query.check_stays_in(policy_namespace)?;
         }
+        let exhausted = |cause: wherry_budget::Exhausted| LookupError::Failed(cause.to_string());
+        wherry_budget::checkpoint().map_err(exhausted)?;
         let mut memory = self.memory.lock();
         let is_same = |known: &&Answered| known.query == query && known.policy_namespace == policy_namespace;
         if let Some(known) = memory.answered.iter().find(is_same) {
@@ -283,6 +319,7 @@ impl Session {
         if memory.has_given_up || memory.answered.len() >= MAX_QUERIES {
             return Err(LookupError::Failed("too many look-ups for one request".into()));
         }
+        wherry_budget::spend_lookup().map_err(exhausted)?;
         let (lookups, policy_namespace) = (self.lookups.clone(), Str::from(policy_namespace));
         let mut asking = Box::pin(async move {
             let answer = lookups.answer(&query, &policy_namespace).await;
@@ -292,7 +329,7 @@ impl Session {
         match asking.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(answered) => {
                 let answer = answered.answer.clone();
-                memory.answered.push(answered);
+                memory.keep(answered, true);
                 answer
             }
             Poll::Pending => {

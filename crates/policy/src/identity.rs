@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use wherry_auth::{Attributes, User};
+use wherry_budget::{Budget, Exhausted, Tenant};
 use wherry_registry::{Client, Registry, Resource};
 
 use crate::NAMESPACE;
@@ -39,6 +40,13 @@ impl Identity {
         Client::new(registry, self.user(), self.controller())
     }
 
+    /// Runs one unit of background work on the account of the namespace that it is for.
+    pub async fn budgeted<T>(self, namespace: &str, work: impl Future<Output = T>) -> Result<T, Exhausted> {
+        let budget = Budget::new(Tenant::new(self.controller(), namespace));
+        let outcome = budget.run(work).await;
+        budget.exhausted().map_or(Ok(outcome), Err)
+    }
+
     /// Those of `verbs` that it may not use on an object, given by its subresource, namespace and name.
     pub async fn lacks<'v>(
         self,
@@ -49,6 +57,7 @@ impl Identity {
     ) -> Vec<&'v str> {
         let mut lacking = Vec::new();
         for verb in verbs {
+            wherry_budget::pace();
             let anywhere = Attributes::for_resource(self.user(), verb, &resource.id.group, &resource.id.resource);
             if registry.authorize(&Attributes { subresource, namespace, name, ..anywhere }).await.is_err() {
                 lacking.push(*verb);

@@ -3,10 +3,14 @@
 //!
 //! Invariant: a policy applies to every request that starts after its write was answered.
 //! Invariant: what a rule reads, writes or deletes passes authorization as one of Kyverno's four identities.
-//! Invariant: background work is committed together with the write that causes it, and is removed only once done.
-//! Invariant: reports live in memory alone.
+//! Invariant: a namespaced policy does only what its author could, and only in its namespace.
+//! Invariant: background work is committed together with the write that causes it, and never ends undone without an event.
+//! Invariant: the engine's own reports live in memory alone.
 
+mod actor;
 mod admission;
+mod author;
+mod changes;
 mod cleanup;
 mod configuration;
 mod events;
@@ -19,6 +23,7 @@ mod preview;
 mod records;
 mod reports;
 mod resources;
+mod secrecy;
 mod settings;
 mod status;
 mod stock;
@@ -45,6 +50,7 @@ pub struct Engine {
     registry: OnceLock<Weak<Registry>>,
     policies: policies::Policies,
     configuration: configuration::Live,
+    backlog: work::Backlog,
     downstream: work::Downstream,
     reports: reports::Reports,
     events: events::Events,
@@ -58,8 +64,9 @@ impl Engine {
             registry: OnceLock::new(),
             policies: policies::Policies::new(store, &settings),
             configuration: configuration::Live::new(store),
+            backlog: work::Backlog::new(store),
             downstream: work::Downstream::new(store),
-            reports: reports::Reports::new(),
+            reports: reports::Reports::new(store),
             events: events::Events::new(&settings),
             outside: lookups::Outside::new(&settings),
             settings,
@@ -87,7 +94,7 @@ impl Engine {
         self.registry.get_or_init(|| Arc::downgrade(&runner.registry));
         self.events.start(&runner.registry);
         runner.start(Arc::new(status::StatusWriter(self.clone())));
-        runner.start(Arc::new(work::Worker(self.clone())));
+        work::Worker::start(self, runner);
         // Each replica has entries of its own.
         Runner { leadership: Leadership::sole(), ..runner.clone() }.start(Arc::new(lookups::Refresher(self.clone())));
         runner.start(Arc::new(cleanup::Scheduled(self.clone())));

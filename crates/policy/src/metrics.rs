@@ -1,9 +1,8 @@
 //! Kyverno's metrics, without the labels that its stock configuration drops.
 
-use std::sync::Arc;
 use std::time::Instant;
 
-use wherry_metrics::{Counter, Gauge, Histogram};
+use wherry_metrics::{Counter, Gauge, GaugeSeries, Histogram};
 use wherry_policy_engine::{FailureAction, Request, RuleKind, RuleResult};
 
 use crate::policies::{Body, Policy, PolicyId};
@@ -44,7 +43,7 @@ static CHANGES: Counter<3> = Counter::new(
 );
 static RULES: Gauge<5> = Gauge::new(
     "kyverno_policy_rule_info_total",
-    "1 for each rule of a classic policy that is in force.",
+    "The rules of classic policies that are in force.",
     ["policy_name", "policy_type", "rule_name", "rule_type", "status_ready"],
 );
 pub(crate) static DROPPED_EVENTS: Counter<0> =
@@ -124,14 +123,28 @@ pub(crate) fn count_change(id: &PolicyId, change: &str) {
     CHANGES.with([change, &id.name, policy_type(id)]).inc();
 }
 
-pub(crate) fn list_rules(policies: &[Arc<Policy>]) {
-    RULES.for_each(|series| series.set(0.0));
-    for policy in policies {
-        let Body::Classic(classic) = &policy.body else { continue };
+/// Counts a policy's rules as in force, for as long as it lives.
+#[derive(Default)]
+pub(crate) struct Listed(Vec<&'static GaugeSeries>);
+
+impl Listed {
+    pub fn new(policy: &Policy) -> Listed {
+        let Body::Classic(classic) = &policy.body else { return Listed::default() };
+        let mut listed = Vec::new();
         for rule in classic.rules() {
-            RULES
-                .with([&policy.id.name, policy_type(&policy.id), rule.name(), rule_type(rule.kind()), "true"])
-                .set(1.0);
+            let series =
+                RULES.with([&policy.id.name, policy_type(&policy.id), rule.name(), rule_type(rule.kind()), "true"]);
+            series.inc();
+            listed.push(series);
+        }
+        Listed(listed)
+    }
+}
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        for series in &self.0 {
+            series.dec();
         }
     }
 }

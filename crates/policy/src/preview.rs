@@ -7,6 +7,7 @@ use wherry_policy_engine::{FailureAction, Outcome, RuleKind, RuleResult};
 use wherry_registry::options::ListOptions;
 use wherry_registry::{Client, Resource};
 
+use crate::author::Author;
 use crate::cleanup::Cleanup;
 use crate::identity::Identity;
 use crate::policies::{Body, Judging, Policy};
@@ -41,8 +42,11 @@ impl Engine {
             Candidate::Judging(policy) => (&|it| policy.may_cover(KINDS, it, ""), Identity::Admission),
             Candidate::Cleanup(policy) => (&|it| policy.covers(it), Identity::Cleanup),
         };
-        let (registry, home, set, configured) =
-            (client.registry(), source.namespace(), self.policies.current(), self.configuration.current());
+        let registry = client.registry();
+        let home = source.namespace();
+        let configured = self.configuration.current();
+        let author =
+            (!home.is_empty()).then(|| Arc::new(Author { namespace: home.into(), user: Some(client.user().clone()) }));
         let (mut effects, mut left_out, mut examined) = (Vec::new(), Vec::new(), 0_usize);
         for resource in
             resources::served(registry, |it| covers(it) && it.storage().is_ok() && (it.namespaced || home.is_empty()))
@@ -57,9 +61,12 @@ impl Engine {
                     left_out.push(format!("{} beyond the first {MOST_EFFECTS} effects", resource.id));
                     break;
                 }
-                let session = self.session_without_writes(identity);
-                let judging =
-                    &Judging::new(request, &session, &configured.settings, &set).with_schema(&resource.kind.schema);
+                let mut asker = self.asker(identity).for_author(author.as_ref());
+                asker.is_dry_run = true;
+                let session = asker.session();
+                let exceptions = self.policies.of(&request.namespace).exceptions();
+                let judging = &Judging::new(request, &session, &configured.settings, &exceptions)
+                    .with_schema(&resource.kind.schema);
                 match &candidate {
                     Candidate::Judging(policy) => effects.extend(effects_of(policy, judging).await),
                     Candidate::Cleanup(policy) => match judging.resolve(|| policy.selects(judging)).await {
@@ -70,6 +77,11 @@ impl Engine {
                     },
                 }
                 examined += 1;
+                wherry_budget::checkpoint()?;
+                if author.is_none() {
+                    // An administrator's policy may have as much for each object as a request has.
+                    wherry_budget::renew();
+                }
                 tokio::task::yield_now().await;
             }
         }
@@ -79,6 +91,7 @@ impl Engine {
 
 fn effect(effect: &str, object: &Value, rule: &str, message: &str) -> Value {
     let (kind, namespace, name) = (object.kind(), object.namespace(), object.name());
+    let message = wherry_insight::Secrets::of([object]).hide(message);
     value!({"effect": effect, "kind": kind, "namespace": namespace, "name": name, "rule": rule, "message": message})
 }
 
@@ -93,7 +106,7 @@ async fn effects_of(policy: &Policy, judging: &Judging<'_>) -> Vec<Value> {
     let mut effects = Vec::from_iter(change(object, &mutated.object));
     let mut results: Vec<RuleResult> = mutated.results;
     results.extend(policy.validate(judging).await);
-    for rule in &policy.work {
+    for rule in policy.work.iter().take_while(|_| wherry_budget::checkpoint().is_ok()) {
         let evaluate = || match &policy.body {
             Body::Classic(classic) if rule.generates => classic.generate(&judging.classic, &rule.name),
             Body::Classic(classic) => classic.mutate_targets(&judging.classic, &rule.name),

@@ -38,6 +38,7 @@ pub(crate) fn may_cover(criteria: &Criteria, resource: &Resource, subresource: &
 
 /// The resources that are wanted, each in the most mature of its wanted versions. Built-in groups come first.
 pub(crate) fn served(registry: &Registry, is_wanted: impl Fn(&Resource) -> bool) -> Vec<Arc<Resource>> {
+    wherry_budget::pace();
     let catalog = registry.catalog.snapshot();
     let mut found = Vec::from_iter(catalog.iter().filter(|it| is_wanted(it)).cloned());
     found.sort_by_cached_key(|it| {
@@ -93,6 +94,12 @@ pub(crate) fn reference(object: &Value) -> Value {
     });
     reference.make_map().retain(|_, text| !text.is_zero());
     reference
+}
+
+/// As much of an object as a report or an event needs.
+pub(crate) fn outline(object: &Value) -> Value {
+    let metadata = value!({"name": object.name(), "namespace": object.namespace(), "uid": object.uid()});
+    value!({"apiVersion": object.api_version(), "kind": object.kind(), "metadata": metadata})
 }
 
 pub(crate) fn owner_reference(object: &Value) -> Value {

@@ -1,6 +1,6 @@
 //! The status that tools wait for. A policy is in force before it has one.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
 use wherry_auth::{Attributes, User};
@@ -12,7 +12,7 @@ use wherry_store::{Event, Key};
 
 use crate::identity::{BOOKKEEPER, Identity};
 use crate::policies::{self, Body, PolicyId};
-use crate::{Engine, native};
+use crate::{Engine, native, work};
 
 /// The condition as it should be, with the time at which it became so if it is among `known`.
 pub(crate) fn condition(known: &Value, name: &str, holds: bool, message: &str) -> Value {
@@ -40,6 +40,11 @@ pub(crate) fn changes_spec(event: &Event) -> bool {
         || event.previous.as_ref().is_none_or(|it| it.parse().generation() != event.object.parse().generation())
 }
 
+/// Those of policies and exceptions, and that in which stops are stored.
+static SOURCES: LazyLock<Vec<&str>> = LazyLock::new(|| [policies::COLLECTIONS, &[work::COLLECTION]].concat());
+/// Of the resources that one policy names, so many are checked for reports.
+const MOST_CHECKED: usize = 256;
+
 pub(crate) struct StatusWriter(pub Arc<Engine>);
 
 #[async_trait]
@@ -54,8 +59,12 @@ impl Controller for StatusWriter {
         BOOKKEEPER.clone()
     }
 
+    fn namespace((_, key): &Self::Key) -> &str {
+        &key.namespace
+    }
+
     fn sources(&self) -> Sources {
-        Sources::Named(policies::COLLECTIONS)
+        Sources::Named(&SOURCES)
     }
 
     fn survey(&self, registry: &Registry, queue: &Queue<Self::Key>) {
@@ -72,6 +81,9 @@ impl Controller for StatusWriter {
     }
 
     fn react(&self, collection: &str, event: &Event, queue: &Queue<Self::Key>) {
+        if collection == work::COLLECTION {
+            return queue.extend(work::stopped_policy(&event.object).and_then(|policy| policy.stored_at()));
+        }
         if !policies::is_exception(collection) {
             return queue.add((collection.into(), event.object.key().clone()));
         }
@@ -92,13 +104,13 @@ impl Controller for StatusWriter {
     }
 
     async fn reconcile(&self, client: &Client<'_>, (collection, key): &Self::Key) -> Result<Progress, Status> {
-        let (stored, set) =
-            (self.0.store.collection(collection).get(&key.namespace, &key.name), self.0.policies.current());
+        let stored = self.0.store.collection(collection).get(&key.namespace, &key.name);
         let Some(object) = stored.map(|it| it.parse()) else {
             return native::remove(client, collection, &key.name).await.map(|()| Progress::Done);
         };
-        let Some(policy) = set.get(&PolicyId::of(&object)) else { return Ok(Progress::Done) };
-        let (generated, message) = native::keep_in_step(&self.0, client, &set, policy, collection).await?;
+        let Some(policy) = self.0.policies.get(&PolicyId::of(&object)) else { return Ok(Progress::Done) };
+        let (generated, message) = native::keep_in_step(&self.0, client, &policy, collection).await?;
+        let stopped = self.0.backlog.complaint(&policy);
         let status = match &policy.body {
             Body::Classic(classic) => {
                 let mut status = classic.status_fields();
@@ -108,11 +120,25 @@ impl Controller for StatusWriter {
                 {
                     rule.entry("match").entry("resources").make_map();
                 }
-                status.set("conditions", vec![condition(&object["status"]["conditions"], "Ready", true, "Ready")]);
+                let said = stopped.as_deref().unwrap_or("Ready");
+                status.set(
+                    "conditions",
+                    vec![condition(&object["status"]["conditions"], "Ready", stopped.is_none(), said)],
+                );
                 status.set("validatingadmissionpolicy", value!({"generated": generated, "message": message}));
                 status
             }
-            Body::Cel(cel) => cel_status(client.registry(), cel, &object["status"], generated, message).await,
+            Body::Cel(cel) => {
+                let mut status = cel_status(client.registry(), cel, &object["status"], generated, message).await;
+                if let Some(complaint) = &stopped {
+                    let known = &object["status"]["conditionStatus"]["conditions"];
+                    let summary = status.entry("conditionStatus");
+                    summary.entry("conditions").make_list().push(condition(known, "BackgroundWork", false, complaint));
+                    summary.set("ready", false);
+                    summary.set("message", complaint);
+                }
+                status
+            }
         };
         let is_waiting = status["conditionStatus"]["ready"].as_bool() == Some(false);
         write(client, collection.split('.').next().unwrap_or_default(), &object, status).await?;
@@ -122,14 +148,16 @@ impl Controller for StatusWriter {
 
 /// What the reports identity may not do to the resources that the rules name outright.
 async fn missing_for_reports(registry: &Registry, policy: &CelPolicy) -> Vec<String> {
+    fn all<'a>(rule: &'a Value, list: &str) -> Vec<&'a str> {
+        rule[list].items().iter().map(Value::text).filter(|it| !it.contains(['*', '/'])).collect()
+    }
     let mut named = Vec::new();
     for rule in policy.spec()["matchConstraints"]["resourceRules"].items() {
-        let all = |list: &str| rule[list].items().iter().map(Value::text).filter(|it| !it.contains(['*', '/']));
-        for (group, version) in
-            all("apiGroups").flat_map(|group| all("apiVersions").map(move |version| (group, version)))
-        {
-            named.extend(all("resources").map(|resource| [group, version, resource]));
-        }
+        let [groups, versions, resources] = ["apiGroups", "apiVersions", "resources"].map(|list| all(rule, list));
+        let pairs = groups.iter().flat_map(|group| versions.iter().map(move |version| (*group, *version)));
+        let pairs = pairs.take(MOST_CHECKED);
+        let triples = pairs.flat_map(|(group, version)| resources.iter().map(move |it| [group, version, *it]));
+        named.extend(triples.take(MOST_CHECKED - named.len()));
     }
     let mut missing = Vec::new();
     for [group, version, resource] in named {

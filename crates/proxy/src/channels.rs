@@ -1,9 +1,12 @@
 //! A remote command between a client's WebSocket, where each message starts with its channel, and a kubelet's SPDY streams.
 
+use std::time::Duration;
+
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use tokio::io::{AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
 use tokio::sync::{Notify, mpsc};
+use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use tokio_tungstenite::tungstenite::Message;
 use wherry_object::{Status, json};
 
@@ -25,6 +28,8 @@ const RESIZE: u8 = 4;
 /// Followed by the channel that the client has finished with.
 const CLOSE: u8 = 255;
 const MOST_OUTCOME_BYTES: usize = 1 << 20;
+/// Runtimes and load balancers close a stream on which nothing is sent.
+const PING_PERIOD: Duration = Duration::from_secs(5);
 
 /// A client's streams have odd numbers.
 fn stream_of(channel: u8) -> u32 {
@@ -73,8 +78,17 @@ async fn carry_input(
     // The kubelet drops what is sent on a stream that it has not accepted yet.
     ready.notified().await;
     let is_open = |channel: &u8| matches!(*channel, STDIN | RESIZE) && channels.contains(channel);
+    let mut ping_due = interval_at(Instant::now() + PING_PERIOD, PING_PERIOD);
+    ping_due.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    // A client's pings have odd numbers.
+    let mut next_ping = 1u32;
     loop {
         let message = tokio::select! {
+            _ = ping_due.tick() => {
+                write(&spdy::ping(next_ping)).await;
+                next_ping = next_ping.wrapping_add(2);
+                continue;
+            }
             Some(id) = pinged.recv() => {
                 write(&spdy::ping(id)).await;
                 continue;
@@ -112,7 +126,7 @@ async fn carry_output(
             Err(error) => return Err(error.into()),
             Ok(Frame::Accepted(_)) if unaccepted > 1 => unaccepted -= 1,
             Ok(Frame::Accepted(_)) => ready.notify_one(),
-            Ok(Frame::Ping(id)) => _ = pings.try_send(id),
+            Ok(Frame::Ping(id)) if id % 2 == 0 => _ = pings.try_send(id),
             Ok(Frame::Reset(stream)) => {
                 ready.notify_one();
                 open.retain(|channel| stream_of(*channel) != stream);
@@ -125,7 +139,7 @@ async fn carry_output(
                 }
                 open.retain(|channel| !is_last || stream_of(*channel) != stream);
             }
-            Ok(Frame::Other) => {}
+            Ok(Frame::Ping(_) | Frame::Other) => {}
         }
     }
     if outcome.is_empty() { Err("it ended without a status".into()) } else { Ok(outcome) }

@@ -8,10 +8,9 @@ use http::header::{self, Entry};
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode};
 use http_body_util::BodyExt;
-use hyper::body::Incoming;
 use hyper::upgrade::{OnUpgrade, Upgraded};
 use hyper_util::rt::TokioIo;
-use wherry_transport::{Client, ClientBody, whole_body};
+use wherry_transport::{Client, ClientBody, Incoming, whole_body};
 
 use crate::{channels, websocket};
 
@@ -34,8 +33,10 @@ const HOP_BY_HOP: [&str; 9] = [
 pub type Tunnel = BoxFuture<'static, ()>;
 pub(crate) type Stream = TokioIo<Upgraded>;
 
+type Answer = Response<hyper::body::Incoming>;
+
 pub enum Relayed {
-    Answer(Response<Incoming>),
+    Answer(Response<hyper::body::Incoming>),
     /// The tunnel starts once this answer has been sent.
     Upgraded(Response<()>, Tunnel),
 }
@@ -138,7 +139,7 @@ impl<'a> Relay<'a> {
         Ok(Relayed::Upgraded(accepted, join(incoming, &mut answer, websocket::unwrap)?))
     }
 
-    async fn open_spdy(mut self, protocols: &[&str]) -> Result<Response<Incoming>, String> {
+    async fn open_spdy(mut self, protocols: &[&str]) -> Result<Answer, String> {
         let own =
             Vec::from_iter(self.headers.keys().filter(|name| name.as_str().starts_with("sec-websocket-")).cloned());
         own.iter().chain([&header::CONTENT_LENGTH]).for_each(|name| _ = self.headers.remove(name));
@@ -148,12 +149,7 @@ impl<'a> Relay<'a> {
         self.send(Method::POST, Some(SPDY), whole_body(Vec::new())).await
     }
 
-    async fn send(
-        mut self,
-        method: Method,
-        upgrade: Option<HeaderValue>,
-        body: ClientBody,
-    ) -> Result<Response<Incoming>, String> {
+    async fn send(mut self, method: Method, upgrade: Option<HeaderValue>, body: ClientBody) -> Result<Answer, String> {
         if let Some(protocol) = upgrade {
             self.headers.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
             self.headers.insert(header::UPGRADE, protocol);
@@ -165,7 +161,7 @@ impl<'a> Relay<'a> {
     }
 }
 
-fn plain(answer: Response<Incoming>) -> Relayed {
+fn plain(answer: Answer) -> Relayed {
     let (mut head, body) = answer.into_parts();
     drop_hop_by_hop(&mut head.headers);
     // The version and the extensions belong to the backend's connection.
@@ -179,7 +175,7 @@ pub(crate) type Broken = Box<dyn std::error::Error + Send + Sync>;
 /// Has `carry` run on the client's and the backend's connections once both are upgraded.
 fn join<F: Future<Output = Result<(), Broken>> + Send>(
     incoming: &Parts,
-    answer: &mut Response<Incoming>,
+    answer: &mut Answer,
     carry: impl FnOnce(Stream, Stream) -> F + Send + 'static,
 ) -> Result<Tunnel, String> {
     let near = incoming.extensions.get::<OnUpgrade>().cloned().ok_or("the backend switched protocols unasked")?;

@@ -36,7 +36,7 @@ impl Census {
             used.0.extend(
                 hard.keys().filter(|name| evaluator.measures(name)).map(|name| (name.clone(), Quantity::default())),
             );
-            let objects = storage.collection.snapshot();
+            let objects = storage.durable().snapshot();
             if !evaluator.looks_inside() {
                 used.add_all(&evaluator.count(if requirements.is_empty() {
                     objects.count(Some(namespace), None)

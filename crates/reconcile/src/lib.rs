@@ -86,5 +86,8 @@ pub trait Controller: Send + Sync + 'static {
     /// With [`Sources::All`], hears of a resource that was not served at the start.
     fn resource_added(&self, _collection: &str, _queue: &Queue<Self::Key>) {}
 
+    /// With [`Sources::All`], hears of a resource that is no longer served, after its last change.
+    fn resource_removed(&self, _collection: &str) {}
+
     async fn reconcile(&self, client: &Client<'_>, key: &Self::Key) -> Result<Progress, Status>;
 }

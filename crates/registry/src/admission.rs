@@ -43,6 +43,8 @@ pub struct Attempt<'a> {
     pub old: Option<&'a Value>,
     /// The `DeleteOptions` of a delete. For other operations, see `Call::options`.
     pub delete_options: Option<&'a Value>,
+    /// For a charge: whether this update takes the last finalizer away, so that the object goes.
+    pub removes_object: bool,
     pub reinvocation: Reinvocation,
 }
 
@@ -68,7 +70,15 @@ impl Reinvocation {
 impl<'a> Attempt<'a> {
     pub(crate) fn new(call: &Call<'a>, name: &'a str, old: Option<&'a Value>) -> Attempt<'a> {
         let operation = if old.is_some() { Operation::Update } else { Operation::Create };
-        Attempt { call: *call, operation, name, old, delete_options: None, reinvocation: Reinvocation::default() }
+        Attempt {
+            call: *call,
+            operation,
+            name,
+            old,
+            delete_options: None,
+            removes_object: false,
+            reinvocation: Reinvocation::default(),
+        }
     }
 
     /// Whether this is about a resource such as `("apps", "deployments")`, or about one of its subresources.
@@ -123,7 +133,7 @@ pub trait Plugin: Send + Sync {
         false
     }
 
-    /// Whether [`Plugin::charges`] is also to be asked about deletes.
+    /// Whether [`Plugin::charges`] is also to be asked about deletes, and updates that remove the object.
     fn charges_deletes(&self) -> bool {
         false
     }
@@ -179,11 +189,12 @@ impl Chain {
     }
 
     pub(crate) async fn charge(&self, attempt: &Attempt<'_>, object: &Value) -> Result<Vec<Charge>, Status> {
-        let is_in_main_store = attempt.call.resource.storage().is_ok_and(|it| it.own_store.is_none());
+        let is_stored = attempt.call.resource.storage().is_ok();
         let mut charges = Vec::new();
         for plugin in &self.0 {
-            let is_asked = attempt.operation != Operation::Delete || plugin.charges_deletes();
-            if attempt.call.admits && is_in_main_store && is_asked && plugin.charges(attempt) {
+            let is_removal = attempt.operation == Operation::Delete || attempt.removes_object;
+            let is_asked = !is_removal || plugin.charges_deletes();
+            if attempt.call.admits && is_stored && is_asked && plugin.charges(attempt) {
                 let span = attempt.call.notes.span(object);
                 let charge = plugin.charge(attempt, object).await;
                 span.end("charge", plugin.name(), object, charge.as_ref().err());
@@ -194,6 +205,7 @@ impl Chain {
     }
 
     pub(crate) async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
+        attempt.call.registry.confirm_admission_is_known()?;
         let (mut clock, notes, mut verdict) = (AdmissionClock::start(attempt, "validate"), attempt.call.notes, Ok(()));
         for plugin in &self.0 {
             if attempt.call.admits && plugin.validates(attempt) {

@@ -1,6 +1,9 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
+use foldhash::fast::RandomState;
+use futures_util::future::BoxFuture;
+use imbl::shared_ptr::DefaultSharedPtr;
 use parking_lot::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use wherry_object::{GroupResource, Str};
@@ -12,14 +15,40 @@ use crate::Resource;
 pub struct Catalog {
     current: ArcSwap<Resources>,
     /// Locked for each change.
-    listeners: Mutex<Vec<UnboundedSender<Arc<Resource>>>>,
+    listeners: Mutex<Vec<UnboundedSender<Replacement>>>,
+    before_removal: OnceLock<Box<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>>,
+}
+
+/// The versions of one resource, before and after a change.
+#[derive(Clone)]
+pub struct Replacement {
+    pub before: Vec<Arc<Resource>>,
+    pub after: Vec<Arc<Resource>>,
+}
+
+/// Persistent, so that a change costs the same however many resources there are.
+type Table = imbl::GenericHashMap<Str, Arc<[Arc<Resource>]>, RandomState, DefaultSharedPtr>;
+
+fn insert(table: &mut Table, key: Str, resource: &Arc<Resource>) {
+    let known = table.entry(key).or_default();
+    *known = known.iter().chain([resource]).cloned().collect();
+}
+
+fn remove(table: &mut Table, key: Str, resource: &Arc<Resource>) {
+    let known = table.remove(&key).unwrap_or_default();
+    let kept = Arc::from_iter(known.iter().filter(|other| !Arc::ptr_eq(other, resource)).cloned());
+    if !kept.is_empty() {
+        table.insert(key, kept);
+    }
 }
 
 /// The catalog at one moment.
 #[derive(Clone, Default)]
 pub struct Resources {
     /// The versions of each resource, under its plural name and across groups.
-    by_plural: foldhash::HashMap<Str, Arc<[Arc<Resource>]>>,
+    by_plural: Table,
+    by_kind: Table,
+    by_lower_case_kind: Table,
     /// The built-in groups, most preferred first.
     group_order: Vec<Str>,
     generation: u64,
@@ -33,8 +62,7 @@ impl Catalog {
             if !all.group_order.contains(&resource.id.group) {
                 all.group_order.push(resource.id.group.clone());
             }
-            let known = all.by_plural.entry(resource.id.resource.clone()).or_default();
-            *known = known.iter().cloned().chain([Arc::new(resource)]).collect();
+            all.add(&Arc::new(resource));
         }
         Catalog { current: ArcSwap::from_pointee(all), ..Catalog::default() }
     }
@@ -49,29 +77,54 @@ impl Catalog {
 
     /// Serves these versions of a resource in place of any before, whose watches end.
     pub fn replace(&self, id: &GroupResource, versions: Vec<Resource>) {
-        let (mut listeners, versions) = (self.listeners.lock(), Vec::from_iter(versions.into_iter().map(Arc::new)));
+        let mut listeners = self.listeners.lock();
         let mut next = Resources::clone(&self.current.load());
-        let known = next.by_plural.remove(&id.resource).unwrap_or_default();
-        let (replaced, mut kept): (Vec<_>, Vec<_>) = known.iter().cloned().partition(|resource| resource.id == *id);
-        kept.extend_from_slice(&versions);
-        if !kept.is_empty() {
-            next.by_plural.insert(id.resource.clone(), kept.into());
+        let before = Vec::from_iter(next.versions(&id.group, &id.resource).cloned());
+        let after = Vec::from_iter(versions.into_iter().map(Arc::new));
+        for resource in &before {
+            remove(&mut next.by_plural, resource.id.resource.clone(), resource);
+            remove(&mut next.by_kind, resource.kind.name.clone(), resource);
+            remove(&mut next.by_lower_case_kind, resource.kind.name.to_lowercase().into(), resource);
+        }
+        for resource in &after {
+            next.add(resource);
         }
         next.generation += 1;
         self.current.store(Arc::new(next));
-        replaced.iter().for_each(|resource| resource.retire());
-        listeners.retain(|listener| versions.iter().all(|version| listener.send(version.clone()).is_ok()));
+        for resource in &before {
+            resource.retire();
+        }
+        let replacement = Replacement { before, after };
+        listeners.retain(|listener| listener.send(replacement.clone()).is_ok());
     }
 
-    /// Each version of a resource that is put in from now on.
-    pub fn additions(&self) -> UnboundedReceiver<Arc<Resource>> {
-        let (listener, additions) = unbounded_channel();
+    /// Each change from now on.
+    pub fn changes(&self) -> UnboundedReceiver<Replacement> {
+        let (listener, changes) = unbounded_channel();
         self.listeners.lock().push(listener);
-        additions
+        changes
+    }
+
+    /// For the garbage collector, which can tell that an owner is gone only while its kind is served. The first call counts.
+    pub fn delay_removals(&self, until: impl Fn() -> BoxFuture<'static, ()> + Send + Sync + 'static) {
+        self.before_removal.get_or_init(|| Box::new(until));
+    }
+
+    /// To be awaited between deleting the last object of a resource and removing the resource.
+    pub async fn prepare_removal(&self) {
+        if let Some(until) = self.before_removal.get() {
+            until().await;
+        }
     }
 }
 
 impl Resources {
+    fn add(&mut self, resource: &Arc<Resource>) {
+        insert(&mut self.by_plural, resource.id.resource.clone(), resource);
+        insert(&mut self.by_kind, resource.kind.name.clone(), resource);
+        insert(&mut self.by_lower_case_kind, resource.kind.name.to_lowercase().into(), resource);
+    }
+
     /// Changes whenever the catalog does.
     pub fn generation(&self) -> u64 {
         self.generation
@@ -98,7 +151,20 @@ impl Resources {
     }
 
     pub fn by_kind(&self, api_version: &str, kind: &str) -> Option<&Arc<Resource>> {
-        self.iter().find(|resource| resource.kind.name == kind && resource.kind.api_version == api_version)
+        self.of_kind(kind).find(|resource| resource.kind.api_version == api_version)
+    }
+
+    /// In every group and version.
+    pub fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Arc<Resource>> {
+        self.by_kind.get(kind).into_iter().flat_map(|all| all.iter())
+    }
+
+    /// As client-go's mapper finds it, which also knows each kind in lower case.
+    pub fn by_reference(&self, api_version: &str, kind: &str) -> Option<&Arc<Resource>> {
+        self.by_kind(api_version, kind).or_else(|| {
+            let same_letters = self.by_lower_case_kind.get(kind)?;
+            same_letters.iter().find(|resource| resource.kind.api_version == api_version)
+        })
     }
 
     /// A built-in group's place in discovery. Other groups follow them.

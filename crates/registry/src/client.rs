@@ -56,7 +56,8 @@ impl<'a> Client<'a> {
 
     pub async fn list(&self, path: Path<'_>, namespace: &str, options: &ListOptions) -> Result<Vec<Item>, Status> {
         let resource = self.resource(path)?;
-        Ok(self.call("list", &resource, path, namespace, "").await?.list(options).await?.items)
+        let listing = self.call("list", &resource, path, namespace, "").await?.list(options).await?;
+        listing.items.present_all(&resource).await
     }
 
     /// A subresource is created under the name that its object has.

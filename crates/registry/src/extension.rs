@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use wherry_object::{Status, Value};
 use wherry_schema::Link;
-use wherry_store::Object;
+use wherry_store::{Collection, Object, Visibility, Write, WriteError};
 
 use crate::table::Printer;
 use crate::{Call, Outcome};
@@ -62,9 +62,6 @@ pub trait Computed: Printer {
     }
 }
 
-/// Whether a user may see an object.
-pub type Visibility = Arc<dyn Fn(&Object) -> bool + Send + Sync>;
-
 /// Stands in front of a stored resource whose objects are not simply its own, such as a view of another's.
 /// Where a method gives nothing, the request goes on to the store.
 #[async_trait]
@@ -89,6 +86,19 @@ pub trait Facade: Send + Sync {
     }
 }
 
+/// Makes the writes to a resource with a store of its own durable.
+#[async_trait]
+pub trait Backing: Send + Sync {
+    /// In the registry's store, under the same name. Its objects have other revisions than those that are served.
+    fn collection(&self) -> &Collection;
+
+    /// Returns once the resource's own store has every write that has been answered anywhere.
+    async fn catch_up(&self) -> Result<(), String>;
+
+    /// `charges` commit together with it.
+    async fn write(&self, write: Write, charges: Vec<Write>) -> Result<Arc<Object>, WriteError>;
+}
+
 /// Translates between a served version and what the store holds.
 #[async_trait]
 pub trait Converter: Send + Sync {
@@ -101,5 +111,5 @@ pub trait Converter: Send + Sync {
     async fn to_stored(&self, served: Value) -> Result<(Value, Link), Status>;
 
     /// A served object in another version, for the managers who own fields in that one. `None` if it is gone.
-    fn view(&self, served: &Value, api_version: &str) -> Option<(Value, Link)>;
+    fn view(&self, served: &Value, api_version: &str) -> Result<Option<(Value, Link)>, Status>;
 }

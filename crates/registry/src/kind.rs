@@ -10,6 +10,11 @@ pub trait Form: Send + Sync {
         wherry_schema::normalize(schema, object, numbers)
     }
 
+    /// [`Form::decode`] for the result of an apply.
+    fn decode_applied(&self, schema: &Schema, object: &mut Value) -> Result<(), DecodeError> {
+        self.decode(schema, object, Numbers::Lenient).map(drop)
+    }
+
     fn apply_defaults(&self, _object: &mut Value) {}
 
     /// Whether a body may name this other version, in which the kind has the same fields.

@@ -14,6 +14,7 @@ mod identifiers;
 mod kind;
 mod metrics;
 pub mod options;
+mod parent;
 mod resource;
 mod rules;
 mod scale;
@@ -22,6 +23,8 @@ mod storage;
 mod strategy;
 pub mod table;
 pub mod trace;
+mod transaction;
+mod unreadable;
 pub mod validation;
 mod verbs;
 
@@ -31,20 +34,22 @@ use wherry_auth::Authorizer;
 use wherry_store::Store;
 
 pub use call::{Call, Notes};
-pub use catalog::{Catalog, Resources};
+pub use catalog::{Catalog, Replacement, Resources};
 pub use client::Client;
 pub use decode::Format;
-pub use extension::{Action, Claim, Computed, Converter, Facade, Hooks, Visibility};
+pub use extension::{Action, Backing, Claim, Computed, Converter, Facade, Hooks};
 pub use identifiers::{new_uid, random_suffix};
 pub use kind::{Form, Kind, maturity};
+pub use parent::{Closed, Parent};
 pub use resource::{Handler, Resource, Subresource, SubresourceHandler};
 pub use rules::{NameRule, Propagation, Rules, Traits, Writes};
 pub use scale::Scaling;
 pub use seed::Seed;
 pub use storage::{Item, Stored, plain_draft};
 pub use strategy::{Part, Strategy, keep_metadata};
-pub use verbs::{Answer, Listing, Outcome, Patch, PatchType, Watching};
+pub use verbs::{Answer, Items, Listing, Outcome, Patch, PatchType, ServedFields, Watching, next_batch};
 pub use wherry_patch::ResetFields;
+pub use wherry_store::Visibility;
 
 /// Everything that a request needs once its user is known.
 pub struct Registry {

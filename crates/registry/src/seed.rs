@@ -37,7 +37,7 @@ impl Registry {
             for seed in &seeds {
                 // An API that is switched off gets no objects.
                 if let Some(resource) = resources.get(&(seed.object.api_version(), seed.object.kind())) {
-                    writes.extend(self.seed_write(resource, seed)?);
+                    writes.extend(self.seed_write(resource, seed)?.map(|write| Write { is_essential: true, ..write }));
                 }
             }
             if writes.is_empty() {

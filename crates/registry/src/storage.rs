@@ -6,22 +6,26 @@ use std::time::{Duration, Instant, SystemTime};
 use futures_util::FutureExt as _;
 use wherry_object::{Reason, Status, Str, Value, format_str};
 use wherry_schema::{Link, Schema, Shape};
-use wherry_store::{Attributes, Collection, Draft, FieldFallback, Key, Object, Store, Write, WriteError};
+use wherry_store::{Attributes, Collection, Draft, Key, Object, Store, Write, WriteError};
 
 use crate::admission::{Attempt, Charge};
-use crate::{Answer, Call, Converter, Facade, Hooks, Resource, Rules};
+use crate::{Answer, Backing, Call, Converter, Facade, Hooks, Parent, Resource, Rules};
 
 /// etcd's limit on a request, which clients are used to.
 const MAX_STORED_BYTES: usize = 3 * 1024 * 1024;
 const MAX_STORED_DEPTH: usize = wherry_object::json::MAX_DEPTH + 16;
+/// What marking an object as deleted, or reporting on its deletion, may add to it on a full disk.
+const DELETION_BYTES: usize = 4096;
 /// Among a request's notes: its write failed, and may have been made all the same.
 pub(crate) const IN_DOUBT: &str = "write in doubt";
 
 /// Where and how a resource's objects are kept.
 pub struct Stored {
     pub collection: Collection,
-    /// The store that has the collection, if it is not the registry's. Nothing is charged for writes to it.
-    pub own_store: Option<Store>,
+    /// The store that has the collection, if it is not the registry's, and what makes writes to it durable.
+    pub own_store: Option<(Store, Arc<dyn Backing>)>,
+    /// The CustomResourceDefinition, which no create may outlive.
+    pub definition: Option<Arc<Parent>>,
     pub rules: Arc<dyn Rules>,
     /// The version in which objects are stored, if it is not this one.
     pub api_version: Option<Str>,
@@ -31,8 +35,6 @@ pub struct Stored {
     pub facade: Option<Arc<dyn Facade>>,
     /// How long an object lives after its last write.
     pub time_to_live: Option<Duration>,
-    /// Reads selectable fields that are not kept beside the objects.
-    pub field_fallback: Option<FieldFallback>,
 }
 
 /// An object in an answer.
@@ -57,13 +59,13 @@ impl Stored {
         Stored {
             collection,
             own_store: None,
+            definition: None,
             rules,
             api_version: None,
             converter: None,
             hooks: Vec::new(),
             facade: None,
             time_to_live: None,
-            field_fallback: None,
         }
     }
 
@@ -91,6 +93,11 @@ impl Stored {
     fn unchecked_draft(&self, schema: &Schema, fields: &[(&str, Str)], stored_form: &mut Value) -> Draft {
         let expires = self.time_to_live.and_then(|time| SystemTime::now().checked_add(time));
         Draft { expires, ..encode(schema, fields, stored_form) }
+    }
+
+    /// What controllers follow and quotas count.
+    pub fn durable(&self) -> &Collection {
+        self.own_store.as_ref().map_or(&self.collection, |(_, backing)| backing.collection())
     }
 
     fn is_followed(&self) -> bool {
@@ -153,14 +160,6 @@ fn encode(schema: &Schema, fields: &[(&str, Str)], stored_form: &mut Value) -> D
     Draft { json, revision_at, attributes, expires: None }
 }
 
-async fn write_charged(store: &Store, write: Write, mut charges: Vec<Charge>) -> Result<Arc<Object>, WriteError> {
-    if charges.is_empty() {
-        return store.write(write).await;
-    }
-    let writes = charges.iter_mut().flat_map(|charge| std::mem::take(&mut charge.writes)).chain([write]).collect();
-    store.write_all(writes).await?.pop().ok_or(WriteError::Missing)
-}
-
 fn unavailable(cause: String) -> Status {
     Status::new(Reason::InternalError, cause)
 }
@@ -192,12 +191,15 @@ impl Call<'_> {
 
     pub(crate) fn store(&self) -> &Store {
         let Ok(storage) = self.resource.storage() else { return &self.registry.store };
-        storage.own_store.as_ref().unwrap_or_else(|| self.registry.store.holding(&storage.collection))
+        storage.own_store.as_ref().map_or_else(|| self.registry.store.holding(&storage.collection), |(own, _)| own)
     }
 
     /// Waits until this server has every write to the resource that any replica has acknowledged.
     pub async fn catch_up(&self) -> Result<(), Status> {
         let (Ok(storage), store) = (self.resource.storage(), self.store()) else { return Ok(()) };
+        if let Some((_, backing)) = &storage.own_store {
+            return backing.catch_up().await.map_err(unavailable);
+        }
         store.catch_up().await.and_then(|()| store.confirm_readable(&storage.collection)).map_err(unavailable)
     }
 
@@ -264,6 +266,9 @@ impl Call<'_> {
             return storage.present(current.stored.clone()).await.map(Commit::Done);
         }
         let mut write = Write::putting(&storage.collection, key, draft, current.map(|current| &*current.stored));
+        write.is_essential = current.is_some_and(|current| {
+            stored_form.is_deleting() && write.draft.json.len() <= current.stored.json().len() + DELETION_BYTES
+        });
         write.tree = self.store().is_shared().then(|| stored_form.clone());
         // Only hooks want the tree after this, and without a converter it is the served one.
         let tree = Some(stored_form).filter(|_| storage.converter.is_none() && storage.is_followed());
@@ -289,7 +294,7 @@ impl Call<'_> {
         let (storage, is_removal) = (self.resource.storage()?, write.delete);
         let _commit = wherry_budget::begin_commit()?;
         let began = Instant::now();
-        let outcome = write_charged(storage.own_store.as_ref().unwrap_or(&self.registry.store), write, charges).await;
+        let outcome = self.transact(write, charges, current.is_none()).await?;
         let (taken, id) = (began.elapsed(), &self.resource.id);
         let operation = if is_removal { "delete" } else { current.map_or("create", |_| "update") };
         crate::metrics::COMMITS.with([operation, &id.group, &id.resource]).observe(taken.as_secs_f64());

@@ -1,10 +1,9 @@
 //! Requests that belong to an aggregated server.
 
-use hyper::body::Incoming;
 use wherry_aggregation::{Backend, IDENTITY_PREFIX};
 use wherry_object::Status;
 use wherry_proxy::Relay;
-use wherry_transport::Client;
+use wherry_transport::{Client, Incoming};
 
 use crate::filters::Exchange;
 use crate::{Response, Server, respond};

@@ -1,26 +1,25 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::stream::{BoxStream, StreamExt};
+use futures_util::stream::StreamExt;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::{Frame, Incoming, SizeHint};
+use hyper::body::{Frame, SizeHint};
 use wherry_object::Status;
 use wherry_proxy::Tunnel;
+use wherry_transport::Incoming;
 
 use crate::filters::Exchange;
 use crate::passage::Passage;
+use crate::streaming::Chunks;
 
 const MAX_REQUEST_BYTES: usize = 3 * 1024 * 1024;
-const MAX_DISCARDED_BYTES: usize = 256 * 1024;
-const DISCARD_TIME: Duration = Duration::from_secs(1);
 
 pub enum Body {
     Whole(Bytes),
-    Stream(BoxStream<'static, Bytes>),
+    Stream(Chunks),
     /// Another server's. If it breaks off, so does this.
-    Relayed(Incoming),
+    Relayed(hyper::body::Incoming),
     /// No body, but what follows a switch of protocols.
     Tunnel(Tunnel),
     /// One whose request is not over until it has been sent.
@@ -29,13 +28,13 @@ pub enum Body {
 
 impl hyper::body::Body for Body {
     type Data = Bytes;
-    type Error = hyper::Error;
+    type Error = Box<dyn std::error::Error + Send + Sync>;
 
-    fn poll_frame(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+    fn poll_frame(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
         let chunk = match self.get_mut() {
             Body::Whole(bytes) => (!bytes.is_empty()).then(|| std::mem::take(bytes)),
-            Body::Stream(chunks) => ready!(chunks.poll_next_unpin(context)),
-            Body::Relayed(body) => return Pin::new(body).poll_frame(context),
+            Body::Stream(chunks) => ready!(chunks.poll_next_unpin(context)).transpose()?,
+            Body::Relayed(body) => return Pin::new(body).poll_frame(context).map_err(Into::into),
             Body::Tunnel(_) => None,
             Body::Accompanied(both) => {
                 let frame = ready!(Pin::new(&mut both.0).poll_frame(context));
@@ -71,14 +70,5 @@ pub(crate) async fn read(exchange: &Exchange<'_>, body: Incoming) -> Result<Byte
             Err(Status::too_large(format_args!("limit is {MAX_REQUEST_BYTES}")))
         }
         Err(error) => Err(Status::bad_request(format_args!("reading the request's body: {error}"))),
-    }
-}
-
-/// Lets the client of a refused request finish sending. Otherwise its stream is reset, and curl loses the answer.
-pub(crate) fn discard(body: Incoming) {
-    if !hyper::body::Body::is_end_stream(&body) {
-        let mut body = Limited::new(body, MAX_DISCARDED_BYTES);
-        let read_all = async move { while let Some(Ok(_)) = body.frame().await {} };
-        tokio::spawn(tokio::time::timeout(DISCARD_TIME, read_all));
     }
 }

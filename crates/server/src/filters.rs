@@ -8,19 +8,18 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use http::header::{CACHE_CONTROL, HeaderName, HeaderValue, ORIGIN};
 use http::request::Parts;
-use hyper::body::Incoming;
 use wherry_audit::{Record, Stage};
 use wherry_auth::{Attributes, User};
 use wherry_budget::{Budget, Tenant};
 use wherry_object::{Reason, Status, time};
 use wherry_registry::options::Query;
-use wherry_transport::Peer;
+use wherry_transport::{Incoming, Peer};
 
 use crate::negotiate::Wanted;
 use crate::passage::Passage;
 use crate::request_info::RequestInfo;
 use crate::unstoppable::Unstoppable;
-use crate::{Request, Response, Server, body, respond, telemetry};
+use crate::{Request, Response, Server, respond, telemetry};
 
 const AUDIT_ID: HeaderName = HeaderName::from_static("audit-id");
 
@@ -60,11 +59,10 @@ impl Server {
     }
 
     async fn answer_in_time(self: Arc<Self>, request: Request, peer: Arc<Peer>, id: HeaderValue) -> Response {
-        let limit = self.time_limit(&request);
-        let deadline = Instant::now() + limit;
+        let deadline = Instant::now() + self.time_limit(&request);
         let budget = Budget::until(deadline);
         let is_read = request.method().is_safe();
-        let work = self.filter(request, peer, id, limit, budget.clone()).boxed();
+        let work = self.filter(request, peer, id, deadline, budget.clone()).boxed();
         let charged = budget.clone();
         let work = AssertUnwindSafe(async move { charged.run(work).await }).catch_unwind().boxed();
         let work = if is_read { work.left_future() } else { Unstoppable::new(work).right_future() };
@@ -96,24 +94,22 @@ impl Server {
         request: Request,
         peer: Arc<Peer>,
         id: HeaderValue,
-        limit: Duration,
+        deadline: Instant,
         budget: Budget,
     ) -> Response {
         let (head, body) = request.into_parts();
         let query = Query(form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).collect());
         let path = percent_encoding::percent_decode_str(head.uri.path()).decode_utf8_lossy();
         let info = RequestInfo::new(&head.method, &path, &query);
-        let mut passage = Passage::begin(&self, &head, &info, &query, peer, id, limit);
+        let mut passage = Passage::begin(&self, &head, &info, &query, peer, id, (deadline, budget));
         let mut unread = Some(body);
-        let response = self
-            .admit_and_route(&head, &info, &query, &mut unread, &mut passage, &budget)
-            .await
-            .unwrap_or_else(|status| {
-                let status = budget.exhausted().map_or(status, Status::from);
+        let response =
+            self.admit_and_route(&head, &info, &query, &mut unread, &mut passage).await.unwrap_or_else(|status| {
+                let status = passage.budget.exhausted().map_or(status, Status::from);
                 passage.record.iter().for_each(|record| record.response_status(&status.to_value()));
+                respond::log_failure(&status, info.resource);
                 respond::failure(&status, Wanted::for_errors(&head, &query))
             });
-        unread.filter(|_| head.version == http::Version::HTTP_2).into_iter().for_each(body::discard);
         passage.conclude(response).await
     }
 
@@ -124,7 +120,6 @@ impl Server {
         query: &Query<'_>,
         unread: &mut Option<Incoming>,
         passage: &mut Passage,
-        budget: &Budget,
     ) -> Result<Response, Status> {
         if !query.text("timeout").is_empty() {
             let invalid =
@@ -145,11 +140,14 @@ impl Server {
         passage.record.iter().zip(&impersonated).for_each(|(record, user)| record.impersonates(user));
         let user = impersonated.as_ref().unwrap_or(&requester);
         let attributes = info.attributes(user, query);
-        if !self.find_seat(&attributes, query, passage).await {
+        if !self.find_seat(&attributes, query, unread.as_ref().map(hyper::body::Body::size_hint), passage).await {
             return Ok(respond::retry_later("Too many requests, please try again later.\n", 1));
         }
         self.authorize(&attributes, passage).await?;
-        budget.assign(Tenant::new(&user.name, info.namespace)).await;
+        if !crate::health::is_probe(info.path) {
+            self.registry().confirm_access_is_known(&requester)?;
+        }
+        passage.budget.assign(Tenant::new(&user.name, info.namespace)).await;
         let body = unread.take().ok_or_else(|| Status::internal("the request's body is gone"))?;
         if let Some(backend) = self.operations().aggregator.find(info.group, info.version) {
             // Waiting costs this server nothing, and a backend that hangs must not use up its seats.

@@ -7,6 +7,7 @@ use wherry_auth::Mode;
 use wherry_metrics::{Counter, Gauge};
 use wherry_object::gofmt::{self, Quoted};
 use wherry_registry::options::Query;
+use wherry_store::Store;
 
 use crate::shutdown::{Lifetime, Phase};
 use crate::{Config, Response, Server, Throttle, respond};
@@ -17,6 +18,10 @@ static RUNS: Counter<3> =
     Counter::new("kubernetes_healthchecks_total", "Health checks, by their results.", ["name", "status", "type"]);
 
 pub(crate) const ENDPOINTS: [&str; 3] = ["healthz", "livez", "readyz"];
+
+pub(crate) fn is_probe(path: &str) -> bool {
+    path.split('/').nth(1).is_some_and(|first| ENDPOINTS.contains(&first))
+}
 
 /// Upstream's start-up hooks, which probes name. Their work is done here before the first connection is accepted.
 const START_UP: &str = "
@@ -67,13 +72,14 @@ impl Check {
 
 /// They keep the names that probes and dashboards know, so the store's is `etcd`.
 pub(crate) fn all_checks(config: &mut Config, lifetime: &Arc<Lifetime>) -> Vec<Check> {
-    let of_store = |name, endpoints| {
+    let of_store = |name, endpoints, probe: fn(&Store) -> Result<(), String>| {
         let store = config.registry.store.clone();
-        Check::new(name, endpoints, move || store.health())
+        Check::new(name, endpoints, move || probe(&store))
     };
     let passed = |name, endpoints| Check::new(name, endpoints, || Ok(()));
-    let mut checks = vec![passed("ping", &ENDPOINTS), passed("log", &ENDPOINTS), of_store("etcd", &ENDPOINTS)];
-    checks.push(of_store("etcd-readiness", &["readyz"]));
+    let mut checks =
+        vec![passed("ping", &ENDPOINTS), passed("log", &ENDPOINTS), of_store("etcd", &ENDPOINTS, Store::health)];
+    checks.push(of_store("etcd-readiness", &["readyz"], Store::readiness));
     checks.append(&mut config.operations.checks);
     checks.push(passed("informer-sync", &["readyz"]));
     let (has_rbac, is_fair) = (

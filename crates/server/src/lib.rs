@@ -25,11 +25,13 @@ mod resources;
 mod respond;
 mod routes;
 mod shutdown;
+mod streaming;
 mod telemetry;
 mod throttle;
 mod unstoppable;
 mod version;
 mod watch;
+mod watch_limit;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -54,7 +56,7 @@ pub use telemetry::Tracer;
 pub use throttle::Throttle;
 pub use version::KUBERNETES_VERSION;
 
-pub type Request = http::Request<hyper::body::Incoming>;
+pub type Request = http::Request<wherry_transport::Incoming>;
 pub type Response = http::Response<Body>;
 
 pub struct Config {
@@ -99,6 +101,7 @@ pub struct Server {
     discovery: discovery::Cache,
     openapi: openapi::Cache,
     pacer: Arc<pacing::Pacer>,
+    open_watches: watch_limit::OpenWatches,
     lifetime: Arc<shutdown::Lifetime>,
     checks: Vec<Check>,
 }
@@ -108,7 +111,15 @@ impl Server {
         let (pacer, lifetime) = (Arc::new(pacing::Pacer::new()), Arc::default());
         let checks = health::all_checks(&mut config, &lifetime);
         telemetry::note_start();
-        Arc::new(Server { config, discovery: Default::default(), openapi: Default::default(), pacer, lifetime, checks })
+        Arc::new(Server {
+            config,
+            discovery: Default::default(),
+            openapi: Default::default(),
+            pacer,
+            open_watches: Default::default(),
+            lifetime,
+            checks,
+        })
     }
 
     /// Serves until `shutdown` resolves. Not generic, so that HTTP is compiled with this crate, for speed and not size.

@@ -6,11 +6,11 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt as _, stream};
 use http::HeaderMap;
-use hyper::body::Incoming;
 use wherry_auth::{Attributes, User};
 use wherry_insight::{Ailment, Manner, diagnose, explain, submit};
 use wherry_object::{Status, Value, json, value};
 use wherry_registry::Client;
+use wherry_transport::Incoming;
 
 use crate::filters::Exchange;
 use crate::{Body, Response, Server, body, respond};
@@ -31,7 +31,8 @@ impl Server {
             ("get", "v1/snapshot") => return self.serve_snapshot(exchange).await.map(Some),
             ("get", "v1/diagnosis") => {
                 let found =
-                    diagnose(&self.registry().store, &self.operations().surroundings, self.failing_checks()).await;
+                    diagnose(self.registry(), exchange.user, &self.operations().surroundings, self.failing_checks())
+                        .await;
                 value!({"findings": Value::from_iter(found.iter().map(Ailment::to_value))})
             }
             ("post", "v1/trace") => self.trace(exchange.user, question().await?).await?,
@@ -81,9 +82,8 @@ impl Server {
         let everything = Attributes { verb: "list", group: "*", resource: "*", path: "", is_resource: true, ..asked };
         self.registry().authorize(&everything).await?;
         let chunks = self.registry().store.archive(self.operations().sealer.clone()).await.map_err(Status::internal)?;
-        // A file that breaks off has no checksum, so the client notices.
         let log = |cause: &String| tracing::error!(cause = ?cause, "cannot finish a snapshot");
-        let chunks = chunks.map_while(move |chunk| chunk.inspect_err(log).ok().map(Bytes::from));
+        let chunks = chunks.map(move |chunk| chunk.inspect_err(log).map(Bytes::from).map_err(Status::internal));
         Ok(respond::with_body(200, "application/octet-stream", Body::Stream(stream::iter(chunks).boxed())))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use bytes::Bytes;
 use http::header::USER_AGENT;
@@ -10,6 +10,7 @@ use http::request::Parts;
 use http::{HeaderValue, Uri};
 use wherry_audit::{Origin, Record, Stage};
 use wherry_auth::{Attributes, User};
+use wherry_budget::Budget;
 use wherry_object::time::Timestamp;
 use wherry_registry::Notes;
 use wherry_registry::options::Query;
@@ -19,7 +20,7 @@ use crate::negotiate::header;
 use crate::request_info::RequestInfo;
 use crate::telemetry::{self, Labels, Span};
 use crate::throttle::Place;
-use crate::{Body, Response, Server, respond};
+use crate::{Body, Response, Server, respond, streaming};
 
 /// A request that is dropped before it has an answer has run out of time, or has lost its client.
 const UNANSWERED: u16 = 504;
@@ -33,6 +34,7 @@ pub struct Passage {
     pub(crate) labels: Labels,
     pub(crate) began: Instant,
     pub(crate) deadline: Instant,
+    pub(crate) budget: Budget,
     last_lap: Instant,
     pub(crate) notes: Notes,
     /// Absent until, and unless, the request is authenticated.
@@ -52,7 +54,7 @@ impl Passage {
         query: &Query<'_>,
         peer: Arc<Peer>,
         id: HeaderValue,
-        limit: Duration,
+        (deadline, budget): (Instant, Budget),
     ) -> Passage {
         let (began, labels) = (Instant::now(), Labels::new(&server.registry().catalog, head, info, query));
         server.lifetime.enter(labels.sort);
@@ -65,7 +67,8 @@ impl Passage {
             user_agent: head.headers.get(USER_AGENT).cloned(),
             labels,
             began,
-            deadline: began + limit,
+            deadline,
+            budget,
             last_lap: began,
             notes: Notes::default(),
             requester: None,
@@ -125,7 +128,11 @@ impl Passage {
                 tokio::spawn(async move { (tunnel.await, drop(self)) });
                 Body::Whole(Bytes::new())
             }
-            streamed => {
+            mut streamed => {
+                if let Body::Stream(chunks) = streamed {
+                    let patience = self.server.config.request_timeout;
+                    streamed = Body::Stream(streaming::supervised(chunks, self.budget.tenant(), patience));
+                }
                 self.place.vacate_by(self.deadline);
                 Body::Accompanied(Box::new((streamed, self)))
             }

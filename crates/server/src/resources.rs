@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use http::header::USER_AGENT;
-use hyper::body::Incoming;
+use wherry_budget::Tenant;
 use wherry_metrics::Gauge;
 use wherry_object::gofmt::Quoted;
 use wherry_object::selector::FieldRequirement;
 use wherry_object::{Status, Value, names, yaml};
 use wherry_registry::options::{DeleteOptions, ListOptions, WriteOptions};
 use wherry_registry::{Call, Handler, Outcome, Patch, Resource, Subresource, SubresourceHandler};
+use wherry_transport::Incoming;
 
 use crate::encode::Encoder;
 use crate::filters::Exchange;
@@ -59,7 +60,7 @@ impl Server {
         let encoder = Encoder::new(Arc::clone(resource), subresource, wanted);
         let response = match info.verb {
             "get" => encoder.object(exchange, Outcome::ok(call.get(ListOptions::parse_revision(query)?).await?)),
-            "list" => encoder.list(exchange, call.list(&ListOptions::parse(query, false)?).await?).await,
+            "list" => encoder.list(exchange, call.list(&ListOptions::parse(query, false)?).await?).await?,
             "watch" => {
                 let mut options = ListOptions::parse(query, true)?;
                 if !info.name.is_empty() {
@@ -67,7 +68,8 @@ impl Server {
                         FieldRequirement { field: "metadata.name".into(), value: info.name.into(), negated: false };
                     options.fields.requirements_mut().push(name);
                 }
-                return Ok(self.stream_watch(call.watch(&options).await?, &options, encoder));
+                let open = self.open_watches.open(Tenant::new(&user.name, info.namespace), &resource.id)?;
+                return Ok(self.stream_watch(call.watch(&options).await?, &options, encoder, open));
             }
             // Writes need far more state than reads, which should not have to carry it.
             "delete" | "deletecollection" => Box::pin(delete(exchange, call, encoder, body)).await?,
@@ -163,7 +165,6 @@ async fn delete(exchange: &Exchange<'_>, call: Call<'_>, encoder: Encoder, body:
     if exchange.info.verb == "delete" {
         return Ok(encoder.object(exchange, call.delete(&options).await?));
     }
-    Ok(encoder
-        .list(exchange, call.delete_collection(&options, &ListOptions::parse(exchange.query, false)?).await?)
-        .await)
+    let deleted = call.delete_collection(&options, &ListOptions::parse(exchange.query, false)?).await?;
+    encoder.list(exchange, deleted).await
 }

@@ -84,10 +84,15 @@ pub(crate) fn document(code: u16, document: &Value, wanted: Wanted) -> Response 
     bytes(code, media_type(wanted.format), encode::document(document, wanted))
 }
 
-pub(crate) fn failure(status: &Status, wanted: Wanted) -> Response {
+/// An error about a Secret may quote what was sent.
+pub(crate) fn log_failure(status: &Status, resource: &str) {
     if status.code >= 500 {
-        tracing::debug!(code = status.code, message = ?status.message, "a request failed");
+        let message = if resource == "secrets" { "" } else { &status.message };
+        tracing::debug!(code = status.code, resource = ?resource, message = ?message, "a request failed");
     }
+}
+
+pub(crate) fn failure(status: &Status, wanted: Wanted) -> Response {
     let mut response = document(status.code, &status.to_value(), wanted);
     if let Some(details) = status.details.as_ref().filter(|details| details.retry_after_seconds > 0) {
         response.headers_mut().insert(RETRY_AFTER, details.retry_after_seconds.into());
@@ -111,7 +116,7 @@ pub(crate) fn tagged(head: &Parts, mut response: Response, hash: &str) -> Respon
 pub(crate) fn compressed(response: Response) -> Response {
     let (head, body) = response.into_parts();
     let chunks = match body {
-        Body::Whole(bytes) if bytes.len() > GZIP_THRESHOLD => stream::iter([bytes]).boxed(),
+        Body::Whole(bytes) if bytes.len() > GZIP_THRESHOLD => stream::iter([Ok(bytes)]).boxed(),
         Body::Stream(chunks) => chunks,
         other => return Response::from_parts(head, other),
     };
@@ -119,12 +124,15 @@ pub(crate) fn compressed(response: Response) -> Response {
     let packed = stream::unfold(start, |state| async {
         let (mut chunks, mut encoder) = state?;
         while let Some(chunk) = chunks.next().await {
-            encoder.write_all(&chunk).ok()?;
+            wherry_budget::expect_bytes(chunk.as_ref().map_or(0, |chunk| chunk.len() / 4));
+            if let Err(status) = chunk.and_then(|chunk| encoder.write_all(&chunk).map_err(Status::internal)) {
+                return Some((Err(status), None));
+            }
             if !encoder.get_ref().is_empty() {
-                return Some((Bytes::from(std::mem::take(encoder.get_mut())), Some((chunks, encoder))));
+                return Some((Ok(Bytes::from(std::mem::take(encoder.get_mut()))), Some((chunks, encoder))));
             }
         }
-        Some((encoder.finish().ok()?.into(), None))
+        Some((encoder.finish().map(Bytes::from).map_err(Status::internal), None))
     });
     let mut response = Response::from_parts(head, Body::Stream(packed.boxed()));
     set_header(&mut response, CONTENT_ENCODING, "gzip");

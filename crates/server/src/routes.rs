@@ -1,7 +1,7 @@
 //! Sends a request to what serves its path.
 
-use hyper::body::Incoming;
 use wherry_object::Status;
+use wherry_transport::Incoming;
 
 use crate::filters::Exchange;
 use crate::{Response, Server, respond, version};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use http::{HeaderMap, HeaderName};
+use hyper::body::SizeHint;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use wherry_auth::Attributes;
 use wherry_auth::user::MASTERS;
@@ -15,7 +16,7 @@ use crate::passage::Passage;
 use crate::shutdown::Sort;
 
 const BYTES_PER_SEAT: usize = 100_000;
-const MOST_LIST_SEATS: usize = 10;
+const MOST_SEATS: usize = 10;
 /// How many objects stand for a collection's size.
 const SAMPLE: usize = 8;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -64,7 +65,13 @@ impl Place {
 
 impl Server {
     /// False if the request must come back later. A watch holds its seats only until it has begun, and a stream holds none.
-    pub(crate) async fn find_seat(&self, request: &Attributes<'_>, query: &Query<'_>, passage: &mut Passage) -> bool {
+    pub(crate) async fn find_seat(
+        &self,
+        request: &Attributes<'_>,
+        query: &Query<'_>,
+        body: Option<SizeHint>,
+        passage: &mut Passage,
+    ) -> bool {
         match (&self.operations().throttle, passage.labels.sort) {
             (Throttle::None, _) | (_, Sort::Stream) | (Throttle::InFlight(_), Sort::Watch) => true,
             (Throttle::InFlight(limits), sort) => {
@@ -73,8 +80,12 @@ impl Server {
             }
             (Throttle::Fairness(fairness), _) => {
                 let Some(flow) = fairness.classify(request) else { return true };
-                let seats = if flow.schema.level.is_exempt { 1 } else { estimate_seats(request, query, passage) };
-                let patience = ((passage.deadline - passage.began) / 4).min(LONGEST_WAIT);
+                let seats = match passage.labels.sort {
+                    _ if flow.schema.level.is_exempt => 1,
+                    Sort::Write => seats_for_body(body.unwrap_or_default()),
+                    _ => estimate_seats(request, query, passage),
+                };
+                let patience = (passage.deadline.saturating_duration_since(passage.began) / 4).min(LONGEST_WAIT);
                 passage.place.held.0 = fairness.seat(&flow, seats, patience).await.ok();
                 passage.place.schema = Some(flow.schema);
                 passage.lap("wait for a seat");
@@ -82,6 +93,12 @@ impl Server {
             }
         }
     }
+}
+
+/// So the seats of a level bound the memory of the bodies that wait to be worked on. One of unknown size may be the largest.
+fn seats_for_body(size: SizeHint) -> usize {
+    let bytes = size.upper().and_then(|bytes| usize::try_from(bytes).ok()).unwrap_or(usize::MAX);
+    bytes.div_ceil(BYTES_PER_SEAT).clamp(1, MOST_SEATS)
 }
 
 /// A list takes more seats the more bytes it may have to go through.
@@ -96,7 +113,5 @@ fn estimate_seats(request: &Attributes<'_>, query: &Query<'_>, passage: &Passage
     let Some(objects) = storage.map(|storage| storage.collection.snapshot()) else { return 1 };
     let sample: usize = objects.range(None, None).take(SAMPLE).map(|object| object.json().len()).sum();
     let limit = query.text("limit").parse().ok().filter(|limit| *limit > 0).unwrap_or(usize::MAX);
-    (sample / objects.len().clamp(1, SAMPLE) * objects.len().min(limit))
-        .div_ceil(BYTES_PER_SEAT)
-        .clamp(1, MOST_LIST_SEATS)
+    (sample / objects.len().clamp(1, SAMPLE) * objects.len().min(limit)).div_ceil(BYTES_PER_SEAT).clamp(1, MOST_SEATS)
 }

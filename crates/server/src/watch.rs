@@ -11,13 +11,14 @@ use futures_util::stream::{self, StreamExt};
 use tokio::time::{Instant, Sleep};
 use wherry_object::{Status, value};
 use wherry_registry::options::ListOptions;
-use wherry_registry::{Format, Item, Watching};
+use wherry_registry::{Format, Item, ServedFields, Watching};
 use wherry_schema::protobuf::wire;
-use wherry_store::{Event, EventKind, Object, Revision, Watch};
+use wherry_store::{Event, EventKind, Revision, Watch};
 
 use crate::encode::{self, Encoder};
 use crate::negotiate::{Shape, Wanted};
 use crate::pacing::Pacer;
+use crate::watch_limit::OpenWatch;
 use crate::{Body, Response, Server, respond};
 
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
@@ -25,7 +26,13 @@ const CHUNK_BYTES: usize = 64 * 1024;
 const EVENTS_PER_TURN: usize = 64;
 
 impl Server {
-    pub(crate) fn stream_watch(&self, watching: Watching, options: &ListOptions, encoder: Encoder) -> Response {
+    pub(crate) fn stream_watch(
+        &self,
+        watching: Watching,
+        options: &ListOptions,
+        encoder: Encoder,
+        open: OpenWatch,
+    ) -> Response {
         let content_type = match encoder.wanted.format {
             Format::Protobuf => "application/vnd.kubernetes.protobuf;stream=watch",
             _ => "application/json",
@@ -42,26 +49,30 @@ impl Server {
         };
         let mut frames = Frames { encoder, out: Vec::new(), has_sent_columns: false };
         let changes = watching.changes.inspect_err(|status| frames.error(status)).ok();
+        let added = |object| Event { kind: EventKind::Added, object, previous: None };
         let feed = Feed {
             frames,
-            pending: watching.initial.into_iter().map(|object| ("ADDED", object)).collect::<Vec<_>>().into_iter(),
+            pending: watching.initial.into_iter().map(added).collect::<Vec<_>>().into_iter(),
+            served_fields: watching.served_fields,
             initial_end: watching.initial_end,
             changes,
             next_bookmark: options.allow_bookmarks.then(|| Box::pin(tokio::time::sleep(BOOKMARK_INTERVAL))),
             end: end.boxed(),
             pacer: Arc::clone(&self.pacer),
             rest_until: None,
+            _open: open,
         };
         let chunks =
-            stream::unfold(Box::new(feed), |mut feed| async { feed.next_chunk().await.map(|chunk| (chunk, feed)) });
+            stream::unfold(Box::new(feed), |mut feed| async { feed.next_chunk().await.map(|chunk| (Ok(chunk), feed)) });
         respond::with_body(200, content_type, Body::Stream(chunks.boxed()))
     }
 }
 
 struct Feed {
     frames: Frames,
-    /// Events that are due, with their types.
-    pending: std::vec::IntoIter<(&'static str, Arc<Object>)>,
+    /// Events that are due.
+    pending: std::vec::IntoIter<Event>,
+    served_fields: ServedFields,
     initial_end: Option<Revision>,
     /// Absent once the watch is over.
     changes: Option<Watch>,
@@ -69,6 +80,7 @@ struct Feed {
     end: BoxFuture<'static, ()>,
     pacer: Arc<Pacer>,
     rest_until: Option<Instant>,
+    _open: OpenWatch,
 }
 
 enum Wake {
@@ -116,7 +128,7 @@ impl Feed {
             if events.len() < EVENTS_PER_TURN {
                 self.rest_until = self.pacer.after_send(Instant::now());
             }
-            self.pending = events.into_iter().map(typed).collect::<Vec<_>>().into_iter();
+            self.pending = events.into_iter();
             if matches!(wake, Wake::End) {
                 self.changes = None;
             }
@@ -125,27 +137,31 @@ impl Feed {
 
     async fn write_pending(&mut self) -> Result<(), Status> {
         while self.frames.out.len() < CHUNK_BYTES {
-            let Some((event_type, object)) = self.pending.next() else {
+            let Some(mut event) = self.pending.next() else {
                 if let Some(revision) = self.initial_end.take() {
                     self.frames.bookmark(revision, true);
                 }
                 break;
             };
-            self.frames.out.reserve(object.json().len() + 64);
-            let item = self.frames.encoder.resource.storage()?.present(object).await?;
-            self.frames.object(event_type, &item);
+            let resource = &self.frames.encoder.resource;
+            if !self.served_fields.is_empty() {
+                let Some(narrowed) = Box::pin(self.served_fields.narrow(resource, event)).await? else { continue };
+                event = narrowed;
+            }
+            self.frames.out.reserve(event.object.json().len() + 64);
+            let item = resource.storage()?.present(event.object).await?;
+            self.frames.object(event_type(event.kind), &item);
         }
         Ok(())
     }
 }
 
-fn typed(event: Event) -> (&'static str, Arc<Object>) {
-    let event_type = match event.kind {
+fn event_type(kind: EventKind) -> &'static str {
+    match kind {
         EventKind::Added => "ADDED",
         EventKind::Modified => "MODIFIED",
         EventKind::Deleted => "DELETED",
-    };
-    (event_type, event.object)
+    }
 }
 
 struct Frames {

@@ -22,11 +22,19 @@ impl Attributes {
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
-        find(split_piece(&self.0)?.0, key)
+        self.labels().find(|(own, _)| *own == key).map(|(_, value)| value)
     }
 
     pub fn field(&self, name: &str) -> Option<&str> {
-        find(split_piece(&self.0)?.1, name)
+        pairs(split_piece(&self.0)?.1).find(|(own, _)| *own == name).map(|(_, value)| value)
+    }
+
+    pub(crate) fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
+        pairs(split_piece(&self.0).unwrap_or_default().0)
+    }
+
+    pub(crate) fn label_bytes(&self) -> usize {
+        split_piece(&self.0).unwrap_or_default().0.len()
     }
 
     pub(crate) fn packed(&self) -> &str {
@@ -59,13 +67,11 @@ fn split_piece(packed: &str) -> Option<(&str, &str)> {
     None
 }
 
-fn find<'a>(mut pairs: &'a str, wanted: &str) -> Option<&'a str> {
-    loop {
-        let (key, rest) = split_piece(pairs)?;
+fn pairs(mut packed: &str) -> impl Iterator<Item = (&str, &str)> {
+    std::iter::from_fn(move || {
+        let (key, rest) = split_piece(packed)?;
         let (value, rest) = split_piece(rest)?;
-        if key == wanted {
-            return Some(value);
-        }
-        pairs = rest;
-    }
+        packed = rest;
+        Some((key, value))
+    })
 }

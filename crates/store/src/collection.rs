@@ -5,16 +5,17 @@ use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 
 use foldhash::HashMap;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::RwLock;
 use tokio::sync::Notify;
 use wherry_object::Str;
 
 use crate::field_index::FieldIndex;
-use crate::history::{Change, History};
+use crate::history::{Change, History, Log};
 use crate::key::KeyRef;
+use crate::pages::Pages;
 use crate::snapshot::Objects;
-use crate::subscribers::{Inbox, Patience, Subscriber, Subscribers};
-use crate::{Filter, HistoryError, Object, Revision, Snapshot, Start, Watch, WatchEnd};
+use crate::subscribers::{Subscriber, Subscribers};
+use crate::{Filter, HistoryError, Limits, Object, Revision, Snapshot, Start, Watch, WatchEnd};
 
 /// How far the whole store has come.
 #[derive(Default)]
@@ -47,7 +48,7 @@ impl Clock {
 /// All collections of a store, by name.
 pub(crate) struct Collections {
     pub clock: Arc<Clock>,
-    /// History starts here.
+    /// A new collection's history starts here.
     opened_at: AtomicU64,
     by_name: RwLock<HashMap<Str, Collection>>,
 }
@@ -74,6 +75,19 @@ impl Collections {
         self.by_name.read().values().cloned().collect()
     }
 
+    /// Drops the empty ones that nobody has a hold on, unless they are still served and have a history.
+    pub fn drop_unused(&self) {
+        let unused = Vec::from_iter(self.by_name.write().extract_if(|_, collection| {
+            let is_unused = Arc::strong_count(&collection.0) == 1 && collection.0.state.read().is_dispensable();
+            if is_unused {
+                self.opened_at.fetch_max(collection.last_change(), Release);
+            }
+            is_unused
+        }));
+        // Freed here, outside the lock.
+        drop(unused);
+    }
+
     pub fn end_watches(&self) {
         self.clock.closed.store(true, Release);
         let mut wakers = Vec::new();
@@ -91,7 +105,9 @@ impl Collections {
         let mut states = Vec::from_iter(all.iter().map(|collection| collection.0.state.write()));
         for (collection, state) in all.iter().zip(&mut states) {
             state.objects = contents.remove(collection.name()).unwrap_or_default();
-            (state.history, state.index) = (History::starting_at(revision), OnceLock::new());
+            state.history = History::starting_at(revision);
+            state.pages = Pages::default();
+            state.index = OnceLock::new();
             state.subscribers.end(WatchEnd::TooSlow, self.clock.revision(), &mut wakers);
             collection.0.last_change.store(revision, Release);
         }
@@ -116,15 +132,41 @@ struct Shared {
 struct State {
     objects: Objects,
     history: History,
+    pages: Pages,
     subscribers: Subscribers,
     /// Built for the first reader who needs it, and kept up from then on.
     index: OnceLock<FieldIndex>,
+    is_retired: bool,
+}
+
+impl State {
+    fn is_dispensable(&self) -> bool {
+        self.objects.is_empty() && (self.is_retired || self.history.namespaces().next().is_none())
+    }
+
+    /// Lets go of changes that history has forgotten, wherever else they are held.
+    fn release(&mut self, forgotten: &[Arc<Change>], limits: &Limits, wakers: &mut Vec<Waker>) {
+        for change in forgotten {
+            self.pages.note_forgotten(change, limits.history_bytes);
+            if Arc::strong_count(change) > 1 {
+                let slack = limits.watcher_slack();
+                self.subscribers.for_change(change, |it| it.end_if_behind(change.revision(), slack, wakers));
+            }
+        }
+    }
 }
 
 impl Collection {
     fn new(name: Str, objects: Objects, revision: Revision, clock: &Arc<Clock>) -> Collection {
         let history = History::starting_at(revision);
-        let state = State { objects, history, subscribers: Subscribers::default(), index: OnceLock::new() };
+        let state = State {
+            objects,
+            history,
+            pages: Pages::default(),
+            subscribers: Subscribers::default(),
+            index: OnceLock::new(),
+            is_retired: false,
+        };
         Collection(Arc::new(Shared { name, clock: clock.clone(), last_change: revision.into(), state: state.into() }))
     }
 
@@ -150,13 +192,18 @@ impl Collection {
         self.narrowed(&self.0.state.read(), filter)
     }
 
-    pub fn snapshot_at(&self, revision: Revision) -> Result<Snapshot, HistoryError> {
-        let (current, changes) = self.snapshot_with_changes_after(revision)?;
+    /// With a `namespace`, the objects of all others may be of any time.
+    pub fn snapshot_at(&self, revision: Revision, namespace: Option<&str>) -> Result<Snapshot, HistoryError> {
+        if let Some(held) = self.0.state.read().pages.get(revision) {
+            return Ok(held);
+        }
+        let (current, changes) = self.snapshot_with_changes_after(revision, namespace)?;
         if revision > current.revision {
             return Err(HistoryError::TooNew);
         }
         let mut objects = current.objects;
         for change in changes.iter().rev() {
+            wherry_budget::pace();
             match &change.previous {
                 Some(previous) => objects.insert(previous.key().clone(), previous.clone()),
                 None => objects.remove(change.object.key()),
@@ -165,31 +212,64 @@ impl Collection {
         Ok(Snapshot { objects, revision })
     }
 
+    /// Keeps a whole snapshot for the next page of a list of all namespaces, while the limits of history allow.
+    pub fn hold_for_next_page(&self, snapshot: &Snapshot) {
+        let displaced = self.0.state.write().pages.hold(snapshot);
+        drop(displaced);
+    }
+
+    pub fn release_after_last_page(&self, revision: Revision) {
+        let released = self.0.state.write().pages.release(revision);
+        drop(released);
+    }
+
     pub fn watch(&self, Start::After(after): Start, filter: Filter) -> Result<Watch, HistoryError> {
-        let mut subscriber = Subscriber { filter, after, inbox: Mutex::default() };
-        let mut backlog = Inbox::default();
+        let namespace = filter.namespace.clone();
+        let mut subscriber = Subscriber::new(filter, after);
+        // The backlog is sifted outside the lock, which the writer needs.
+        let (mut backlog, sifted) = {
+            let history = &self.0.state.read().history;
+            let missed = history.after(after, namespace.as_deref())?;
+            let backlog = Vec::from_iter(history.companions(after, namespace.as_deref()).chain(missed).cloned());
+            (backlog, self.last_change().max(after))
+        };
+        backlog.retain(|change| {
+            wherry_budget::pace();
+            subscriber.may_want(change)
+        });
+        for change in backlog {
+            subscriber.inbox.get_mut().push(&change);
+        }
         let mut state = self.0.state.write();
-        let missed = state.history.after(after)?.filter(|change| subscriber.is_concerned_by(change));
-        let perhaps_missed = state.history.companions(after).filter(|change| subscriber.may_want(change));
-        perhaps_missed.chain(missed).for_each(|change| backlog.push(change));
-        subscriber.inbox = backlog.into();
+        // What history has forgotten meanwhile, nothing would take out of the inbox again.
+        drop(state.history.after(after, namespace.as_deref())?);
+        for change in state.history.after(sifted, namespace.as_deref())? {
+            subscriber.offer(change, &mut Vec::new());
+        }
         Ok(self.subscribe(&mut state, subscriber))
     }
 
     /// [`Collection::snapshot_for`] and every change to it, taken in one step that cannot fail.
     pub fn snapshot_and_watch(&self, filter: Filter) -> (Snapshot, Watch) {
+        let mut subscriber = Subscriber::new(filter, 0);
         let mut state = self.0.state.write();
-        let snapshot = self.narrowed(&state, &filter);
-        let subscriber = Subscriber { filter, after: snapshot.revision, inbox: Mutex::default() };
+        let snapshot = self.narrowed(&state, &subscriber.filter);
+        subscriber.after = snapshot.revision;
         (snapshot, self.subscribe(&mut state, subscriber))
+    }
+
+    /// For the collection of a resource that is gone. It goes too, with its history, once it is empty and nobody holds it.
+    pub fn retire(&self) {
+        self.0.state.write().is_retired = true;
     }
 
     pub(crate) fn snapshot_with_changes_after(
         &self,
         revision: Revision,
+        namespace: Option<&str>,
     ) -> Result<(Snapshot, Vec<Arc<Change>>), HistoryError> {
         let state = self.0.state.read();
-        Ok((self.snapshot_of(&state), state.history.after(revision)?.cloned().collect()))
+        Ok((self.snapshot_of(&state), state.history.after(revision, namespace)?.cloned().collect()))
     }
 
     /// The store's revision, at a moment when no change here is half published.
@@ -198,27 +278,51 @@ impl Collection {
         self.0.clock.revision()
     }
 
-    /// Makes a durable change visible. `slack` is how many bytes a watcher may lag behind history.
-    pub(crate) fn publish(&self, change: &Arc<Change>, slack: usize, wakers: &mut Vec<Waker>) {
-        self.apply(&mut self.0.state.write(), change, slack, wakers);
+    /// Makes a durable change visible.
+    pub(crate) fn publish(&self, change: &Arc<Change>, wakers: &mut Vec<Waker>) {
+        self.apply(&mut self.0.state.write(), change, wakers);
     }
 
-    fn apply(&self, state: &mut State, change: &Arc<Change>, slack: usize, wakers: &mut Vec<Waker>) {
+    fn apply(&self, state: &mut State, change: &Arc<Change>, wakers: &mut Vec<Waker>) {
         match change.outcome() {
             Some(object) => state.objects.insert(object.key().clone(), object.clone()),
             None => state.objects.remove(change.object.key()),
         };
         state.index.get_mut().into_iter().for_each(|index| index.apply(change));
-        state.history.push(change.clone());
+        state.history.push(change);
+        state.is_retired = false;
         self.0.last_change.store(change.revision(), Release);
         self.0.clock.revision.store(change.revision(), Release);
-        state.subscribers.notify(change, Patience { oldest_kept: state.history.oldest(), slack }, wakers);
+        state.subscribers.for_change(change, |subscriber| subscriber.offer(change, wakers));
     }
 
-    pub(crate) fn forget_oldest_change(&self) {
-        let forgotten = self.0.state.write().history.forget_oldest();
-        // Freed here, outside the lock.
-        drop(forgotten);
+    /// For each namespace in which it is not zero.
+    pub(crate) fn measure_history(&self, measure: &dyn Fn(&Log) -> usize) -> Vec<(Str, usize)> {
+        let history = &self.0.state.read().history;
+        let measured = history.namespaces().map(|(namespace, log)| (namespace.clone(), measure(log)));
+        measured.filter(|(_, amount)| *amount > 0).collect()
+    }
+
+    pub(crate) fn shed(&self, namespace: &str, weight: usize, limits: &Limits, wakers: &mut Vec<Waker>) {
+        let mut state = self.0.state.write();
+        let forgotten = state.history.shed(namespace, weight);
+        state.release(&forgotten, limits, wakers);
+        // The changes are freed after this.
+        drop(state);
+    }
+
+    pub(crate) fn forget_up_to(&self, revision: Revision, limits: &Limits, wakers: &mut Vec<Waker>) {
+        let mut state = self.0.state.write();
+        let forgotten = state.history.forget_up_to(revision);
+        state.pages.release_up_to(revision);
+        state.release(&forgotten, limits, wakers);
+        drop(state);
+    }
+
+    pub(crate) fn interrupt_watches(&self) {
+        let mut wakers = Vec::new();
+        self.0.state.write().subscribers.end(WatchEnd::TooSlow, self.0.clock.revision(), &mut wakers);
+        wakers.into_iter().for_each(Waker::wake);
     }
 
     pub(crate) fn unsubscribe(&self, subscriber: &Arc<Subscriber>) {
@@ -246,13 +350,13 @@ impl Collection {
 }
 
 /// Publishes changes that share a revision, so that no reader has that revision and lacks one of them.
-pub(crate) fn publish_together(changes: &[(Collection, Arc<Change>)], slack: usize, wakers: &mut Vec<Waker>) {
+pub(crate) fn publish_together(changes: &[(Collection, Arc<Change>)], wakers: &mut Vec<Waker>) {
     let mut locked = HashMap::default();
     for (collection, _) in changes {
         locked.entry(collection.name()).or_insert_with(|| collection.0.state.write());
     }
     for (collection, change) in changes {
-        locked.entry(collection.name()).and_modify(|state| collection.apply(state, change, slack, wakers));
+        locked.entry(collection.name()).and_modify(|state| collection.apply(state, change, wakers));
     }
 }
 

@@ -52,7 +52,7 @@ fn off_worker_if_slow<G>(at_once: Option<G>, wait: impl FnOnce() -> G) -> G {
 }
 
 fn update(collection: &Collection, seen: Revision, index: &mut impl Index) -> Revision {
-    match collection.snapshot_with_changes_after(seen) {
+    match collection.snapshot_with_changes_after(seen, None) {
         // Otherwise starting over is less work.
         Ok((current, changes)) if changes.len() <= current.len() => {
             changes.iter().for_each(|change| index.apply(change.object.key(), change.outcome()));

@@ -30,10 +30,11 @@ pub(crate) struct Record {
 }
 
 impl Record {
-    pub fn from_draft(key: Key, draft: Draft, revision: Revision) -> Record {
+    pub fn from_draft(key: Key, draft: &Draft, revision: Revision) -> Record {
         let (before, after) = draft.json.split_at(draft.revision_at.min(draft.json.len()));
         let json = [before, itoa::Buffer::new().format(revision).as_bytes(), after].concat().into();
-        Record { key, revision, json, revision_at: before.len(), attributes: draft.attributes, expires: draft.expires }
+        let attributes = draft.attributes.clone();
+        Record { key, revision, json, revision_at: before.len(), attributes, expires: draft.expires }
     }
 
     pub fn to_draft(&self) -> Draft {
@@ -134,8 +135,9 @@ impl Object {
         encoding
     }
 
-    pub(crate) fn at_revision(&self, revision: Revision) -> Arc<Object> {
-        Object::new(Record::from_draft(self.key().clone(), self.to_draft(), revision), &self.encodings)
+    /// This state under a later revision, as a watcher is shown it once it no longer matches.
+    pub fn at_revision(&self, revision: Revision) -> Arc<Object> {
+        Object::new(Record::from_draft(self.key().clone(), &self.to_draft(), revision), &self.encodings)
     }
 
     /// Roughly the memory that this version holds on to.

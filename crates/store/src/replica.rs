@@ -3,7 +3,7 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use foldhash::HashMap;
 use wherry_object::Str;
@@ -11,27 +11,41 @@ use wherry_object::Str;
 use crate::collection::{Collections, publish_together};
 use crate::commit::Outcome;
 use crate::encodings::Encodings;
-use crate::history::{Change, Retention};
+use crate::history::Change;
 use crate::object::Record;
 use crate::progress::Progress;
+use crate::retention::Retention;
 use crate::snapshot::Objects;
 use crate::wakeups::Wakeups;
-use crate::{Collection, Draft, Expect, Key, Limits, Object, Revision, Store, Write, WriteError};
+use crate::{Collection, Draft, Expect, Guard, Key, Limits, Object, Revision, Store, Write, WriteError};
 
 /// How long the changes may take to arrive after the server has confirmed them.
 const LONGEST_LAG: Duration = Duration::from_secs(10);
+/// For a transaction that is refused although all that it expects is so.
+const MOST_TRIES: usize = 100;
 
 pub type Reply<'a, T> = Pin<Box<dyn Future<Output = Result<T, String>> + Send + 'a>>;
 
 /// What the server made of a transaction, and its revision after that.
 pub struct Verdict {
-    pub is_committed: bool,
+    /// The revision of each write, unless they were refused.
+    pub written: Option<Vec<Revision>>,
     pub revision: Revision,
+}
+
+/// A record whose latest state cannot be decoded.
+#[derive(Clone)]
+pub struct Unreadable {
+    pub collection: Str,
+    pub key: Key,
+    /// Names the record and the cause.
+    pub message: String,
 }
 
 /// The server that keeps the objects. Every call ends within a deadline of its own.
 pub trait Keeper: Send + Sync {
-    /// After an error, the writes may or may not take effect. It may take their trees.
+    /// Makes all of the writes or none, those of one collection each under a revision of its own. After an error, they
+    /// may or may not take effect. It may take their trees.
     fn commit<'a>(&'a self, writes: &'a mut [Write]) -> Reply<'a, Verdict>;
 
     /// At least the revision of every write that was answered before this call.
@@ -40,10 +54,12 @@ pub trait Keeper: Send + Sync {
     /// Whether this object would now be encrypted otherwise than it is.
     fn is_stale<'a>(&'a self, collection: &'a str, key: &'a Key) -> Reply<'a, bool>;
 
-    /// Names a record of this collection that memory lacks, because it cannot be read.
-    fn unreadable(&self, collection: &str) -> Option<String>;
+    fn unreadable(&self) -> Vec<Unreadable>;
 
     fn health(&self) -> Result<(), String>;
+
+    /// Why memory does not show what the server keeps.
+    fn readiness(&self) -> Result<(), String>;
 
     fn close(&self);
 }
@@ -85,23 +101,31 @@ impl Feed {
 
     /// Publishes whole revisions, in order, up to `reached`. One that concerns no object has no update.
     pub fn advance(&mut self, updates: Vec<Update>, reached: Revision) {
-        let (mut wakeups, now, mut updates) = (Wakeups::default(), Instant::now(), updates.into_iter().peekable());
+        let mut wakeups = Wakeups::default();
+        let mut updates = updates.into_iter().peekable();
         while let Some(revision) = updates.peek().map(|update| update.revision) {
             let together = std::iter::from_fn(|| updates.next_if(|update| update.revision == revision));
             let changes = Vec::from_iter(together.filter_map(|update| self.change(update)));
-            publish_together(&changes, self.limits.watcher_slack(), &mut wakeups.watchers);
-            changes.into_iter().for_each(|(collection, change)| self.retention.add(collection, &change, now));
+            publish_together(&changes, &mut wakeups.watchers);
+            for (_, change) in changes {
+                self.retention.add(&change);
+            }
         }
-        self.retention.trim(&self.limits, now);
+        self.retention.trim(&self.collections, &self.limits, &mut wakeups.watchers);
         self.collections.clock.reach(reached);
         self.settled.reach(reached);
+    }
+
+    /// For when a change of the collection is left out, which its watchers must not skip.
+    pub fn end_watches(&self, collection: &str) {
+        self.collections.get(collection).interrupt_watches();
     }
 
     fn change(&self, Update { collection, key, revision, draft }: Update) -> Option<(Collection, Arc<Change>)> {
         let collection = self.collections.get(&collection);
         let (previous, deleted) = (collection.get(&key.namespace, &key.name), draft.is_none());
         let object = match draft {
-            Some(draft) => Object::new(Record::from_draft(key, draft, revision), &self.encodings),
+            Some(draft) => Object::new(Record::from_draft(key, &draft, revision), &self.encodings),
             None => previous.as_ref()?.at_revision(revision),
         };
         Some((collection, Change::new(object, previous, deleted)))
@@ -122,7 +146,7 @@ impl Reload<'_> {
     pub fn add(&mut self, Update { collection, key, revision, draft }: Update) {
         let Some(draft) = draft else { return };
         let known = self.feed.collections.get(&collection).get(&key.namespace, &key.name);
-        let fresh = || Object::new(Record::from_draft(key.clone(), draft, revision), &self.feed.encodings);
+        let fresh = || Object::new(Record::from_draft(key.clone(), &draft, revision), &self.feed.encodings);
         let object = known.filter(|known| known.revision() == revision).unwrap_or_else(fresh);
         self.contents.entry(collection).or_default().insert(key, object);
     }
@@ -166,20 +190,43 @@ impl Replica {
                 _ => {}
             }
         }
-        let Verdict { is_committed, revision } =
-            self.keeper.commit(&mut writes).await.map_err(WriteError::Unavailable)?;
-        self.follow_to(revision).await.map_err(WriteError::Unavailable)?;
-        let visible = |write: &Write| write.collection.get(&write.key.namespace, &write.key.name);
-        if !is_committed {
-            writes.iter().try_for_each(|write| write.check(visible(write).map(|stored| stored.revision())))?;
-            // What it clashed with is gone again, or cannot be read.
-            let unreadable = writes.iter().find_map(|write| self.keeper.unreadable(write.collection.name()));
-            return Err(unreadable.map_or(WriteError::Conflict, WriteError::Unavailable));
+        for _ in 0..MOST_TRIES {
+            let Verdict { written, revision } =
+                self.keeper.commit(&mut writes).await.map_err(WriteError::Unavailable)?;
+            self.follow_to(revision).await.map_err(WriteError::Unavailable)?;
+            match written {
+                Some(revisions) => return Ok(writes.into_iter().zip(revisions).map(|it| self.written(it)).collect()),
+                // If nothing is wrong, what it clashed with is gone again.
+                None => self.find_clash(&writes)?,
+            }
         }
-        let written = |write: Write| match visible(&write).filter(|stored| stored.revision() == revision) {
-            Some(stored) => stored,
-            None => Object::new(Record::from_draft(write.key, write.draft, revision), &self.encodings),
+        Err(WriteError::Conflict)
+    }
+
+    fn find_clash(&self, writes: &[Write]) -> Result<(), WriteError> {
+        for write in writes {
+            write.check(write.stored().map(|stored| stored.revision()))?;
+            if !write.guards.iter().all(Guard::holds) {
+                return Err(WriteError::Conflict);
+            }
+        }
+        let places = || {
+            let guards = writes.iter().flat_map(|write| &write.guards).map(|it| (&it.collection, &it.key));
+            writes.iter().map(|it| (&it.collection, &it.key)).chain(guards)
         };
-        Ok(writes.into_iter().map(written).collect())
+        let is_concerned =
+            |it: &Unreadable| places().any(|(collection, key)| *collection.name() == it.collection && *key == it.key);
+        self.keeper
+            .unreadable()
+            .into_iter()
+            .find(is_concerned)
+            .map_or(Ok(()), |it| Err(WriteError::Unavailable(it.message)))
+    }
+
+    fn written(&self, (write, revision): (Write, Revision)) -> Arc<Object> {
+        match write.stored().filter(|stored| stored.revision() == revision) {
+            Some(stored) => stored,
+            None => Object::new(Record::from_draft(write.key, &write.draft, revision), &self.encodings),
+        }
     }
 }

@@ -12,11 +12,11 @@ use crate::collection::Collections;
 use crate::commit::Committer;
 use crate::encodings::Encodings;
 use crate::expiry::Schedule;
-use crate::history::Retention;
 use crate::replica::Replica;
+use crate::retention::Retention;
 use crate::snapshot::Objects;
 use crate::writer::Writer;
-use crate::{Collection, Key, Limits, Object, OpenError, Revision, Sealer, Write, WriteError};
+use crate::{Collection, Key, Limits, Object, OpenError, Revision, Sealer, Unreadable, Write, WriteError};
 
 /// How many of the writes of [`Store::write_each`] a shared store has under way.
 const AT_ONCE: usize = 64;
@@ -110,6 +110,11 @@ impl Store {
         self.delegate_for(collection.name()).unwrap_or(self)
     }
 
+    /// Whether the two are clones.
+    pub fn is(&self, other: &Store) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     fn delegate_for(&self, collection: &str) -> Option<&Store> {
         self.0.elsewhere.get()?.get(collection)
     }
@@ -161,7 +166,14 @@ impl Store {
 
     /// Fails, and names the record, if another server has stored something in the collection that cannot be read.
     pub fn confirm_readable(&self, collection: &Collection) -> Result<(), String> {
-        self.replica().and_then(|replica| replica.keeper.unreadable(collection.name())).map_or(Ok(()), Err)
+        let unreadable = self.unreadable().into_iter().find(|it| it.collection == *collection.name());
+        unreadable.map_or(Ok(()), |it| Err(it.message))
+    }
+
+    /// The records that memory lacks, or has in an earlier state.
+    pub fn unreadable(&self) -> Vec<Unreadable> {
+        let own = self.replica().into_iter().flat_map(|replica| replica.keeper.unreadable());
+        own.chain(self.delegates().flat_map(|(_, store)| store.unreadable())).collect()
     }
 
     /// Whether an object should be written again although it is unchanged, which is how etcd's records move to a new
@@ -179,12 +191,13 @@ impl Store {
     }
 
     /// Commits all of the writes or none. On an embedded store each gets a revision, and sees those before it. On a
-    /// shared one they have one revision, and a key can have only one of them. What is delegated commits apart.
+    /// shared one a key can have only one of them, and [`Keeper::commit`](crate::Keeper::commit) gives their revisions.
+    /// What is delegated commits apart.
     pub async fn write_all(&self, mut writes: Vec<Write>) -> Result<Vec<Arc<Object>>, WriteError> {
         let mut written = Vec::new();
         loop {
             let store = writes.first().map_or(self, |first| self.holding(&first.collection));
-            let together = writes.iter().take_while(|it| Arc::ptr_eq(&self.holding(&it.collection).0, &store.0));
+            let together = writes.iter().take_while(|it| self.holding(&it.collection).is(store));
             let others = writes.split_off(together.count());
             written.extend(store.write_all_above(0, std::mem::replace(&mut writes, others)).await?);
             if writes.is_empty() {
@@ -243,6 +256,16 @@ impl Store {
                 replica.keeper.health().and_then(|()| self.delegates().try_for_each(|(_, it)| it.health()))
             }
         }
+    }
+
+    /// Like [`Store::health`], and also fails for what a restart would not mend.
+    pub fn readiness(&self) -> Result<(), String> {
+        self.health()?;
+        match &self.0.source {
+            Source::Embedded { writer, .. } => writer.shortage().map_or(Ok(()), Err)?,
+            Source::Shared(replica) => replica.keeper.readiness()?,
+        }
+        self.delegates().try_for_each(|(_, store)| store.readiness())
     }
 
     /// Ends all watches. An embedded store first blocks until the submitted writes are durable, and unlocks its folder.

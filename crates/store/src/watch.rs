@@ -57,14 +57,18 @@ impl Watch {
         max: usize,
     ) -> Poll<Result<(), WatchEnd>> {
         out.push(ready!(self.poll_next(cx))?);
-        let waiting = std::iter::from_fn(|| self.subscriber.inbox.lock().pop());
-        out.extend(waiting.filter_map(|change| self.event(&change)).take(max.saturating_sub(1)));
+        out.extend(std::iter::from_fn(|| self.try_next()).take(max.saturating_sub(1)));
         Poll::Ready(Ok(()))
     }
 
     /// Loses nothing when cancelled.
     pub async fn next(&mut self) -> Result<Event, WatchEnd> {
         poll_fn(|cx| self.poll_next(cx)).await
+    }
+
+    /// What is waiting, without waiting.
+    pub fn try_next(&mut self) -> Option<Event> {
+        std::iter::from_fn(|| self.subscriber.inbox.lock().pop()).find_map(|change| self.event(&change))
     }
 
     /// The revision up to which every event has been handed out.
@@ -86,7 +90,7 @@ impl Watch {
                 inbox.waker = Some(cx.waker().clone());
                 return Poll::Pending;
             };
-            // The filter's fallback may be slow, and the writer takes this lock.
+            // The filter may be slow, and the writer takes this lock.
             drop(inbox);
             if let Some(event) = self.event(&change) {
                 return Poll::Ready(Ok(event));

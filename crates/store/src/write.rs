@@ -1,8 +1,11 @@
+use std::sync::Arc;
+
 use wherry_object::Value;
 
 use crate::{Collection, Draft, Key, Object, Revision};
 
 /// One conditional change.
+#[derive(Clone)]
 pub struct Write {
     pub collection: Collection,
     pub key: Key,
@@ -12,6 +15,25 @@ pub struct Write {
     pub delete: bool,
     /// The draft as a tree, if that is at hand. It spares a parse where the store needs another encoding.
     pub tree: Option<Value>,
+    /// Other objects of the same store that must be unchanged. Otherwise the write is a conflict.
+    pub guards: Vec<Guard>,
+    /// Goes ahead on a full disk although it adds bytes, because a deletion or the server's start depends on it.
+    pub is_essential: bool,
+}
+
+/// That an object is stored at a revision.
+#[derive(Clone)]
+pub struct Guard {
+    pub collection: Collection,
+    pub key: Key,
+    pub revision: Revision,
+}
+
+impl Guard {
+    /// As far as this server has seen.
+    pub fn holds(&self) -> bool {
+        self.collection.get(&self.key.namespace, &self.key.name).is_some_and(|it| it.revision() == self.revision)
+    }
 }
 
 /// What must be stored under the key for a write to go ahead.
@@ -39,11 +61,16 @@ impl Write {
     /// Stores the draft in place of `current`, or as a new object.
     pub fn putting(collection: &Collection, key: Key, draft: Draft, current: Option<&Object>) -> Write {
         let expect = current.map_or(Expect::Absent, |current| Expect::Revision(current.revision()));
-        Write { collection: collection.clone(), key, expect, draft, delete: false, tree: None }
+        let collection = collection.clone();
+        Write { collection, key, expect, draft, delete: false, tree: None, guards: Vec::new(), is_essential: false }
     }
 
     pub fn removing(collection: &Collection, current: &Object) -> Write {
         Write { delete: true, ..Write::putting(collection, current.key().clone(), current.to_draft(), Some(current)) }
+    }
+
+    pub(crate) fn stored(&self) -> Option<Arc<Object>> {
+        self.collection.get(&self.key.namespace, &self.key.name)
     }
 
     pub(crate) fn check(&self, stored: Option<Revision>) -> Result<(), WriteError> {

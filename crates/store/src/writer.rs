@@ -20,6 +20,8 @@ const CROWD: usize = 8;
 const FULL_GROUP: usize = 32;
 const LULL: Duration = Duration::from_micros(400);
 const LONGEST_GATHERING: Duration = Duration::from_millis(3);
+/// How often a full disk is looked at. A server that is not ready may get no write that would show the room.
+const ROOM_CHECK_PERIOD: Duration = Duration::from_secs(1);
 
 pub(crate) enum Writer {
     /// Empty once closed.
@@ -38,6 +40,7 @@ impl Writer {
     pub fn threaded(committer: Committer) -> io::Result<Writer> {
         let limit = committer.limits.queue_bytes;
         let queue = Arc::new(Queue { state: Mutex::default(), filled: Condvar::new(), limit });
+        queue.note_shortage(committer.backend.shortage());
         let drained = StopOnDrop(queue.clone());
         let thread = thread::Builder::new().name("store-writer".into()).spawn(move || drained.commit_all(committer))?;
         Ok(Writer::Threaded { queue, thread: Mutex::new(Some(thread)) })
@@ -66,6 +69,14 @@ impl Writer {
         problem.map_or(Ok(()), Err)
     }
 
+    /// Why only deletes and what adds nothing are taken for now.
+    pub fn shortage(&self) -> Option<String> {
+        match self {
+            Writer::Inline(_) => None,
+            Writer::Threaded { queue, .. } => queue.state.lock().shortage.clone(),
+        }
+    }
+
     /// Finishes what has been submitted, and refuses the rest.
     pub fn close(&self) {
         match self {
@@ -91,6 +102,7 @@ struct QueueState {
     waiting: Waiting,
     /// Why no more writes are taken.
     stopped: Option<String>,
+    shortage: Option<String>,
 }
 
 #[derive(Default)]
@@ -134,10 +146,26 @@ impl Queue {
         }
     }
 
+    /// Nothing once it has stopped and is empty. During a shortage, an empty group now and then.
     fn take(&self) -> Option<Waiting> {
         let mut state = self.state.lock();
-        self.filled.wait_while(&mut state, |state| state.waiting.transactions.is_empty() && state.stopped.is_none());
-        Some(mem::take(&mut state.waiting)).filter(|waiting| !waiting.transactions.is_empty())
+        let is_idle = |state: &mut QueueState| state.waiting.transactions.is_empty() && state.stopped.is_none();
+        if state.shortage.is_some() {
+            self.filled.wait_while_for(&mut state, is_idle, ROOM_CHECK_PERIOD);
+        } else {
+            self.filled.wait_while(&mut state, is_idle);
+        }
+        let has_ended = state.waiting.transactions.is_empty() && state.stopped.is_some();
+        (!has_ended).then(|| mem::take(&mut state.waiting))
+    }
+
+    fn note_shortage(&self, shortage: Option<&str>) {
+        let before = mem::replace(&mut self.state.lock().shortage, shortage.map(String::from));
+        match (before, shortage) {
+            (None, Some(cause)) => tracing::error!("{cause}"),
+            (Some(_), None) => tracing::info!("the data folder has room again"),
+            _ => {}
+        }
     }
 
     fn stop(&self, reason: &str) {
@@ -151,22 +179,28 @@ struct StopOnDrop(Arc<Queue>);
 
 impl StopOnDrop {
     fn commit_all(&self, mut committer: Committer) {
-        let mut was_full = false;
+        let mut has_failed = false;
         while let Some(Waiting { transactions, runtime, .. }) = self.0.take() {
-            let (mut wakeups, was_crowded) = (Wakeups::default(), transactions.len() >= CROWD);
+            let mut wakeups = Wakeups::default();
+            let was_crowded = transactions.len() >= CROWD;
+            if committer.backend.shortage().is_some() {
+                committer.backend.look_for_room();
+            }
             match committer.commit(transactions, &mut wakeups) {
-                Ok(()) => was_full = false,
+                Ok(()) => has_failed = false,
                 Err(error @ CommitError::Broken(_)) => return self.halt(&error),
-                Err(error @ CommitError::Full(_)) => {
-                    if !mem::replace(&mut was_full, true) {
+                Err(error) => {
+                    if !mem::replace(&mut has_failed, true) {
                         tracing::error!("{error}");
                     }
                 }
             }
+            self.0.note_shortage(committer.backend.shortage());
             wakeups.deliver(runtime.as_ref());
             if let Err(error @ CommitError::Broken(_)) = committer.backend.tidy() {
                 return self.halt(&error);
             }
+            self.0.note_shortage(committer.backend.shortage());
             if was_crowded {
                 self.0.gather();
             }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::{Buf, Bytes, BytesMut};
 use futures_util::future::BoxFuture;
-use http::header::{CONTENT_TYPE, TE};
+use http::header::{CONTENT_TYPE, TE, USER_AGENT};
 use http::{HeaderMap, Request, Response};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
@@ -14,8 +14,10 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream};
 use tokio::sync::Mutex;
+use tower_service::Service;
 
-use crate::client::root_cause;
+use crate::client::{AGENT, root_cause};
+use crate::{Client, ClientTls, Proxies};
 
 const MOST_ANSWER_BYTES: usize = 4 << 20;
 /// A flag for compression, and the length.
@@ -44,7 +46,7 @@ fn broken(error: impl std::error::Error + 'static) -> Failure {
 pub fn request(origin: &str, method: &str, message: &[u8]) -> Result<Request<Bytes>, Failure> {
     let framed = [&[0][..], &u32::try_from(message.len()).map_err(broken)?.to_be_bytes(), message].concat();
     let request = Request::post(format!("{origin}{method}")).header(CONTENT_TYPE, "application/grpc");
-    request.header(TE, "trailers").body(framed.into()).map_err(broken)
+    request.header(TE, "trailers").header(USER_AGENT, AGENT).body(framed.into()).map_err(broken)
 }
 
 /// The messages of one response.
@@ -155,12 +157,21 @@ impl Channel {
         }
         let stream: Box<dyn Socket> = match &self.endpoint {
             Endpoint::Unix(path) => Box::new(UnixStream::connect(path).await.map_err(broken)?),
-            Endpoint::Tcp(address) => Box::new(TcpStream::connect(address).await.map_err(broken)?),
+            Endpoint::Tcp(address) => dial(address).await?,
         };
         let (sender, connection) = handshake(TokioExecutor::new(), TokioIo::new(stream)).await.map_err(broken)?;
         tokio::spawn(connection);
         Ok(known.insert(sender).clone())
     }
+}
+
+async fn dial(address: &str) -> Result<Box<dyn Socket>, Failure> {
+    let url = format!("https://{address}").parse().map_err(broken)?;
+    let Some(proxies) = Proxies::of_environment().filter(|proxies| proxies.covers(&url)) else {
+        return Ok(Box::new(TcpStream::connect(address).await.map_err(broken)?));
+    };
+    let mut connector = Client::new(ClientTls::default()).proxy_connector(proxies.clone())?;
+    Ok(Box::new(TokioIo::new(connector.call(url).await.map_err(|error| error.to_string())?)))
 }
 
 trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}

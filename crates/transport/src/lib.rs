@@ -9,23 +9,31 @@ mod client;
 mod cork;
 pub mod grpc;
 mod identity;
+mod incoming;
 mod listener;
 mod peer;
 pub mod pem;
+mod proxies;
 mod remote;
+mod retry;
 mod tls;
 mod trust;
+mod tunnel;
 mod verifier;
 mod webhook;
 
 pub use authority::{Authority, KeyPairPem, generate_key};
-pub use client::{Client, ClientBody, ClientTls, Trust, whole_body};
+pub use client::{CallError, Client, ClientBody, ClientTls, Trust, whole_body};
 pub use identity::{ClientIdentity, Identity};
+pub use incoming::Incoming;
 pub use listener::{Settings, serve};
 pub use peer::{ClientCertificate, Peer};
+pub use proxies::Proxies;
 pub use remote::Remote;
+pub use retry::retry_after;
 pub use tls::{ServerTls, TlsOptions, crypto, is_supported_suite};
 pub use trust::{Subject, TrustedAuthorities, Untrusted};
+pub use verifier::Verifier;
 pub use webhook::Webhook;
 
 /// What is wrong with a certificate or key. The caller knows which file it came from.

@@ -10,8 +10,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
 use futures_util::FutureExt;
-use http::{Request, Response};
-use hyper::body::{Body, Incoming};
+use http::header::{CONNECTION, CONTENT_LENGTH};
+use http::{HeaderValue, Method, Request, Response};
+use http_body_util::{Either, Empty};
+use hyper::body::Body;
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
@@ -24,7 +26,7 @@ use tokio_rustls::server::TlsStream;
 
 use crate::cork::Corked;
 use crate::tls::Accepting;
-use crate::{Peer, ServerTls};
+use crate::{Incoming, Peer, ServerTls};
 
 const MIB: u32 = 1 << 20;
 const TCP_KEEPALIVE: Duration = Duration::from_secs(3 * 60);
@@ -140,14 +142,20 @@ where
     ) -> Result<(), Box<dyn Error + Send + Sync>> {
         let Settings { streams_per_connection, header_timeout, .. } = &self.settings;
         let session = stream.get_ref().1;
-        // Each request holds a clone until it has its answer.
-        let (used, unanswered) = (AtomicBool::new(false), Arc::new(()));
-        let service = service_fn(|request| {
-            used.store(true, Relaxed);
-            let share = unanswered.clone();
-            (self.handler)(request, peer.clone()).map(|response| Ok::<_, Infallible>((response, share).0))
-        });
         if session.alpn_protocol() != Some(b"h2") {
+            let service = service_fn(|request| {
+                let (request, leftover) = Incoming::wrap(request);
+                let answering = (self.handler)(request, peer.clone());
+                async move {
+                    let mut response = answering.await;
+                    if let Some(leftover) = leftover
+                        && !leftover.clear().await
+                    {
+                        response.headers_mut().entry(CONNECTION).or_insert(HeaderValue::from_static("close"));
+                    }
+                    Ok::<_, Infallible>(response)
+                }
+            });
             let connection = http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(*header_timeout)
@@ -157,6 +165,20 @@ where
                 .with_upgrades();
             return Ok(drive(connection, end, |connection| connection.graceful_shutdown()).await?);
         }
+        let used = AtomicBool::new(false);
+        // Each request holds a clone until it has its answer.
+        let unanswered = Arc::new(());
+        let service = service_fn(|request| {
+            used.store(true, Relaxed);
+            let share = unanswered.clone();
+            let is_head = request.method() == Method::HEAD;
+            (self.handler)(Incoming::wrap(request).0, peer.clone()).map(move |response| {
+                drop(share);
+                let response =
+                    if is_head { without_body(response).map(Either::Right) } else { response.map(Either::Left) };
+                Ok::<_, Infallible>(response)
+            })
+        });
         let stream = Corked::new(stream);
         let connection = http2::Builder::new(TokioExecutor::new())
             .max_concurrent_streams(*streams_per_connection)
@@ -174,6 +196,14 @@ where
             Err(_) => Ok(()),
         }
     }
+}
+
+/// hyper does this for HEAD on HTTP/1.1, but not on HTTP/2.
+fn without_body<B: Body>(mut response: Response<B>) -> Response<Empty<B::Data>> {
+    if let Some(length) = response.body().size_hint().exact().filter(|length| *length > 0) {
+        response.headers_mut().entry(CONTENT_LENGTH).or_insert(length.into());
+    }
+    response.map(|_| Empty::new())
 }
 
 fn identify(tls: &Accepting, stream: &TlsStream<TcpStream>, address: SocketAddr) -> Peer {

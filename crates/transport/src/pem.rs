@@ -48,7 +48,8 @@ pub fn expiries(pem: &[u8]) -> Vec<(String, i64)> {
 
 pub(crate) fn parse(der: &[u8]) -> Result<X509Certificate<'_>, Error> {
     match x509_parser::parse_x509_certificate(der) {
-        Ok(([], certificate)) => Ok(certificate),
+        // The outer copy of the algorithm is not signed.
+        Ok(([], certificate)) if certificate.signature_algorithm == certificate.signature => Ok(certificate),
         _ => Err(Error::Certificate),
     }
 }

@@ -1,7 +1,7 @@
 //! A server that a kubeconfig file describes, such as a webhook for tokens, decisions or audit events.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -12,7 +12,7 @@ use hyper::body::Incoming;
 use wherry_config::{FileError, Problem};
 use wherry_object::Value;
 
-use crate::{Client, ClientIdentity, ClientTls, Identity, Trust, pem, whole_body};
+use crate::{CallError, Client, ClientIdentity, ClientTls, Identity, Trust, pem, retry_after, whole_body};
 
 const MOST_ANSWER_BYTES: usize = 1 << 20;
 const ATTEMPTS: u32 = 5;
@@ -111,19 +111,28 @@ impl Remote {
         self.client.send(request.map(whole_body)).await
     }
 
-    /// Posts JSON. While the server says that it is busy or broken, this tries again within the `timeout`.
+    /// Posts JSON. While the server says that it is busy or broken, or drops the connection, this tries again within
+    /// the `timeout`.
     pub async fn post(&self, json: Bytes, timeout: Duration) -> Result<Bytes, String> {
+        let began = Instant::now();
         let attempts = async {
             let mut attempt = 1;
             loop {
-                let answer = self.client.fetch(self.request(json.clone())?, MOST_ANSWER_BYTES, timeout).await?;
-                let status = answer.status();
-                if status.is_success() {
-                    return Ok(answer.into_body());
-                }
-                if attempt == ATTEMPTS || !(status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS) {
-                    // Its body is left out, since it may repeat the token that was asked about.
-                    return Err(format!("the server answered {status}"));
+                let request = self.request(json.clone())?;
+                let time_left = timeout.saturating_sub(began.elapsed());
+                let outcome = self.client.exchange_with_retries(request, MOST_ANSWER_BYTES, time_left).await;
+                let (may_pass, problem) = match outcome {
+                    Ok(answer) if answer.status().is_success() => return Ok(answer.into_body()),
+                    Ok(answer) => {
+                        let status = answer.status();
+                        let is_busy = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
+                        // Its body is left out, since it may repeat the token that was asked about.
+                        (is_busy && retry_after(&answer).is_none(), format!("the server answered {status}"))
+                    }
+                    Err(error) => (matches!(error, CallError::Broken(_)), error.to_string()),
+                };
+                if attempt == ATTEMPTS || !may_pass {
+                    return Err(problem);
                 }
                 tokio::time::sleep(FIRST_PAUSE * attempt).await;
                 attempt += 1;

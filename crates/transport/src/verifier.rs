@@ -9,11 +9,11 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{DigitallySignedStruct, RootCertStore, SignatureScheme};
 
-use crate::crypto;
+use crate::{crypto, pem};
 
 /// The usual checks, and as in Go also a server whose own certificate is one of the authorities.
 #[derive(Debug)]
-pub(crate) struct Verifier {
+pub struct Verifier {
     accepts_anyone: bool,
     usual: Option<Arc<WebPkiServerVerifier>>,
     roots: Vec<CertificateDer<'static>>,
@@ -41,6 +41,17 @@ impl Verifier {
     }
 }
 
+/// What the usual checks would ask of the certificate, but for its issuer.
+fn may_serve(der: &[u8], now: UnixTime) -> bool {
+    pem::parse(der).is_ok_and(|certificate| {
+        let validity = certificate.validity();
+        let is_current =
+            (validity.not_before.timestamp()..=validity.not_after.timestamp()).contains(&(now.as_secs() as i64));
+        let purposes = certificate.extended_key_usage();
+        is_current && purposes.is_ok_and(|listed| listed.is_none_or(|it| it.value.any || it.value.server_auth))
+    })
+}
+
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
@@ -54,9 +65,7 @@ impl ServerCertVerifier for Verifier {
             return Ok(ServerCertVerified::assertion());
         }
         let usual = self.usual.as_ref().ok_or(rustls::CertificateError::UnknownIssuer)?;
-        let is_current =
-            || x509_parser::parse_x509_certificate(own).is_ok_and(|(_, parsed)| parsed.validity().is_valid());
-        if self.roots.iter().any(|root| root == own) && is_current() {
+        if self.roots.iter().any(|root| root == own) && may_serve(own, now) {
             return verify_server_name(&ParsedCertificate::try_from(own)?, name)
                 .map(|()| ServerCertVerified::assertion());
         }

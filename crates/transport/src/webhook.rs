@@ -27,14 +27,20 @@ impl Webhook {
         Ok(Webhook { client, config: config.clone() })
     }
 
-    /// Posts `review` and returns the answer. `find_service` looks a Service up by its namespace and name.
+    /// Posts `review`, again after a `Retry-After`, and returns the answer. `find_service` looks a Service up by its namespace and name.
     pub async fn call(
         &self,
         review: &Value,
         timeout: Duration,
         find_service: impl FnOnce(&str, &str) -> Option<Value>,
     ) -> Result<Value, String> {
-        let (head, body) = self.post(review, timeout, find_service).await?.into_parts();
+        let Prepared { request, shown, limit } = self.prepare(review, timeout, find_service)?;
+        let answer = self.client.exchange_with_retries(request, limit, timeout).await;
+        let (head, body) = answer.map_err(|cause| failed(&shown, cause))?.into_parts();
+        // An error page may repeat the review, and the error is logged.
+        if !head.status.is_success() && review["request"]["kind"]["kind"] == "Secret" {
+            return Err(format!("the server answered {}", head.status));
+        }
         if !head.status.is_success() {
             let text = String::from_utf8_lossy(&body[..body.len().min(1024)]);
             return Err(format!("the server answered {} ({})", head.status, Quoted(text.trim())));
@@ -49,6 +55,16 @@ impl Webhook {
         timeout: Duration,
         find_service: impl FnOnce(&str, &str) -> Option<Value>,
     ) -> Result<http::Response<bytes::Bytes>, String> {
+        let Prepared { request, shown, limit } = self.prepare(review, timeout, find_service)?;
+        self.client.exchange(request, limit, timeout).await.map_err(|cause| failed(&shown, cause))
+    }
+
+    fn prepare(
+        &self,
+        review: &Value,
+        timeout: Duration,
+        find_service: impl FnOnce(&str, &str) -> Option<Value>,
+    ) -> Result<Prepared, String> {
         let query = format!("?timeout={}s", timeout.as_secs());
         let mut request =
             http::Request::post("/").header(CONTENT_TYPE, "application/json").header(ACCEPT, "application/json, */*");
@@ -62,21 +78,30 @@ impl Webhook {
                 let (port, path) = (reference["port"].as_int().unwrap_or(443), clean_path(reference["path"].text()));
                 let host = format!("{}:{port}", service_host(reference));
                 let shown = format!("https://{host}{path}{query}");
-                let address = service_address(reference, port, find_service)
-                    .map_err(|cause| format!("Post {}: {cause}", Quoted(&shown)))?;
+                let address = service_address(reference, port, find_service).map_err(|cause| failed(&shown, cause))?;
                 request = request.uri(format!("https://{address}:{port}{path}{query}")).header(HOST, &host);
                 shown
             }
         };
-        let failed = |cause: &str| format!("Post {}: {cause}", Quoted(&shown));
         let body = json::to_vec(review);
         let limit = body.len() + ANSWER_ALLOWANCE;
         let request = request
             .header(USER_AGENT, "kube-apiserver-admission")
             .body(body.into())
-            .map_err(|error| failed(&error.to_string()))?;
-        self.client.fetch(request, limit, timeout).await.map_err(|cause| failed(&cause))
+            .map_err(|error| failed(&shown, error))?;
+        Ok(Prepared { request, shown, limit })
     }
+}
+
+struct Prepared {
+    request: http::Request<bytes::Bytes>,
+    /// The URL, with a Service's name in place of its address.
+    shown: String,
+    limit: usize,
+}
+
+fn failed(url: &str, cause: impl std::fmt::Display) -> String {
+    format!("Post {}: {cause}", Quoted(url))
 }
 
 /// envtest writes `https://host//path`, which a Go server would answer with a redirect.

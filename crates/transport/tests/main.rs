@@ -7,7 +7,6 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Empty, Full};
-use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use rustls::SupportedProtocolVersion;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
@@ -185,6 +184,60 @@ async fn http1_connections_can_be_upgraded() {
     stream.write_all(b"GET /upgrade HTTP/1.1\r\nConnection: upgrade\r\nUpgrade: test\r\n\r\n").await.unwrap();
     let received = read_until_closed(stream).await;
     assert!(received.starts_with("HTTP/1.1 101") && received.ends_with("upgraded"), "{received}");
+}
+
+#[tokio::test]
+async fn head_on_http2_has_a_length_and_no_body() {
+    let server = TestServer::start(PATIENT).await;
+    let stream = TokioIo::new(server.connect(&TLS13, "h2", None).await.unwrap());
+    let (mut sender, connection) = hyper::client::conn::http2::handshake(TokioExecutor::new(), stream).await.unwrap();
+    tokio::spawn(connection);
+    let request = Request::head("https://test/").body(Empty::<Bytes>::new()).unwrap();
+    let response = sender.send_request(request).await.unwrap();
+    assert_eq!(response.headers()["content-length"], "Absent".len().to_string());
+    assert_eq!(response.collect().await.unwrap().to_bytes(), "");
+}
+
+#[tokio::test]
+async fn a_socks_proxy_is_asked_for_the_name_in_the_host_header() {
+    let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let proxies = Proxies::new("", &format!("socks5://{}", proxy.local_addr().unwrap()), "");
+    let client = Client::new(ClientTls::default()).with_proxies(proxies);
+    let request = Request::get("http://127.0.0.1:1/").header("host", "a.test").body(Bytes::new()).unwrap();
+    let serve = async {
+        let (mut stream, _) = proxy.accept().await.unwrap();
+        let mut asked = [0; 3 + 13];
+        stream.read_exact(&mut asked[..3]).await.unwrap();
+        stream.write_all(&[5, 0]).await.unwrap();
+        stream.read_exact(&mut asked[3..]).await.unwrap();
+        stream.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).await.unwrap();
+        stream.read_buf(&mut Vec::with_capacity(1024)).await.unwrap();
+        stream.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").await.unwrap();
+        (asked, stream)
+    };
+    let ((asked, _open), answer) = tokio::join!(serve, client.fetch(request, 0, PATIENT));
+    assert_eq!((&asked[8..], answer.unwrap().status().as_u16()), (&b"a.test\0\x50"[..], 204));
+}
+
+#[tokio::test]
+async fn a_server_that_is_not_believed_is_told_from_one_that_is_away() {
+    let server = TestServer::start(PATIENT).await;
+    let client = Client::new(ClientTls { trust: Trust::Bundle(fixture("root.crt").into()), ..ClientTls::default() });
+    let get = || Request::get(format!("https://{}/", server.address)).body(Bytes::new()).unwrap();
+    assert!(matches!(client.exchange(get(), 0, PATIENT).await, Err(CallError::Certificate(_))));
+    let last = get();
+    server.stop.send(()).unwrap();
+    server.task.await.unwrap();
+    assert!(matches!(client.exchange(last, 0, PATIENT).await, Err(CallError::Connect(_))));
+}
+
+#[test]
+fn the_unsigned_copy_of_the_algorithm_must_match_the_signed_one() {
+    let mut der = pem::certificates(fixture("v1.crt").as_bytes()).unwrap()[0].to_vec();
+    // The tag of the algorithm's NULL parameters, before the 2048-bit signature.
+    let tag = der.len() - 256 - 5 - 2;
+    assert_eq!(std::mem::replace(&mut der[tag], 4), 5);
+    assert_eq!(trusting(&fixture("root.crt")).verify(&[der.into()], year(2050)), Err(Untrusted::Malformed));
 }
 
 #[tokio::test]

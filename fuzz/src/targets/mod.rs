@@ -1,4 +1,5 @@
 mod cel;
+mod certificates;
 mod documents;
 mod jmespath;
 mod patches;
@@ -8,8 +9,9 @@ mod selectors;
 mod spdy;
 
 /// `xtask/src/fuzz.rs` lists their names too.
-pub static TARGETS: [crate::Target; 8] = [
+pub static TARGETS: [crate::Target; 9] = [
     cel::TARGET,
+    certificates::TARGET,
     documents::TARGET,
     jmespath::TARGET,
     patches::TARGET,

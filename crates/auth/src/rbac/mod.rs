@@ -61,12 +61,12 @@ impl Rbac {
         }
     }
 
-    /// The Roles, each as `namespace:name`, and the ClusterRoles that any binding gives to the user.
-    pub fn held_roles(&self, user: &User) -> (Vec<Str>, Vec<Str>) {
-        let mut held = BTreeSet::new();
-        for bindings in [&self.cluster_bindings, &self.bindings] {
-            held.extend(bindings.read().grants_anywhere(user).map(|grant| grant.role.clone()));
-        }
+    /// The Roles, each as `namespace:name`, that any binding gives to the user, and the ClusterRoles that hold in
+    /// `namespace`.
+    pub fn held_roles(&self, user: &User, namespace: &str) -> (Vec<Str>, Vec<Str>) {
+        let mut held = BTreeSet::from_iter(self.roles_of(user, namespace));
+        let bindings = self.bindings.read();
+        held.extend(bindings.grants_anywhere(user).map(|it| &it.role).filter(|it| !it.namespace.is_empty()).cloned());
         let (cluster_roles, roles): (Vec<_>, Vec<_>) = held.into_iter().partition(|role| role.namespace.is_empty());
         let roles = roles.iter().map(|role| format_str!("{}:{}", role.namespace, role.name));
         (roles.collect(), cluster_roles.into_iter().map(|role| role.name).collect())

@@ -17,7 +17,7 @@ async fn put(store: &Store, resource: &str, object: &Value, delete: bool) {
     object.set("_revision", "");
     let json = json::to_vec(&object);
     let draft = Draft { json, revision_at: r#"{"_revision":""#.len(), ..Draft::default() };
-    store.write(Write { collection, key, expect, draft, delete, tree: None }).await.unwrap();
+    store.write(Write { expect, delete, ..Write::putting(&collection, key, draft, None) }).await.unwrap();
 }
 
 async fn bootstrapped() -> Store {
@@ -117,7 +117,7 @@ async fn a_write_counts_at_once() {
     {
         put(&store, BINDINGS, &cluster_binding("prober", holder), delete).await;
         assert_eq!([may("dan", "/exact").await, may("eve", "/exact").await], expected);
-        let holds = |name| authorizer.rbac().held_roles(&User::new(name, [""; 0])).1 == ["prober"];
+        let holds = |name| authorizer.rbac().held_roles(&User::new(name, [""; 0]), "").1 == ["prober"];
         assert_eq!([holds("dan"), holds("eve")], expected);
     }
     assert!(may("alice", "/exact").await);

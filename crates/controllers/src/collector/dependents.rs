@@ -3,7 +3,7 @@
 use wherry_object::{Status, Value, value};
 use wherry_reconcile::Progress;
 use wherry_registry::options::DeleteOptions;
-use wherry_registry::{Client, Resource};
+use wherry_registry::{Client, Resources};
 
 use super::{FOREGROUND, Found, GarbageCollector, awaits, owners_of};
 use crate::done;
@@ -18,26 +18,34 @@ enum Owner {
     Unknown,
 }
 
-fn look_up(resource: Option<&Resource>, dependent: &Value, reference: &Value) -> Owner {
-    let Some((resource, Ok(storage))) = resource.map(|it| (it, it.storage())) else { return Owner::Unknown };
-    if resource.namespaced && dependent.namespace().is_empty() {
-        // No such reference can ever be resolved, and upstream leaves the object alone.
-        return Owner::Present;
-    }
-    let namespace = if resource.namespaced { dependent.namespace() } else { "" };
-    match storage.collection.get(namespace, reference["name"].text()).map(|owner| owner.parse()) {
-        Some(owner) if reference["uid"] != owner.uid() => Owner::Gone,
-        Some(owner) if awaits(&owner, FOREGROUND) => Owner::Waiting,
-        Some(_) => Owner::Present,
-        None => Owner::Gone,
-    }
-}
-
 impl GarbageCollector {
+    fn look_up(&self, catalog: &Resources, dependent: &Value, reference: &Value) -> Owner {
+        wherry_budget::pace();
+        let uid = reference["uid"].text();
+        let Some(resource) = catalog.by_reference(reference.api_version(), reference.kind()) else {
+            let group = reference.api_version().rsplit_once('/').map_or("", |(group, _)| group);
+            let has_other_versions = catalog.of_kind(reference.kind()).any(|other| other.id.group == group);
+            return if !has_other_versions && self.index.lock().is_deleted(uid) { Owner::Gone } else { Owner::Unknown };
+        };
+        let Ok(storage) = resource.storage() else { return Owner::Unknown };
+        if resource.namespaced && dependent.namespace().is_empty() {
+            // No such reference can ever be resolved, and upstream leaves the object alone.
+            return Owner::Present;
+        }
+        let namespace = if resource.namespaced { dependent.namespace() } else { "" };
+        match self.owners.facts(&storage.collection, namespace, reference["name"].text()) {
+            Some(owner) if owner.uid != uid => Owner::Gone,
+            Some(owner) if owner.is_waiting => Owner::Waiting,
+            Some(_) => Owner::Present,
+            None => Owner::Gone,
+        }
+    }
+
     pub(super) async fn collect_if_abandoned(&self, client: &Client<'_>, found: &Found) -> Result<Progress, Status> {
-        let (object, references) = (&found.object, owners_of(&found.object));
-        let owner = |it| look_up(self.kinds.resource_of(client.registry(), it).as_deref(), object, it);
-        let owners = Vec::from_iter(references.iter().map(owner));
+        let object = &found.object;
+        let references = owners_of(object);
+        let catalog = client.registry().catalog.snapshot();
+        let owners = Vec::from_iter(references.iter().map(|reference| self.look_up(&catalog, object, reference)));
         if object.is_deleting() || owners.iter().all(|owner| *owner == Owner::Present) {
             return Ok(Progress::Done);
         } else if owners.contains(&Owner::Unknown) {

@@ -1,6 +1,6 @@
 //! Which objects name which owners, and which owners wait for them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use wherry_object::Str;
 use wherry_reconcile::Queue;
@@ -38,13 +38,15 @@ impl Ties {
     }
 }
 
-/// Both are keyed by the owner's UID.
+/// All are keyed by the owner's UID.
 #[derive(Default)]
 pub(super) struct Index {
     /// Each dependent, and whether it blocks its owner's deletion.
     dependents: HashMap<Str, HashMap<Place, bool>>,
     /// The owners that wait for their dependents to go.
     waiting: HashMap<Str, Place>,
+    /// The owners that were seen to go, and still have dependents. Their kind may have gone with them.
+    deleted: HashSet<Str>,
 }
 
 impl Index {
@@ -52,13 +54,21 @@ impl Index {
     pub fn note(&mut self, place: &Place, before: &Ties, now: &Ties, queue: &Queue<Place>) {
         if before.owners != now.owners {
             for (owner, _) in &before.owners {
-                if self.dependents.get_mut(owner).is_some_and(|all| all.remove(place).is_some() && all.is_empty()) {
-                    self.dependents.remove(owner);
+                if let Some(all) = self.dependents.get_mut(owner) {
+                    all.remove(place);
                 }
                 queue.extend(self.waiting.get(owner).cloned());
             }
             for (owner, blocks) in &now.owners {
                 *self.dependents.entry(owner.clone()).or_default().entry(place.clone()).or_default() |= blocks;
+            }
+            for (owner, _) in &before.owners {
+                if self.dependents.get(owner).is_some_and(HashMap::is_empty) {
+                    self.dependents.remove(owner);
+                    self.deleted.remove(owner);
+                }
+            }
+            if !now.owners.is_empty() {
                 queue.add(place.clone());
             }
         }
@@ -72,12 +82,23 @@ impl Index {
         }
     }
 
+    pub fn note_deleted(&mut self, uid: &Str) {
+        if self.dependents.contains_key(uid) {
+            self.deleted.insert(uid.clone());
+        }
+    }
+
+    pub fn is_deleted(&self, owner: &str) -> bool {
+        self.deleted.contains(owner)
+    }
+
     pub fn forget(&mut self, collection: &str) {
         self.waiting.retain(|_, place| place.collection != collection);
         self.dependents.retain(|_, all| {
             all.retain(|place, _| place.collection != collection);
             !all.is_empty()
         });
+        self.deleted.retain(|owner| self.dependents.contains_key(owner));
     }
 
     pub fn dependents(&self, owner: &str, only_blocking: bool) -> Vec<Place> {

@@ -4,37 +4,39 @@
 //! Invariant: an owner is released only after the index has caught up with every write that came before.
 
 mod dependents;
+mod facts;
 mod index;
-mod kinds;
 mod owners;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use wherry_object::{Status, Str, Value, value};
-use wherry_reconcile::{Controller, Progress, Queue, Sources, served_collections};
+use wherry_reconcile::{Controller, Progress, Queue, Runner, Sources, served_collections};
 use wherry_registry::{Client, Patch, PatchType, Registry, Resource};
 use wherry_store::{Event, EventKind, Key, Revision, Snapshot};
 
+use self::facts::KnownOwners;
 use self::index::{Index, Ties};
-use self::kinds::Kinds;
-use crate::{done, read};
+use crate::done;
 
 const ORPHAN: &str = "orphan";
 const FOREGROUND: &str = "foregroundDeletion";
 /// How long a step waits for the index before it fails, and is tried again.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// How long a definition's removal waits for the collector.
+const LONGEST_SETTLING: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(crate) struct GarbageCollector {
     index: Mutex<Index>,
     /// For each collection, the revision up to which the index is complete.
     indexed: watch::Sender<HashMap<Str, Revision>>,
-    kinds: Kinds,
+    owners: KnownOwners,
 }
 
 /// An object of any kind.
@@ -53,17 +55,33 @@ fn awaits(object: &Value, finalizer: &str) -> bool {
 }
 
 impl GarbageCollector {
+    pub fn start(runner: &Runner) {
+        let collector = Arc::new(GarbageCollector::default());
+        let queue = runner.start(Arc::clone(&collector));
+        let registry = Arc::downgrade(&runner.registry);
+        runner
+            .registry
+            .catalog
+            .delay_removals(move || Box::pin(Arc::clone(&collector).settle(registry.clone(), queue.clone())));
+    }
+
+    /// Gives each dependent of what has been deleted so far its turn. A restart would forget that its owner is gone.
+    async fn settle(self: Arc<Self>, registry: Weak<Registry>, queue: Queue<Place>) {
+        let Some(registry) = registry.upgrade() else { return };
+        let work = async {
+            while self.catch_up(&registry).await.is_err() || !queue.is_idle() {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+        };
+        _ = tokio::time::timeout(LONGEST_SETTLING, work).await;
+    }
+
     fn reach(&self, collection: &str, revision: Revision) {
         self.indexed.send_modify(|indexed| _ = indexed.insert(collection.into(), revision));
     }
 
-    /// All that name the owner and can belong to it, even one that has just been made.
-    async fn dependents_of(
-        &self,
-        registry: &Registry,
-        owner: &Value,
-        only_blocking: bool,
-    ) -> Result<Vec<Place>, Status> {
+    /// Waits until the index has every write that came before.
+    async fn catch_up(&self, registry: &Registry) -> Result<(), Status> {
         let catalog = registry.catalog.snapshot();
         let latest = Vec::from_iter(served_collections(&catalog).map(|it| (it.name(), it.last_change())));
         let mut indexed = self.indexed.subscribe();
@@ -73,6 +91,17 @@ impl GarbageCollector {
                 return Err(Status::internal(format_args!("the owners of {collection} are not known yet")));
             }
         }
+        Ok(())
+    }
+
+    /// All that name the owner and can belong to it, even one that has just been made.
+    async fn dependents_of(
+        &self,
+        registry: &Registry,
+        owner: &Value,
+        only_blocking: bool,
+    ) -> Result<Vec<Place>, Status> {
+        self.catch_up(registry).await?;
         let mut places = self.index.lock().dependents(owner.uid(), only_blocking);
         places.retain(|place| ["", &place.key.namespace].contains(&owner.namespace()));
         Ok(places)
@@ -83,12 +112,14 @@ impl GarbageCollector {
 struct Found {
     resource: Arc<Resource>,
     object: Value,
+    bytes: usize,
 }
 
 impl Found {
     fn at(registry: &Registry, place: &Place) -> Option<Found> {
         let resource = Arc::clone(registry.catalog.snapshot().by_collection(&place.collection)?);
-        Some(Found { object: read(registry, &place.collection, &place.key)?, resource })
+        let stored = resource.storage().ok()?.collection.get(&place.key.namespace, &place.key.name)?;
+        Some(Found { resource, object: stored.parse(), bytes: stored.json().len() })
     }
 
     fn path(&self) -> (&str, &str) {
@@ -112,7 +143,11 @@ impl Controller for GarbageCollector {
     }
 
     fn concurrency(&self) -> usize {
-        128
+        256
+    }
+
+    fn namespace(place: &Place) -> &str {
+        &place.key.namespace
     }
 
     fn sources(&self) -> Sources {
@@ -133,6 +168,7 @@ impl Controller for GarbageCollector {
             index.forget(collection);
         }
         for (key, ties) in involved {
+            wherry_budget::pace();
             index.note(&Place { collection: collection.into(), key: key.clone() }, &Ties::default(), &ties, queue);
         }
         drop(index);
@@ -147,11 +183,18 @@ impl Controller for GarbageCollector {
             let mut index = self.index.lock();
             index.note(&place, &last, &Ties::default(), queue);
             queue.extend(index.dependents(&last.uid, false));
+            index.note_deleted(&last.uid);
+            self.owners.forget(&place);
         } else {
             let (before, now) = (event.previous.as_deref().map(Ties::of).unwrap_or_default(), Ties::of(&event.object));
             self.index.lock().note(&place, &before, &now, queue);
         }
         self.reach(collection, event.object.revision());
+    }
+
+    fn resource_removed(&self, collection: &str) {
+        self.index.lock().forget(collection);
+        self.indexed.send_modify(|indexed| _ = indexed.remove(collection));
     }
 
     async fn reconcile(&self, client: &Client<'_>, place: &Place) -> Result<Progress, Status> {

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use wherry_object::{Status, Value};
 use wherry_reconcile::Progress;
-use wherry_registry::Client;
+use wherry_registry::{Client, next_batch};
 
 use super::{FOREGROUND, Found, GarbageCollector, ORPHAN, owners_of};
 use crate::without_finalizer;
@@ -20,8 +20,11 @@ async fn release(client: &Client<'_>, owner: &Found, finalizer: &str) -> Result<
 impl GarbageCollector {
     pub(super) async fn orphan_dependents(&self, client: &Client<'_>, owner: &Found) -> Result<Progress, Status> {
         let (registry, uid) = (client.registry(), owner.object.uid());
-        for places in self.dependents_of(registry, &owner.object, false).await?.chunks(256) {
-            let batch = Vec::from_iter(places.iter().filter_map(|place| Found::at(registry, place)));
+        let places = self.dependents_of(registry, &owner.object, false).await?;
+        let stored = places.into_iter().filter_map(|place| Found::at(registry, &place));
+        let mut dependents = stored.peekable();
+        while dependents.peek().is_some() {
+            let batch = next_batch(&mut dependents, |dependent| dependent.bytes);
             let patches = batch.iter().map(|dependent| {
                 let others = owners_of(&dependent.object).iter().filter(|other| other["uid"] != uid);
                 dependent.set_metadata(client, "ownerReferences", others.collect())

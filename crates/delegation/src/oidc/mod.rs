@@ -4,6 +4,7 @@ mod config;
 mod keys;
 mod mapping;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
@@ -23,7 +24,7 @@ const MEMORY: Duration = Duration::from_secs(10);
 struct Issuer {
     url: String,
     audiences: Vec<String>,
-    keys: KeySource,
+    keys: Arc<KeySource>,
     mapper: Mapper,
     verified: Cache<Authenticated>,
 }
@@ -78,7 +79,7 @@ impl Issuer {
         Ok(Issuer {
             url: config.issuer.url.clone(),
             audiences: config.issuer.audiences.clone(),
-            keys: KeySource::new(&config.issuer),
+            keys: Arc::new(KeySource::new(&config.issuer)),
             mapper: Mapper::compile(config)?,
             verified: Cache::default(),
         })

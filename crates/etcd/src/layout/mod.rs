@@ -2,6 +2,7 @@
 
 mod definitions;
 mod ranges;
+mod usage;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use std::time::SystemTime;
 
 use foldhash::HashMap;
 use wherry_encryption::Encryption;
-use wherry_object::{Str, format_str, json};
+use wherry_object::{Str, Value, format_str, json};
 use wherry_registry::{Resource, plain_draft};
 use wherry_schema::protobuf::{self, Envelope};
 use wherry_store::{Draft, Key, SEALED_PREFIX, Sealer, Write};
@@ -96,9 +97,15 @@ impl Layout {
         Layout { prefix, builtin, folders, writes_protobuf, encryption }
     }
 
-    fn encode_plain(&self, collection: &str, write: &Write) -> Result<Vec<u8>, String> {
-        let parse = || json::parse_stored(&write.draft.json).map_err(|error| error.to_string());
-        let mut object = write.tree.clone().map_or_else(parse, Ok)?;
+    fn encode_object(&self, collection: &str, path: &str, object: Value) -> Result<Vec<u8>, String> {
+        let plain = self.encode_plain(collection, object)?;
+        match &self.encryption {
+            Some(encryption) => encryption.encrypt(collection, path, &plain),
+            None => Ok(plain),
+        }
+    }
+
+    fn encode_plain(&self, collection: &str, mut object: Value) -> Result<Vec<u8>, String> {
         object.metadata_mut().remove("resourceVersion");
         let builtin = self.builtin.get(collection).filter(|it| self.writes_protobuf && it.has_protobuf());
         let version =
@@ -152,6 +159,10 @@ impl Layout {
     }
 }
 
+fn parse(draft: &Draft) -> Result<Value, String> {
+    json::parse_stored(&draft.json).map_err(|error| error.to_string())
+}
+
 impl Codec for Layout {
     fn prefix(&self) -> &str {
         &self.prefix
@@ -184,12 +195,20 @@ impl Codec for Layout {
     }
 
     fn encode(&self, path: &str, write: &Write) -> Result<Vec<u8>, String> {
-        let collection = write.collection.name();
-        let plain = self.encode_plain(collection, write)?;
-        match &self.encryption {
-            Some(encryption) => encryption.encrypt(collection, path, &plain),
-            None => Ok(plain),
-        }
+        let object = write.tree.clone().map_or_else(|| parse(&write.draft), Ok)?;
+        self.encode_object(write.collection.name(), path, object)
+    }
+
+    fn is_reservation(&self, collection: &str) -> bool {
+        usage::RESERVING.contains(&collection)
+    }
+
+    fn refund(&self, path: &str, values: [&[u8]; 3]) -> Result<Vec<u8>, String> {
+        let (collection, _) = self.place(path).ok_or("it holds no object")?;
+        let [before, charged, now] = values.map(|value| parse(&self.decode(&collection, path, value)?));
+        let mut now = now?;
+        usage::refund(&before?, &charged?, &mut now);
+        self.encode_object(&collection, path, now)
     }
 
     fn decode(&self, collection: &str, path: &str, value: &[u8]) -> Result<Draft, String> {

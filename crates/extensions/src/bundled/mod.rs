@@ -137,7 +137,7 @@ impl Bundled {
             // Tests expand every outline. Should one be faulty all the same, it admits nothing.
             self.schema(&self.versions[index]).unwrap_or_else(|_| value!({"type": "object", "not": {}}))
         };
-        let origin = Origin { schemas: Arc::new(schema), revision: 0 };
+        let origin = Origin { schemas: Arc::new(schema), revision: 0, stored: None };
         custom::resources(store, &origin, View::of(&self.definition()), &Gate::default(), |_| true)
     }
 

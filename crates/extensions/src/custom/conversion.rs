@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::sync::Semaphore;
 use wherry_object::gofmt::Quoted;
 use wherry_object::{FieldErrors, FieldPath, Status, Value, value};
 use wherry_registry::validation::{validate_annotations, validate_labels};
@@ -19,6 +20,7 @@ use wherry_views::meta_v1::ObjectMeta;
 use super::Version;
 
 const WEBHOOK_TIMEOUT: Duration = Duration::from_secs(30);
+const MOST_WAITING_THREADS: usize = 256;
 
 pub(crate) fn has_usable_bundle(conversion: CustomResourceConversion<'_>) -> bool {
     let bundle = conversion.webhook().client_config().ca_bundle();
@@ -201,16 +203,25 @@ impl Converter for Conversion {
         Ok((object, schema.clone()))
     }
 
-    fn view(&self, object: &Value, api_version: &str) -> Option<(Value, Link)> {
-        let ((schema, version), mut object) = (self.family.find(api_version)?, object.clone());
+    fn view(&self, object: &Value, api_version: &str) -> Result<Option<(Value, Link)>, Status> {
+        let Some((schema, version)) = self.family.find(api_version) else { return Ok(None) };
+        let mut object = object.clone();
         if self.family.has_webhook() && object.api_version() != api_version {
-            // Field tracking is synchronous, and only managers of several versions lead here. A runtime of one thread,
-            // as `wherry check` has, cannot wait, so there those managers are dropped as after a failed call.
-            let runtime = Handle::try_current().ok().filter(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread)?;
-            let conversion = self.family.convert(std::slice::from_mut(&mut object), version);
-            tokio::task::block_in_place(|| runtime.block_on(conversion)).ok()?;
+            wait_for(self.family.convert(std::slice::from_mut(&mut object), version))?;
         }
         object.set("apiVersion", api_version);
-        Some((object, schema.clone()))
+        Ok(Some((object, schema.clone())))
     }
+}
+
+/// Field tracking is synchronous, and only managers of several versions lead here. Each wait takes a thread from the
+/// runtime's pool, which a webhook that hangs must not empty.
+fn wait_for(conversion: impl Future<Output = Result<(), Status>>) -> Result<(), Status> {
+    static THREADS: Semaphore = Semaphore::const_new(MOST_WAITING_THREADS);
+    let runtime = Handle::try_current().ok().filter(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread);
+    let runtime = runtime.ok_or_else(|| Status::internal("this command cannot wait for a conversion webhook"))?;
+    let _thread = THREADS.try_acquire().map_err(|_| {
+        Status::internal(format_args!("{MOST_WAITING_THREADS} writes are already waiting for conversion webhooks"))
+    })?;
+    tokio::task::block_in_place(|| runtime.block_on(conversion))
 }

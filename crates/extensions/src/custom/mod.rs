@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 use wherry_cel::Env;
 use wherry_object::{Status, Str, Value, format_str};
-use wherry_registry::{Call, Claim, Form, Handler, Hooks, Kind, Resource, Stored, maturity};
+use wherry_registry::{Call, Claim, Closed, Form, Handler, Hooks, Kind, Parent, Resource, Stored, maturity};
 use wherry_schema::{DecodeError, Link, Numbers, Schema};
 use wherry_store::{Object, Revision, Store};
 use wherry_views::View;
@@ -31,15 +31,18 @@ pub(crate) struct Origin {
     pub schemas: Schemas,
     /// Objects written before this were pruned and defaulted by an earlier schema.
     pub revision: Revision,
+    /// Absent for one that is built in.
+    pub stored: Option<Arc<Object>>,
 }
 
 impl Origin {
     /// Keeps only the stored bytes, and parses them again for a schema.
     pub fn stored(definition: &Arc<Object>) -> Origin {
+        let stored = Some(Arc::clone(definition));
         let (revision, definition) = (definition.revision(), Arc::clone(definition));
         let schema =
             move |index: usize| definition.parse()["spec"]["versions"][index]["schema"]["openAPIV3Schema"].clone();
-        Origin { schemas: Arc::new(schema), revision }
+        Origin { schemas: Arc::new(schema), revision, stored }
     }
 }
 
@@ -66,6 +69,10 @@ impl Version {
 impl Form for Version {
     fn decode(&self, _: &Schema, object: &mut Value, _: Numbers) -> Result<Vec<String>, DecodeError> {
         self.node().prune(object)
+    }
+
+    fn decode_applied(&self, _: &Schema, object: &mut Value) -> Result<(), DecodeError> {
+        self.node().prune_keeping_nulls(object)
     }
 
     fn apply_defaults(&self, object: &mut Value) {
@@ -122,17 +129,21 @@ impl Hooks for Gate {
             return Ok(None);
         }
         match Arc::clone(&self.is_closed).read_owned().await {
-            is_closed if *is_closed => Err(Status::forbidden(
-                &call.resource.id,
-                object.name(),
-                "create not allowed while custom resource definition is terminating",
-            )),
+            is_closed if *is_closed => Err(refuse_create(call, object.name(), Closed::Terminating)),
             _held => Ok(Some(Box::new(Passage { _held }))),
         }
     }
 
     fn follows_commits(&self) -> bool {
         false
+    }
+}
+
+fn refuse_create(call: &Call<'_>, name: &str, closed: Closed) -> Status {
+    const TERMINATING: &str = "create not allowed while custom resource definition is terminating";
+    match closed {
+        Closed::Terminating => Status::forbidden(&call.resource.id, name, TERMINATING),
+        Closed::Gone => Status::no_such_path(),
     }
 }
 
@@ -157,14 +168,16 @@ pub(crate) fn resources(
         origin.revision,
         spec.versions().iter().enumerate().map(version).collect(),
     ));
+    let definitions = store.collection("customresourcedefinitions.apiextensions.k8s.io");
+    let parent = origin.stored.clone().map(|stored| Arc::new(Parent::new(definitions, stored, refuse_create)));
     let resource = |(index, written): (usize, CustomResourceDefinitionVersion<'_>)| {
         let (schema, version) = family.versions[index].clone();
         let rules = Arc::new(CustomRules::new(Arc::clone(&version), written));
         let stored = Stored {
             api_version: Some(family.stored().1.api_version.clone()),
             converter: Some(Arc::new(Conversion::new(Arc::clone(&family), index))),
+            definition: parent.clone(),
             hooks: vec![Arc::new(gate.clone())],
-            field_fallback: Some(Arc::new(rules::read_field)),
             ..Stored::new(store.collection(definition.raw().name()), rules.clone())
         };
         let kind =

@@ -3,10 +3,9 @@
 use std::sync::{Arc, LazyLock};
 
 use wherry_object::time::Timestamp;
-use wherry_object::{FieldErrors, FieldPath, Str, Value, format_str};
+use wherry_object::{FieldErrors, FieldPath, Str, Value};
 use wherry_registry::table::{Column, Printer, Row};
 use wherry_registry::{Call, ResetFields, Rules, Traits, Writes};
-use wherry_store::Object;
 use wherry_views::View;
 use wherry_views::apiextensions_v1::CustomResourceDefinitionVersion;
 
@@ -43,15 +42,6 @@ impl CustomRules {
                 .map(|it| it.json_path().get().trim_start_matches('.').into())
                 .collect(),
         }
-    }
-}
-
-/// A selectable field. They can change with the definition, so they are not kept beside the objects.
-pub(super) fn read_field(object: &Object, field: &str) -> Str {
-    match field.split('.').fold(&object.tree(), |value, key| &value[key]) {
-        Value::Null => Str::default(),
-        Value::String(text) => text.clone(),
-        other => format_str!("{other}"),
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use wherry_auth::User;
+use wherry_budget::{Budget, Tenant};
 use wherry_object::{Reason, Status, Str, Value};
 use wherry_registry::options::{DeleteOptions, ListOptions};
 use wherry_registry::{Call, Client, Registry, Resource};
@@ -41,6 +42,7 @@ async fn finalize(registry: &Registry, name: &str, instances: Option<&Resource>)
             condition("Terminating", true, "InstanceDeletionInProgress", "CustomResource deletion is in progress");
         report(registry, name, started).await?;
         delete_instances(registry, resource).await?;
+        registry.catalog.prepare_removal().await;
     }
     let mut definition =
         report(registry, name, condition("Terminating", false, "InstanceDeletionCompleted", "removed all instances"))
@@ -68,7 +70,8 @@ async fn delete_instances(registry: &Registry, resource: &Resource) -> Result<()
             notes: &notes,
             admits: true,
         };
-        call.delete_collection(&DeleteOptions::new(Value::Null)?, &ListOptions::default()).await?;
+        let budget = Budget::new(Tenant::new(&user.name, namespace));
+        budget.run(call.delete_collection(&DeleteOptions::new(Value::Null)?, &ListOptions::default())).await?;
     }
     let (_, mut changes) = collection.snapshot_and_watch(Filter::default());
     while !collection.snapshot().is_empty() {

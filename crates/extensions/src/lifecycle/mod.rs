@@ -151,6 +151,7 @@ impl Extensions {
         known.names.forget(name);
         if known.definitions.remove(name).is_some_and(|seen| seen.served.is_some()) {
             registry.catalog.replace(&resource_id(name), Vec::new());
+            self.0.store.collection(name).retire();
         }
     }
 

@@ -8,12 +8,24 @@ use super::{Node, Place};
 
 const MAX_UNKNOWN_FIELDS_NOTED: usize = 100;
 
+struct Pruning {
+    /// The paths of the fields that were dropped.
+    unknown: Vec<String>,
+    keeps_nulls: bool,
+}
+
 impl Node {
     /// Also drops nulls that have no meaning, and gives all metadata its canonical form. Returns the unknown fields.
     pub fn prune(&self, value: &mut Value) -> Result<Vec<String>, DecodeError> {
-        let mut unknown = Vec::new();
-        self.prune_at(&Place::Root(&FieldPath::default()), value, false, &mut unknown)?;
-        Ok(unknown)
+        let mut pruning = Pruning { unknown: Vec::new(), keeps_nulls: false };
+        self.prune_at(&Place::Root(&FieldPath::default()), value, false, &mut pruning)?;
+        Ok(pruning.unknown)
+    }
+
+    /// For the result of an apply, where a null that the schema does not allow is for validation to refuse.
+    pub fn prune_keeping_nulls(&self, value: &mut Value) -> Result<(), DecodeError> {
+        let mut pruning = Pruning { unknown: Vec::new(), keeps_nulls: true };
+        self.prune_at(&Place::Root(&FieldPath::default()), value, false, &mut pruning)
     }
 
     /// The items of a list that preserves unknown fields preserve theirs.
@@ -22,7 +34,7 @@ impl Node {
         path: &Place<'_>,
         value: &mut Value,
         preserves: bool,
-        unknown: &mut Vec<String>,
+        pruning: &mut Pruning,
     ) -> Result<(), DecodeError> {
         let preserves = preserves || self.is("x-kubernetes-preserve-unknown-fields");
         match value {
@@ -35,7 +47,7 @@ impl Node {
                         &Place::Index(path, index),
                         item,
                         preserves,
-                        unknown,
+                        pruning,
                     )?;
                 }
             }
@@ -43,7 +55,7 @@ impl Node {
                 let mut outcome = Ok(());
                 map.retain(|key, member| {
                     let path = Place::Property(path, key);
-                    self.prune_member(&path, key, member, preserves, unknown).unwrap_or_else(|error| {
+                    self.prune_member(&path, key, member, preserves, pruning).unwrap_or_else(|error| {
                         outcome = Err(error);
                         true
                     })
@@ -62,11 +74,13 @@ impl Node {
         key: &str,
         member: &mut Value,
         preserves: bool,
-        unknown: &mut Vec<String>,
+        pruning: &mut Pruning,
     ) -> Result<bool, DecodeError> {
         match self.member(key) {
-            Some(node) if member.is_null() => return Ok(node.is("nullable") || node.default_value().is_some()),
-            _ if self.is_resource && key == "metadata" => prune_metadata(path, member, unknown)?,
+            Some(node) if member.is_null() => {
+                return Ok(pruning.keeps_nulls || node.is("nullable") || node.default_value().is_some());
+            }
+            _ if self.is_resource && key == "metadata" => prune_metadata(path, member, &mut pruning.unknown)?,
             _ if self.is_resource && matches!(key, "apiVersion" | "kind") => {
                 if member.as_str().is_none() {
                     return Err(DecodeError(format!(
@@ -75,12 +89,13 @@ impl Node {
                     )));
                 }
             }
-            Some(node) => node.prune_at(path, member, false, unknown)?,
+            Some(node) => node.prune_at(path, member, false, pruning)?,
             None if preserves => {}
             None if self.keywords.get("additionalProperties").is_some() => {
-                Node::default().prune_at(path, member, false, unknown)?
+                Node::default().prune_at(path, member, false, pruning)?
             }
             None => {
+                let unknown = &mut pruning.unknown;
                 unknown.extend((unknown.len() < MAX_UNKNOWN_FIELDS_NOTED).then(|| path.field_path().to_string()));
                 return Ok(false);
             }

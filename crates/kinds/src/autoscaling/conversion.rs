@@ -240,12 +240,13 @@ impl Converter for FromV1 {
         Ok((stored, Link::Static(schema)))
     }
 
-    fn view(&self, object: &Value, api_version: &str) -> Option<(Value, Link)> {
+    fn view(&self, object: &Value, api_version: &str) -> Result<Option<(Value, Link)>, Status> {
         let (convert, schema): (fn(&Value) -> Value, _) = match api_version {
             "autoscaling/v1" => (to_v1, v1::HorizontalPodAutoscaler::schema()),
             "autoscaling/v2" => (to_v2, v2::HorizontalPodAutoscaler::schema()),
-            _ => return None,
+            _ => return Ok(None),
         };
-        Some((if object.api_version() == api_version { object.clone() } else { convert(object) }, Link::Static(schema)))
+        let object = if object.api_version() == api_version { object.clone() } else { convert(object) };
+        Ok(Some((object, Link::Static(schema))))
     }
 }

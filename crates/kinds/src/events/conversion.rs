@@ -55,7 +55,7 @@ impl Converter for GroupConverter {
     }
 
     /// Upstream does not track ownership across groups: a write through one forgets the managers of the other.
-    fn view(&self, _: &Value, _: &str) -> Option<(Value, Link)> {
-        None
+    fn view(&self, _: &Value, _: &str) -> Result<Option<(Value, Link)>, Status> {
+        Ok(None)
     }
 }

@@ -100,8 +100,8 @@ impl Converter for Projects {
         Err(Status::internal("a project is written through its namespace"))
     }
 
-    fn view(&self, _: &Value, _: &str) -> Option<(Value, Link)> {
-        None
+    fn view(&self, _: &Value, _: &str) -> Result<Option<(Value, Link)>, Status> {
+        Ok(None)
     }
 }
 

@@ -18,12 +18,11 @@ impl FieldManager<'_> {
             .map_err(|cause| Status::unclassified(format_args!("failed to decode managed fields: {cause}")))?;
         self.check_patch(live, applied)?;
         check_types(self.schema, live, Duplicates::Allowed).map_err(|cause| untypable("live", live, &cause))?;
-        let incomparable = || Status::unclassified("failed to compare objects: an item of a keyed list has no key");
         if entries.is_empty() && !live.uid().is_empty() {
             let zero = self.zero_object(live);
-            entries = self.record_update(&zero, live, BEFORE_FIRST_APPLY, entries).ok_or_else(incomparable)?;
+            entries = self.record_update(&zero, live, BEFORE_FIRST_APPLY, entries)?;
         }
-        self.reconcile(live, &mut entries);
+        self.reconcile(live, &mut entries)?;
 
         let mut entry =
             self.entry_for(manager, Operation::Apply, self.reset.filter(applied_fields(self.schema, applied)));
@@ -33,7 +32,7 @@ impl FieldManager<'_> {
             merged = self.prune(merged, earlier, &entry, &entries)?;
         }
 
-        let effects = self.effects(live, &merged, &mut entries).ok_or_else(incomparable)?;
+        let effects = self.effects(live, &merged, &mut entries)?;
         if !force {
             let contested = |owner: &Entry| owner.fields.intersection(&effects.on(owner).changed);
             let conflicts = entries.iter().map(|owner| Conflict { owner, fields: contested(owner) });

@@ -11,7 +11,7 @@ mod update;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use wherry_object::{Str, Value};
+use wherry_object::{Status, Str, Value};
 use wherry_schema::{Link, Schema};
 
 use self::entries::{Entry, MANAGED_FIELDS, Operation};
@@ -23,16 +23,16 @@ use crate::fields::{Comparison, FieldSet, compare, with_atomic_fields_whole};
 /// Shows an object in the other versions of its kind, since each manager owns fields of the version that it wrote.
 pub trait Versions: Sync {
     /// `object`, whose `apiVersion` names its present version, in `api_version`, with that version's schema.
-    /// None means that the version is gone, and the entries recorded in it are dropped.
-    fn view(&self, object: &Value, api_version: &str) -> Option<(Value, Link)>;
+    /// None means that the version is gone, and the entries recorded in it are dropped. An error drops nothing.
+    fn view(&self, object: &Value, api_version: &str) -> Result<Option<(Value, Link)>, Status>;
 }
 
 /// For a kind that has no other version.
 pub struct OneVersion;
 
 impl Versions for OneVersion {
-    fn view(&self, _: &Value, _: &str) -> Option<(Value, Link)> {
-        None
+    fn view(&self, _: &Value, _: &str) -> Result<Option<(Value, Link)>, Status> {
+        Ok(None)
     }
 }
 
@@ -65,6 +65,30 @@ static UNOWNED: LazyLock<FieldSet> = LazyLock::new(|| {
     let top = ["apiVersion", "kind", "metadata"].map(|name| FieldSet::of_path(&[name]));
     FieldSet::union_all(top.into_iter().chain(metadata.map(|name| FieldSet::of_path(&["metadata", name]))))
 });
+
+/// Why the effects of a write on its object's owners cannot be told.
+enum Untrackable {
+    /// An item of a keyed list has no key.
+    Incomparable,
+    Unconvertible(Status),
+}
+
+impl From<Status> for Untrackable {
+    fn from(status: Status) -> Untrackable {
+        Untrackable::Unconvertible(status)
+    }
+}
+
+impl From<Untrackable> for Status {
+    fn from(cause: Untrackable) -> Status {
+        match cause {
+            Untrackable::Incomparable => {
+                Status::unclassified("failed to compare objects: an item of a keyed list has no key")
+            }
+            Untrackable::Unconvertible(status) => status,
+        }
+    }
+}
 
 /// What a write does to the object, as each version with an owner sees it.
 struct Effects {
@@ -108,39 +132,45 @@ impl FieldManager<'_> {
     }
 
     /// Drops entries of versions that are gone, and fits the others to the present schema.
-    fn reconcile(&self, live: &Value, entries: &mut Vec<Entry>) {
-        let mut schemas: BTreeMap<Str, Option<Link>> = BTreeMap::new();
+    fn reconcile(&self, live: &Value, entries: &mut Vec<Entry>) -> Result<(), Status> {
+        let mut schemas: BTreeMap<Str, Link> = BTreeMap::new();
+        for version in self.foreign_versions(entries) {
+            schemas.extend(self.versions.view(live, version)?.map(|(_, schema)| (version.clone(), schema)));
+        }
         entries.retain_mut(|entry| {
             let version = &entry.api_version;
-            let schema = if version == self.api_version {
-                Some(self.schema)
-            } else {
-                let look_up = || self.versions.view(live, version).map(|(_, schema)| schema);
-                schemas.entry(version.clone()).or_insert_with(look_up).as_deref()
-            };
+            let schema =
+                if version == self.api_version { Some(self.schema) } else { schemas.get(version).map(|it| &**it) };
             let Some(schema) = schema else { return false };
             entry.fields = with_atomic_fields_whole(schema, std::mem::take(&mut entry.fields));
             true
         });
+        Ok(())
     }
 
-    /// None if the objects cannot be compared. Drops the entries of versions in which they cannot be shown.
-    fn effects(&self, old: &Value, new: &Value, entries: &mut Vec<Entry>) -> Option<Effects> {
+    fn foreign_versions<'e>(&self, entries: &'e [Entry]) -> BTreeSet<&'e Str> {
+        entries.iter().map(|entry| &entry.api_version).filter(|version| *version != self.api_version).collect()
+    }
+
+    /// Drops the entries of versions that are gone.
+    fn effects(&self, old: &Value, new: &Value, entries: &mut Vec<Entry>) -> Result<Effects, Untrackable> {
         let compare_in = |schema: &Schema, old: &Value, new: &Value| {
-            let Comparison { changed, removed } = compare(schema, old, new)?;
-            Some(Comparison { changed: self.reset.filter(changed), removed: self.reset.filter(removed) })
+            let Comparison { changed, removed } = compare(schema, old, new).ok_or(Untrackable::Incomparable)?;
+            Ok::<_, Untrackable>(Comparison {
+                changed: self.reset.filter(changed),
+                removed: self.reset.filter(removed),
+            })
         };
         let mut effects = Effects { own: compare_in(self.schema, old, new)?, others: BTreeMap::new() };
-        let versions = entries.iter().map(|entry| &entry.api_version).filter(|version| *version != self.api_version);
-        for version in BTreeSet::from_iter(versions) {
+        for version in self.foreign_versions(entries) {
             if let Some(((old, schema), (new, _))) =
-                self.versions.view(old, version).zip(self.versions.view(new, version))
+                self.versions.view(old, version)?.zip(self.versions.view(new, version)?)
             {
                 effects.others.insert(version.clone(), compare_in(&schema, &old, &new)?);
             }
         }
         entries
             .retain(|entry| entry.api_version == self.api_version || effects.others.contains_key(&entry.api_version));
-        Some(effects)
+        Ok(effects)
     }
 }

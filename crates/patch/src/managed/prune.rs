@@ -42,7 +42,7 @@ impl<'a> FieldManager<'a> {
         if version == self.api_version && earlier.fields.difference(&current.fields).is_empty() {
             return Ok(merged);
         }
-        let Some(whole) = self.view(&merged, version) else { return Ok(merged) };
+        let Some(whole) = self.view(&merged, version)? else { return Ok(merged) };
         let once_applied = with_named_parents(whole.schema(), &earlier.fields);
 
         // Remove all that was applied before, then restore what is still owned, as each version sees it.
@@ -52,7 +52,7 @@ impl<'a> FieldManager<'a> {
             owners.entry((entry.api_version != version, &entry.api_version)).or_default().push(entry.fields.clone());
         }
         for ((_, version), sets) in owners {
-            if let Some((whole, rest)) = self.view(&merged, version).zip(self.view(&pruned, version)) {
+            if let Some((whole, rest)) = self.view(&merged, version)?.zip(self.view(&pruned, version)?) {
                 let owned = with_named_parents(whole.schema(), &FieldSet::union_all(sets));
                 pruned = whole.without(&whole.fields().difference(&rest.fields()).difference(&owned));
             }
@@ -61,17 +61,18 @@ impl<'a> FieldManager<'a> {
         // What went only because its parent did, such as a default in a restored item, stays.
         let unconvertible =
             || Status::unclassified(format_args!("failed to prune fields: cannot convert from {version}"));
-        let rest = self.view(&pruned, version).ok_or_else(unconvertible)?;
+        let rest = self.view(&pruned, version)?.ok_or_else(unconvertible)?;
         let pruned = whole.without(&whole.fields().difference(&rest.fields()).intersection(&once_applied));
-        Ok(self.view(&pruned, self.api_version).ok_or_else(unconvertible)?.object)
+        Ok(self.view(&pruned, self.api_version)?.ok_or_else(unconvertible)?.object)
     }
 
-    fn view(&self, object: &Value, api_version: &str) -> Option<View<'a>> {
+    fn view(&self, object: &Value, api_version: &str) -> Result<Option<View<'a>>, Status> {
         let (object, other_schema) = if api_version == self.api_version && object.api_version() == api_version {
             (object.clone(), None)
         } else {
-            self.versions.view(object, api_version).map(|(object, schema)| (object, Some(schema)))?
+            let Some((object, schema)) = self.versions.view(object, api_version)? else { return Ok(None) };
+            (object, Some(schema))
         };
-        Some(View { object, own_schema: self.schema, other_schema })
+        Ok(Some(View { object, own_schema: self.schema, other_schema }))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use wherry_object::{Str, Value};
 
 use super::entries::{Entry, MANAGED_FIELDS, Operation, read_entries, store_entries, take_owner};
-use super::{FieldManager, UNOWNED};
+use super::{FieldManager, UNOWNED, Untrackable};
 use crate::fields::FieldSet;
 
 const MAX_UPDATERS: usize = 10;
@@ -15,12 +15,23 @@ impl FieldManager<'_> {
     /// Gives `manager` the fields in which `new` differs from `live`. On a create, `live` is the kind's zero object.
     ///
     /// An object without entries is not tracked again until it is applied to. One that cannot be compared, because an
-    /// item of a keyed list has no key, loses its entries.
+    /// item of a keyed list has no key, loses its entries. If it cannot be converted, the owners in other versions
+    /// keep all that they had.
     pub fn update(&self, live: &Value, new: &mut Value, manager: &str) {
         let entries = self.starting_entries(live, new);
         let is_tracked = !entries.is_empty() || live.uid().is_empty();
-        let entries = is_tracked.then(|| self.record_update(live, new, manager, entries));
-        store_entries(new, entries.flatten().unwrap_or_default());
+        let recorded = if is_tracked { self.record_update(live, new, manager, entries) } else { Ok(Vec::new()) };
+        let entries = match recorded {
+            Ok(entries) => entries,
+            Err(Untrackable::Incomparable) => Vec::new(),
+            Err(Untrackable::Unconvertible(_)) => {
+                let (own, mut kept): (Vec<_>, Vec<_>) =
+                    self.starting_entries(live, new).into_iter().partition(|it| it.api_version == self.api_version);
+                kept.extend(self.record_update(live, new, manager, own).unwrap_or_default());
+                cap_updaters(kept)
+            }
+        };
+        store_entries(new, entries);
     }
 
     /// The request's entries if it has usable ones, and otherwise the live ones.
@@ -47,8 +58,8 @@ impl FieldManager<'_> {
         new: &Value,
         manager: &str,
         mut entries: Vec<Entry>,
-    ) -> Option<Vec<Entry>> {
-        self.reconcile(live, &mut entries);
+    ) -> Result<Vec<Entry>, Untrackable> {
+        self.reconcile(live, &mut entries)?;
         let effects = self.effects(live, new, &mut entries)?;
         effects.disown(&mut entries);
         let mut entry = self.entry_for(manager, Operation::Update, effects.own.changed.difference(&UNOWNED));
@@ -58,7 +69,7 @@ impl FieldManager<'_> {
             }
             entries.push(entry);
         }
-        Some(cap_updaters(entries))
+        Ok(cap_updaters(entries))
     }
 }
 

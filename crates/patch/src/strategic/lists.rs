@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 
 use foldhash::{HashMap, HashSet};
-use wherry_object::Value;
+use wherry_object::{Value, json};
 use wherry_schema::{Field, Schema, Shape};
 
 use super::order::{Identity, arrange, check_follows_order, identify};
@@ -40,8 +40,13 @@ impl Merger {
             positions.entry(identify(item, key)?).or_insert(at);
         }
         let mut items = kept.clone();
+        let mut changed = HashSet::default();
         for change in &changes {
             let at = *positions.entry(identify(change, key)?).or_insert(items.len());
+            // Each repeat of a merge key works through the whole item again, long keys included.
+            if !changed.insert(at) {
+                self.budget.spend(json::to_vec(&items[at]).len())?;
+            }
             match items.get_mut(at) {
                 Some(item) => *item = self.merge_maps(item_schema(field), item.entries(), change.entries())?,
                 None => items.push(change.clone()),

@@ -19,7 +19,7 @@ const RETAIN_KEYS: &str = "$retainKeys";
 const SET_ORDER: &str = "$setElementOrder";
 const DELETE_ITEMS: &str = "$deleteFromPrimitiveList";
 
-/// A step is one member or item merged. Only a patch that repeats a merge key can come near this.
+/// A step is one member or item merged, or one byte merged again. Only a patch that repeats a merge key can come near this.
 const MAX_STEPS: usize = 8_000_000;
 
 pub fn strategic_merge(schema: &Schema, target: &Value, patch: &Value) -> Result<Value, PatchError> {

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use wherry_object::Status;
 use wherry_object::{Str, Value};
 use wherry_patch::Versions;
 use wherry_schema::{Field, Link, ListSchema, ListType, ObjectSchema, Schema, Shape, builtin};
@@ -42,9 +43,9 @@ fn object(fields: Vec<Field>) -> Schema {
 pub struct BoatVersions;
 
 impl Versions for BoatVersions {
-    fn view(&self, object: &Value, api_version: &str) -> Option<(Value, Link)> {
+    fn view(&self, object: &Value, api_version: &str) -> Result<Option<(Value, Link)>, Status> {
         let mut converted = object.clone();
         converted.set("apiVersion", api_version);
-        api_version.starts_with("example.com/").then(|| (converted, Link::Static(&BOAT)))
+        Ok(api_version.starts_with("example.com/").then(|| (converted, Link::Static(&BOAT))))
     }
 }

@@ -68,6 +68,15 @@ fn large_lists_and_maps_merge() {
 }
 
 #[test]
+fn a_repeated_merge_key_pays_for_the_size_of_its_item() {
+    let container = |variable: String| value!({"name": "c", "env": [{"name": variable}]});
+    let old = pod_with(value!([container("x".repeat(1 << 20))]));
+    let merge = |count| strategic_merge(builtin("v1", "Pod"), &old, &pod_with(repeated(container("y".into()), count)));
+    assert_eq!(merge(2).unwrap()["spec"]["containers"][0]["env"].items().len(), 2);
+    assert!(matches!(merge(MANY), Err(PatchError::TooLarge(_))));
+}
+
+#[test]
 fn many_supplied_entries_are_folded() {
     let entry = |number: usize| {
         let fields = value!({"f:data": {(format!("f:{number}")): {}}});

@@ -44,11 +44,12 @@ fn other_objects<'a>(response: &'a Response<'_>) -> impl Iterator<Item = &'a Val
     })
 }
 
+/// For people. `--stdin` and `--output` give Secrets whole.
 fn print(judged: &Judged<'_>, out: &mut dyn Write) -> std::io::Result<()> {
     for response in &judged.responses {
         for object in has_mutated(response).then_some(&response.patched).into_iter().chain(other_objects(response)) {
             let heading = format!("policy {} applied to {}:", response.policy.name(), judged.label());
-            writeln!(out, "\n{}\n{}\n---", one_line(&heading), yaml::to_string(object))?;
+            writeln!(out, "\n{}\n{}\n---", one_line(&heading), yaml::to_string(&judged.secrets.mask(object)))?;
         }
     }
     Ok(())

@@ -19,10 +19,10 @@ pub fn run(check: &Document, judged: &[Judged<'_>]) -> Result<Vec<Row>> {
     let mismatches =
         |tree: &Value, value: &Value| find_mismatches(tree, value, &case).map_err(|cause| check.error("", cause));
     let mut rows = Vec::new();
-    for (resource, response) in
-        judged.iter().flat_map(|it| it.responses.iter().map(|response| (&it.resource.value, response)))
+    for (resource, secrets, response) in
+        judged.iter().flat_map(|it| it.responses.iter().map(|response| (&it.resource.value, &it.secrets, response)))
     {
-        for result in &response.results {
+        for (result, written_message) in response.results.iter().zip(&response.written_messages) {
             let described = value!({
                 "name": &result.rule,
                 "ruleType": match result.kind {
@@ -31,7 +31,7 @@ pub fn run(check: &Document, judged: &[Judged<'_>]) -> Result<Vec<Row>> {
                     RuleKind::Generate => "Generation",
                     RuleKind::VerifyImages => "ImageVerify",
                 },
-                "message": &result.message,
+                "message": written_message,
                 "status": result.outcome.as_str(),
             });
             let mut is_matched = true;
@@ -50,7 +50,7 @@ pub fn run(check: &Document, judged: &[Judged<'_>]) -> Result<Vec<Row>> {
                     rule: result.rule.to_string(),
                     resource: format!("{}/{}/{}", resource.namespace(), resource.kind(), resource.name()),
                     is_met: found.is_empty() == (field == "assert"),
-                    reason: if found.is_empty() { agreement.into() } else { found.join("; ") },
+                    reason: if found.is_empty() { agreement.into() } else { secrets.hide(&found.join("; ")) },
                     message: result.message.to_string(),
                     place: check.place_of(field).to_string(),
                     ..Row::default()

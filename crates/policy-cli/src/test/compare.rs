@@ -1,6 +1,6 @@
 //! Compares a patched or generated object with the expected one.
 
-use wherry_manifests::Document;
+use wherry_manifests::{Document, Secrets};
 use wherry_object::{Map, Value};
 
 pub fn counterpart<'a>(expected: &'a [Document], object: &Value) -> Option<&'a Document> {
@@ -14,7 +14,8 @@ pub fn counterpart<'a>(expected: &'a [Document], object: &Value) -> Option<&'a D
 /// The first field that differs, with its line in the expected file.
 pub fn difference(expected: &Document, object: &Value) -> Option<String> {
     let (field, wanted, found) = first_difference(&essence(&expected.value), &essence(object))?;
-    let shown = |value: Value| if value.is_null() { "nothing".into() } else { value.to_string() };
+    let secrets = Secrets::of([&expected.value, object]);
+    let shown = |value: Value| if value.is_null() { "nothing".into() } else { secrets.hide(&value.to_string()) };
     let field = field.trim_start_matches('.');
     Some(format!("{}: {field} should be {}, and is {}", expected.place_of(field), shown(wanted), shown(found)))
 }

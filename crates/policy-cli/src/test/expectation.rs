@@ -130,7 +130,7 @@ impl Expectation {
 
     fn subjects<'a>(&self, judged: &'a [Judged<'a>]) -> Vec<Subject<'a>> {
         let (mut triggers, mut targets) = (Vec::new(), Vec::new());
-        for Judged { resource, is_payload, responses } in judged {
+        for Judged { resource, is_payload, responses, .. } in judged {
             let of_policy = responses.iter().filter(|response| self.is_about(response.policy));
             let mut findings: Vec<_> =
                 of_policy.flat_map(|response| response.results.iter().map(move |result| (response, result))).collect();

@@ -30,7 +30,8 @@ pub fn derive_rules(policy: &Value) -> Vec<Value> {
     let derived = rules.iter().filter(|rule| is_for_pods(rule)).flat_map(|rule| {
         variants.iter().filter(|variant| !variant.kinds.is_empty()).map(|variant| variant.derive(rule))
     });
-    derived.filter(|derived| rules.iter().all(|rule| rule["name"] != derived["name"])).collect()
+    let taken: std::collections::HashSet<&str> = rules.iter().map(|rule| rule["name"].text()).collect();
+    derived.filter(|derived| !taken.contains(derived["name"].text())).collect()
 }
 
 fn is_pod(kind: &str) -> bool {
@@ -72,6 +73,7 @@ struct Variant<'a> {
 
 impl Variant<'_> {
     fn derive(&self, original: &Value) -> Value {
+        wherry_budget::pace();
         let mut rule = original.clone();
         let name = format!("{}-{}", self.prefix, original["name"].text());
         rule.set("name", &name[..name.floor_char_boundary(MAX_NAME_BYTES)]);

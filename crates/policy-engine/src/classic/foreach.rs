@@ -44,6 +44,7 @@ impl Loop {
         index: usize,
         nesting: usize,
     ) -> Result<Option<Scope<'a>>, Fault> {
+        wherry_budget::checkpoint()?;
         outer.budget().spend(TURN_COST + 16 * self.context.len())?;
         if element.is_null() {
             return Ok(None);

@@ -33,6 +33,9 @@ impl Generation {
             };
             let elements = each.elements(scope).map_err(|fault| parts.push(Err(fault))).unwrap_or_default();
             for (index, element) in elements.iter().enumerate().take_while(|_| !scope.budget().is_spent()) {
+                if let Err(exhausted) = wherry_budget::checkpoint() {
+                    return vec![rule.result(scope, Err(exhausted.into()))];
+                }
                 let entered = each.enter(scope, element, index, 0).transpose();
                 parts.extend(entered.map(|inner| build(blueprint, &mut inner?)));
             }

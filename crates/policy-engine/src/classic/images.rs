@@ -69,6 +69,7 @@ impl Extractor {
         case: &Case<'_>,
         found: &mut Vec<FoundImage>,
     ) -> Result<(), Fault> {
+        wherry_budget::checkpoint()?;
         let below = |step: &str| format!("{pointer}/{}", step.replace('~', "~0").replace('/', "~1"));
         match (value, steps.split_first()) {
             (Value::Null, _) => Ok(()),

@@ -8,6 +8,9 @@ use crate::{KindSelector, Operation, Request, wildcard};
 
 pub const REQUESTER_FIELDS: [&str; 3] = ["roles", "clusterRoles", "subjects"];
 
+/// A list of this length is not worth a checkpoint.
+const FEW: usize = 16;
+
 /// One `match` or `exclude`. An empty one matches nothing.
 pub struct Matcher {
     blocks: Vec<Block>,
@@ -79,10 +82,26 @@ impl Matcher {
         self.blocks.iter().flat_map(|block| &block.operations).any(|named| named == operation.as_str())
     }
 
+    fn holds(&self, test: impl Fn(&Block) -> bool) -> bool {
+        let is_long = self.blocks.len() > FEW;
+        let test = |block: &Block| (!is_long || wherry_budget::checkpoint().is_ok()) && test(block);
+        if self.needs_all { self.blocks.iter().all(test) } else { self.blocks.iter().any(test) }
+    }
+
+    pub fn selects_namespaces(&self) -> bool {
+        !self.holds(|block| block.namespaces.is_empty() && block.namespace_selector.is_none())
+    }
+
+    pub fn may_match_in(&self, namespace: &Value) -> bool {
+        self.holds(|block| {
+            (block.namespaces.is_empty() || wildcard::any_matches(&block.namespaces, namespace.name()))
+                && block.namespace_selector.as_ref().is_none_or(|selector| selector.matches(namespace.labels()))
+        })
+    }
+
     /// `object` stands in for the request's own, which a mutation may have changed.
     pub fn matches(&self, request: &Request, object: &Value, role: Role) -> bool {
-        let matches = |block: &Block| block.matches(request, object, role);
-        if self.needs_all { self.blocks.iter().all(matches) } else { self.blocks.iter().any(matches) }
+        self.holds(|block| block.matches(request, object, role))
     }
 }
 
@@ -151,7 +170,12 @@ fn is_anonymous(request: &Request) -> bool {
 /// Keys and values of `wanted` may hold wildcards.
 fn has_all(wanted: &Map, found: &Map) -> bool {
     wanted.iter().all(|(key, value)| {
-        found.iter().any(|(name, text)| wildcard::matches(key, name) && wildcard::matches(value.text(), text.text()))
+        let is_wanted = |text: &Value| wildcard::matches(value.text(), text.text());
+        if !wildcard::is_pattern(key) {
+            return found.get(key).is_some_and(is_wanted);
+        }
+        let mut entries = found.iter().take_while(|_| wherry_budget::checkpoint().is_ok());
+        entries.any(|(name, text)| wildcard::matches(key, name) && is_wanted(text))
     })
 }
 

@@ -54,6 +54,12 @@ impl Fault {
     }
 }
 
+impl From<wherry_budget::Exhausted> for Fault {
+    fn from(exhausted: wherry_budget::Exhausted) -> Fault {
+        Fault::grave(exhausted)
+    }
+}
+
 impl From<wherry_jmespath::Error> for Fault {
     fn from(error: wherry_jmespath::Error) -> Fault {
         Fault { is_grave: error == wherry_jmespath::Error::OverBudget, message: error.to_string() }

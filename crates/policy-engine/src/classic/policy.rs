@@ -27,6 +27,13 @@ pub(super) fn mentions_roles(source: &Value) -> bool {
     })
 }
 
+/// Whether the request's budget is exhausted, which is then the rule's result.
+fn is_cut_short(rule: &Rule, results: &mut Vec<RuleResult>) -> bool {
+    let Err(exhausted) = wherry_budget::checkpoint() else { return false };
+    results.push(RuleResult::new(rule.name().clone(), rule.kind(), Outcome::Error, exhausted.to_string()));
+    true
+}
+
 impl Policy {
     pub fn compile(object: &Value) -> Policy {
         let spec = &object["spec"];
@@ -39,7 +46,8 @@ impl Policy {
             source: object.clone(),
             key: key_of(object),
             namespace: object.namespace().into(),
-            rules: written.chain(derived).collect(),
+            // A policy that is kept is compiled outside of any budget.
+            rules: written.chain(derived).take_while(|_| wherry_budget::checkpoint().is_ok()).collect(),
             conditions: conditions.map(|conditions| MatchConditions::compile(&scope(), conditions)),
             stops_at_first: spec["applyRules"] == "One",
             ignores_errors: *webhook.get("failurePolicy").unwrap_or(&spec["failurePolicy"]) == "Ignore",
@@ -113,6 +121,9 @@ impl Policy {
         let evaluation = Evaluation::new(case, &self.namespace);
         let mut results = Vec::with_capacity(1);
         for rule in &self.rules {
+            if is_cut_short(rule, &mut results) {
+                break;
+            }
             let mut concerns = |object| self.concerns(rule, case, object, &evaluation, &mut results);
             match &rule.work {
                 Work::Validate(validation) if concerns(case.request.subject()) => {
@@ -145,6 +156,9 @@ impl Policy {
         let (request, evaluation) = (case.request, Evaluation::new(case, &self.namespace));
         let (mut object, mut results) = (request.object.clone(), Vec::new());
         for rule in self.rules.iter().filter(|rule| rule.kind() == kind) {
+            if is_cut_short(rule, &mut results) {
+                break;
+            }
             let is_unasked = request.operation == Operation::Connect && !rule.names_operation(Operation::Connect);
             if is_unasked || !self.concerns(rule, case, &object, &evaluation, &mut results) {
                 continue;
@@ -175,11 +189,20 @@ impl Policy {
     /// Which generate rules and rules with targets this request sets off. `pass` means that work is owed.
     /// For a generate rule, `fail` means that the object was its trigger and no longer is.
     pub fn background_work(&self, case: &Case<'_>) -> Vec<RuleResult> {
-        let (request, evaluation) = (case.request, Evaluation::new(case, &self.namespace));
+        self.background_work_of(case, None)
+    }
+
+    /// With a name, the result of that rule is among those given.
+    pub fn background_work_of(&self, case: &Case<'_>, name: Option<&str>) -> Vec<RuleResult> {
+        let request = case.request;
+        let evaluation = Evaluation::new(case, &self.namespace);
+        let has_work = |rule: &&Rule| matches!(rule.kind(), RuleKind::Generate | RuleKind::MutateExisting);
+        let matters = |rule: &&Rule| self.stops_at_first || name.is_none_or(|name| rule.name() == name);
         let mut results = Vec::new();
-        for rule in
-            self.rules.iter().filter(|rule| matches!(rule.kind(), RuleKind::Generate | RuleKind::MutateExisting))
-        {
+        for rule in self.rules.iter().filter(has_work).filter(matters) {
+            if is_cut_short(rule, &mut results) {
+                break;
+            }
             let generates = rule.kind() == RuleKind::Generate;
             let is_gone =
                 generates && request.operation == Operation::Delete && !rule.names_operation(Operation::Delete);

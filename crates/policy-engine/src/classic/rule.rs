@@ -110,6 +110,16 @@ impl Rule {
         self.matcher.names_operation(operation)
     }
 
+    /// Whether `match` narrows the namespaces.
+    pub fn selects_namespaces(&self) -> bool {
+        self.matcher.selects_namespaces()
+    }
+
+    /// Whether `match` could hold for an object in this Namespace.
+    pub fn may_match_in(&self, namespace: &Value) -> bool {
+        self.matcher.may_match_in(namespace)
+    }
+
     /// By `match` and `exclude` alone, with `object` in place of the request's own.
     pub fn matches(&self, request: &Request, object: &Value) -> bool {
         (!self.is_derived || CONTROLLERS.contains(&request.parent_kind.kind.as_str()))
@@ -128,6 +138,7 @@ impl Rule {
     /// Those that name this rule of `policy` and apply to the request.
     pub(super) fn exceptions<'a>(&self, policy: &str, scope: &mut Scope<'a>) -> Vec<&'a Exception> {
         let named = scope.case().exceptions.iter().filter(|exception| exception.names(policy, &self.name));
+        let named = named.take_while(|_| wherry_budget::checkpoint().is_ok());
         named.filter(|exception| exception.applies(scope)).map(|exception| &**exception).collect()
     }
 

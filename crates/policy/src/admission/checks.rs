@@ -9,6 +9,7 @@ use wherry_policy_engine::{Checked, KindSelector};
 use wherry_registry::admission::Attempt;
 
 use super::{denial, is_own_kind, permissions};
+use crate::author::{Author, ON_BEHALF_OF};
 use crate::identity::{BOOKKEEPER, Identity};
 use crate::{Engine, lookups, resources};
 
@@ -31,7 +32,10 @@ pub(super) async fn check(engine: &Arc<Engine>, attempt: &Attempt<'_>, object: &
         _ if is_classic => ("validate-policy.kyverno.svc", check_classic(attempt, object).await),
         _ => ("validate-policy.kyverno.svc", check_cel(attempt, object)),
     };
-    outcome.map_err(|cause| denial(webhook, cause))
+    wherry_budget::checkpoint()?;
+    outcome.map_err(|cause| denial(webhook, cause))?;
+    permissions::warn_of_reach(engine, &attempt.call, object).await;
+    Ok(wherry_budget::checkpoint()?)
 }
 
 fn refuse(errs: FieldErrors) -> Result<(), String> {
@@ -44,6 +48,7 @@ fn conclude(attempt: &Attempt<'_>, checked: Checked) -> Result<(), String> {
 }
 
 fn is_namespaced(attempt: &Attempt<'_>, kind: &KindSelector) -> Option<bool> {
+    wherry_budget::checkpoint().ok()?;
     let found = resources::selected_by(attempt.call.registry, kind);
     (!found.is_empty()).then(|| found.iter().any(|resource| resource.namespaced))
 }
@@ -104,7 +109,8 @@ fn protect_managed(attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> 
     let is_engine = || *user == BOOKKEEPER.name || Identity::ALL.iter().any(|it| it.user().name == *user);
     let is_housekeeping =
         ["system:controller:", "system:serviceaccount:kube-system:"].iter().any(|it| user.starts_with(it));
-    if [object].into_iter().chain(attempt.old).any(is_managed) && !is_engine() && !is_housekeeping {
+    let is_policys = || attempt.call.notes.kept::<Arc<Author>>(ON_BEHALF_OF).is_some();
+    if [object].into_iter().chain(attempt.old).any(is_managed) && !is_engine() && !is_policys() && !is_housekeeping {
         return Err(denial("validate.kyverno.svc-fail", "A kyverno managed resource can only be modified by kyverno"));
     }
     Ok(())

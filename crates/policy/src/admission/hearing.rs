@@ -8,19 +8,23 @@ use wherry_object::{Status, Value};
 use wherry_policy_engine::{Gvk, Operation, Request, Session};
 use wherry_registry::admission::Attempt;
 
+use super::Confinement;
 use crate::configuration::Configured;
 use crate::identity::{BOOKKEEPER, Identity};
-use crate::policies::{Judging, PolicySet};
+use crate::lookups::Asker;
+use crate::policies::{Exceptions, Judging, PolicySet};
 use crate::{Engine, resources};
 
 pub(crate) struct Hearing<'a> {
     pub attempt: &'a Attempt<'a>,
-    pub set: Arc<PolicySet>,
+    pub set: PolicySet,
+    exceptions: Arc<Exceptions>,
     pub configured: Arc<Configured>,
-    pub session: Session,
+    pub(super) asker: Asker,
+    pub(super) session: Session,
     /// In the version in which it was made.
     pub request: Request,
-    access: Access<'a>,
+    pub(super) access: Access<'a>,
 }
 
 impl<'a> Hearing<'a> {
@@ -52,17 +56,21 @@ impl<'a> Hearing<'a> {
             options: request_options(attempt),
             ..Request::default()
         };
-        let (set, configured) = (engine.policies.current(), engine.configuration.current());
-        let session = engine.session_within(Identity::Admission, call);
+        let set = engine.policies.of(call.namespace);
+        let exceptions = set.exceptions();
+        let configured = engine.configuration.current();
+        let asker = engine.asker(Identity::Admission).within(call);
+        let session = asker.clone().session();
         let applicable = set.applicable(call);
         let mut policies = applicable.mutating.iter().chain(&applicable.validating).chain(&applicable.background);
         if configured.settings.needs_roles()
             || policies.any(|(it, _)| it.reads_roles)
-            || set.exceptions.iter().any(|it| it.needs_roles)
+            || exceptions.classic.iter().any(|it| it.needs_roles)
         {
-            (request.roles, request.cluster_roles) = call.registry.authorizer.rbac().held_roles(call.user);
+            (request.roles, request.cluster_roles) = call.registry.authorizer.rbac().held_roles(call.user, namespace);
         }
-        let hearing = Hearing { attempt, set, configured, session, request, access: Access::new(call) };
+        let hearing =
+            Hearing { attempt, set, exceptions, configured, asker, session, request, access: Access::new(call) };
         Ok((!hearing.is_filtered() && hearing.meets_conditions().await?).then_some(hearing))
     }
 
@@ -102,15 +110,25 @@ impl<'a> Hearing<'a> {
         }))
     }
 
-    pub fn judging<'j>(&'j self, target: &'j Target, converted: Option<&'j Request>) -> Judging<'j> {
-        let judging =
-            Judging::new(converted.unwrap_or(&self.request), &self.session, &self.configured.settings, &self.set);
-        judging.with_schema(&target.kind(&self.attempt.call).schema).with_access(&self.access)
+    pub fn judging<'j>(
+        &'j self,
+        target: &'j Target,
+        converted: Option<&'j Request>,
+        confinement: Option<&'j Confinement<'j>>,
+    ) -> Judging<'j> {
+        let request = converted.unwrap_or(&self.request);
+        let session = confinement.map_or(&self.session, |confinement| &confinement.session);
+        let judging = Judging::new(request, session, &self.configured.settings, &self.exceptions)
+            .with_schema(&target.kind(&self.attempt.call).schema);
+        match confinement {
+            Some(confinement) => judging.with_access(&self.access, confinement),
+            None => judging.with_access(&self.access, &self.access),
+        }
     }
 }
 
 /// No policy may stand in the way of its own removal by an administrator, or of the engine's records.
-async fn is_exempt(attempt: &Attempt<'_>) -> bool {
+pub(crate) async fn is_exempt(attempt: &Attempt<'_>) -> bool {
     let (call, id) = (&attempt.call, &attempt.call.resource.id);
     let is_going = attempt.operation == wherry_registry::admission::Operation::Delete
         || attempt.old.is_some_and(Value::is_deleting);

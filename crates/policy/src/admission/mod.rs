@@ -1,6 +1,7 @@
 //! The admission plugin. Its refusals read as those of Kyverno's webhooks, since scripts search for them.
 
 mod checks;
+mod confinement;
 mod hearing;
 mod mutate;
 mod permissions;
@@ -10,14 +11,15 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-pub(crate) use hearing::Hearing;
+pub(crate) use confinement::Confinement;
+pub(crate) use hearing::{Hearing, is_exempt};
 use wherry_object::gofmt::Quoted;
 use wherry_object::{Status, Value};
 use wherry_registry::admission::{Attempt, Charge, Operation, Plugin};
 
-use crate::identity::Identity;
+use crate::identity::{BOOKKEEPER, Identity};
 use crate::policies::{Applicable, PolicySet};
-use crate::{Engine, work};
+use crate::{Engine, author, work};
 
 pub(crate) struct Kyverno(pub Arc<Engine>);
 
@@ -34,19 +36,27 @@ pub(crate) fn is_own_kind(attempt: &Attempt<'_>) -> bool {
 
 impl Kyverno {
     fn any(&self, attempt: &Attempt<'_>, holds: impl FnOnce(&PolicySet, &Applicable) -> bool) -> bool {
-        let set = self.0.policies.current();
-        !set.all.is_empty() && holds(&set, &set.applicable(&attempt.call))
+        if attempt.call.user.name == BOOKKEEPER.name {
+            return false;
+        }
+        let set = self.0.policies.of(attempt.call.namespace);
+        !set.is_empty() && holds(&set, &set.applicable(&attempt.call))
     }
 }
 
 #[async_trait]
 impl Plugin for Kyverno {
     fn mutates(&self, attempt: &Attempt<'_>) -> bool {
-        attempt.operation != Operation::Delete && self.any(attempt, |_, applicable| !applicable.mutating.is_empty())
+        attempt.operation != Operation::Delete
+            && (is_own_kind(attempt) || self.any(attempt, |_, applicable| !applicable.mutating.is_empty()))
     }
 
     async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<(), Status> {
-        mutate::mutate(&self.0, attempt, object).await
+        mutate::mutate(&self.0, attempt, object).await?;
+        if is_own_kind(attempt) && attempt.call.resource.namespaced && attempt.call.subresource.is_none() {
+            author::sign(attempt, object).await;
+        }
+        Ok(())
     }
 
     fn validates(&self, attempt: &Attempt<'_>) -> bool {
@@ -70,7 +80,7 @@ impl Plugin for Kyverno {
     }
 
     fn charges(&self, attempt: &Attempt<'_>) -> bool {
-        let may_owe = |set: &PolicySet, it: &Applicable| set.has_synchronizing_rules || !it.background.is_empty();
+        let may_owe = |set: &PolicySet, it: &Applicable| set.has_synchronizing_rules() || !it.background.is_empty();
         work::is_committed(attempt)
             && !attempt.call.is_dry_run()
             && (is_own_kind(attempt) || self.any(attempt, may_owe))
@@ -81,7 +91,7 @@ impl Plugin for Kyverno {
     }
 
     async fn charge(&self, attempt: &Attempt<'_>, object: &Value) -> Result<Option<Charge>, Status> {
-        let writes = work::writes(&self.0, &work::owed(&self.0, attempt, object).await?);
-        Ok((!writes.is_empty()).then(|| Charge { writes, turn: Box::new(()) }))
+        let (writes, reservation) = work::writes(&self.0, &work::owed(&self.0, attempt, object).await?);
+        Ok((!writes.is_empty()).then(|| Charge { writes, turn: Box::new(reservation) }))
     }
 }

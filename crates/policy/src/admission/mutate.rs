@@ -9,11 +9,11 @@ use wherry_policy_engine::{Mutated, Outcome, RuleKind, RuleResult};
 use wherry_registry::admission::Attempt;
 
 use super::validate::{classic_denial, warn_of_classic};
-use super::{Hearing, denial};
+use super::{Confinement, Hearing, denial};
 use crate::identity::Identity;
 use crate::policies::{Body, Policy};
 use crate::reports::Finding;
-use crate::{Engine, metrics};
+use crate::{Engine, metrics, secrecy};
 
 const PLUGIN: &str = "Kyverno";
 const WEBHOOK: &str = "mutate.kyverno.svc-fail";
@@ -38,6 +38,9 @@ pub(super) async fn mutate(engine: &Arc<Engine>, attempt: &Attempt<'_>, object: 
         return Ok(());
     }
     let Some(hearing) = Hearing::open(engine, attempt, object).await? else { return Ok(()) };
+    if hearing.set.applicable(&attempt.call).mutating.is_empty() {
+        return Ok(());
+    }
     let (started, mut pass) = (Instant::now(), Pass { engine, hearing, findings: Vec::new() });
     let outcome = pass.run().await;
     metrics::count_review(&pass.hearing.request, "MutatingWebhookConfiguration", outcome.is_ok(), started);
@@ -68,7 +71,7 @@ impl Pass<'_> {
                 // A CEL policy that mutates existing objects would otherwise apply twice to each.
                 let is_own_write = !policy.id.is_classic() && call.user.name == Identity::Background.user().name;
                 let has_step = policy.may_cover(&[step], target.resource(call), call.subresource_name());
-                if has_step && !is_own_write && policy.reaches(call.namespace) {
+                if has_step && !is_own_write {
                     let span = call.notes.span(&self.hearing.request.object);
                     let outcome = self.apply(policy, target, step).await;
                     span.end("mutation", policy.title(), &self.hearing.request.object, outcome.as_ref().err());
@@ -82,27 +85,42 @@ impl Pass<'_> {
     async fn apply(&mut self, policy: &Arc<Policy>, target: &Target, step: RuleKind) -> Result<(), Status> {
         let (started, call) = (Instant::now(), &self.hearing.attempt.call);
         let converted = self.hearing.converted(target).await?;
-        let judging = &self.hearing.judging(target, converted.as_ref());
-        let Mutated { mut object, results } = match &policy.body {
+        let confinement = Confinement::of(&self.hearing, policy).await;
+        let judging = &self.hearing.judging(target, converted.as_ref(), confinement.as_ref());
+        let Mutated { mut object, mut results } = match &policy.body {
             Body::Classic(classic) if step == RuleKind::VerifyImages => {
                 judging.resolve(|| classic.verify_images(&judging.classic)).await
             }
             Body::Cel(cel) if step == RuleKind::VerifyImages => judging.resolve(|| cel.pin_images(&judging.cel)).await,
             _ => policy.mutate(judging).await,
         };
+        wherry_budget::checkpoint()?;
+        if let Some(confinement) = &confinement {
+            confinement.conclude(step, &mut results);
+            let is_changed = object != judging.request().object;
+            let permitted = if is_changed { confinement.may_change_to(&object).await } else { Ok(()) };
+            if let Err(cause) = permitted.and(confinement.may_refuse().await) {
+                if is_changed || !results.is_empty() {
+                    call.warn(format!("{} was not applied: {cause}", policy.title()));
+                }
+                // Images that fail their verification are refused all the same.
+                results.retain(|result| step == RuleKind::VerifyImages && result.outcome != Outcome::Pass);
+                object = judging.request().object.clone();
+            }
+        }
         metrics::count_results(policy, judging.request(), &results, "admission_request", started);
         let refusal = self.refusal(policy, &results, step);
-        if !call.is_dry_run() {
-            self.engine.reporter("kyverno-admission").results(
-                &policy.source,
-                &judging.request().object,
-                &results,
-                refusal.is_some(),
-            );
-        }
-        refusal.map_or(Ok(()), Err)?;
         let has_failed =
             step == RuleKind::Mutate && results.iter().any(|it| matches!(it.outcome, Outcome::Fail | Outcome::Error));
+        if confinement.as_ref().is_some_and(|confinement| confinement.unreadable.is_some()) {
+            results.clear();
+        }
+        secrecy::conceal(&mut results, judging.request());
+        if !call.is_dry_run() {
+            let events = self.engine.reporter("kyverno-admission");
+            events.results(&policy.source, &judging.request().object, &results, refusal.is_some());
+        }
+        refusal.map_or(Ok(()), Err)?;
         if !has_failed && object != judging.request().object {
             adopt(target.kind(call), &mut object)
                 .map_err(|cause| Status::internal(format_args!("policy {}: {cause}", policy.id.name)))?;

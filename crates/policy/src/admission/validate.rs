@@ -9,36 +9,43 @@ use wherry_policy_engine::{FailureAction, Outcome, Request, RuleKind, RuleResult
 use wherry_registry::Call;
 use wherry_registry::admission::{Attempt, Operation};
 
-use super::{Hearing, denial, mutate};
-use crate::policies::{Body, Policy};
+use super::{Confinement, Hearing, denial, is_exempt, is_own_kind, mutate};
+use crate::policies::{Body, Policy, PolicyId};
 use crate::reports::Finding;
-use crate::{Engine, metrics};
+use crate::{Engine, metrics, secrecy};
 
 type Verdict<'a> = (&'a Arc<Policy>, Vec<RuleResult>);
 
 pub(super) async fn validate(engine: &Arc<Engine>, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
     let (call, started) = (&attempt.call, Instant::now());
-    let set = engine.policies.current();
+    // Asked first, so that the removal of a policy does not wait for it to be compiled.
+    if is_own_kind(attempt) && is_exempt(attempt).await {
+        return Ok(());
+    }
+    let set = engine.policies.of(call.namespace);
     let applicable = set.applicable(call);
     if applicable.validating.is_empty() && applicable.mutating.is_empty() {
         return Ok(());
     }
     let Some(hearing) = Hearing::open(engine, attempt, object).await? else { return Ok(()) };
     let mut verdicts = Vec::with_capacity(applicable.validating.len());
-    let as_requested = hearing.judging(&Target::Requested, None);
-    for (policy, target) in applicable.validating.iter().filter(|(policy, _)| policy.reaches(call.namespace)) {
-        let (started, span) = (Instant::now(), call.notes.span(object));
+    let mut unreported = Vec::new();
+    let as_requested = hearing.judging(&Target::Requested, None, None);
+    for (policy, target) in &applicable.validating {
+        let started = Instant::now();
+        let span = call.notes.span(object);
         let results = match target {
-            Target::Requested => policy.validate(&as_requested).await,
-            _ => Box::pin(validate_converted(&hearing, policy, target)).await?,
+            Target::Requested if policy.author.is_none() => policy.validate(&as_requested).await,
+            _ => Box::pin(validate_apart(&hearing, policy, target, &mut unreported)).await?,
         };
+        wherry_budget::checkpoint()?;
         metrics::count_results(policy, &hearing.request, &results, "admission_request", started);
-        verdicts.push((policy, results));
-        if let Some(own @ [(_, results)]) = verdicts.get(verdicts.len() - 1..).filter(|_| span.is_recorded())
-            && !results.is_empty()
-        {
-            span.end("admission", policy.title(), object, refusal(call, &hearing.request, own).as_ref());
+        let verdict = (policy, results);
+        if span.is_recorded() && !verdict.1.is_empty() {
+            let refusal = refusal(call, &hearing.request, std::slice::from_ref(&verdict));
+            span.end("admission", policy.title(), object, refusal.as_ref());
         }
+        verdicts.push(verdict);
     }
     // Kyverno leaves match conditions to kube-apiserver, whose words these are.
     let strict = verdicts.iter().filter(|(policy, _)| !policy.id.is_classic() && !policy.ignores_errors);
@@ -48,6 +55,10 @@ pub(super) async fn validate(engine: &Arc<Engine>, attempt: &Attempt<'_>, object
     metrics::count_review(&hearing.request, "ValidatingWebhookConfiguration", refusal.is_none(), started);
     if call.is_dry_run() {
         return refusal.map_or(Ok(()), Err);
+    }
+    verdicts.retain(|(policy, _)| !unreported.contains(&&policy.id));
+    for (_, results) in &mut verdicts {
+        secrecy::conceal(results, &hearing.request);
     }
     let events = engine.reporter("kyverno-admission");
     for (policy, results) in verdicts.iter().filter(|(policy, results)| refusal.is_none() || blocks(policy, results)) {
@@ -61,18 +72,32 @@ pub(super) async fn validate(engine: &Arc<Engine>, attempt: &Attempt<'_>, object
             findings.extend(results.into_iter().map(|result| Finding { policy: policy.clone(), result }));
         }
         findings.extend(mutate::findings(attempt));
-        engine.note_admission(call.resource, object, attempt.operation, set.version, findings);
+        engine.note_admission(call.resource, object, attempt.operation, set.version(), findings);
     }
     Ok(())
 }
 
-async fn validate_converted(
+/// For a policy that is namespaced, or wants another version. One that must not report is added to `unreported`.
+async fn validate_apart<'p>(
     hearing: &Hearing<'_>,
-    policy: &Policy,
+    policy: &'p Policy,
     target: &Target,
+    unreported: &mut Vec<&'p PolicyId>,
 ) -> Result<Vec<RuleResult>, Status> {
     let converted = hearing.converted(target).await?;
-    Ok(policy.validate(&hearing.judging(target, converted.as_ref())).await)
+    let Some(confinement) = Confinement::of(hearing, policy).await else {
+        return Ok(policy.validate(&hearing.judging(target, converted.as_ref(), None)).await);
+    };
+    if let Err(cause) = confinement.may_refuse().await {
+        hearing.attempt.call.warn(format!("{} was not applied: {cause}", policy.title()));
+        return Ok(Vec::new());
+    }
+    let mut results = policy.validate(&hearing.judging(target, converted.as_ref(), Some(&confinement))).await;
+    confinement.conclude(RuleKind::Validate, &mut results);
+    if confinement.unreadable.is_some() {
+        unreported.push(&policy.id);
+    }
+    Ok(results)
 }
 
 fn blocks(policy: &Policy, results: &[RuleResult]) -> bool {

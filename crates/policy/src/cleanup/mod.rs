@@ -6,15 +6,16 @@ mod time_to_live;
 pub(crate) use scheduled::{Compiled as Cleanup, Scheduled};
 pub(crate) use time_to_live::TimeToLive;
 use wherry_object::{Reason, Status, Value, value};
+use wherry_registry::Resource;
 use wherry_registry::options::DeleteOptions;
-use wherry_registry::{Client, Resource};
 
+use crate::actor::Actor;
 use crate::metrics::Deletions;
 use crate::resources;
 
 /// Deletes this very object, and not one that has taken its name. `propagation` may be null.
 async fn delete(
-    client: &Client<'_>,
+    actor: &Actor<'_>,
     resource: &Resource,
     object: &Value,
     propagation: &Value,
@@ -22,7 +23,7 @@ async fn delete(
 ) -> Result<(), Status> {
     let options =
         DeleteOptions::new(value!({"preconditions": {"uid": object.uid()}, "propagationPolicy": propagation}))?;
-    match client.delete(resources::path(resource), object.namespace(), object.name(), &options).await {
+    match actor.delete(resources::path(resource), object, &options).await {
         Err(failure) if failure.is(Reason::NotFound) || failure.is(Reason::Conflict) => Ok(()),
         outcome => {
             counters.count(object.kind(), outcome.is_err());

@@ -10,6 +10,7 @@ use wherry_reconcile::{Controller, Progress, Queue, Sources};
 use wherry_registry::{Client, Registry};
 use wherry_store::{Event, EventKind, Key, Object};
 
+use crate::actor::Actor;
 use crate::identity::Identity;
 use crate::metrics;
 
@@ -41,6 +42,10 @@ impl Controller for TimeToLive {
 
     fn user(&self) -> User {
         Identity::Cleanup.user().clone()
+    }
+
+    fn namespace((_, key): &Self::Key) -> &str {
+        &key.namespace
     }
 
     fn sources(&self) -> Sources {
@@ -85,7 +90,10 @@ impl Controller for TimeToLive {
         let propagation = propagation
             .filter(|it| matches!(it.text(), "Foreground" | "Background" | "Orphan"))
             .unwrap_or(Value::null());
-        super::delete(client, resource, &object, propagation, &metrics::TIME_TO_LIVE).await.map(|()| Progress::Done)
+        let mut actor = Actor::new(registry, Identity::Cleanup, None);
+        actor.account.options = client.options.clone();
+        let deletion = super::delete(&actor, resource, &object, propagation, &metrics::TIME_TO_LIVE);
+        Identity::Cleanup.budgeted(&key.namespace, deletion).await?.map(|()| Progress::Done)
     }
 }
 

@@ -1,46 +1,34 @@
 //! Look-ups of the server's own API, made in process.
 
-use std::sync::Arc;
-
 use wherry_object::selector::LabelSelector;
 use wherry_object::{Map, Reason, Status, Value, value};
 use wherry_policy_engine::{KindSelector, Method, wildcard};
 use wherry_registry::options::{ListOptions, Query};
-use wherry_registry::{Client, Item, Resource};
+use wherry_registry::{Item, Resource};
 
+use crate::actor::{Actor, Path};
 use crate::resources;
 
 /// As JSON. The tree is several times larger.
 const MAX_LIST_BYTES: usize = 64 << 20;
 
-type Path<'a> = (&'a str, &'a str);
-
 pub(super) struct Api<'a> {
-    pub client: Client<'a>,
+    pub actor: Actor<'a>,
     pub may_post: bool,
-    /// A cluster-scoped resource ignores the namespace that it is given, so a namespaced policy gets none of them.
-    pub is_confined: bool,
+}
+
+fn parse(items: &[Item]) -> Result<Vec<Value>, Status> {
+    let mut objects = Vec::with_capacity(items.len());
+    for item in items {
+        wherry_budget::checkpoint()?;
+        objects.push(item.to_value());
+    }
+    Ok(objects)
 }
 
 impl Api<'_> {
-    fn resource(&self, (api_version, plural): Path<'_>) -> Result<Arc<Resource>, Status> {
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        let found = self.client.registry().catalog.find(group, version, plural.split('/').next().unwrap_or(plural));
-        match found.ok_or_else(Status::no_such_path)? {
-            resource if self.is_confined && !resource.namespaced => {
-                Err(Status::forbidden(&resource.id, "", "a namespaced policy may use only namespaced resources"))
-            }
-            resource => Ok(resource),
-        }
-    }
-
-    pub async fn get(&self, path: Path<'_>, namespace: &str, name: &str) -> Result<Value, Status> {
-        self.resource(path)?;
-        self.client.get(path, namespace, name).await
-    }
-
     async fn items(&self, resource: &Resource, namespace: &str, options: &ListOptions) -> Result<Vec<Item>, Status> {
-        let items = self.client.list(resources::path(resource), namespace, options).await?;
+        let items = self.actor.list(resources::path(resource), namespace, options).await?;
         if items.iter().map(resources::stored_size).sum::<usize>() > MAX_LIST_BYTES {
             return Err(Status::too_large(format_args!(
                 "a policy may list at most {MAX_LIST_BYTES} bytes of {}",
@@ -51,8 +39,8 @@ impl Api<'_> {
     }
 
     async fn list(&self, path: Path<'_>, namespace: &str, options: &ListOptions) -> Result<Value, Status> {
-        let resource = self.resource(path)?;
-        let items = Value::from_iter(self.items(&resource, namespace, options).await?.iter().map(Item::to_value));
+        let resource = self.actor.resource(path)?;
+        let items = parse(&self.items(&resource, namespace, options).await?)?;
         Ok(
             value!({"apiVersion": &resource.kind.api_version, "kind": &resource.list_kind, "metadata": {}, "items": items}),
         )
@@ -69,7 +57,7 @@ impl Api<'_> {
 
     /// The name is that of the object that has the subresource, if `path` names one.
     pub async fn post(&self, path: Path<'_>, [namespace, name]: [&str; 2], body: &Value) -> Result<Value, Status> {
-        let (resource, mut object) = (self.resource(path)?, body.clone());
+        let (resource, mut object) = (self.actor.resource(path)?, body.clone());
         if !self.may_post {
             return Err(Status::forbidden(
                 &resource.id,
@@ -81,7 +69,7 @@ impl Api<'_> {
         {
             object.metadata_mut().insert(field, text);
         }
-        self.client.create(path, object).await
+        self.actor.create(path, object).await
     }
 
     /// Takes the path of a resource or an object, with a query string.
@@ -116,9 +104,7 @@ impl Api<'_> {
                 let options = ListOptions::parse(&Query(form_urlencoded::parse(query.as_bytes()).collect()), false)?;
                 self.list(path, namespace, &options).await
             }
-            // A policy's own namespace is the one cluster-scoped object that a path confined to it can name.
-            (Method::Get, _) if plural == "namespaces" => self.client.get(path, "", name).await,
-            (Method::Get, _) => self.get(path, namespace, name).await,
+            (Method::Get, _) => self.actor.get(path, namespace, name).await,
         }
     }
 
@@ -135,19 +121,21 @@ impl Api<'_> {
         let is_exact = |text: &str| !text.is_empty() && !wildcard::is_pattern(text);
         let fits = |pattern: &str, text: &str| pattern.is_empty() || wildcard::matches(pattern, text);
         let mut found = Vec::new();
-        for resource in resources::selected_by(self.client.registry(), kind).iter().filter(|it| it.storage().is_ok()) {
+        for resource in resources::selected_by(self.actor.registry(), kind).iter().filter(|it| it.storage().is_ok()) {
+            wherry_budget::checkpoint()?;
             let (path, subresource) = (resources::path(resource), kind.subresource.as_str());
             let objects = match if is_exact(namespace) { namespace } else { "" } {
-                _ if self.is_confined && !resource.namespaced => continue,
+                _ if self.actor.author().is_some() && !resource.namespaced => continue,
                 scope if is_exact(name) && (!scope.is_empty() || !resource.namespaced) => {
-                    match self.client.get(path, scope, name).await {
+                    match self.actor.get(path, scope, name).await {
                         Err(absence) if absence.is(Reason::NotFound) => continue,
                         object => vec![object?],
                     }
                 }
-                scope => self.items(resource, scope, &options).await?.iter().map(Item::to_value).collect(),
+                scope => parse(&self.items(resource, scope, &options).await?)?,
             };
             let is_wanted = |it: &Value| {
+                wherry_budget::pace();
                 fits(name, it.name())
                     && (!resource.namespaced || fits(namespace, it.namespace()))
                     && options.labels.matches(it.labels())
@@ -155,7 +143,7 @@ impl Api<'_> {
             for mut object in objects.into_iter().filter(is_wanted) {
                 if !subresource.is_empty() {
                     object = self
-                        .client
+                        .actor
                         .get((path.0, &format!("{}/{subresource}", path.1)), object.namespace(), object.name())
                         .await?;
                 }

@@ -14,7 +14,7 @@ use wherry_reconcile::{Controller, Progress, Queue, Sources};
 use wherry_registry::{Client, Registry};
 use wherry_store::{Event, Revision};
 
-use super::Asker;
+use crate::author::Author;
 use crate::identity::{BOOKKEEPER, Identity};
 use crate::{Engine, status};
 
@@ -104,7 +104,7 @@ fn followed_revision(engine: &Engine, spec: &Value) -> Option<Revision> {
 
 fn project(engine: &Arc<Engine>, expression: &str, data: &Value) -> Result<Value, wherry_jmespath::Error> {
     let (request, configured, session) =
-        (Request::default(), engine.configuration.current(), engine.session(Identity::Admission));
+        (Request::default(), engine.configuration.current(), engine.asker(Identity::Admission).session());
     let (host, budget) = (&Case::new(&request, &configured.settings, &session), &Budget::default());
     Expression::compile(expression)?
         .search(data, Surroundings { host, budget, bindings: &[] })
@@ -114,7 +114,7 @@ fn project(engine: &Arc<Engine>, expression: &str, data: &Value) -> Result<Value
 async fn fetch(engine: &Arc<Engine>, entry: &Value) -> Result<Arc<Fetched>, String> {
     let (spec, at) = (&entry["spec"], Instant::now());
     let revision = followed_revision(engine, spec);
-    let asker = Asker { engine: engine.clone(), identity: Identity::Admission, is_dry_run: false, may_post: true };
+    let asker = engine.asker(Identity::Admission);
     let answer = asker.answer(&query(spec), "").await.map_err(|cause| cause.to_string())?;
     let data = if revision.is_some() { answer["items"].clone() } else { answer };
     let mut views = HashMap::default();
@@ -128,9 +128,34 @@ async fn fetch(engine: &Arc<Engine>, entry: &Value) -> Result<Arc<Fetched>, Stri
     Ok(fetched)
 }
 
+/// Whether the entry holds only what the author could list in the policy's own namespace.
+async fn is_within_reach(engine: &Engine, spec: &Value, author: &Author) -> bool {
+    let followed = &spec["kubernetesResource"];
+    let [group, version, plural] = ["group", "version", "resource"].map(|field| followed[field].text());
+    let Ok(registry) = engine.registry() else { return false };
+    let Some(resource) = registry.catalog.find(group, version, plural) else { return false };
+    resource.namespaced
+        && followed["namespace"] == author.namespace.as_str()
+        && author.may(&registry, "list", &resource, [""; 2]).await.is_ok()
+}
+
 /// Fetches what the leader has not: on another server, or after a change to a followed resource.
-pub(super) async fn read(engine: &Arc<Engine>, name: &str, projection: &str) -> Result<Value, LookupError> {
+pub(super) async fn read(
+    engine: &Arc<Engine>,
+    name: &str,
+    projection: &str,
+    author: Option<&Author>,
+) -> Result<Value, LookupError> {
     let entry = engine.store.collection(COLLECTION).get("", name).map(|it| it.tree());
+    if let Some(author) = author
+        && !is_within_reach(engine, &entry.as_ref().unwrap_or(Value::null())["spec"], author).await
+    {
+        return Err(LookupError::Failed(
+            "a namespaced policy may read only a GlobalContextEntry of resources in its own namespace that its author \
+             may list"
+                .into(),
+        ));
+    }
     let entry = entry.ok_or_else(|| LookupError::NotFound(format!("there is no GlobalContextEntry {name:?}")))?;
     let spec = &entry["spec"];
     let is_fresh = |it: &Arc<Fetched>| {
@@ -141,7 +166,8 @@ pub(super) async fn read(engine: &Arc<Engine>, name: &str, projection: &str) -> 
     let known = engine.outside.globals.0.lock().get(name).cloned().filter(is_fresh);
     let fetched = match known {
         Some(known) => known,
-        None => fetch(engine, &entry).await.map_err(LookupError::Failed)?,
+        // What is fetched is for everybody.
+        None => wherry_budget::exempt(fetch(engine, &entry)).await.map_err(LookupError::Failed)?,
     };
     fetched
         .views

@@ -1,5 +1,6 @@
 //! Calls that policies make to other servers. The address that is checked is the one that is dialled, no redirect is
-//! followed, no credential of the server is sent, and no error quotes an answer.
+//! followed, no credential of the server is sent, and no error quotes an answer. A proxy is asked for the name, and
+//! resolves it itself.
 
 use std::net::{IpAddr, SocketAddr};
 use std::str::FromStr;
@@ -13,8 +14,9 @@ use ipnet::IpNet;
 use parking_lot::Mutex;
 use wherry_object::{Str, Value, json};
 use wherry_policy_engine::{HttpCall, Method, wildcard};
-use wherry_transport::{Client, ClientTls, Trust};
+use wherry_transport::{Client, ClientTls, Proxies, Trust};
 
+use crate::author::Author;
 use crate::{Engine, Settings};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -53,9 +55,9 @@ fn port_of(url: &Uri) -> u16 {
 }
 
 impl HttpRule {
-    fn covers(&self, url: &Uri, address: IpAddr) -> bool {
+    fn covers(&self, url: &Uri, address: Option<IpAddr>) -> bool {
         match self {
-            HttpRule::Network(network) => network.contains(&address.to_canonical()),
+            HttpRule::Network(network) => address.is_some_and(|it| network.contains(&it.to_canonical())),
             HttpRule::Host(pattern) => wildcard::matches(pattern, &host_of(url)),
             HttpRule::Prefix(prefix) => {
                 let rest = url.path().strip_prefix(prefix.path().trim_end_matches('/'));
@@ -66,7 +68,7 @@ impl HttpRule {
     }
 }
 
-fn check(settings: &Settings, url: &Uri, address: IpAddr) -> Result<(), String> {
+fn check(settings: &Settings, url: &Uri, address: Option<IpAddr>) -> Result<(), String> {
     let is_in = |rules: &[HttpRule]| rules.iter().any(|rule| rule.covers(url, address));
     let climbs =
         percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().split(['/', '\\']).any(|it| it == "..");
@@ -79,9 +81,10 @@ fn check(settings: &Settings, url: &Uri, address: IpAddr) -> Result<(), String> 
     }
 }
 
-/// The name of a Service leads to its cluster IP, as it does for webhooks.
-async fn resolve(engine: &Engine, host: &str, port: u16) -> Result<Vec<SocketAddr>, String> {
+/// The name of a Service leads to its cluster IP, as it does for webhooks, unless `home` is another namespace.
+async fn resolve(engine: &Engine, host: &str, port: u16, home: Option<&str>) -> Result<Vec<SocketAddr>, String> {
     let in_cluster = host.trim_end_matches(".cluster.local").trim_end_matches(".svc").split_once('.');
+    let in_cluster = in_cluster.filter(|(_, namespace)| home.is_none_or(|home| home == *namespace));
     let service = in_cluster.and_then(|(name, namespace)| engine.store.collection("services").get(namespace, name));
     let is_service = host.ends_with(".svc") || host.ends_with(".svc.cluster.local");
     if let Some(address) =
@@ -95,9 +98,10 @@ async fn resolve(engine: &Engine, host: &str, port: u16) -> Result<Vec<SocketAdd
         .collect())
 }
 
-pub(super) async fn addresses(engine: &Engine, host: &str) -> Result<Value, String> {
+pub(super) async fn addresses(engine: &Engine, host: &str, author: Option<&Author>) -> Result<Value, String> {
+    let home = author.map(|author| author.namespace.as_str());
     let found =
-        tokio::time::timeout(TIMEOUT, resolve(engine, host, 0)).await.map_err(|_| "context deadline exceeded")?;
+        tokio::time::timeout(TIMEOUT, resolve(engine, host, 0, home)).await.map_err(|_| "context deadline exceeded")?;
     Ok(found?.iter().map(|address| address.ip().to_string()).collect())
 }
 
@@ -106,7 +110,7 @@ pub(super) async fn addresses(engine: &Engine, host: &str) -> Result<Value, Stri
 pub(super) struct Clients(Mutex<HashMap<(String, Str), Arc<Client>>>);
 
 impl Clients {
-    fn of(&self, host: &str, ca_bundle: &Str) -> Arc<Client> {
+    fn of(&self, server_name: Option<&str>, ca_bundle: &Str) -> Arc<Client> {
         let mut clients = self.0.lock();
         if clients.len() >= MAX_CLIENTS {
             clients.clear();
@@ -114,9 +118,12 @@ impl Clients {
         let tls = || ClientTls {
             trust: Trust::of_bundle(ca_bundle.as_bytes().into()),
             identity: None,
-            server_name: Some(host.into()),
+            server_name: server_name.map(String::from),
         };
-        clients.entry((host.into(), ca_bundle.clone())).or_insert_with(|| Arc::new(Client::new(tls()))).clone()
+        clients
+            .entry((server_name.unwrap_or_default().into(), ca_bundle.clone()))
+            .or_insert_with(|| Arc::new(Client::new(tls())))
+            .clone()
     }
 
     pub async fn call(&self, engine: &Engine, call: &HttpCall) -> Result<Value, String> {
@@ -129,8 +136,17 @@ impl Clients {
             return Err("the URL must start with http:// or https://".into());
         };
         let (host, settings) = (host_of(&url), &engine.settings);
-        let addresses = resolve(engine, &host, port_of(&url)).await?;
-        addresses.iter().try_for_each(|address| check(settings, &url, address.ip()))?;
+        let addresses = match resolve(engine, &host, port_of(&url), None).await {
+            Ok(addresses) => {
+                addresses.iter().try_for_each(|address| check(settings, &url, Some(address.ip())))?;
+                Vec::from_iter(addresses.iter().map(SocketAddr::to_string))
+            }
+            Err(_) if Proxies::of_environment().is_some_and(|proxies| proxies.covers(&url)) => {
+                check(settings, &url, None)?;
+                vec![format!("{host}:{}", port_of(&url))]
+            }
+            Err(cause) => return Err(cause),
+        };
         let limit = if settings.max_response_bytes == 0 { usize::MAX } else { settings.max_response_bytes };
         let mut answer = Err(format!("{host} has no address"));
         for address in addresses {
@@ -147,7 +163,8 @@ impl Clients {
             let request = headers.fold(request, |request, (name, value)| request.header(name.as_str(), value.as_str()));
             let request = request.header(HOST, authority.as_str().rsplit('@').next().unwrap_or_default());
             let request = request.body(bytes::Bytes::from(body)).map_err(|cause| cause.to_string())?;
-            answer = self.of(&host, &call.ca_bundle).fetch(request, limit, TIMEOUT).await;
+            answer =
+                self.of((scheme == "https").then_some(&host), &call.ca_bundle).fetch(request, limit, TIMEOUT).await;
             if !answer.as_ref().is_err_and(|cause| cause.contains("refused") || cause.contains("unreachable")) {
                 break;
             }
@@ -169,7 +186,7 @@ mod tests {
         let rules = |list: &str| list.split_whitespace().map(|rule| rule.parse().unwrap()).collect();
         let settings =
             Settings { http_blocklist: rules(blocked), http_allowlist: rules(allowed), ..Settings::default() };
-        check(&settings, &url.parse().unwrap(), address.parse().unwrap()).is_ok()
+        check(&settings, &url.parse().unwrap(), address.parse().ok()).is_ok()
     }
 
     #[test]

@@ -11,14 +11,14 @@ pub(crate) use global::{Refresher, check_global_entry};
 pub use http::HttpRule;
 use wherry_images::Images;
 use wherry_object::{Reason, Status, Value, value};
-use wherry_policy_engine::{LookupError, Lookups, Query, Session};
+use wherry_policy_engine::{LookupError, Lookups, Method, Query, Session};
 use wherry_registry::Call;
 
+use crate::actor::{Actor, IS_LOOKUP};
+use crate::author::Author;
 use crate::identity::Identity;
+use crate::secrecy::Seen;
 use crate::{Engine, NAMESPACE, Settings, resources};
-
-/// Marks the requests that look-ups make.
-const IS_LOOKUP: &str = "policy look-up";
 
 /// What look-ups remember between requests.
 pub(crate) struct Outside {
@@ -40,27 +40,60 @@ impl Outside {
 }
 
 #[derive(Clone)]
-struct Asker {
+pub(crate) struct Asker {
     engine: Arc<Engine>,
     identity: Identity,
-    is_dry_run: bool,
+    /// Present if a namespaced policy asks.
+    author: Option<Arc<Author>>,
+    pub is_dry_run: bool,
+    /// For a policy that holds what its author may not read: it sends nothing anywhere.
+    pub stays_inside: bool,
+    /// Is told of the Secrets among the answers.
+    pub seen: Option<Arc<Seen>>,
     /// A POST passes admission, whose policies could post again without end.
     may_post: bool,
 }
 
 impl Engine {
-    pub(crate) fn session(self: &Arc<Self>, identity: Identity) -> Session {
-        Session::new(Arc::new(Asker { engine: self.clone(), identity, is_dry_run: false, may_post: true }))
+    pub(crate) fn asker(self: &Arc<Self>, identity: Identity) -> Asker {
+        let engine = self.clone();
+        Asker { engine, identity, author: None, is_dry_run: false, stays_inside: false, seen: None, may_post: true }
     }
+}
 
-    pub(crate) fn session_without_writes(self: &Arc<Self>, identity: Identity) -> Session {
-        Session::new(Arc::new(Asker { engine: self.clone(), identity, is_dry_run: true, may_post: true }))
-    }
-
+impl Asker {
     /// For the admission of `call`.
-    pub(crate) fn session_within(self: &Arc<Self>, identity: Identity, call: &Call<'_>) -> Session {
-        let may_post = call.notes.kept::<()>(IS_LOOKUP).is_none();
-        Session::new(Arc::new(Asker { engine: self.clone(), identity, is_dry_run: call.is_dry_run(), may_post }))
+    pub fn within(self, call: &Call<'_>) -> Asker {
+        Asker { is_dry_run: call.is_dry_run(), may_post: call.notes.kept::<()>(IS_LOOKUP).is_none(), ..self }
+    }
+
+    pub fn for_author(self, author: Option<&Arc<Author>>) -> Asker {
+        Asker { author: author.cloned(), ..self }
+    }
+
+    pub fn session(self) -> Session {
+        Session::new(Arc::new(self))
+    }
+}
+
+/// Reads the logins and keys of a namespaced policy's images.
+struct ImageSecrets<'a>(&'a Asker, &'a Author);
+
+#[async_trait]
+impl Lookups for ImageSecrets<'_> {
+    async fn answer(&self, query: &Query, _: &str) -> Result<Value, LookupError> {
+        let ImageSecrets(asker, author) = *self;
+        match query {
+            // The logins of `--imagePullSecrets`, which are passed over for an author who may not read them.
+            Query::Get { namespace, name, .. } if *namespace != author.namespace => {
+                let registry = asker.engine.registry().map_err(lookup_error)?;
+                if !author.may_in(&registry, "get", ["", "secrets", namespace, name]).await {
+                    return Err(LookupError::Unavailable);
+                }
+                asker.clone().for_author(None).ask_api(query).await.map_err(lookup_error)
+            }
+            _ => asker.ask_api(query).await.map_err(lookup_error),
+        }
     }
 }
 
@@ -75,36 +108,55 @@ fn lookup_error(status: Status) -> LookupError {
 #[async_trait]
 impl Lookups for Asker {
     async fn answer(&self, query: &Query, policy_namespace: &str) -> Result<Value, LookupError> {
-        let (engine, settings) = (&self.engine, &self.engine.settings);
+        let engine = &self.engine;
+        let settings = &engine.settings;
+        let author = self.author.as_deref();
         match query {
             Query::Http(_) | Query::Image(_) | Query::Addresses { .. } if settings.is_offline => {
                 Err(LookupError::Failed(crate::OFFLINE.into()))
             }
-            Query::Http(_) if !policy_namespace.is_empty() && !settings.allows_namespaced_http => {
-                Err(LookupError::Failed(
-                    "a namespaced policy may make no HTTP calls: see --allowHTTPInNamespacedPolicies".into(),
-                ))
+            Query::Http(_)
+            | Query::Image(_)
+            | Query::Addresses { .. }
+            | Query::Post { .. }
+            | Query::Path { method: Method::Post, .. }
+                if self.stays_inside =>
+            {
+                Err(LookupError::Failed("a policy whose author may not read the object may send nothing".into()))
             }
+            Query::Http(_) if author.is_some() && !settings.allows_namespaced_http => Err(LookupError::Failed(
+                "a namespaced policy may make no HTTP calls: see --allowHTTPInNamespacedPolicies".into(),
+            )),
             Query::Http(call) => engine.outside.http.call(engine, call).await.map_err(LookupError::Failed),
-            Query::Image(asked) => engine.outside.images.answer(asked, self, policy_namespace).await,
-            Query::Addresses { host } => http::addresses(engine, host).await.map_err(LookupError::Failed),
-            Query::GlobalContext { name, projection } => global::read(engine, name, projection).await,
-            _ => self.ask_api(query, policy_namespace).await.map_err(lookup_error),
+            Query::Image(asked) => match author {
+                Some(author) => {
+                    engine.outside.images.answer(asked, &ImageSecrets(self, author), policy_namespace).await
+                }
+                None => engine.outside.images.answer(asked, self, policy_namespace).await,
+            },
+            Query::Addresses { host } => http::addresses(engine, host, author).await.map_err(LookupError::Failed),
+            Query::GlobalContext { name, projection } => global::read(engine, name, projection, author).await,
+            _ => self.ask_api(query).await.map_err(lookup_error),
         }
+        .inspect(|found| {
+            if let Some(seen) = &self.seen {
+                seen.add(found);
+            }
+        })
     }
 }
 
 impl Asker {
-    async fn ask_api(&self, query: &Query, policy_namespace: &str) -> Result<Value, Status> {
+    async fn ask_api(&self, query: &Query) -> Result<Value, Status> {
         let registry = self.engine.registry()?;
-        let mut client = self.identity.client(&registry);
-        client.options.dry_run = self.is_dry_run;
-        client.notes.keep(IS_LOOKUP.into(), ());
-        let api = api::Api { client, may_post: self.may_post, is_confined: !policy_namespace.is_empty() };
+        let mut actor = Actor::new(&registry, self.identity, self.author.as_ref());
+        actor.account.options.dry_run = self.is_dry_run;
+        actor.account.notes.keep(IS_LOOKUP.into(), ());
+        let api = api::Api { actor, may_post: self.may_post };
         match query {
             Query::Path { method, path, body } => api.follow(*method, path, body).await,
             Query::Get { api_version, resource, namespace, name } => {
-                api.get((api_version, resource), namespace, name).await
+                api.actor.get((api_version, resource), namespace, name).await
             }
             Query::List { api_version, resource, namespace, labels } => {
                 api.list_labelled((api_version, resource), namespace, labels).await

@@ -5,7 +5,7 @@ use wherry_policy_engine::{FailureAction, KindSelector, wildcard};
 use wherry_registry::Registry;
 
 use super::Specs;
-use crate::policies::PolicySet;
+use crate::policies::Exceptions;
 use crate::resources;
 
 fn refuse_if(holds: bool, what: &str) -> Result<(), String> {
@@ -89,7 +89,7 @@ fn rules(registry: &Registry, blocks: &[&Value]) -> Result<Vec<Value>, String> {
     Ok(rules)
 }
 
-pub(super) fn specs(registry: &Registry, set: &PolicySet, policy: &Value) -> Specs {
+pub(super) fn specs(registry: &Registry, exceptions: &Exceptions, policy: &Value) -> Specs {
     let source = &policy["spec"];
     let [rule] = source["rules"].items() else { return Err(": multiple rules are not applicable".into()) };
     let (validate, cel) = (&rule["validate"], &rule["validate"]["cel"]);
@@ -104,7 +104,7 @@ pub(super) fn specs(registry: &Registry, set: &PolicySet, policy: &Value) -> Spe
         refuse_if(!overrides[0]["namespaces"].is_zero(), "Namespaces in validationFailureActionOverrides")?;
     }
     let (matched, mut excluded) = (blocks(&rule["match"], true)?, blocks(&rule["exclude"], false)?);
-    for exception in set.exception_sources.iter().map(|it| &it["spec"]) {
+    for exception in exceptions.classic_sources.iter().map(|it| &it["spec"]) {
         let is_about = |it: &&Value| {
             it["policyName"] == policy.name()
                 && it["ruleNames"].items().iter().any(|name| wildcard::matches(name.text(), rule["name"].text()))

@@ -8,7 +8,7 @@ use wherry_registry::Client;
 use wherry_registry::options::DeleteOptions;
 
 use crate::events::APPLIED;
-use crate::policies::{Body, Policy, PolicySet};
+use crate::policies::{Body, Exceptions, Policy};
 use crate::{Engine, resources};
 
 /// The two native kinds that a collection of policies is turned into.
@@ -76,7 +76,6 @@ pub(crate) async fn remove(client: &Client<'_>, collection: &str, owner: &str) -
 pub(crate) async fn keep_in_step(
     engine: &Engine,
     client: &Client<'_>,
-    set: &PolicySet,
     policy: &Policy,
     collection: &str,
 ) -> Result<(bool, String), Status> {
@@ -89,9 +88,10 @@ pub(crate) async fn keep_in_step(
         }
     };
     let Some(form) = Form::of(collection).filter(is_on) else { return Ok((false, String::new())) };
+    let exceptions = &engine.policies.of("").exceptions();
     let specs = match &policy.body {
-        Body::Classic(_) => classic::specs(client.registry(), set, &policy.source),
-        Body::Cel(policy) => cel_specs(set, policy, &form),
+        Body::Classic(_) => classic::specs(client.registry(), exceptions, &policy.source),
+        Body::Cel(policy) => cel_specs(exceptions, policy, &form),
     };
     let refusal = match specs {
         Ok(specs) => match put(engine, client, &form, &policy.source, specs).await {
@@ -141,7 +141,7 @@ async fn put(
     Ok(())
 }
 
-fn cel_specs(set: &PolicySet, policy: &CelPolicy, form: &Form) -> Specs {
+fn cel_specs(exceptions: &Exceptions, policy: &CelPolicy, form: &Form) -> Specs {
     let source = policy.spec();
     if source["autogen"][format!("{}AdmissionPolicy", form.sort.to_lowercase()).as_str()]["enabled"].as_bool()
         != Some(true)
@@ -162,9 +162,8 @@ fn cel_specs(set: &PolicySet, policy: &CelPolicy, form: &Form) -> Specs {
         "mutations",
     ];
     shared.iter().for_each(|field| spec.copy_from(source, field));
-    let exceptions = Vec::from_iter(
-        set.cel_exceptions.iter().filter(|it| it.refers_to(&policy.source)).map(|it| &it.source["spec"]),
-    );
+    let exceptions =
+        Vec::from_iter(exceptions.cel.iter().filter(|it| it.refers_to(&policy.source)).map(|it| &it.source["spec"]));
     for condition in exceptions.iter().flat_map(|it| it["matchConditions"].items()) {
         let negated =
             value!({"name": &condition["name"], "expression": format!("!({})", condition["expression"].text())});

@@ -1,23 +1,35 @@
-//! The stored policies and exceptions, compiled, and which of them a resource has to ask.
+//! The stored policies and exceptions, compiled.
+//!
+//! Invariant: a change costs the same however many policies there are.
+//! Invariant: a namespace's policies are compiled only for whoever asks about that namespace, so nobody else waits.
 
+mod id;
+mod judging;
 mod policy;
+mod set;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
 
 use foldhash::HashMap;
+pub(crate) use id::PolicyId;
+pub(crate) use judging::Judging;
 use parking_lot::{Mutex, RwLock};
-pub(crate) use policy::{Body, Judging, Policy, PolicyId};
-use wherry_admission::{Target, equivalents};
+pub(crate) use policy::{ANY_SUBJECT, Body, Policy, RESUME};
+pub(crate) use set::{Applicable, Exceptions, PolicySet};
+use set::{Compiled, Members};
 use wherry_object::{Str, Value};
 use wherry_policy_cel::CelException;
-use wherry_policy_engine::{Exception, RuleKind};
-use wherry_registry::Call;
-use wherry_store::{Collection, Key, Revision, Store};
+use wherry_policy_engine::Exception;
+use wherry_store::{Key, Object, Store};
 
 use crate::Settings;
+use crate::author::CONFINED;
+use crate::changes::Feed;
+use crate::metrics::Listed;
 
-/// The collections of the policies that judge requests, and then those of exceptions.
+/// The collections of the policies that judge requests, in the order in which they run, and then those of exceptions.
 pub(crate) const COLLECTIONS: &[&str] = &[
     "clusterpolicies.kyverno.io",
     "policies.kyverno.io",
@@ -37,54 +49,46 @@ pub(crate) fn is_exception(collection: &str) -> bool {
     collection.starts_with("policyexceptions.")
 }
 
-#[derive(Clone)]
-enum Compiled {
-    Policy(Arc<Policy>),
-    Exception(Arc<Exception>, Value),
-    CelException(Arc<CelException>),
-    Ignored,
-}
+/// How long a worker of the runtime may wait for another to finish compiling.
+const BRIEF_WAIT: Duration = Duration::from_millis(1);
 
-struct Known {
-    revision: Revision,
-    source: Value,
-    compiled: Compiled,
-}
+/// An index into [`COLLECTIONS`], and a key in that collection.
+type Place = (usize, Key);
 
 pub(crate) struct Policies {
-    collections: Vec<Collection>,
+    /// Each with the last change that has been routed. Collections may have the revisions of different etcds.
+    feeds: Vec<(Feed, AtomicU64)>,
     settings: Settings,
-    /// The latest change that `set` reflects.
-    seen: AtomicU64,
-    known: Mutex<HashMap<(usize, Key), Known>>,
-    set: RwLock<Arc<PolicySet>>,
+    routes: Mutex<Routes>,
+    cluster: Scope,
+    namespaces: RwLock<HashMap<Str, Arc<Scope>>>,
+    versions: AtomicU64,
 }
 
-/// Replaced whenever a policy or an exception changes in more than its status.
 #[derive(Default)]
-pub(crate) struct PolicySet {
-    pub version: u64,
-    /// By kind, namespace and name, which is the order in which they run.
-    pub all: Vec<Arc<Policy>>,
-    pub exceptions: Vec<Arc<Exception>>,
-    pub scan_exceptions: Vec<Arc<Exception>>,
-    pub exception_sources: Vec<Value>,
-    pub cel_exceptions: Vec<Arc<CelException>>,
-    pub has_synchronizing_rules: bool,
-    by_id: HashMap<PolicyId, Arc<Policy>>,
-    /// For one generation of the catalog.
-    by_endpoint: RwLock<(u64, HashMap<Endpoint, Arc<Applicable>>)>,
+struct Routes {
+    /// By collection: the scope that each object is in, which is empty for the cluster.
+    scopes: HashMap<usize, HashMap<Key, Str>>,
+    sizes: HashMap<Str, usize>,
 }
 
-/// An API version, a plural and a subresource.
-type Endpoint = (Str, Str, &'static str);
-
-/// The policies that may be about requests to one endpoint, each with the version that it wants to see.
+/// The policies and exceptions of one namespace, or those that hold everywhere.
 #[derive(Default)]
-pub(crate) struct Applicable {
-    pub mutating: Vec<(Arc<Policy>, Target)>,
-    pub validating: Vec<(Arc<Policy>, Target)>,
-    pub background: Vec<(Arc<Policy>, Target)>,
+struct Scope {
+    changes: Mutex<HashMap<Place, Option<Arc<Object>>>>,
+    /// Set until all of `changes` are in `members`.
+    is_behind: AtomicBool,
+    /// Locked by whoever compiles.
+    sources: Mutex<HashMap<Place, (Value, Listed)>>,
+    members: RwLock<Arc<Members>>,
+}
+
+impl Scope {
+    fn tell(&self, place: Place, object: Option<Arc<Object>>) {
+        let mut changes = self.changes.lock();
+        changes.insert(place, object);
+        self.is_behind.store(true, Ordering::Release);
+    }
 }
 
 /// What decides how a policy behaves.
@@ -96,116 +100,148 @@ fn essence(mut object: Value) -> Value {
 
 impl Policies {
     pub fn new(store: &Store, settings: &Settings) -> Policies {
-        let (seen, known, set) = Default::default();
-        let collections = COLLECTIONS.iter().map(|name| store.collection(name)).collect();
-        Policies { collections, settings: settings.clone(), seen, known, set }
-    }
-
-    pub fn current(&self) -> Arc<PolicySet> {
-        let wanted = self.collections.iter().map(Collection::last_change).max().unwrap_or(0);
-        if self.seen.load(Ordering::Acquire) < wanted {
-            let mut known = self.known.lock();
-            if self.seen.load(Ordering::Acquire) < wanted {
-                self.refresh(&mut known);
-                self.seen.store(wanted, Ordering::Release);
-            }
-        }
-        self.set.read().clone()
-    }
-
-    fn refresh(&self, known: &mut HashMap<(usize, Key), Known>) {
-        let (mut earlier, mut set, mut has_changed) = (std::mem::take(known), PolicySet::default(), false);
-        for (index, collection) in self.collections.iter().enumerate() {
-            for object in collection.snapshot().range(None, None) {
-                let (place, revision) = ((index, object.key().clone()), object.revision());
-                let entry = match earlier.remove(&place) {
-                    Some(entry) if entry.revision == revision || entry.source == essence(object.parse()) => {
-                        Known { revision, ..entry }
-                    }
-                    _ => {
-                        has_changed = true;
-                        let source = essence(object.parse());
-                        Known { revision, compiled: self.compile(&source), source }
-                    }
-                };
-                set.add(entry.compiled.clone());
-                known.insert(place, entry);
-            }
-        }
-        if has_changed || !earlier.is_empty() {
-            crate::metrics::list_rules(&set.all);
-            let mut current = self.set.write();
-            *current = Arc::new(PolicySet { version: current.version + 1, ..set });
+        Policies {
+            feeds: COLLECTIONS.iter().map(|name| (Feed::new(store.collection(name)), AtomicU64::new(0))).collect(),
+            settings: settings.clone(),
+            routes: Mutex::default(),
+            cluster: Scope::default(),
+            namespaces: RwLock::default(),
+            versions: AtomicU64::new(0),
         }
     }
 
-    fn compile(&self, source: &Value) -> Compiled {
-        match source.kind() {
-            "PolicyException" if !self.settings.honours_exceptions_in(source.namespace()) => Compiled::Ignored,
-            "PolicyException" if source.api_version().starts_with("kyverno.io/") => {
-                Compiled::Exception(Arc::new(Exception::compile(source)), source.clone())
+    /// Those that have a say in the namespace, which is empty for a cluster-scoped object.
+    pub fn of(&self, namespace: &str) -> PolicySet {
+        self.route();
+        let own = self.namespaces.read().get(namespace).cloned();
+        PolicySet::new(self.members(&self.cluster), own.map(|scope| self.members(&scope)))
+    }
+
+    pub fn get(&self, id: &PolicyId) -> Option<Arc<Policy>> {
+        self.of(&id.namespace).get(id).cloned()
+    }
+
+    /// Those that have policies of their own.
+    pub fn namespaces(&self) -> Vec<Str> {
+        self.route();
+        self.namespaces.read().keys().cloned().collect()
+    }
+
+    /// Hands each change to its scope, and reads none of them.
+    fn route(&self) {
+        for (index, (feed, routed)) in self.feeds.iter().enumerate() {
+            if routed.load(Ordering::Acquire) == feed.collection.last_change() {
+                continue;
             }
-            "PolicyException" => Compiled::CelException(Arc::new(CelException::compile(source))),
-            _ => Policy::compile(source, &self.settings).map_or(Compiled::Ignored, |it| Compiled::Policy(Arc::new(it))),
+            let mut routes = self.routes.lock();
+            let last_change = feed.collection.last_change();
+            let mut changes = feed.take();
+            if !changes.follows_on {
+                for key in routes.scopes.entry(index).or_default().keys() {
+                    changes.objects.entry(key.clone()).or_default();
+                }
+            }
+            for (key, object) in changes.objects {
+                self.route_one(&mut routes, (index, key), object);
+            }
+            routed.store(last_change, Ordering::Release);
         }
     }
-}
 
-impl PolicySet {
-    fn add(&mut self, compiled: Compiled) {
-        match compiled {
-            Compiled::Policy(policy) => {
-                self.has_synchronizing_rules |= policy.work.iter().any(|rule| rule.synchronizes);
-                self.by_id.insert(policy.id.clone(), policy.clone());
-                self.all.push(policy);
-            }
-            Compiled::Exception(exception, source) => {
-                self.scan_exceptions.extend(exception.applies_in_background.then(|| exception.clone()));
-                self.exception_sources.push(source);
-                self.exceptions.push(exception);
-            }
-            Compiled::CelException(exception) => self.cel_exceptions.push(exception),
-            Compiled::Ignored => {}
-        }
-    }
-
-    pub fn get(&self, id: &PolicyId) -> Option<&Arc<Policy>> {
-        self.by_id.get(id)
-    }
-
-    pub fn applicable(&self, call: &Call<'_>) -> Arc<Applicable> {
-        let (resource, generation) = (call.resource, call.registry.catalog.snapshot().generation());
-        let key = (resource.kind.api_version.clone(), resource.id.resource.clone(), call.subresource_name());
-        let cached = Some(self.by_endpoint.read())
-            .filter(|cache| cache.0 == generation)
-            .and_then(|cache| cache.1.get(&key).cloned());
-        cached.unwrap_or_else(|| {
-            let applicable = Arc::new(self.select(call));
-            let mut cache = self.by_endpoint.write();
-            if cache.0 != generation {
-                *cache = (generation, HashMap::default());
-            }
-            cache.1.insert(key, applicable.clone());
-            applicable
-        })
-    }
-
-    /// A policy cannot be dodged by asking in another version than the one that it names.
-    fn select(&self, call: &Call<'_>) -> Applicable {
-        let targets = Vec::from_iter(
-            [Target::Requested].into_iter().chain(equivalents(call).into_iter().map(Target::Equivalent)),
-        );
-        let having = |kinds: &[RuleKind]| {
-            let choose = |policy: &Arc<Policy>| {
-                let covers = |target: &&Target| policy.may_cover(kinds, target.resource(call), call.subresource_name());
-                Some((policy.clone(), targets.iter().find(covers)?.clone()))
-            };
-            self.all.iter().filter(|policy| policy.runs_at_admission()).filter_map(choose).collect()
+    fn route_one(&self, routes: &mut Routes, place: Place, object: Option<Arc<Object>>) {
+        let scope = object.as_ref().and_then(|object| self.scope_of(COLLECTIONS[place.0], object));
+        let scopes = routes.scopes.entry(place.0).or_default();
+        let earlier = match &scope {
+            Some(scope) => scopes.insert(place.1.clone(), scope.clone()),
+            None => scopes.remove(&place.1),
         };
-        Applicable {
-            mutating: having(&[RuleKind::Mutate, RuleKind::VerifyImages]),
-            validating: having(&[RuleKind::Validate, RuleKind::VerifyImages]),
-            background: having(&[RuleKind::Generate, RuleKind::MutateExisting]),
+        if let Some(scope) = &scope {
+            *routes.sizes.entry(scope.clone()).or_default() += 1;
+            self.tell(scope, place.clone(), object);
         }
+        let Some(earlier) = earlier else { return };
+        let size = routes.sizes.entry(earlier.clone()).or_default();
+        *size -= 1;
+        if *size == 0 && !earlier.is_empty() {
+            routes.sizes.remove(&earlier);
+            let gone = self.namespaces.write().remove(&earlier);
+            // Freed here, outside the lock.
+            drop(gone);
+        } else if scope.as_ref() != Some(&earlier) {
+            self.tell(&earlier, place, None);
+        }
+    }
+
+    fn tell(&self, scope: &Str, place: Place, object: Option<Arc<Object>>) {
+        if scope.is_empty() {
+            self.cluster.tell(place, object);
+        } else {
+            self.namespaces.write().entry(scope.clone()).or_default().tell(place, object);
+        }
+    }
+
+    /// The namespace in which a policy or an exception holds, which is empty for all. None if it does not count.
+    pub fn scope_of(&self, collection: &str, object: &Object) -> Option<Str> {
+        let namespace = &object.key().namespace;
+        if !is_exception(collection) {
+            return Some(namespace.clone());
+        }
+        // One namespace that is named for exceptions is there to hold those of all others.
+        let is_confined = self.settings.exception_namespace == "*" && object.attributes().label(CONFINED).is_some();
+        let scope = if is_confined { namespace.clone() } else { Str::default() };
+        self.settings.honours_exceptions_in(namespace).then_some(scope)
+    }
+
+    fn members(&self, scope: &Scope) -> Arc<Members> {
+        if scope.is_behind.load(Ordering::Acquire) {
+            wherry_budget::unmetered(|| self.catch_up(scope));
+        }
+        scope.members.read().clone()
+    }
+
+    fn catch_up(&self, scope: &Scope) {
+        let mut sources = scope.sources.try_lock_for(BRIEF_WAIT).unwrap_or_else(|| {
+            wherry_budget::leave_worker();
+            scope.sources.lock()
+        });
+        let changes = std::mem::take(&mut *scope.changes.lock());
+        let mut members = None;
+        for (place, object) in changes {
+            wherry_budget::expect_bytes(object.as_ref().map_or(0, |object| object.json().len()));
+            let source = object.map(|object| essence(object.parse()));
+            if source.as_ref() == sources.get(&place).map(|(known, _)| known) {
+                continue;
+            }
+            let compiled = source.as_ref().and_then(|source| self.compile(source));
+            let listed =
+                if let Some(Compiled::Policy(policy)) = &compiled { Listed::new(policy) } else { Listed::default() };
+            let next = || scope.members.read().successor(self.versions.fetch_add(1, Ordering::Relaxed) + 1);
+            members.get_or_insert_with(next).put(&place, compiled);
+            match source {
+                Some(source) => sources.insert(place, (source, listed)),
+                None => sources.remove(&place),
+            };
+        }
+        if let Some(members) = members {
+            *scope.members.write() = Arc::new(members);
+        }
+        let changes = scope.changes.lock();
+        scope.is_behind.store(!changes.is_empty(), Ordering::Release);
+    }
+
+    fn compile(&self, source: &Value) -> Option<Compiled> {
+        if source.kind() != "PolicyException" {
+            // A finalizer of its author's must not keep a policy in force that an administrator has deleted.
+            if source.is_deleting() && !source.namespace().is_empty() {
+                return None;
+            }
+            return Some(Compiled::Policy(Arc::new(Policy::compile(source, &self.settings)?)));
+        }
+        if source.api_version().starts_with("kyverno.io/") {
+            return Some(Compiled::Exception(Arc::new(Exception::compile(source)), source.clone()));
+        }
+        let exception = CelException::compile(source);
+        let is_confined = source.labels().contains_key(CONFINED);
+        Some(Compiled::CelException(Arc::new(if is_confined { exception.without_lookups() } else { exception })))
     }
 }

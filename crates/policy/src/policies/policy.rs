@@ -2,45 +2,21 @@
 
 use std::sync::Arc;
 
-use wherry_admission::Access;
+use wherry_object::selector::LabelSelector;
 use wherry_object::{Str, Value, format_str};
-use wherry_policy_cel::{CelCase, CelPolicy, Sort};
-use wherry_policy_engine::{Case, Configuration, Exception, Mutated, Request, RuleKind, RuleResult, Session};
+use wherry_policy_cel::{CelPolicy, Sort};
+use wherry_policy_engine::{Mutated, RuleKind, RuleResult, wildcard};
 use wherry_registry::Resource;
-use wherry_schema::Schema;
 
-use super::PolicySet;
+use super::{Judging, PolicyId};
+use crate::author::Author;
 use crate::reports::Heading;
 use crate::work::WorkRule;
 use crate::{Settings, resources};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct PolicyId {
-    /// Without `Cluster` or `Namespaced`, which the namespace tells.
-    pub kind: Str,
-    pub namespace: Str,
-    pub name: Str,
-}
-
-impl PolicyId {
-    pub fn new(kind: &str, namespace: &str, name: &str) -> PolicyId {
-        let kind = kind.trim_start_matches("Cluster").trim_start_matches("Namespaced");
-        PolicyId { kind: kind.into(), namespace: namespace.into(), name: name.into() }
-    }
-
-    pub fn of(policy: &Value) -> PolicyId {
-        PolicyId::new(policy.kind(), policy.namespace(), policy.name())
-    }
-
-    pub fn is_classic(&self) -> bool {
-        self.kind == "Policy"
-    }
-
-    /// `name` or `namespace/name`
-    pub fn key(&self) -> Str {
-        if self.namespace.is_empty() { self.name.clone() } else { format_str!("{}/{}", self.namespace, self.name) }
-    }
-}
+pub(crate) const ANY_SUBJECT: &str = "*";
+/// A new value resumes a policy whose background work was stopped.
+pub(crate) const RESUME: &str = "wherry.io/resume";
 
 pub(crate) enum Body {
     Classic(wherry_policy_engine::Policy),
@@ -51,63 +27,32 @@ pub(crate) struct Policy {
     pub id: PolicyId,
     pub source: Value,
     pub body: Body,
+    /// None for a policy of the whole cluster.
+    pub author: Option<Arc<Author>>,
+    /// The kinds or plurals that it names, and [`ANY_SUBJECT`] for a wildcard. Sorted.
+    pub subjects: Vec<Str>,
+    /// Differs after each change that resumes its background work. It starts with the UID.
+    pub stamp: Str,
     pub ignores_errors: bool,
     /// The rules that generate, or mutate existing objects.
     pub work: Vec<WorkRule>,
     pub reads_old_object: bool,
     pub reads_roles: bool,
+    pub reviews_access: bool,
     pub heading: Arc<Heading>,
     is_reported: bool,
     is_scanned: bool,
 }
 
-/// A request, and all that policies need to judge it. What classic policies derive from it is worked out once.
-pub(crate) struct Judging<'a> {
-    pub classic: Case<'a>,
-    pub cel: CelCase<'a>,
-    access: Option<&'a Access<'a>>,
-}
-
-impl<'a> Judging<'a> {
-    pub fn new(
-        request: &'a Request,
-        session: &'a Session,
-        configuration: &'a Configuration,
-        set: &'a PolicySet,
-    ) -> Self {
-        Judging {
-            classic: Case::new(request, configuration, session).with_exceptions(&set.exceptions),
-            cel: CelCase { exceptions: &set.cel_exceptions, ..CelCase::new(request, session) },
-            access: None,
+fn subjects(body: &Body) -> Vec<Str> {
+    let named: Vec<&str> = match body {
+        Body::Classic(policy) => {
+            policy.rules().iter().flat_map(|rule| rule.kinds()).map(|it| it.kind.as_str()).collect()
         }
-    }
-
-    pub fn with_schema(self, schema: &'a Schema) -> Self {
-        Judging { cel: CelCase { schema: Some(schema), ..self.cel }, ..self }
-    }
-
-    pub fn with_access(self, access: &'a Access<'a>) -> Self {
-        Judging { classic: self.classic.with_authorizer(access), access: Some(access), ..self }
-    }
-
-    pub fn with_exceptions(self, exceptions: &'a [Arc<Exception>]) -> Self {
-        Judging { classic: self.classic.with_exceptions(exceptions), ..self }
-    }
-
-    pub fn request(&self) -> &'a Request {
-        self.cel.request
-    }
-
-    /// Runs `evaluate` until it has had an answer to all that it asks.
-    pub async fn resolve<T>(&self, evaluate: impl Fn() -> T) -> T {
-        loop {
-            let result = self.cel.session.resolve(&evaluate).await;
-            match self.access {
-                Some(access) if access.catch_up().await => {}
-                _ => return result,
-            }
-        }
-    }
+        Body::Cel(policy) => policy.named_resources(),
+    };
+    let subjects = named.into_iter().map(|name| if wildcard::is_pattern(name) { ANY_SUBJECT } else { name });
+    std::collections::BTreeSet::from_iter(subjects).into_iter().map(Str::from).collect()
 }
 
 impl Policy {
@@ -121,10 +66,16 @@ impl Policy {
             Body::Classic(policy) => (policy.ignores_errors(), policy.needs_roles(), policy.runs_in_background()),
             Body::Cel(policy) => (policy.ignores_errors(), false, policy.runs_in_background()),
         };
+        let spec = source["spec"].to_string();
+        let resumed = source.metadata()["annotations"][RESUME].text();
         Some(Policy {
+            author: Author::of(source),
+            subjects: subjects(&body),
+            stamp: format_str!("{}/{}/{}", source.uid(), source.generation(), crate::work::label_value(resumed)),
+            reviews_access: spec.contains("authorizer"),
             ignores_errors: ignores_errors || settings.ignores_all_errors,
             work: WorkRule::all_of(source, &body),
-            reads_old_object: source["spec"].to_string().contains("oldObject"),
+            reads_old_object: spec.contains("oldObject"),
             reads_roles,
             is_scanned,
             heading: Heading::of_own(source, is_scanned),
@@ -155,13 +106,43 @@ impl Policy {
         self.is_reported
     }
 
-    /// Whether it has a say in this namespace, which is empty for a cluster-scoped object.
-    pub fn reaches(&self, namespace: &str) -> bool {
-        self.id.namespace.is_empty() || self.id.namespace == namespace
+    fn has_subject(&self, subject: &str) -> bool {
+        self.subjects.binary_search_by(|own| own.as_str().cmp(subject)).is_ok()
+    }
+
+    /// Whether it names the resource or its kind outright.
+    pub fn names(&self, resource: &Resource) -> bool {
+        self.has_subject(&resource.kind.name) || self.has_subject(&resource.id.resource)
+    }
+
+    /// Quicker than [`Policy::may_cover`], and true whenever that is.
+    pub fn is_about(&self, resource: &Resource) -> bool {
+        self.names(resource) || self.has_subject(ANY_SUBJECT)
+    }
+
+    /// Whether [`Policy::may_match_in`] can be false.
+    pub fn selects_namespaces(&self) -> bool {
+        match &self.body {
+            Body::Classic(policy) => policy.rules().iter().all(|rule| rule.selects_namespaces()),
+            Body::Cel(policy) => !policy.spec()["matchConstraints"]["namespaceSelector"].is_zero(),
+        }
+    }
+
+    /// Whether it could match an object in this Namespace.
+    pub fn may_match_in(&self, namespace: &Value) -> bool {
+        wherry_budget::pace();
+        match &self.body {
+            Body::Classic(policy) => policy.rules().iter().any(|rule| rule.may_match_in(namespace)),
+            Body::Cel(policy) => {
+                let selector = LabelSelector::from_value(&policy.spec()["matchConstraints"]["namespaceSelector"]);
+                selector.map_or(true, |selector| selector.matches(namespace.labels()))
+            }
+        }
     }
 
     /// Whether a rule of one of these `kinds` could match a request to the resource.
     pub fn may_cover(&self, kinds: &[RuleKind], resource: &Resource, subresource: &str) -> bool {
+        wherry_budget::pace();
         match &self.body {
             Body::Classic(policy) => {
                 let (kind, rules) = (resources::gvk(resource), policy.rules().iter());

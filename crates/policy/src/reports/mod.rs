@@ -1,26 +1,30 @@
 //! PolicyReports: one for each object that policies have something to say about. They are kept in a store of their
 //! own, in memory, so each server builds its own and builds them again after a restart.
 
+mod foreign;
 mod native;
+mod plan;
 mod render;
+mod report;
 mod scanner;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use foreign::Foreign;
 use parking_lot::Mutex;
 pub(crate) use render::{Heading, identify};
 use wherry_object::time::Timestamp;
-use wherry_object::{Str, Value, value};
+use wherry_object::{Str, Value};
 use wherry_policy_engine::{RuleKind, RuleResult};
 use wherry_reconcile::{Leadership, Queue, Runner};
 use wherry_registry::admission::Operation;
-use wherry_registry::{Registry, Resource};
+use wherry_registry::{Registry, Resource, Stored};
 use wherry_store::{Key, Limits, Store};
 
-use crate::Engine;
-use crate::policies::Policy;
+use crate::policies::{Policy, PolicyId};
+use crate::{Engine, resources};
 
 const HISTORY_BYTES: usize = 8 << 20;
 
@@ -37,8 +41,11 @@ type Place = (Str, Key);
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Work {
     Object(Place),
-    /// Looks at everything again if policies have changed.
-    Policies,
+    Range(plan::Range),
+    /// A policy or an exception that may have changed.
+    Policy(Place),
+    /// Roles, kinds or native policies have changed.
+    Plan,
     /// Looks at everything again, since what rules look up may have changed.
     Interval,
 }
@@ -62,7 +69,7 @@ impl Finding {
 struct Admitted {
     /// As much of the object as a report or an event needs.
     outline: Value,
-    policies_version: u64,
+    policies_version: [u64; 2],
 }
 
 /// What is known about an object beyond what a scan can find again.
@@ -74,31 +81,52 @@ struct Subject {
     admitted: Option<Admitted>,
     /// The name of the stored report, which may be about an earlier object of this name, and a digest of its results.
     report: Option<(Str, u64)>,
+    /// Roughly the bytes of that report that namespaced policies account for.
+    weight: usize,
 }
 
 pub(crate) struct Reports {
     pub store: Store,
     subjects: Mutex<HashMap<Place, Subject>>,
+    /// The sum of the subjects' weights in each namespace.
+    weights: Mutex<HashMap<Str, usize>>,
+    /// The collections in which each policy has findings that no scan would replace.
+    noted: Mutex<HashMap<PolicyId, HashSet<Str>>>,
     queue: Queue<Work>,
+    foreign: HashMap<Str, Arc<Foreign>>,
 }
 
 impl Reports {
-    pub fn new() -> Reports {
+    pub fn new(durable: &Store) -> Reports {
         let first_revision = Timestamp::now().as_microsecond().unsigned_abs();
         let store = Store::in_memory_from(first_revision, Limits { history_bytes: HISTORY_BYTES, ..Limits::default() });
-        Reports { store, subjects: Mutex::default(), queue: Queue::default() }
+        Reports {
+            foreign: Foreign::all(durable, &store),
+            store,
+            subjects: Mutex::default(),
+            weights: Mutex::default(),
+            noted: Mutex::default(),
+            queue: Queue::default(),
+        }
     }
 
     pub fn serve(&self, resources: Vec<Resource>) -> Vec<Resource> {
-        resources.into_iter().map(|it| it.with_storage(|stored| stored.own_store = Some(self.store.clone()))).collect()
+        let back = |stored: &mut Stored| {
+            if let Some(foreign) = self.foreign.get(stored.collection.name()) {
+                stored.own_store = Some((self.store.clone(), foreign.clone()));
+                stored.hooks.push(foreign.clone());
+            }
+        };
+        resources.into_iter().map(|resource| resource.with_storage(back)).collect()
     }
 }
 
 pub(crate) fn start(engine: &Arc<Engine>, runner: &Runner) {
+    // Each replica serves reports from its own memory.
+    let everywhere = Runner { leadership: Leadership::sole(), ..runner.clone() };
+    everywhere.start(Arc::new(foreign::Copier(engine.clone())));
     if engine.settings.keeps_reports {
-        let scanner = scanner::Scanner::new(engine, runner);
-        Runner { leadership: Leadership::sole(), ..runner.clone() }
-            .start_on(Arc::new(scanner), engine.reports.queue.clone());
+        everywhere.start_on(Arc::new(scanner::Scanner::new(engine, runner)), engine.reports.queue.clone());
     }
 }
 
@@ -109,6 +137,9 @@ impl Engine {
             return;
         }
         let place = (storage.collection.name().clone(), Key::new(object.namespace(), object.name()));
+        for finding in findings.iter().filter(|finding| !finding.is_found_by_scans()) {
+            self.reports.noted.lock().entry(finding.policy.id.clone()).or_default().insert(place.0.clone());
+        }
         let mut subjects = self.reports.subjects.lock();
         if findings.is_empty() && !subjects.contains_key(&place) {
             return;
@@ -120,13 +151,18 @@ impl Engine {
             if !subject.uid.is_empty() && holder().is_some_and(|it| it.parse().uid() == subject.uid) {
                 return;
             }
-            *subject = Subject { uid: object.uid().into(), report: subject.report.take(), ..Subject::default() };
+            *subject = Subject {
+                uid: object.uid().into(),
+                report: subject.report.take(),
+                weight: subject.weight,
+                ..Subject::default()
+            };
         }
         change(subject);
-        let is_replaced = |old: &Finding| {
-            findings.iter().any(|new| new.policy.id == old.policy.id && new.result.rule == old.result.rule)
-        };
-        subject.findings.retain(|old| !is_replaced(old));
+        if !subject.findings.is_empty() {
+            let new = HashSet::from_iter(findings.iter().map(|new| (&new.policy.id, &new.result.rule)));
+            subject.findings.retain(|old| !new.contains(&(&old.policy.id, &old.result.rule)));
+        }
         let earlier = std::mem::replace(&mut subject.findings, findings);
         subject.findings.splice(..0, earlier);
         self.reports.queue.add_after(Work::Object(place), delay());
@@ -137,18 +173,14 @@ impl Engine {
         resource: &Resource,
         object: &Value,
         operation: Operation,
-        policies_version: u64,
+        policies_version: [u64; 2],
         mut findings: Vec<Finding>,
     ) {
-        let outline = || {
-            let metadata = value!({"name": object.name(), "namespace": object.namespace(), "uid": object.uid()});
-            value!({"apiVersion": object.api_version(), "kind": object.kind(), "metadata": metadata})
-        };
         findings.retain(|it| it.policy.is_reported());
         self.note(resource, object, findings, |subject| {
             subject.findings.retain(|it| it.result.kind != RuleKind::Validate);
-            subject.admitted =
-                (operation == Operation::Create).then(|| Admitted { outline: outline(), policies_version });
+            subject.admitted = (operation == Operation::Create)
+                .then(|| Admitted { outline: resources::outline(object), policies_version });
         });
     }
 

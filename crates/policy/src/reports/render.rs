@@ -54,6 +54,20 @@ pub(super) struct Line<'a> {
 }
 
 impl Line<'_> {
+    /// Roughly its bytes if it is a namespaced policy's, and otherwise zero.
+    pub fn weight(self) -> usize {
+        const FRAME: usize = 256;
+        if self.heading.id.namespace.is_empty() {
+            return 0;
+        }
+        let properties = self.result.properties.iter().map(|(key, text)| key.len() + text.text().len());
+        FRAME
+            + self.heading.category.len()
+            + self.result.rule.len()
+            + self.result.message.len()
+            + properties.sum::<usize>()
+    }
+
     fn outcome(self) -> Outcome {
         if self.result.outcome == Outcome::Fail && !self.heading.is_scored {
             Outcome::Warn

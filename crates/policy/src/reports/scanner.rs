@@ -1,46 +1,27 @@
-//! Keeps each object's report up to date: when the object changes, when policies do, and on the interval.
+//! Decides when an object's report is made again: when the object changes, when its policies do, and on the interval.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use async_trait::async_trait;
-use foldhash::HashMap;
 use parking_lot::RwLock;
 use wherry_object::{Status, Str, Value};
-use wherry_policy_cel::Sort;
-use wherry_policy_engine::{Outcome, RuleKind, RuleResult};
 use wherry_reconcile::{Controller, Leadership, Progress, Queue, Runner, Sources};
-use wherry_registry::{Client, Registry, Resource};
-use wherry_store::{Event, EventKind, Object, Revision, Write};
+use wherry_registry::{Client, Registry};
+use wherry_store::{Event, EventKind};
 
-use super::native::{self, NativePolicy};
-use super::render::{self, Line};
-use super::{Admitted, Finding, Place, Subject, Work, delay};
+use super::plan::{self, Plan, Range, Watched};
+use super::{Place, Work, delay, native};
+use crate::Engine;
 use crate::identity::Identity;
-use crate::policies::{self, Body, Judging, Policy, PolicySet};
-use crate::{Engine, metrics, resources};
+use crate::policies::{self, Policy, PolicyId};
 
-const SCANNED: &[RuleKind] = &[RuleKind::Validate, RuleKind::VerifyImages, RuleKind::Mutate];
 const ROLES: [&str; 2] = ["clusterroles.rbac.authorization.k8s.io", "clusterrolebindings.rbac.authorization.k8s.io"];
 
-/// What is scanned, and with what.
-#[derive(Default)]
-struct Plan {
-    /// The versions of the policies, of the native ones and of the catalog that it was made for.
-    basis: (u64, Revision, u64),
-    set: Arc<PolicySet>,
-    native: Vec<NativePolicy>,
-    /// Only collections that the reports identity may list.
-    by_collection: HashMap<Str, Vec<Version>>,
-}
-
-/// A version of a resource, and the policies that see its objects in that version.
-type Version = (Arc<Resource>, Vec<Arc<Policy>>);
-
 pub(super) struct Scanner {
-    engine: Arc<Engine>,
-    leadership: Leadership,
-    plan: RwLock<Arc<Plan>>,
+    pub engine: Arc<Engine>,
+    pub leadership: Leadership,
+    pub plan: RwLock<Arc<Plan>>,
+    watched: RwLock<Watched>,
 }
 
 #[async_trait]
@@ -51,40 +32,67 @@ impl Controller for Scanner {
         Identity::Reports.controller()
     }
 
-    /// Scanning is all computation, so more at once would only crowd out requests.
+    /// Scanning is all computation. These are enough that slow namespaces leave some to the others.
     fn concurrency(&self) -> usize {
-        2
+        8
+    }
+
+    fn namespace(work: &Work) -> &str {
+        match work {
+            Work::Object((_, key)) | Work::Policy((_, key)) => &key.namespace,
+            Work::Range((_, namespace)) => namespace.as_deref().unwrap_or_default(),
+            Work::Plan | Work::Interval => "",
+        }
     }
 
     fn sources(&self) -> Sources {
         Sources::All
     }
 
-    fn survey(&self, _: &Registry, queue: &Queue<Work>) {
+    fn survey(&self, registry: &Registry, queue: &Queue<Work>) {
+        for name in policies::COLLECTIONS {
+            let all = registry.store.collection(name).snapshot();
+            queue.extend(all.range(None, None).map(|it| Work::Policy((Str::new_static(name), it.key().clone()))));
+        }
+        let watched = self.watched.read();
+        queue.extend(watched.policies.keys().filter_map(PolicyId::stored_at).map(Work::Policy));
+        queue.extend(watched.exceptions.keys().cloned().map(Work::Policy));
+        queue.add_after(Work::Plan, delay());
         queue.add_after(Work::Interval, delay());
     }
 
     fn react(&self, collection: &str, event: &Event, queue: &Queue<Work>) {
-        let decides_plan = [policies::COLLECTIONS, native::COLLECTIONS.as_flattened(), &ROLES]
-            .iter()
-            .any(|it| it.contains(&collection));
-        if decides_plan || collection.starts_with("customresourcedefinitions.") {
-            queue.add_after(Work::Policies, delay());
-        }
         let place = (Str::from(collection), event.object.key().clone());
+        if policies::COLLECTIONS.contains(&collection) {
+            queue.add(Work::Policy(place.clone()));
+        }
+        let decides_plan = ROLES.contains(&collection) || native::COLLECTIONS.as_flattened().contains(&collection);
+        if decides_plan || collection.starts_with("customresourcedefinitions.") {
+            queue.add_after(Work::Plan, delay());
+        }
         let mut subjects = self.engine.reports.subjects.lock();
         let known = subjects.get_mut(&place).map(|it| it.admitted.take_if(|_| event.kind != EventKind::Added));
-        if known.is_some() || self.plan.read().by_collection.contains_key(collection) {
+        drop(subjects);
+        if known.is_some() || self.scans(collection, Some(&place.1.namespace)) {
             queue.add_after(Work::Object(place), delay());
         }
     }
 
     async fn reconcile(&self, client: &Client<'_>, work: &Work) -> Result<Progress, Status> {
+        let registry = client.registry();
         match work {
-            Work::Object(place) => self.report_on(client.registry(), place).await?,
-            Work::Policies => self.replan(client.registry(), false).await,
+            Work::Object(place) => self.report_on(registry, place).await?,
+            Work::Policy(place) if policies::is_exception(&place.0) => self.follow_exception(registry, place),
+            Work::Policy(place) => self.follow_policy(registry, place),
+            Work::Range(range) => self.queue_objects(registry, range),
+            Work::Plan => self.replan(registry).await,
             Work::Interval => {
-                self.replan(client.registry(), true).await;
+                let plan = self.plan.read().clone();
+                self.rescan(plan.listable.keys().filter(|it| self.scans(it, None)).map(|it| (it.clone(), None)));
+                let known = Vec::from_iter(self.engine.reports.subjects.lock().keys().cloned());
+                for place in known {
+                    self.queue().add_after(Work::Object(place), 2 * delay());
+                }
                 return Ok(Progress::After(self.engine.settings.scan_interval));
             }
         }
@@ -94,214 +102,89 @@ impl Controller for Scanner {
 
 impl Scanner {
     pub fn new(engine: &Arc<Engine>, runner: &Runner) -> Scanner {
-        Scanner { engine: engine.clone(), leadership: runner.leadership.clone(), plan: RwLock::default() }
+        let leadership = runner.leadership.clone();
+        Scanner { engine: engine.clone(), leadership, plan: RwLock::default(), watched: RwLock::default() }
     }
 
-    async fn make_plan(&self, registry: &Registry) -> Plan {
-        let (set, catalog, settings) =
-            (self.engine.policies.current(), registry.catalog.snapshot(), &self.engine.settings);
-        let native_change =
-            native::COLLECTIONS.as_flattened().iter().map(|it| registry.store.collection(it).last_change()).max();
-        let basis = (set.version, native_change.unwrap_or(0), catalog.generation());
-        let mut plan =
-            Plan { basis, native: NativePolicy::all(registry, settings), set: set.clone(), ..Plan::default() };
-        if !settings.scans || set.all.is_empty() && plan.native.is_empty() {
-            return plan;
+    fn queue(&self) -> &Queue<Work> {
+        &self.engine.reports.queue
+    }
+
+    fn scans(&self, collection: &str, namespace: Option<&str>) -> bool {
+        self.watched.read().scans(&self.plan.read(), collection, namespace)
+    }
+
+    fn rescan(&self, ranges: impl IntoIterator<Item = Range>) {
+        for range in ranges {
+            self.queue().add_after(Work::Range(range), delay());
         }
-        let mut all = Vec::from_iter(catalog.iter().filter(|it| it.kind.name != "Event"));
-        all.sort_by_key(|it| std::cmp::Reverse(wherry_registry::maturity(it.kind.version())));
-        for resource in all {
-            let Some(storage) = resource.storage().ok().filter(|it| it.own_store.is_none()) else { continue };
-            let planned = plan.by_collection.get(storage.collection.name());
-            let is_planned = |policy| {
-                planned.into_iter().flatten().any(|(_, chosen)| chosen.iter().any(|it| Arc::ptr_eq(it, policy)))
-            };
-            let chosen =
-                Vec::from_iter(set.all.iter().filter(|it| is_scanned(it, resource) && !is_planned(it)).cloned());
-            let is_wanted = !chosen.is_empty()
-                || plan.native.iter().any(|it| resources::may_cover(&it.head().criteria, resource, ""));
-            if is_wanted && Identity::Reports.lacks(registry, &["list"], resource, [""; 3]).await.is_empty() {
-                plan.by_collection
-                    .entry(storage.collection.name().clone())
-                    .or_default()
-                    .push((resource.clone(), chosen));
+    }
+
+    fn queue_objects(&self, registry: &Registry, (collection, namespace): &Range) {
+        let all = registry.store.collection(collection).snapshot();
+        for object in all.range(namespace.as_deref(), None) {
+            wherry_budget::pace();
+            let place = (collection.clone(), object.key().clone());
+            let is_known = || self.engine.reports.subjects.lock().contains_key(&place);
+            if self.scans(collection, Some(&place.1.namespace)) || is_known() {
+                self.queue().add(Work::Object(place));
             }
         }
-        plan
     }
 
-    async fn replan(&self, registry: &Registry, is_due: bool) {
-        let plan = Arc::new(self.make_plan(registry).await);
+    async fn replan(&self, registry: &Registry) {
+        let has_policies = !self.watched.read().policies.is_empty();
+        let plan = Arc::new(Plan::make(registry, &self.engine.settings, has_policies).await);
         let old = std::mem::replace(&mut *self.plan.write(), plan.clone());
-        let is_all_due = is_due || (old.basis.0, old.basis.1) != (plan.basis.0, plan.basis.1);
-        let queue = &self.engine.reports.queue;
-        for collection in plan.by_collection.keys().filter(|it| is_all_due || !old.by_collection.contains_key(*it)) {
-            let all = registry.store.collection(collection).snapshot();
-            queue.extend(all.range(None, None).map(|it| Work::Object((collection.clone(), it.key().clone()))));
-        }
-        if is_all_due {
-            let known = Vec::from_iter(self.engine.reports.subjects.lock().keys().cloned());
-            queue.extend(known.into_iter().map(Work::Object));
+        let newly_listable = plan.listable.keys().filter(|it| !old.listable.contains_key(*it) && self.scans(it, None));
+        self.rescan(newly_listable.map(|collection| (collection.clone(), None)));
+        if old.native_sources != plan.native_sources {
+            let concerned = old.native_collections.union(&plan.native_collections);
+            self.rescan(concerned.map(|collection| (collection.clone(), None)));
         }
     }
 
-    async fn report_on(&self, registry: &Registry, place: &Place) -> Result<(), Status> {
-        let (plan, subjects) = (self.plan.read().clone(), &self.engine.reports.subjects);
+    fn follow_policy(&self, registry: &Registry, (collection, key): &Place) {
+        let Some(id) = PolicyId::at(collection, key) else { return };
+        let policy = self.engine.policies.get(&id);
+        let earlier = self.watched.write().replace(&id, policy.clone());
+        if policy.is_some() && policy.as_ref().map(Arc::as_ptr) == earlier.as_ref().map(Arc::as_ptr) {
+            return;
+        }
+        if self.engine.settings.scans && self.plan.read().listable.is_empty() {
+            self.queue().add(Work::Plan);
+        }
+        for policy in earlier.iter().chain(&policy) {
+            self.rescan(plan::ranges(registry, policy));
+        }
+        let mut noted = self.engine.reports.noted.lock();
+        let collections = if policy.is_some() { noted.get(&id).cloned() } else { noted.remove(&id) };
+        let namespace = (!id.namespace.is_empty()).then_some(id.namespace);
+        self.rescan(collections.into_iter().flatten().map(|collection| (collection, namespace.clone())));
+    }
+
+    fn follow_exception(&self, registry: &Registry, place: &Place) {
         let stored = registry.store.collection(&place.0).get(&place.1.namespace, &place.1.name);
-        if let Some((outline, findings)) = stored.as_ref().and_then(|it| self.take_if_complete(place, it, &plan)) {
-            return self.report_as_admitted(place, &outline, &findings).await;
-        }
-        let object = stored.as_ref().map(|it| it.parse()).unwrap_or_default();
-        let (mut findings, is_as_admitted) =
-            subjects.lock().get_mut(place).map(|it| self.take_findings(it, &object, &plan)).unwrap_or_default();
-        let mut scanned = Vec::new();
-        for (resource, policies) in plan.by_collection.get(&place.0).into_iter().flatten() {
-            let Some(stored) = &stored else { break };
-            let is_as_stored = object.api_version() == resource.kind.api_version;
-            let object = if is_as_stored { object.clone() } else { resources::read(resource, stored.clone()).await? };
-            let (request, configured) =
-                (&resources::request_for(registry, resource, object), self.engine.configuration.current());
-            if !self.engine.settings.scan_skips_filters
-                && configured.settings.filters_out(&request.kind, "", &request.namespace, &request.name)
-            {
-                break;
-            }
-            let session = self.engine.session(Identity::Reports);
-            let judging =
-                Judging::new(request, &session, &configured.settings, &plan.set).with_schema(&resource.kind.schema);
-            let judging = &judging.with_exceptions(&plan.set.scan_exceptions);
-            for policy in policies.iter().filter(|policy| policy.reaches(&request.namespace)) {
-                let is_own = |it: &Finding| it.policy.id == policy.id && it.result.kind == RuleKind::Validate;
-                let admitted =
-                    findings.extract_if(.., |it| is_as_admitted && is_own(it) && Arc::ptr_eq(&it.policy, policy));
-                let mut results = Vec::from_iter(admitted.map(|it| it.result));
-                if results.is_empty() {
-                    results = scan(policy, judging).await;
-                }
-                findings.retain(|it| {
-                    results.is_empty() || !is_own(it) && (policy.id.is_classic() || it.policy.id != policy.id)
-                });
-                scanned.push((&*policy.heading, results));
-            }
-            scanned.extend(plan.native.iter().map(|it| (&*it.heading, it.scan(registry, &judging.cel))));
-        }
-        let found = scanned.iter().flat_map(|(heading, results)| results.iter().map(|result| Line { heading, result }));
-        let lines = findings.iter().map(Finding::line).chain(found).collect();
-        if self.publish(place, &object, lines).await? && self.leadership.leads() {
-            let events = self.engine.reporter("kyverno-scan");
-            scanned.iter().for_each(|(heading, results)| events.results(&heading.policy, &object, results, false));
-        }
-        Ok(())
-    }
-
-    /// For an object that admission has just put to every policy of the plan, and that need not be read again.
-    fn take_if_complete(&self, place: &Place, stored: &Object, plan: &Plan) -> Option<(Value, Vec<Finding>)> {
-        let [(resource, policies)] = &plan.by_collection.get(&place.0)?[..] else { return None };
-        let (version, mut subjects) = (self.engine.policies.current().version, self.engine.reports.subjects.lock());
-        let subject = subjects.get_mut(place)?;
-        // Both are in the order in which policies run.
-        let mut judges = subject.findings.iter().filter(|it| it.is_found_by_scans()).map(|it| &it.policy);
-        let is_complete = |admitted: &mut Admitted| {
-            [admitted.policies_version, plan.basis.0] == [version; 2]
-                && plan.native.is_empty()
-                && admitted.outline.api_version() == resource.kind.api_version
-                // Nobody else knew the new UID, so no other object can hold it.
-                && memchr::memmem::find(stored.json(), subject.uid.as_bytes()).is_some()
-                && (policies.iter().filter(|policy| policy.reaches(&place.1.namespace)))
-                    .all(|policy| judges.any(|judge| Arc::ptr_eq(judge, policy)))
+        let current = stored.and_then(|it| Some((self.engine.policies.scope_of(&place.0, &it)?, it.parse())));
+        let earlier = match &current {
+            Some(current) => self.watched.write().exceptions.insert(place.clone(), current.clone()),
+            None => self.watched.write().exceptions.remove(place),
         };
-        let admitted = subject.admitted.take_if(is_complete)?;
-        let lasting = subject.findings.iter().filter(|it| !it.is_found_by_scans()).cloned().collect();
-        Some((admitted.outline, std::mem::replace(&mut subject.findings, lasting)))
-    }
-
-    async fn report_as_admitted(&self, place: &Place, outline: &Value, findings: &[Finding]) -> Result<(), Status> {
-        if self.publish(place, outline, findings.iter().map(Finding::line).collect()).await? && self.leadership.leads()
-        {
-            let events = self.engine.reporter("kyverno-scan");
-            let by_policy = findings.chunk_by(|a, b| Arc::ptr_eq(&a.policy, &b.policy));
-            for own in by_policy.filter(|own| own[0].is_found_by_scans()) {
-                events.results(&own[0].policy.source, outline, own.iter().map(|it| &it.result), false);
+        for (scope, exception) in earlier.iter().chain(&current) {
+            for policy in self.excused_by(exception) {
+                let mut ranges = Vec::from_iter(plan::ranges(registry, &policy));
+                if !scope.is_empty() {
+                    ranges.retain_mut(|(_, namespace)| namespace.get_or_insert_with(|| scope.clone()) == scope);
+                }
+                self.rescan(ranges);
             }
         }
-        Ok(())
     }
 
-    /// The findings that still hold. Those that a scan can find again are not kept any longer.
-    fn take_findings(&self, subject: &mut Subject, object: &Value, plan: &Plan) -> (Vec<Finding>, bool) {
-        let (set, is_same_object) = (self.engine.policies.current(), subject.uid == object.uid());
-        subject.findings.retain(|Finding { policy, result }| {
-            let holds = |now: &Arc<Policy>| {
-                now.source.uid() == policy.source.uid()
-                    && now.is_reported()
-                    && (result.kind != RuleKind::Validate || now.source["spec"] == policy.source["spec"])
-            };
-            is_same_object && set.get(&policy.id).is_some_and(|now| Arc::ptr_eq(now, policy) || holds(now))
-        });
-        let (findings, is_as_admitted) = (subject.findings.clone(), subject.admitted.take().is_some());
-        let is_planned = plan.basis.0 == set.version
-            && plan.by_collection.values().flatten().any(|(it, _)| it.kind.name == object.kind());
-        if is_as_admitted && is_planned {
-            subject.findings.retain(|it| !it.is_found_by_scans());
-            subject.findings.shrink_to_fit();
-        }
-        (findings, is_as_admitted && is_planned)
+    fn excused_by(&self, exception: &Value) -> Vec<Arc<Policy>> {
+        let classic = exception["spec"]["exceptions"].items().iter().map(|entry| entry["policyName"].text());
+        let cel = exception["spec"]["policyRefs"].items().iter().map(|entry| entry["name"].text());
+        let names = foldhash::HashSet::from_iter(classic.chain(cel).filter_map(|key| key.rsplit('/').next()));
+        self.watched.read().policies.values().filter(|it| names.contains(it.id.name.as_str())).cloned().collect()
     }
-
-    /// Whether the report had to change.
-    async fn publish(&self, place: &Place, object: &Value, mut lines: Vec<Line<'_>>) -> Result<bool, Status> {
-        let (reports, namespace) = (&self.engine.reports, &place.1.namespace);
-        let collection = reports.store.collection(if namespace.is_empty() {
-            "clusterpolicyreports.wgpolicyk8s.io"
-        } else {
-            "policyreports.wgpolicyk8s.io"
-        });
-        lines.retain(|line| self.engine.settings.reports(line.result.kind, line.result.outcome));
-        let wanted = (!lines.is_empty()).then(|| (Str::from(object.uid()), render::digest(&mut lines)));
-        let earlier = reports.subjects.lock().get(place).and_then(|subject| subject.report.clone());
-        let (current, mut writes) = (collection.get(namespace, object.uid()), Vec::new());
-        if let Some((name, _)) = earlier.as_ref().filter(|(name, _)| wanted.is_none() || name != object.uid()) {
-            writes.extend(collection.get(namespace, name).map(|stale| Write::removing(&collection, &stale)));
-        }
-        if wanted.is_some() && (wanted != earlier || current.is_none()) {
-            writes.push(render::report(&collection, object, &lines, current.as_ref()));
-        }
-        let has_changed = !writes.is_empty();
-        if has_changed {
-            reports.store.write_all(writes).await.map_err(Status::internal)?;
-        }
-        let mut subjects = reports.subjects.lock();
-        let subject =
-            subjects.entry(place.clone()).or_insert_with(|| Subject { uid: object.uid().into(), ..Subject::default() });
-        subject.report = wanted;
-        if subject.report.is_none() && subject.findings.is_empty() {
-            subjects.remove(place);
-        }
-        Ok(has_changed)
-    }
-}
-
-fn is_scanned(policy: &Policy, resource: &Resource) -> bool {
-    let kinds = if policy.id.is_classic() { &SCANNED[..2] } else { SCANNED };
-    policy.runs_in_background() && policy.is_reported() && policy.may_cover(kinds, resource, "")
-}
-
-async fn scan(policy: &Policy, judging: &Judging<'_>) -> Vec<RuleResult> {
-    let started = Instant::now();
-    let results = match &policy.body {
-        // A scan changes nothing. It tells whether the object is as the policy would make it.
-        Body::Cel(cel) if cel.sort == Sort::Mutating => {
-            let mutated = policy.mutate(judging).await;
-            let judge = |result: RuleResult| match result.outcome {
-                Outcome::Pass if mutated.object != judging.request().object => {
-                    RuleResult { outcome: Outcome::Fail, message: "mutation is not applied".into(), ..result }
-                }
-                _ => result,
-            };
-            mutated.results.iter().cloned().map(judge).collect()
-        }
-        _ => policy.validate(judging).await,
-    };
-    metrics::count_results(policy, judging.request(), &results, "background_scan", started);
-    results
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::RwLock;
-use wherry_object::{Str, Value, names, value};
+use wherry_object::{Str, Value, format_str, names, value};
 use wherry_policy_engine::Gvk;
 use wherry_store::{Collection, Index, Key, Mirror, Object, Store};
 
@@ -19,7 +19,7 @@ pub(super) const SOURCE_UID: &str = "generate.kyverno.io/source-uid";
 pub(super) const CLONE_SOURCE: &str = "generate.kyverno.io/clone-source";
 
 /// A name as it is, or a digest of one that no label can hold.
-pub(super) fn label_value(name: &str) -> Str {
+pub(crate) fn label_value(name: &str) -> Str {
     if names::label_value(name).is_empty() {
         return name.into();
     }
@@ -108,23 +108,30 @@ impl<'a> Marks<'a> {
 #[derive(Default)]
 struct Generated {
     all: HashMap<Key, Arc<Object>>,
-    /// Under the UID of their trigger, and that of their source.
+    /// Under the UID of their trigger, that of their source, and their [`rule_key`].
     by_origin: HashMap<Str, HashSet<Key>>,
 }
 
-fn origins(object: &Object) -> impl Iterator<Item = &str> {
-    [TRIGGER_UID, SOURCE_UID].into_iter().filter_map(|label| object.attributes().label(label))
+fn rule_key(namespace: &str, policy: &str, rule: &str) -> Str {
+    format_str!("{namespace}/{policy}/{rule}")
+}
+
+fn origins(object: &Object) -> impl Iterator<Item = Str> {
+    let marks = Marks::Stored(object);
+    let rule = rule_key(marks.get(POLICY_NAMESPACE), marks.get(POLICY_NAME), marks.get(RULE_NAME));
+    let uids = [TRIGGER_UID, SOURCE_UID].into_iter().filter_map(|label| object.attributes().label(label));
+    uids.map(Str::from).chain([rule])
 }
 
 impl Index for Generated {
     fn apply(&mut self, key: &Key, object: Option<&Arc<Object>>) {
         for origin in self.all.remove(key).iter().flat_map(|earlier| origins(earlier)) {
-            if self.by_origin.get_mut(origin).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
-                self.by_origin.remove(origin);
+            if self.by_origin.get_mut(&origin).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
+                self.by_origin.remove(&origin);
             }
         }
         if let Some(object) = object.filter(|it| Marks::Stored(it).is_generated()) {
-            origins(object).for_each(|origin| _ = self.by_origin.entry(origin.into()).or_default().insert(key.clone()));
+            origins(object).for_each(|origin| _ = self.by_origin.entry(origin).or_default().insert(key.clone()));
             self.all.insert(key.clone(), object.clone());
         }
     }
@@ -140,29 +147,23 @@ impl Downstream {
         Downstream { store: store.clone(), by_collection: RwLock::default() }
     }
 
-    /// Those whose trigger or source has this UID, or without one all that were generated.
-    pub(super) fn within(&self, collection: &Collection, origin: Option<&str>) -> Vec<Arc<Object>> {
+    /// Those whose trigger or source has this UID.
+    pub(super) fn within(&self, collection: &Collection, origin: &str) -> Vec<Arc<Object>> {
         let known = self.by_collection.read().get(collection.name()).cloned();
         let new = || Arc::new(Mirror::new(collection.clone()));
         let mirror = known
             .unwrap_or_else(|| self.by_collection.write().entry(collection.name().clone()).or_insert_with(new).clone());
         let generated = mirror.read();
-        match origin {
-            Some(uid) => generated
-                .by_origin
-                .get(uid)
-                .into_iter()
-                .flatten()
-                .filter_map(|key| generated.all.get(key))
-                .cloned()
-                .collect(),
-            None => generated.all.values().cloned().collect(),
-        }
+        let keys = generated.by_origin.get(origin).into_iter().flatten();
+        keys.filter_map(|key| generated.all.get(key)).cloned().collect()
     }
 
     /// What one rule generated, each with the name of its collection.
     pub(super) fn of(&self, policy: &PolicyId, rule: &str, origin: Option<&str>) -> Vec<(Str, Arc<Object>)> {
+        let of_rule = rule_key(&policy.namespace, &label_value(&policy.name), &label_value(rule));
+        let origin = origin.unwrap_or(&of_rule);
         let mut found = Vec::new();
+        wherry_budget::pace();
         for collection in self.store.collections().iter().filter(|it| it.name() != super::COLLECTION) {
             let is_own = |it: &Arc<Object>| {
                 Marks::Stored(it).is_from(policy, rule)

@@ -2,11 +2,13 @@
 
 use wherry_object::{Reason, Status, Value, gofmt};
 use wherry_policy_engine::{Generated, Outcome, Request, RuleResult};
-use wherry_registry::{Patch, PatchType, Resource};
+use wherry_registry::Resource;
 
 use super::downstream::{self, CLONE_SOURCE, Marks, TRIGGER_UID};
 use super::run::{Run, delete_all, succeeded};
+use crate::actor::Actor;
 use crate::events::APPLIED;
+use crate::identity::Identity;
 use crate::policies::{Body, Judging};
 use crate::{reports, resources};
 
@@ -17,16 +19,21 @@ impl Run<'_> {
             Body::Cel(policy) => Vec::from_iter(policy.generate(&judging.cel)),
         };
         let (results, trigger) = (self.evaluate(request, None, evaluate).await, request.subject());
+        wherry_budget::checkpoint()?;
         // One object that cannot be made does not hold up the others.
         let (mut outcome, mut created) = (succeeded(&results), Vec::new());
         for wanted in results.iter().flat_map(|result| &result.generated) {
-            outcome = outcome.and(self.put(wanted, trigger).await.map(|object| created.extend(object)));
+            outcome = outcome.and(
+                self.put(wanted, trigger).await.map(|object| created.extend(object.as_ref().map(resources::outline))),
+            );
+            wherry_budget::renew();
         }
         self.tell_of_created(trigger, &results, &created);
         if let Err(failure) = &outcome {
             let rule = if self.policy.id.is_classic() { &self.rule.name } else { &self.policy.id.name };
-            let result = RuleResult::new(rule.clone(), self.rule.kind(), Outcome::Error, &failure.message);
-            self.engine.note_work(self.client.registry(), trigger, self.policy, result);
+            let result =
+                RuleResult::new(rule.clone(), self.rule.kind(), Outcome::Error, self.seen.conceal(&failure.message));
+            self.engine.note_work(self.actor.registry(), trigger, self.policy, result);
         }
         outcome?;
         let has_passed = results.iter().any(|result| result.outcome == Outcome::Pass && result.exceptions.is_empty());
@@ -41,18 +48,12 @@ impl Run<'_> {
 
     /// The object, if it had to be created.
     async fn put(&self, Generated { object, source }: &Generated, trigger: &Value) -> Result<Option<Value>, Status> {
-        let resource = resources::of_kind(self.client.registry(), object.api_version(), object.kind())?;
-        let (path, home, mut object) = (resources::path(&resource), &self.policy.id.namespace, object.clone());
+        let resource = resources::of_kind(self.actor.registry(), object.api_version(), object.kind())?;
+        let path = resources::path(&resource);
+        let mut object = object.clone();
         resource.kind.label(&mut object);
         if !resource.namespaced {
             object.metadata_mut().remove("namespace");
-        }
-        if !self.policy.reaches(object.namespace()) {
-            return Err(Status::forbidden(
-                &resource.id,
-                object.name(),
-                format_args!("the policy may generate only in the namespace {home}"),
-            ));
         }
         if !source.is_null() {
             if (source.namespace(), source.name()) == (object.namespace(), object.name()) {
@@ -63,7 +64,7 @@ impl Run<'_> {
             object.metadata_mut().retain(|key, _| !(is_elsewhere && key == "ownerReferences"));
         }
         downstream::label(&mut object, &self.policy.id, &self.rule.name, trigger, source);
-        let existing = match self.client.get(path, object.namespace(), object.name()).await {
+        let existing = match self.actor.get(path, object.namespace(), object.name()).await {
             Ok(_) if !self.rule.synchronizes => return Ok(None),
             Ok(existing) if existing.is_deleting() => {
                 return Err(Status::conflict(&resource.id, existing.name(), "it is still being deleted"));
@@ -76,28 +77,18 @@ impl Run<'_> {
             _ if self.policy.source["spec"]["useServerSideApply"].as_bool() == Some(true) => {
                 self.apply_on_server(&resource, object).await
             }
-            None => self.client.create(path, object).await,
-            Some(existing) => self.client.update(path, replacement(object, &existing)).await,
+            None => self.actor.create(path, object).await,
+            Some(existing) => self.actor.update(path, replacement(object, &existing)).await,
         };
         Ok(Some(written?).filter(|_| is_new))
     }
 
     async fn apply_on_server(&self, resource: &Resource, object: Value) -> Result<Value, Status> {
-        let mut client = wherry_registry::Client::new(
-            self.client.registry(),
-            crate::identity::Identity::Background.user(),
-            "kyverno-generate",
-        );
-        client.options.force = true;
-        client.notes.keep(super::DEPTH.into(), self.task.depth + 1);
-        client
-            .patch(
-                resources::path(resource),
-                object.namespace(),
-                object.name(),
-                &Patch::new(PatchType::Apply, object.clone()),
-            )
-            .await
+        let mut actor = Actor::new(self.actor.registry(), Identity::Background, self.actor.author());
+        actor.account.options.manager = "kyverno-generate".into();
+        actor.account.options.force = true;
+        actor.account.notes.keep(super::DEPTH.into(), self.task.depth + 1);
+        actor.apply(resources::path(resource), &object).await
     }
 
     /// The label is only for people to see, so a source that may not be changed is cloned all the same.
@@ -105,27 +96,25 @@ impl Run<'_> {
         if self.policy.id.is_classic() && !source.labels().contains_key(CLONE_SOURCE) {
             let mut tagged = source.clone();
             tagged.entry("metadata").entry("labels").set(CLONE_SOURCE, "");
-            _ = self.client.update(resources::path(resource), tagged).await;
+            _ = self.actor.update(resources::path(resource), tagged).await;
         }
     }
 
     /// Deletes what the rule generated for the trigger before, and no longer does.
     async fn prune(&self, trigger: &Value, results: &[RuleResult]) -> Result<(), Status> {
-        let wanted = results
-            .iter()
-            .flat_map(|result| &result.generated)
-            .map(|it| (it.object.kind(), it.object.name(), it.object.namespace()));
-        let wanted = foldhash::HashSet::from_iter(wanted);
+        let mut wanted = foldhash::HashSet::default();
+        for Generated { object, .. } in results.iter().flat_map(|result| &result.generated) {
+            // A cluster-scoped object loses the namespace that it was given.
+            wanted.extend([object.namespace(), ""].map(|namespace| (object.kind(), namespace, object.name())));
+        }
         let mut stale = self.engine.downstream.of(&self.policy.id, &self.rule.name, Some(trigger.uid()));
         stale.retain(|(_, stored)| {
             let object = stored.parse();
-            let is_wanted = |(kind, name, namespace): &(&str, &str, &str)| {
-                (*kind, *name) == (object.kind(), object.name())
-                    && (object.namespace().is_empty() || *namespace == object.namespace())
-            };
-            Marks::Stored(stored).get(TRIGGER_UID) == trigger.uid() && !wanted.iter().any(is_wanted)
+            wherry_budget::pace();
+            let is_wanted = wanted.contains(&(object.kind(), object.namespace(), object.name()));
+            Marks::Stored(stored).get(TRIGGER_UID) == trigger.uid() && !is_wanted
         });
-        delete_all(self.client, stale).await
+        delete_all(self.actor, stale).await
     }
 
     fn tell_of_created(&self, trigger: &Value, results: &[RuleResult], created: &[Value]) {
@@ -144,13 +133,17 @@ impl Run<'_> {
             events.send(APPLIED, "Resource Generated", [policy, object], || "resource generated".into());
         }
         for result in results.iter().filter(|result| !created.is_empty() || !result.exceptions.is_empty()) {
-            let mut result = RuleResult { generated: Vec::new(), ..result.clone() };
+            let mut result = RuleResult {
+                generated: Vec::new(),
+                message: self.seen.conceal(&result.message).into(),
+                ..result.clone()
+            };
             if !created.is_empty() {
                 result
                     .properties
                     .insert("generated-resources", gofmt::join(created.iter().map(reports::identify), "; "));
             }
-            self.engine.note_work(self.client.registry(), trigger, self.policy, result);
+            self.engine.note_work(self.actor.registry(), trigger, self.policy, result);
         }
     }
 }

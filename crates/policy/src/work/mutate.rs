@@ -25,6 +25,7 @@ impl Run<'_> {
                 Body::Classic(policy) => {
                     let results =
                         self.evaluate(request, None, |it| policy.mutate_targets(&it.classic, &self.rule.name)).await;
+                    wherry_budget::checkpoint()?;
                     self.patch_classic(results, &mut done).await
                 }
                 Body::Cel(policy) => self.patch_cel(policy, request, &mut done).await,
@@ -46,12 +47,13 @@ impl Run<'_> {
             let path = format!("{plural}/{subresource}");
             let path = (api_version.as_str(), path.trim_end_matches('/'));
             outcome = outcome.and(self.store(path, &target.found["object"], target.patched, result, done).await);
+            wherry_budget::renew();
         }
         outcome.and(evaluated)
     }
 
     async fn patch_cel(&self, policy: &CelPolicy, trigger: &Request, done: &mut HashSet<Str>) -> Result<(), Status> {
-        let (registry, mut outcome) = (self.client.registry(), Ok(()));
+        let (registry, mut outcome) = (self.actor.registry(), Ok(()));
         for (resource, item) in self.cel_targets(policy, trigger).await? {
             let request = Request {
                 user_info: trigger.user_info.clone(),
@@ -59,6 +61,8 @@ impl Run<'_> {
             };
             let Mutated { object, mut results } =
                 self.evaluate(&request, Some(&resource), |it| policy.mutate_target(&it.cel)).await;
+            wherry_budget::checkpoint()?;
+            wherry_budget::renew();
             let evaluated = succeeded(&results);
             let Some(result) = results.pop() else { continue };
             outcome = outcome
@@ -69,7 +73,7 @@ impl Run<'_> {
     }
 
     async fn cel_targets(&self, policy: &CelPolicy, trigger: &Request) -> Result<Vec<(Arc<Resource>, Item)>, Status> {
-        let (registry, home, mut targets) = (self.client.registry(), &policy.namespace, Vec::new());
+        let (registry, home, mut targets) = (self.actor.registry(), &policy.namespace, Vec::new());
         if policy.computes_targets() {
             let objects =
                 self.evaluate(trigger, None, |it| policy.targets(&it.cel)).await.map_err(Status::unclassified)?;
@@ -81,7 +85,7 @@ impl Run<'_> {
             resources::may_cover(policy.target_criteria(), it, "") && (it.namespaced || home.is_empty())
         };
         for resource in resources::served(registry, |it| it.storage().is_ok() && is_target(it)) {
-            let items = self.client.list(resources::path(&resource), home, &ListOptions::default()).await?;
+            let items = self.actor.list(resources::path(&resource), home, &ListOptions::default()).await?;
             targets.extend(items.into_iter().map(|item| (resource.clone(), item)));
         }
         Ok(targets)
@@ -105,7 +109,7 @@ impl Run<'_> {
                 resources::describe(before)
             )));
         }
-        match self.client.update(path, patched).await {
+        match self.actor.update(path, patched).await {
             Err(failure) if failure.is(Reason::NotFound) => return Ok(()),
             outcome => outcome?,
         };
@@ -116,7 +120,7 @@ impl Run<'_> {
             result.properties.insert("patched-target", reports::identify(before));
         }
         self.engine.note_work(
-            self.client.registry(),
+            self.actor.registry(),
             before,
             self.policy,
             RuleResult { kind: self.rule.kind(), ..result },

@@ -1,7 +1,7 @@
 //! The settings of a rule that has background work, whether it is classic or a whole CEL policy.
 
 use wherry_object::{Str, Value};
-use wherry_policy_cel::Sort;
+use wherry_policy_cel::{CelPolicy, Sort};
 use wherry_policy_engine::{KindSelector, Operation, RuleKind};
 
 use crate::policies::Body;
@@ -59,6 +59,19 @@ impl WorkRule {
                 Vec::from_iter((generates || policy.mutates_existing()).then_some(rule))
             }
         }
+    }
+
+    /// Without compiling the policy, and so without `names_delete` and the rules that autogen derives.
+    pub fn written_in(source: &Value) -> Vec<WorkRule> {
+        if let Some(policy) = CelPolicy::compile(source) {
+            return WorkRule::all_of(source, &Body::Cel(policy));
+        }
+        let has_work = |rule: &&Value| match rule["mutate"].is_zero() {
+            true => !rule["generate"].is_zero(),
+            false => !rule["mutate"]["targets"].is_zero(),
+        };
+        let spec = &source["spec"];
+        spec["rules"].items().iter().filter(has_work).map(|rule| WorkRule::classic(spec, rule)).collect()
     }
 
     fn classic(spec: &Value, rule: &Value) -> WorkRule {

@@ -7,75 +7,100 @@ use futures_util::{StreamExt, stream};
 use wherry_object::{Reason, Status, Str, Value, value};
 use wherry_policy_engine::{Gvk, Operation, Outcome, Request, RuleResult};
 use wherry_registry::options::{DeleteOptions, ListOptions};
-use wherry_registry::{Client, Item, Resource};
+use wherry_registry::{Item, Registry, Resource};
 use wherry_store::Object;
 
 use super::downstream::{Marks, SOURCE_UID};
-use super::{Job, Task, WorkRule};
+use super::{DEPTH, Job, Task, WorkRule};
+use crate::actor::Actor;
 use crate::configuration::Configured;
 use crate::identity::Identity;
-use crate::policies::{Body, Judging, Policy, PolicySet};
+use crate::policies::{Body, Judging, Policy};
+use crate::secrecy::Seen;
 use crate::{Engine, resources};
 
 /// Writes in flight together share a commit.
 const AT_ONCE: usize = 64;
+/// Each trigger may hold what its budget allows.
+const AT_ONCE_IN_NAMESPACE: usize = 4;
 
 /// One rule at work.
 pub(super) struct Run<'a> {
     pub engine: &'a Arc<Engine>,
-    pub client: &'a Client<'a>,
+    pub actor: &'a Actor<'a>,
     pub task: &'a Task,
     pub policy: &'a Arc<Policy>,
     pub rule: &'a WorkRule,
-    set: &'a PolicySet,
+    pub seen: &'a Arc<Seen>,
     configured: Arc<Configured>,
 }
 
-pub(super) async fn run(engine: &Arc<Engine>, client: &Client<'_>, task: &Task) -> Result<(), Status> {
+/// `seen` is told of the Secrets that an error might quote.
+pub(super) async fn run(
+    engine: &Arc<Engine>,
+    registry: &Registry,
+    task: &Task,
+    seen: &Arc<Seen>,
+) -> Result<(), Status> {
     let generated = |origin| engine.downstream.of(&task.policy, &task.rule, origin);
-    let set = engine.policies.current();
-    let policy = set.get(&task.policy);
-    let found = policy.and_then(|policy| Some((policy, policy.work.iter().find(|rule| rule.name == task.rule)?)));
-    let run = match (&task.job, found) {
-        (Job::Remove(origin), _) => return delete_all(client, generated(Some(origin["uid"].text()))).await,
+    let policy = engine.policies.get(&task.policy);
+    let rule = policy.iter().flat_map(|policy| &policy.work).find(|rule| rule.name == task.rule);
+    let author = policy.as_ref().map_or(&task.author, |policy| &policy.author);
+    let actor = &Actor::new(registry, Identity::Background, author.as_ref());
+    actor.account.notes.keep(DEPTH.into(), task.depth + 1);
+    let run = match (&task.job, policy.as_ref().zip(rule)) {
+        (Job::Remove(origin), _) => return delete_all(actor, generated(Some(origin["uid"].text()))).await,
         (Job::Release(revision), _) => {
-            return release_all(
-                client,
-                generated(None).into_iter().filter(|(_, it)| it.revision() <= *revision).collect(),
-            )
-            .await;
+            let earlier = generated(None).into_iter().filter(|(_, it)| it.revision() <= *revision);
+            return release_all(actor, earlier.collect()).await;
         }
         (Job::RemoveAll, None) => {
             let is_taken_along = |(_, it): &(Str, Arc<Object>)| {
                 !task.policy.is_classic() || Marks::Stored(it).get(SOURCE_UID).is_empty()
             };
-            return delete_all(client, generated(None).into_iter().filter(is_taken_along).collect()).await;
+            return delete_all(actor, generated(None).into_iter().filter(is_taken_along).collect()).await;
         }
         (_, Some((policy, rule))) => {
-            Run { engine, client, task, policy, rule, set: &set, configured: engine.configuration.current() }
+            Run { engine, actor, task, policy, rule, seen, configured: engine.configuration.current() }
         }
         (_, None) => return Ok(()),
     };
     match &task.job {
-        Job::Trigger(subject, request) => run.for_trigger(subject, Request::clone(request)).await,
-        Job::Restore(subject) => run.for_each_existing(run.find_triggers([subject.clone()]), true).await,
+        Job::Trigger(subject, request) => {
+            Identity::Background.budgeted(&task.namespace(), run.for_trigger(subject, Request::clone(request))).await?
+        }
+        Job::Restore(subject) => run.for_each_existing(find_triggers(registry, [subject.clone()]), true).await,
         Job::RestoreAll => {
             let triggers = generated(None).into_iter().map(|(_, it)| Marks::Stored(&it).trigger());
-            run.for_each_existing(run.find_triggers(triggers), false).await
+            run.for_each_existing(find_triggers(registry, triggers), false).await
         }
-        Job::Existing => run.for_all_existing().await,
+        Job::Existing | Job::Missed { .. } => run.for_all_existing().await,
         // The rule has come back since.
-        Job::Remove(_) | Job::RemoveAll | Job::Release(_) => Ok(()),
+        Job::Remove(_) | Job::RemoveAll | Job::Release(_) | Job::Stop(_) => Ok(()),
     }
 }
 
-pub(super) async fn delete_all(client: &Client<'_>, objects: Vec<(Str, Arc<Object>)>) -> Result<(), Status> {
-    let catalog = &client.registry().catalog.snapshot();
-    let delete = |(collection, object): (Str, Arc<Object>)| async move {
+/// Whether nothing that exists still calls for the task.
+pub(super) fn is_trigger_gone(registry: &Registry, task: &Task) -> bool {
+    match &task.job {
+        Job::Trigger(subject, _) | Job::Restore(subject) | Job::Remove(subject) => {
+            find_triggers(registry, [subject.clone()]).is_empty()
+        }
+        Job::RemoveAll | Job::Release(_) => task.policy.stored_at().is_none_or(|(collection, key)| {
+            registry.store.collection(&collection).get(&key.namespace, &key.name).is_none()
+        }),
+        Job::RestoreAll | Job::Existing | Job::Missed { .. } | Job::Stop(_) => false,
+    }
+}
+
+pub(super) async fn delete_all(actor: &Actor<'_>, objects: Vec<(Str, Arc<Object>)>) -> Result<(), Status> {
+    let catalog = &actor.registry().catalog.snapshot();
+    let delete = |(collection, stored): (Str, Arc<Object>)| async move {
         let Some(resource) = catalog.by_collection(&collection) else { return Ok(()) };
-        let (key, options) =
-            (object.key(), DeleteOptions::new(value!({"preconditions": {"uid": object.parse().uid()}}))?);
-        match client.delete(resources::path(resource), &key.namespace, &key.name, &options).await {
+        let object = stored.parse();
+        let options = DeleteOptions::new(value!({"preconditions": {"uid": object.uid()}}))?;
+        let deletion = actor.delete(resources::path(resource), &object, &options);
+        match Identity::Background.budgeted(object.namespace(), deletion).await? {
             Err(failure) if failure.is(Reason::NotFound) || failure.is(Reason::Conflict) => Ok(()),
             outcome => outcome,
         }
@@ -84,16 +109,49 @@ pub(super) async fn delete_all(client: &Client<'_>, objects: Vec<(Str, Arc<Objec
     outcomes.into_iter().collect()
 }
 
-async fn release_all(client: &Client<'_>, objects: Vec<(Str, Arc<Object>)>) -> Result<(), Status> {
-    let (catalog, mut outcome) = (client.registry().catalog.snapshot(), Ok(()));
-    for (resource, stored) in
-        objects.iter().filter_map(|(collection, it)| Some((catalog.by_collection(collection)?, it)))
-    {
+async fn release_all(actor: &Actor<'_>, objects: Vec<(Str, Arc<Object>)>) -> Result<(), Status> {
+    let catalog = actor.registry().catalog.snapshot();
+    let mut outcome = Ok(());
+    for (collection, stored) in &objects {
+        let Some(resource) = catalog.by_collection(collection) else { continue };
         let mut object = resources::read(resource, stored.clone()).await?;
         super::downstream::release(&mut object);
-        outcome = outcome.and(client.update(resources::path(resource), object).await.map(drop));
+        let update =
+            Identity::Background.budgeted(&stored.key().namespace, actor.update(resources::path(resource), object));
+        outcome = outcome.and(update.await?.map(drop));
     }
     outcome
+}
+
+/// Those of the referenced objects that still exist.
+fn find_triggers(
+    registry: &Registry,
+    references: impl IntoIterator<Item = Value>,
+) -> Vec<(Arc<Resource>, Arc<Object>)> {
+    let mut by_place: BTreeMap<[Str; 4], foldhash::HashSet<Str>> = BTreeMap::new();
+    for reference in references {
+        let place = ["apiVersion", "kind", "namespace", "name"].map(|field| reference[field].text().into());
+        by_place.entry(place).or_default().insert(reference["uid"].text().into());
+    }
+    let (catalog, mut found) = (registry.catalog.snapshot(), Vec::new());
+    for ([api_version, kind, namespace, name], uids) in by_place {
+        wherry_budget::pace();
+        let Some(resource) = catalog.by_kind(&api_version, &kind) else { continue };
+        let Ok(all) = resource.storage().map(|storage| storage.collection.snapshot()) else { continue };
+        // Labels hold no trigger's name. One UID is found faster in the bytes than by parsing each object.
+        let only =
+            uids.iter().next().filter(|_| uids.len() == 1).map(|uid| memchr::memmem::Finder::new(uid.as_bytes()));
+        let is_wanted = |it: &&Arc<Object>| {
+            wherry_budget::pace();
+            only.as_ref().is_none_or(|uid| uid.find(it.json()).is_some()) && uids.contains(it.parse().uid())
+        };
+        let candidates: Vec<_> = match name.as_str() {
+            "" => all.range(Some(&namespace), None).filter(is_wanted).collect(),
+            name => all.get(&namespace, name).filter(is_wanted).into_iter().collect(),
+        };
+        found.extend(candidates.into_iter().map(|object| (resource.clone(), object.clone())));
+    }
+    found
 }
 
 /// The first error among the results.
@@ -110,8 +168,12 @@ impl Run<'_> {
         resource: Option<&Resource>,
         evaluate: impl Fn(&Judging<'_>) -> T,
     ) -> T {
-        let session = self.engine.session(Identity::Background);
-        let judging = Judging::new(request, &session, &self.configured.settings, self.set);
+        let mut asker = self.engine.asker(Identity::Background).for_author(self.actor.author());
+        asker.seen = Some(self.seen.clone());
+        self.seen.add_request(request);
+        let session = asker.session();
+        let exceptions = self.engine.policies.of(request.subject().namespace()).exceptions();
+        let judging = Judging::new(request, &session, &self.configured.settings, &exceptions);
         let judging = if let Some(resource) = resource { judging.with_schema(&resource.kind.schema) } else { judging };
         judging.resolve(|| evaluate(&judging)).await
     }
@@ -121,11 +183,18 @@ impl Run<'_> {
     }
 
     async fn for_trigger(&self, subject: &Value, mut request: Request) -> Result<(), Status> {
-        let registry = self.client.registry();
+        let registry = self.actor.registry();
+        if let Some(held) = &self.task.held {
+            held.read_into(&self.engine.store, &mut request)?;
+        }
+        if let Some(author) = self.actor.author() {
+            let resource = resources::of_kind(registry, subject.api_version(), subject.kind())?;
+            author.may(registry, "get", &resource, ["", subject["name"].text()]).await?;
+        }
         request.parent_kind = Gvk::of(subject);
         request.namespace_object = resources::namespace_object(registry, request.subject().namespace());
         if request.object.is_null() && request.operation != Operation::Delete {
-            let Some((resource, object)) = self.find_triggers([subject.clone()]).pop() else { return Ok(()) };
+            let Some((resource, object)) = find_triggers(registry, [subject.clone()]).pop() else { return Ok(()) };
             request.object = resources::read(&resource, object).await?;
             request.namespace_object = resources::namespace_object(registry, request.object.namespace());
             if request.object.is_deleting() && self.rule.generates {
@@ -135,35 +204,9 @@ impl Run<'_> {
         self.apply(&request).await
     }
 
-    /// Those of the referenced objects that still exist.
-    fn find_triggers(&self, references: impl IntoIterator<Item = Value>) -> Vec<(Arc<Resource>, Arc<Object>)> {
-        let mut by_place: BTreeMap<[Str; 4], foldhash::HashSet<Str>> = BTreeMap::new();
-        for reference in references {
-            let place = ["apiVersion", "kind", "namespace", "name"].map(|field| reference[field].text().into());
-            by_place.entry(place).or_default().insert(reference["uid"].text().into());
-        }
-        let (catalog, mut found) = (self.client.registry().catalog.snapshot(), Vec::new());
-        for ([api_version, kind, namespace, name], uids) in by_place {
-            let Some(resource) = catalog.by_kind(&api_version, &kind) else { continue };
-            let Ok(all) = resource.storage().map(|storage| storage.collection.snapshot()) else { continue };
-            // Labels hold no trigger's name. One UID is found faster in the bytes than by parsing each object.
-            let only =
-                uids.iter().next().filter(|_| uids.len() == 1).map(|uid| memchr::memmem::Finder::new(uid.as_bytes()));
-            let is_wanted = |it: &&Arc<Object>| {
-                only.as_ref().is_none_or(|uid| uid.find(it.json()).is_some()) && uids.contains(it.parse().uid())
-            };
-            let candidates: Vec<_> = match name.as_str() {
-                "" => all.range(Some(&namespace), None).filter(is_wanted).collect(),
-                name => all.get(&namespace, name).filter(is_wanted).into_iter().collect(),
-            };
-            found.extend(candidates.into_iter().map(|object| (resource.clone(), object.clone())));
-        }
-        found
-    }
-
     async fn for_all_existing(&self) -> Result<(), Status> {
         if matches!(&self.policy.body, Body::Cel(policy) if !self.rule.generates && !policy.computes_targets()) {
-            return self.mutate(&Request::default()).await;
+            return Identity::Background.budgeted(&self.task.namespace(), self.mutate(&Request::default())).await?;
         }
         let is_covered = |resource: &Resource| match &self.policy.body {
             Body::Classic(policy) => {
@@ -173,16 +216,28 @@ impl Run<'_> {
             }
             Body::Cel(_) => self.policy.may_cover(&[self.rule.kind()], resource, ""),
         };
-        let (home, mut triggers) = (&self.policy.id.namespace, Vec::new());
+        let home = &self.policy.id.namespace;
+        let store = &self.engine.store;
+        let mut triggers = Vec::new();
         for resource in
-            resources::served(self.client.registry(), |it| is_covered(it) && (it.namespaced || home.is_empty()))
+            resources::served(self.actor.registry(), |it| is_covered(it) && (it.namespaced || home.is_empty()))
         {
-            let Ok(all) = resource.storage().map(|storage| storage.collection.snapshot()) else { continue };
-            let probe = ListOptions { limit: Some(1), ..ListOptions::default() };
-            let _may_list: Vec<Item> = self.client.list(resources::path(&resource), home, &probe).await?;
-            triggers.extend(
-                all.range((!home.is_empty()).then_some(home), None).map(|object| (resource.clone(), object.clone())),
-            );
+            let Ok(storage) = resource.storage() else { continue };
+            let all = storage.collection.snapshot();
+            let (namespace, since) = match &self.task.job {
+                // The revisions of another etcd say nothing about the stop.
+                Job::Missed { namespace, since } if std::ptr::eq(store.holding(&storage.collection), store) => {
+                    (Some(namespace.as_str()), *since)
+                }
+                Job::Missed { namespace, .. } => (Some(namespace.as_str()), 0),
+                _ => {
+                    let probe = ListOptions { limit: Some(1), ..ListOptions::default() };
+                    let _may_list: Vec<Item> = self.actor.list(resources::path(&resource), home, &probe).await?;
+                    ((!home.is_empty()).then_some(home.as_str()), 0)
+                }
+            };
+            let written = all.range(namespace, None).filter(|object| object.revision() > since);
+            triggers.extend(written.map(|object| (resource.clone(), object.clone())));
         }
         self.for_each_existing(triggers, false).await
     }
@@ -194,21 +249,35 @@ impl Run<'_> {
         is_own_task: bool,
     ) -> Result<(), Status> {
         let one = |(resource, object): (Arc<Resource>, Arc<Object>)| async move {
+            // A policy that has been deleted costs no more.
+            if self.engine.policies.get(&self.policy.id).is_none() {
+                return Ok(());
+            }
             let trigger = resources::read(&resource, object).await?;
-            match self.for_existing(&resource, &trigger).await {
+            let outcome =
+                Identity::Background.budgeted(trigger.namespace(), self.for_existing(&resource, &trigger)).await;
+            match outcome.unwrap_or_else(|exhausted| Err(exhausted.into())) {
                 Err(_) if !is_own_task => {
-                    super::enqueue(self.engine, &[self.task.with(Job::Restore(resources::reference(&trigger)))]).await
+                    let own = Task { is_bounded: true, ..self.task.with(Job::Restore(resources::reference(&trigger))) };
+                    super::enqueue(self.engine, &[own]).await
                 }
                 outcome => outcome,
             }
         };
-        let outcomes: Vec<_> = stream::iter(triggers).map(one).buffer_unordered(AT_ONCE).collect().await;
+        let at_once = if self.actor.author().is_some() { AT_ONCE_IN_NAMESPACE } else { AT_ONCE };
+        let outcomes: Vec<_> = stream::iter(triggers).map(one).buffer_unordered(at_once).collect().await;
         outcomes.into_iter().collect()
     }
 
     /// As if the trigger were being created, or else updated. Labels can be forged, so it must match in any case.
     async fn for_existing(&self, resource: &Resource, trigger: &Value) -> Result<(), Status> {
-        let created = resources::request_for(self.client.registry(), resource, trigger.clone());
+        if let Some(author) = self.actor.author() {
+            let is_at_home = trigger.namespace() == author.namespace;
+            if !is_at_home || author.may(self.actor.registry(), "get", resource, ["", trigger.name()]).await.is_err() {
+                return Ok(());
+            }
+        }
+        let created = resources::request_for(self.actor.registry(), resource, trigger.clone());
         if trigger.is_deleting()
             || self.configured.settings.filters_out(&created.kind, "", &created.namespace, &created.name)
         {

@@ -1,17 +1,25 @@
 //! A piece of background work, and its form as an UpdateRequest.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use wherry_object::{Str, Value, value};
 use wherry_policy_engine::Request;
-use wherry_store::Revision;
+use wherry_store::{Object, Revision};
 
 use super::WorkRule;
+use super::held::Held;
 use crate::NAMESPACE;
+use crate::author::Author;
 use crate::policies::PolicyId;
 
 const DEPTH: &str = "wherry.io/depth";
 const RELEASE: &str = "wherry.io/release-up-to";
+const HELD: &str = "wherry.io/objects";
+/// The label of a [`Job::Stop`], and its annotation with the policy's stamp.
+const STOPPED: &str = "wherry.io/stopped";
+const SINCE: &str = "wherry.io/missed-since";
+const MISSED_IN: &str = "wherry.io/missed-in";
 
 #[derive(Clone)]
 pub(crate) struct Task {
@@ -21,6 +29,27 @@ pub(crate) struct Task {
     pub(super) job: Job,
     /// How many tasks led to this one.
     pub(super) depth: u32,
+    /// Where the objects of a [`Job::Trigger`]'s request are. The UpdateRequest never has them.
+    pub(super) held: Option<Held>,
+    /// Who has asked for a namespaced policy's work, if it may outlive the policy.
+    pub(super) author: Option<Arc<Author>>,
+    /// Whether it is left out once its policy has too much pending. It is not stored.
+    pub(super) is_bounded: bool,
+}
+
+/// A policy's background work is stopped in one namespace, which is empty for cluster-scoped triggers.
+#[derive(Clone)]
+pub(super) struct Stop {
+    pub namespace: Str,
+    /// That of the policy that was stopped.
+    pub stamp: Str,
+    pub since: Revision,
+}
+
+/// The policy that an UpdateRequest stops, if it does.
+pub(crate) fn stopped_policy(record: &Object) -> Option<PolicyId> {
+    record.attributes().label(STOPPED)?;
+    Some(Task::from_value(&record.parse()).policy)
 }
 
 /// Objects are given as references.
@@ -40,20 +69,53 @@ pub(super) enum Job {
     RemoveAll,
     /// Let go of what the rule had generated up to this revision, since it now has another target.
     Release(Revision),
+    /// Queue no more triggers, until the policy changes.
+    Stop(Stop),
+    /// Run the rule for each trigger that was written while it was stopped.
+    Missed { namespace: Str, since: Revision },
 }
 
 impl Job {
     pub fn subject(&self) -> &Value {
         match self {
             Job::Trigger(subject, _) | Job::Restore(subject) | Job::Remove(subject) => subject,
-            Job::RestoreAll | Job::Existing | Job::RemoveAll | Job::Release(_) => Value::null(),
+            Job::RestoreAll | Job::Existing | Job::RemoveAll | Job::Release(_) | Job::Stop(_) | Job::Missed { .. } => {
+                Value::null()
+            }
         }
     }
 }
 
 impl Task {
     pub(super) fn new(policy: &PolicyId, rule: &WorkRule, job: Job) -> Task {
-        Task { policy: policy.clone(), rule: rule.name.clone(), generates: rule.generates, job, depth: 0 }
+        Task {
+            policy: policy.clone(),
+            rule: rule.name.clone(),
+            generates: rule.generates,
+            job,
+            depth: 0,
+            held: None,
+            author: None,
+            is_bounded: false,
+        }
+    }
+
+    pub(super) fn stopping(policy: &PolicyId, stop: Stop) -> Task {
+        let any_rule = WorkRule { generates: policy.kind != "MutatingPolicy", ..WorkRule::default() };
+        Task::new(policy, &any_rule, Job::Stop(stop))
+    }
+
+    pub(super) fn is_stop(&self) -> bool {
+        matches!(self.job, Job::Stop(_))
+    }
+
+    /// The one that it works for, which is empty for the whole cluster.
+    pub(super) fn namespace(&self) -> Str {
+        match &self.job {
+            _ if !self.policy.namespace.is_empty() => self.policy.namespace.clone(),
+            Job::Stop(Stop { namespace, .. }) | Job::Missed { namespace, .. } => namespace.clone(),
+            job => job.subject()["namespace"].text().into(),
+        }
     }
 
     pub(super) fn with(&self, job: Job) -> Task {
@@ -65,8 +127,12 @@ impl Task {
     }
 
     fn request_type(&self) -> &'static str {
-        [["cel-mutate", "cel-generate"], ["mutate", "generate"]][usize::from(self.policy.is_classic())]
-            [usize::from(self.generates)]
+        match (self.policy.is_classic(), self.generates) {
+            (true, true) => "generate",
+            (true, false) => "mutate",
+            (false, true) => "cel-generate",
+            (false, false) => "cel-mutate",
+        }
     }
 
     /// The same for tasks of which only the latest matters.
@@ -79,6 +145,8 @@ impl Task {
             Job::Existing => "existing",
             Job::RemoveAll => "remove",
             Job::Release(_) => "release",
+            Job::Stop(stop) => &format!("stop {}", stop.namespace),
+            Job::Missed { namespace, since } => &format!("missed {namespace} {since}"),
         };
         let parts =
             [self.request_type(), &self.policy.key(), &self.rule, sort, self.job.subject()["uid"].text()].join("\n");
@@ -93,28 +161,48 @@ impl Task {
             Job::Trigger(_, request) => {
                 let mut review = request.to_value();
                 let (roles, cluster_roles) = (review.remove("roles"), review.remove("clusterRoles"));
-                review.make_map().retain(|_, member| !member.is_null());
+                review
+                    .make_map()
+                    .retain(|field, member| !member.is_null() && field != "object" && field != "oldObject");
                 let user = value!({"userInfo": &review["userInfo"], "roles": roles, "clusterRoles": cluster_roles});
                 value!({"userInfo": user, "admissionRequestInfo": {"operation": request.operation.as_str(), "admissionRequest": review}})
             }
             _ => Value::empty_map(),
         };
         let mut annotations = value!({(DEPTH): self.depth.to_string()});
-        if let Job::Release(revision) = self.job {
-            annotations.set(RELEASE, revision.to_string());
+        let mut labels = Value::empty_map();
+        let mut status = value!({"state": "Pending"});
+        match &self.job {
+            Job::Release(revision) => annotations.set(RELEASE, revision.to_string()),
+            Job::Missed { namespace, since } => {
+                annotations.set(MISSED_IN, namespace);
+                annotations.set(SINCE, since.to_string());
+            }
+            Job::Stop(Stop { namespace, stamp, since }) => {
+                annotations.set(MISSED_IN, namespace);
+                annotations.set(SINCE, since.to_string());
+                annotations.set(STOPPED, stamp);
+                labels.set(STOPPED, "true");
+                status = value!({"state": "Failed", "message": super::backlog::explain(namespace)});
+            }
+            _ => {}
+        }
+        if let Some(held) = &self.held {
+            annotations.set(HELD, held.to_string());
         }
         let label = if self.generates {
             "generate.kyverno.io/policy-name"
         } else {
             "mutate.updaterequest.kyverno.io/policy-name"
         };
-        value!({
+        labels.set(label, super::downstream::label_value(&self.policy.name));
+        let mut record = value!({
             "apiVersion": "kyverno.io/v2",
             "kind": "UpdateRequest",
             "metadata": {
                 "namespace": NAMESPACE,
                 "name": self.name(),
-                "labels": {(label): super::downstream::label_value(&self.policy.name)},
+                "labels": labels,
                 "annotations": annotations,
             },
             "spec": {
@@ -126,15 +214,25 @@ impl Task {
                 "synchronize": matches!(self.job, Job::Restore(_) | Job::RestoreAll),
                 "context": context,
             },
-            "status": {"state": "Pending"},
-        })
+            "status": status,
+        });
+        if let Some(author) = &self.author {
+            author.record_in(&mut record);
+        }
+        record
     }
 
     pub(super) fn from_value(record: &Value) -> Task {
         let (spec, subject) = (&record["spec"], record["spec"]["resource"].clone());
         let is_on = |switch: &str| spec[switch].as_bool() == Some(true);
+        let annotation = |name: &str| record.metadata()["annotations"][name].text();
         let job = match (subject.is_zero(), &spec["context"]["admissionRequestInfo"]["admissionRequest"]) {
-            _ if let Ok(revision) = record.metadata()["annotations"][RELEASE].text().parse() => Job::Release(revision),
+            _ if let Ok(revision) = annotation(RELEASE).parse() => Job::Release(revision),
+            _ if let Ok(since) = annotation(SINCE).parse() => match (annotation(MISSED_IN).into(), annotation(STOPPED))
+            {
+                (namespace, "") => Job::Missed { namespace, since },
+                (namespace, stamp) => Job::Stop(Stop { namespace, stamp: stamp.into(), since }),
+            },
             (true, _) if is_on("deleteDownstream") => Job::RemoveAll,
             (true, _) if is_on("synchronize") => Job::RestoreAll,
             (true, _) => Job::Existing,
@@ -157,7 +255,10 @@ impl Task {
             rule: spec["rule"].text().into(),
             generates: spec["requestType"].text().ends_with("generate"),
             job,
-            depth: record.metadata()["annotations"][DEPTH].text().parse::<u16>().map_or(0, u32::from),
+            depth: annotation(DEPTH).parse::<u16>().map_or(0, u32::from),
+            held: Held::parse(annotation(HELD)),
+            author: Author::recorded_in(record, namespace),
+            is_bounded: false,
         }
     }
 }

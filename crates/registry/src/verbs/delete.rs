@@ -3,6 +3,7 @@ use wherry_object::{Reason, Status, Value, value};
 use wherry_views::View;
 use wherry_views::meta_v1::{self, ObjectMeta};
 
+use super::items::next_batch;
 use crate::admission::{Attempt, Charge, Operation};
 use crate::options::{DeleteOptions, ListOptions, WriteOptions};
 use crate::storage::{Commit, Current};
@@ -47,21 +48,21 @@ impl Call<'_> {
         selection: &'c ListOptions,
     ) -> Answer<'c, Listing> {
         Box::pin(async move {
-            /// Deletes in flight together share a commit.
-            const AT_ONCE: usize = 256;
             let listing = self.list(selection).await?;
-            for batch in listing.items.chunks(AT_ONCE) {
-                let deletes = batch.iter().map(|item| async move {
-                    let name = match item {
-                        Item::Stored(object) => &object.key().name,
-                        Item::Tree(value) => value.name(),
-                    };
-                    Call { name, ..*self }.delete(options).await.err().filter(|error| !error.is(Reason::NotFound))
+            let mut objects = listing.items.stored().peekable();
+            while objects.peek().is_some() {
+                // Deletes in flight together share a commit, and a budget.
+                let batch = next_batch(&mut objects, |object| object.json().len());
+                let deletes = batch.iter().map(|object| async move {
+                    let call = Call { name: &object.key().name, ..*self };
+                    call.delete(options).await.err().filter(|error| !error.is(Reason::NotFound))
                 });
                 if let Some(error) = futures_util::future::join_all(deletes).await.into_iter().flatten().next() {
                     return Err(error);
                 }
+                wherry_budget::renew();
             }
+            drop(objects);
             Ok(listing)
         })
     }

@@ -3,21 +3,24 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use wherry_object::selector::{FieldRequirement, FieldSelector};
+use wherry_object::selector::FieldSelector;
 use wherry_object::{Cause, Reason, Status, Value, json, value};
-use wherry_store::{Filter, Key, Revision, Snapshot};
+use wherry_store::{Filter, Key, Object, Revision, Snapshot};
 
+use super::served_fields::ServedFields;
 use crate::options::{ListOptions, VersionMatch};
-use crate::{Answer, Call, Computed, Handler, Item};
+use crate::{Answer, Call, Computed, Handler, Item, Items};
 
 /// How long a read waits for a revision that the store has not reached.
 const CATCH_UP_TIME: Duration = Duration::from_secs(3);
+/// How many objects a list looks at between two checkpoints.
+const OBJECTS_PER_TURN: usize = 512;
 const TOKEN_VERSION: &str = "meta.k8s.io/v1";
 
 /// One page of a list.
 #[derive(Default)]
 pub struct Listing {
-    pub items: Vec<Item>,
+    pub items: Items,
     pub revision: Option<Revision>,
     pub continue_token: Option<String>,
     /// How many objects later pages hold, where no selector hides any.
@@ -68,34 +71,58 @@ impl Call<'_> {
             if let Handler::Computed(computed) = &self.resource.handler {
                 return self.list_computed(&**computed, options).await;
             }
-            let filter = self.filter(options)?;
+            let (filter, served_fields) = self.filter(options)?;
             let (snapshot, after) = self.starting_point(options, &filter).await?;
             let namespace = filter.namespace.as_deref();
             // A read that takes any revision is answered whole, as upstream's cache does it.
             let limit = options.limit.filter(|_| options.revision != Some(0) || after.is_some()).unwrap_or(usize::MAX);
-            let mut objects: Vec<_> = match filter.fields.exact_value("metadata.name") {
-                Some(name) if after.is_none() && (namespace.is_some() || !self.resource.namespaced) => snapshot
-                    .get(self.namespace, name)
-                    .filter(|object| filter.matches(object))
-                    .into_iter()
-                    .cloned()
-                    .collect(),
-                _ => {
-                    let matching = snapshot.range(namespace, after.as_ref()).filter(|object| filter.matches(object));
-                    matching.take(limit.saturating_add(1)).cloned().collect()
+            let wanted = limit.saturating_add(1);
+            let mut objects = match filter.fields.exact_value("metadata.name") {
+                Some(name) if after.is_none() && (namespace.is_some() || !self.resource.namespaced) => {
+                    let named = snapshot.get(self.namespace, name).into_iter();
+                    self.select(named, &filter, &served_fields, wanted).await?
                 }
+                _ => self.select(snapshot.range(namespace, after.as_ref()), &filter, &served_fields, wanted).await?,
             };
             let mut listing = Listing { revision: Some(snapshot.revision()), ..Listing::default() };
+            let collection = &self.resource.storage()?.collection;
             if objects.len() > limit {
                 objects.truncate(limit);
                 let last = objects.last().map(|object| object.key());
                 listing.continue_token = last.map(|last| self.page_token(snapshot.revision() as i64, last));
                 listing.remaining =
-                    (filter.labels.is_empty() && filter.fields.is_empty()).then(|| snapshot.count(namespace, last));
+                    (options.labels.is_empty() && options.fields.is_empty() && filter.visibility.is_none())
+                        .then(|| snapshot.count(namespace, last));
+                if self.resource.namespaced && namespace.is_none() && !filter.is_indexed() {
+                    collection.hold_for_next_page(&snapshot);
+                }
+            } else if after.is_some() && namespace.is_none() {
+                collection.release_after_last_page(snapshot.revision());
             }
-            listing.items = self.resource.storage()?.present_all(objects).await?;
+            listing.items = objects.into_iter().map(Item::Stored).collect();
             Ok(listing)
         })
+    }
+
+    /// The first `wanted` that match, or a few more.
+    async fn select(
+        &self,
+        candidates: impl Iterator<Item = &Arc<Object>> + Send,
+        filter: &Filter,
+        served_fields: &ServedFields,
+        wanted: usize,
+    ) -> Result<Vec<Arc<Object>>, Status> {
+        let mut candidates = candidates.peekable();
+        let mut selected = Vec::new();
+        while selected.len() < wanted && candidates.peek().is_some() {
+            let enough = if served_fields.is_empty() { wanted - selected.len() } else { usize::MAX };
+            let turn = candidates.by_ref().take(OBJECTS_PER_TURN);
+            let matching = turn.filter(|object| filter.matches(object)).take(enough).cloned().collect();
+            selected.extend(served_fields.select(self.resource, matching).await?);
+            tokio::task::consume_budget().await;
+            wherry_budget::checkpoint()?;
+        }
+        Ok(selected)
     }
 
     async fn list_computed(&self, computed: &dyn Computed, options: &ListOptions) -> Result<Listing, Status> {
@@ -107,28 +134,27 @@ impl Call<'_> {
         Ok(Listing { items: objects.into_iter().map(Item::Tree).collect(), ..Listing::default() })
     }
 
-    pub(super) fn filter(&self, options: &ListOptions) -> Result<Filter, Status> {
+    /// What the store can select by itself, and the rest.
+    pub(super) fn filter(&self, options: &ListOptions) -> Result<(Filter, ServedFields), Status> {
         let storage = self.resource.storage()?;
-        let mut fields: FieldSelector = options.fields.clone();
-        for requirement in fields.requirements_mut() {
-            if !matches!(requirement.field.as_str(), "metadata.name" | "metadata.namespace") {
+        let mut stored_fields = FieldSelector::default();
+        let mut served_fields = FieldSelector::default();
+        for requirement in options.fields.requirements() {
+            let mut requirement = requirement.clone();
+            let is_in_key = matches!(requirement.field.as_str(), "metadata.name" | "metadata.namespace");
+            if !is_in_key {
                 requirement.field = storage.rules.selectable_field(&requirement.field).map_err(Status::bad_request)?;
             }
+            let is_stored = is_in_key || !self.resource.kind.is_custom();
+            if is_stored { &mut stored_fields } else { &mut served_fields }.requirements_mut().push(requirement);
         }
-        let mut field_fallback = storage.field_fallback.clone();
-        if let Some(is_visible) = storage.facade.as_ref().and_then(|facade| facade.visibility(self)) {
-            // No selector can name this field, and the store asks for it outside its writer.
-            const HIDDEN: &str = "=hidden";
-            fields.requirements_mut().push(FieldRequirement { field: HIDDEN.into(), value: "".into(), negated: false });
-            let others = field_fallback.take();
-            field_fallback = Some(Arc::new(move |object, field| match (field, &others) {
-                (HIDDEN, _) if !is_visible(object) => "true".into(),
-                (HIDDEN, _) | (_, None) => "".into(),
-                (_, Some(others)) => others(object, field),
-            }));
-        }
-        let namespace = (!self.namespace.is_empty()).then(|| self.namespace.into());
-        Ok(Filter { namespace, labels: options.labels.clone(), fields, field_fallback })
+        let filter = Filter {
+            namespace: (!self.namespace.is_empty()).then(|| self.namespace.into()),
+            labels: options.labels.clone(),
+            fields: stored_fields,
+            visibility: storage.facade.as_ref().and_then(|facade| facade.visibility(self)),
+        };
+        Ok((filter, ServedFields(served_fields)))
     }
 
     /// Waits until reads see `revision`, or without one, every write that was acknowledged before.
@@ -160,7 +186,7 @@ impl Call<'_> {
                 return Ok((collection.snapshot_for(filter), None));
             };
             let expired = |_| Status::new(Reason::Expired, "The resourceVersion for the provided list is too old.");
-            return Ok((collection.snapshot_at(revision).map_err(expired)?, None));
+            return Ok((collection.snapshot_at(revision, filter.namespace.as_deref()).map_err(expired)?, None));
         }
         let invalid =
             |cause| Status::bad_request(format_args!("invalid continue token: continue key is not valid: {cause}"));
@@ -172,7 +198,7 @@ impl Call<'_> {
             return Ok((collection.snapshot_for(filter), Some(after)));
         };
         self.reach(Some(token_revision)).await?;
-        let snapshot = collection.snapshot_at(token_revision).map_err(|_| {
+        let snapshot = collection.snapshot_at(token_revision, filter.namespace.as_deref()).map_err(|_| {
             let mut expired = Status::new(Reason::Expired, "The provided continue parameter is too old to display a consistent list result. You can start a new list without the continue parameter, or use the continue token in this response to retrieve the remainder of the results. Continuing with the provided token results in an inconsistent list - objects that were created, modified, or deleted between the time the first chunk was returned and now may show up in the list.");
             expired.continue_token = Some(self.page_token(-1, &after));
             expired

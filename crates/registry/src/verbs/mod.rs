@@ -1,8 +1,10 @@
 mod connect;
 mod create;
 mod delete;
+mod items;
 mod list;
 mod patch;
+mod served_fields;
 mod steps;
 mod update;
 mod watch;
@@ -10,8 +12,10 @@ mod watch;
 use futures_util::future::BoxFuture;
 use wherry_object::{Status, Value, value};
 
+pub use items::{Items, next_batch};
 pub use list::Listing;
 pub use patch::{Patch, PatchType};
+pub use served_fields::ServedFields;
 pub use watch::Watching;
 
 use crate::Item;

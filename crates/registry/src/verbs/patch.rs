@@ -101,13 +101,15 @@ impl Call<'_> {
             }
             self.report(vec![message]).map_err(Status::bad_request)?;
         }
-        self.kind().adopt(&mut object).map_err(|error| {
-            let (namespace, name, kind) = (self.namespace, self.name, self.kind());
+        let kind = self.kind();
+        kind.form.decode_applied(&kind.schema, &mut object).map_err(|error| {
+            let (namespace, name) = (self.namespace, self.name);
             Status::unclassified(format_args!(
                 "failed to convert new object ({namespace}/{name}; {}/{}, Kind={}) to proper version: unable to convert unstructured object: {error}",
                 kind.group(), kind.version(), kind.name
             ))
         })?;
+        kind.form.apply_defaults(&mut object);
         Ok(object)
     }
 }

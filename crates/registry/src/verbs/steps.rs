@@ -22,8 +22,9 @@ pub(super) fn wipe_system_fields(object: &mut Value) {
 }
 
 impl Versions for Call<'_> {
-    fn view(&self, object: &Value, api_version: &str) -> Option<(Value, Link)> {
-        self.resource.storage().ok()?.converter.as_ref()?.view(object, api_version)
+    fn view(&self, object: &Value, api_version: &str) -> Result<Option<(Value, Link)>, Status> {
+        let converter = self.resource.storage().ok().and_then(|storage| storage.converter.as_ref());
+        converter.map_or(Ok(None), |converter| converter.view(object, api_version))
     }
 }
 

@@ -2,6 +2,7 @@ use wherry_object::gofmt::Quoted;
 use wherry_object::{FieldErrors, Status, Value};
 
 use super::steps::{Claims, wipe_system_fields};
+use crate::admission::Attempt;
 use crate::storage::{Commit, Current};
 use crate::{Answer, Call, Item, Outcome, Patch, PatchType};
 
@@ -168,7 +169,9 @@ impl Call<'_> {
         if !is_released {
             return self.commit_charged(object, Some(current)).await;
         }
-        Ok(match self.commit_removal(current, Vec::new()).await? {
+        let attempt = Attempt { removes_object: true, ..Attempt::new(self, self.name, Some(old)) };
+        let charges = self.registry.admission.charge(&attempt, &object).await?;
+        Ok(match self.commit_removal(current, charges).await? {
             Commit::Done(_) => Commit::Done(Item::Tree(object)),
             Commit::Overtaken => Commit::Overtaken,
         })

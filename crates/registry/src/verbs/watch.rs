@@ -3,8 +3,8 @@ use std::sync::Arc;
 use wherry_object::{Reason, Status};
 use wherry_store::{HistoryError, Object, Revision, Start, Watch};
 
-use crate::Call;
 use crate::options::ListOptions;
+use crate::{Call, ServedFields};
 
 /// A watch that has begun.
 pub struct Watching {
@@ -14,13 +14,18 @@ pub struct Watching {
     pub initial_end: Option<Revision>,
     /// An error here goes out as the stream's only event.
     pub changes: Result<Watch, Status>,
+    /// Still to be applied to the initial objects and the changes.
+    pub served_fields: ServedFields,
 }
 
 impl Call<'_> {
     pub async fn watch(&self, options: &ListOptions) -> Result<Watching, Status> {
-        let (collection, filter) = (&self.resource.storage()?.collection, self.filter(options)?);
+        let collection = &self.resource.storage()?.collection;
+        let (filter, served_fields) = self.filter(options)?;
         let revision = options.revision.filter(|revision| *revision != 0);
-        let without_initial = |changes| Ok(Watching { initial: Vec::new(), initial_end: None, changes });
+        let without_initial = |changes| {
+            Ok(Watching { initial: Vec::new(), initial_end: None, changes, served_fields: served_fields.clone() })
+        };
         if let Err(too_new) = self.reach(options.revision).await {
             return without_initial(Err(too_new));
         }
@@ -29,7 +34,12 @@ impl Call<'_> {
             let matching = snapshot.range(filter.namespace.as_deref(), None).filter(|object| filter.matches(object));
             let is_streaming_list = options.send_initial_events.is_some() && options.allow_bookmarks;
             let initial_end = is_streaming_list.then(|| snapshot.revision());
-            return Ok(Watching { initial: matching.cloned().collect(), initial_end, changes: Ok(changes) });
+            return Ok(Watching {
+                initial: matching.cloned().collect(),
+                initial_end,
+                changes: Ok(changes),
+                served_fields,
+            });
         }
         let Some(revision) = revision else { return without_initial(Ok(collection.snapshot_and_watch(filter).1)) };
         without_initial(collection.watch(Start::After(revision), filter).map_err(|error| match error {

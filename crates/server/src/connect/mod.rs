@@ -5,12 +5,11 @@ mod options;
 use http::header::{CONTENT_TYPE, LOCATION, UPGRADE};
 use http::{HeaderName, HeaderValue, Request};
 use http_body_util::{BodyExt, Limited};
-use hyper::body::Incoming;
 use wherry_object::gofmt::Quoted;
 use wherry_object::{GroupResource, Reason, Status, Value, value};
 use wherry_proxy::locate::{self, Nodes};
 use wherry_registry::Call;
-use wherry_transport::whole_body;
+use wherry_transport::{Incoming, whole_body};
 
 use crate::filters::Exchange;
 use crate::{Body, Response, Server, respond};

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use wherry_object::Str;
 
+use super::REVISION_GAP;
 use super::row::{Row, take_number};
 use crate::object::Record;
 use crate::{Collection, Draft, Key, Object, Revision, Sealer, Store, Write, WriteError};
@@ -16,9 +17,8 @@ const FORMAT: i64 = 1;
 const CHUNK_BYTES: usize = 256 << 10;
 /// Holds a record for as long as a restore that takes several commits is under way.
 const RESTORES: &str = "restores.wherry.internal";
-/// Within what etcd takes in one request.
-const BATCH_WRITES: usize = 64;
-const BATCH_BYTES: usize = 512 << 10;
+/// Between two reports of progress.
+const BATCH_WRITES: usize = 1024;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ArchiveError {
@@ -50,7 +50,7 @@ impl Store {
             let keeper = self.holding(&collection);
             keeper.confirm_readable(&collection)?;
             let moment = if std::ptr::eq(keeper, self) { revision } else { keeper.revision() };
-            let snapshot = collection.snapshot_at(moment).map_err(|error| error.to_string())?;
+            let snapshot = collection.snapshot_at(moment, None).map_err(|error| error.to_string())?;
             objects.extend(snapshot.range(None, None).map(|object| (collection.clone(), object.clone())));
         }
         objects.sort_by_key(|(_, object)| object.revision());
@@ -134,8 +134,9 @@ impl<'a> Archive<'a> {
 }
 
 impl Contents {
-    /// Replaces all that the store holds. The objects get new revisions in their old order, and an embedded store's lie
-    /// above the archive's, so that clients list again. `progress` is told how many are written.
+    /// Replaces all that the store holds. The objects get new revisions. An embedded store's are in their old order, and
+    /// lie above all that the archived store went on to give out, so that clients list again.
+    /// `progress` is told how many are written.
     pub async fn restore(self, store: &Store, mut progress: impl FnMut(usize)) -> Result<(), WriteError> {
         let mut removals = Vec::new();
         for collection in store.collections().into_iter().filter(|it| it.name() != RESTORES) {
@@ -148,7 +149,10 @@ impl Contents {
         let creations = self.records.into_iter().map(creation);
         if !store.is_shared() {
             return store
-                .write_all_above(self.revision, removals.into_iter().chain(creations).collect())
+                .write_all_above(
+                    self.revision.saturating_add(REVISION_GAP),
+                    removals.into_iter().chain(creations).collect(),
+                )
                 .await
                 .map(|_| progress(count));
         }
@@ -159,14 +163,9 @@ impl Contents {
         store.write_each(removals).await?;
         let (mut creations, mut written) = (creations.peekable(), 0);
         while creations.peek().is_some() {
-            let (mut batch, mut bytes) = (Vec::new(), 0);
-            while let Some(write) = creations.next_if(|it| {
-                batch.is_empty() || batch.len() < BATCH_WRITES && bytes + it.draft.json.len() < BATCH_BYTES
-            }) {
-                bytes += write.draft.json.len();
-                batch.push(write);
-            }
-            written += store.write_all(batch).await?.len();
+            let batch = Vec::from_iter(creations.by_ref().take(BATCH_WRITES));
+            written += batch.len();
+            store.write_each(batch).await?;
             progress(written);
         }
         store.write(Write::removing(&marks, &mark)).await.map(drop)

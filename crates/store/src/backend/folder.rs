@@ -4,9 +4,10 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use super::OpenError;
+use super::acknowledged::Acknowledged;
 
 const DATABASE: &str = "store.db";
-const LOG: &str = "store.db-wal";
+pub(super) const LOG: &str = "store.db-wal";
 
 /// A data folder that no other process is using.
 pub(super) struct Folder {
@@ -30,8 +31,12 @@ impl Folder {
         self.path.join(DATABASE)
     }
 
+    pub fn log(&self) -> PathBuf {
+        self.path.join(LOG)
+    }
+
     pub fn has_log(&self) -> bool {
-        self.path.join(LOG).exists()
+        self.log().exists()
     }
 
     /// Whether there is a database. SQLite would discard the log of a lost one and start afresh.
@@ -40,9 +45,16 @@ impl Folder {
             Ok(file) if file.len() == 0 => Err(OpenError::damaged(&self.path, format_args!("{DATABASE} is empty"))),
             Ok(_) => Ok(true),
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(OpenError::unusable(&self.path, cause)),
-            Err(_) if self.has_log() => Err(OpenError::damaged(&self.path, format_args!("{DATABASE} is missing"))),
+            Err(_) if self.has_log() || Acknowledged::read(&self.path).is_some_and(|it| it.revision > 1) => {
+                Err(OpenError::damaged(&self.path, format_args!("{DATABASE} is missing")))
+            }
             Err(_) => Ok(false),
         }
+    }
+
+    /// Opens one of the small files beside the database, or makes it.
+    pub fn open(&self, name: &str) -> io::Result<File> {
+        OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(self.path.join(name))
     }
 
     /// Puts a database in place whole, with one sync. SQLite syncs the folder with its first commit.

@@ -1,7 +1,12 @@
 //! Where changes are made durable. A backend is read once, at start, and only written after that.
 
+mod acknowledged;
 mod archive;
+mod database;
 mod folder;
+mod log;
+mod recovery;
+mod room;
 mod row;
 mod sqlite;
 
@@ -10,10 +15,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use archive::{Archive, ArchiveError, Archiving, Contents};
+pub use recovery::{Recovery, recover};
 pub(crate) use sqlite::Sqlite;
 
-use crate::Collection;
 use crate::history::Change;
+use crate::{Collection, Revision};
+
+/// Skipped where the last revisions that were given out are not known. It is more than a day's at the highest rate.
+const REVISION_GAP: Revision = 1_000_000_000;
 
 pub(crate) trait Backend: Send + 'static {
     /// Makes all of the changes durable, or none. They come in the order of their revisions.
@@ -23,6 +32,14 @@ pub(crate) trait Backend: Send + 'static {
     fn tidy(&mut self) -> Result<(), CommitError> {
         Ok(())
     }
+
+    /// Present while commits draw on the room that is kept for deletes.
+    fn shortage(&self) -> Option<&str> {
+        None
+    }
+
+    /// Ends the shortage, if there is room again.
+    fn look_for_room(&mut self) {}
 }
 
 /// Keeps nothing.
@@ -36,9 +53,12 @@ impl Backend for Memory {
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum CommitError {
-    /// Nothing was written, and a later commit may succeed.
+    /// Nothing was written, for lack of room.
     #[error("the write was not stored: {0}")]
     Full(String),
+    /// Nothing was written, since a record could not be encrypted or decrypted.
+    #[error("the write was not stored: {0}")]
+    Sealing(String),
     /// What the disk holds is unknown, so nothing may be built on it.
     #[error("storage failed, and takes no more writes until the server is restarted: {0}")]
     Broken(String),
@@ -52,9 +72,15 @@ pub enum OpenError {
     #[error("the data folder {} is damaged: {cause}", .folder.display())]
     Damaged { folder: PathBuf, cause: String },
     #[error(
+        "the data folder {0} has lost acknowledged writes: {cause}. Put its files back from a copy, or restore a snapshot \
+         into a new folder. To go on without those writes, run `wherry snapshot recover --data-dir {0}`",
+        .folder.display()
+    )]
+    Lost { folder: PathBuf, cause: String },
+    #[error(
         "the data folder {} was written by a newer wherry: it has format {found}, and this version reads format {}",
         .folder.display(),
-        sqlite::FORMAT
+        database::FORMAT
     )]
     Newer { folder: PathBuf, found: i64 },
     #[error("cannot use the data folder {}: {cause}", .folder.display())]

@@ -22,7 +22,7 @@ async fn a_restore_keeps_the_objects_and_their_order_above_the_old_revisions() {
         Vec::from_iter(objects.iter().map(|it| (it.key().clone(), it.to_draft().json, it.attributes().clone())))
     };
     assert_eq!(contents(&target), contents(&source));
-    assert_eq!(target.revision(), source.revision() + 201);
+    assert_eq!(target.revision(), source.revision() + 1_000_000_201);
 }
 
 #[tokio::test]

@@ -10,9 +10,13 @@ use wherry_store::*;
 
 use crate::support::*;
 
-fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+/// Without the reserve, which holds nothing.
+pub fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    paths.map(|path| (path.clone(), fs::read(path).unwrap())).collect()
+    paths
+        .filter(|path| !path.ends_with("store.db-reserve"))
+        .map(|path| (path.clone(), fs::read(path).unwrap()))
+        .collect()
 }
 
 async fn folder_with_one_object() -> TempDir {
@@ -29,7 +33,7 @@ fn edit_database(folder: &TempDir, edit: impl FnOnce(&mut Vec<u8>)) {
     fs::write(path, bytes).unwrap();
 }
 
-fn assert_refused_untouched(folder: &TempDir, message: &str) {
+pub fn assert_refused_untouched(folder: &TempDir, message: &str) {
     let before = files(folder.path());
     let error = Store::open(folder).err().unwrap().to_string();
     assert!(error.contains(message) && error.contains(folder.path().to_str().unwrap()), "{error}");
@@ -55,7 +59,7 @@ async fn a_restart_keeps_objects_and_the_revision_but_no_history() {
         assert_eq!((loaded.json(), loaded.attributes()), (kept.json(), kept.attributes()));
         assert!(loaded.equals_draft(&draft("new")));
         for collection in [pods, store.collection("nodes")] {
-            assert_eq!(collection.snapshot_at(4).err(), Some(HistoryError::TooOld { oldest: 5 }));
+            assert_eq!(collection.snapshot_at(4, None).err(), Some(HistoryError::TooOld { oldest: 5 }));
             assert!(collection.watch(Start::After(5), Filter::default()).is_ok());
         }
     }
@@ -90,23 +94,37 @@ async fn the_size_follows_the_live_data() {
 }
 
 #[tokio::test]
-async fn a_full_database_fails_the_write_and_loses_no_earlier_one() {
+async fn a_full_database_takes_deletes_and_is_ready_again_after_them() {
     let folder = TempDir::new().unwrap();
-    let store = Store::open_with(folder.path(), Limits { database_bytes: Some(500_000), ..Limits::default() }).unwrap();
-    let large = || draft(&"x".repeat(300_000));
-    let first = store.write(create(&store, "first", large())).await.unwrap();
-    let error = store.write(create(&store, "second", large())).await.unwrap_err();
-    assert!(error.to_string().contains("full"), "{error}");
-    assert_eq!((store.revision(), store.collection("pods").snapshot().len(), store.health()), (2, 1, Ok(())));
-
-    store.write(create(&store, "small", draft(""))).await.unwrap();
-    store.write(delete(&store, &first)).await.unwrap();
-    // The first try is what makes the store reclaim the space.
-    store.write(create(&store, "second", large())).await.unwrap_err();
-    store.write(create(&store, "second", large())).await.unwrap();
+    let open =
+        || Store::open_with(folder.path(), Limits { database_bytes: Some(2_000_000), ..Limits::default() }).unwrap();
+    let store = open();
+    let large = |store: &Store, name: &str| create(store, name, draft(&"x".repeat(100_000)));
+    let mut stored = Vec::new();
+    let refusal = loop {
+        match store.write(large(&store, &stored.len().to_string())).await {
+            Ok(object) => stored.push(object),
+            Err(refusal) => break refusal,
+        }
+    };
+    assert!(refusal.to_string().contains("is full") && stored.len() > 12, "{refusal} after {}", stored.len());
+    assert!(store.readiness().unwrap_err().contains("is full"));
+    assert_eq!((store.revision(), store.health()), (stored.len() as u64 + 1, Ok(())));
+    store.write(create(&store, "small", draft(""))).await.unwrap_err();
+    stored[0] = store.write(update(&store, &stored[0], draft(&"y".repeat(100_000)))).await.unwrap();
+    store.write(Write { is_essential: true, ..create(&store, "lease", draft("")) }).await.unwrap();
     drop(store);
-    let snapshot = Store::open(&folder).unwrap().collection("pods").snapshot();
-    assert_eq!(snapshot.range(None, None).map(|object| &object.key().name).collect::<Vec<_>>(), ["second", "small"]);
+
+    let store = open();
+    let (refused, deleted) = tokio::join!(store.write(large(&store, "more")), store.write(delete(&store, &stored[0])));
+    assert!(refused.is_err() && deleted.is_ok());
+    for object in &stored[1..4] {
+        store.write(delete(&store, object)).await.unwrap();
+    }
+    store.write(large(&store, "more")).await.unwrap();
+    assert_eq!(store.readiness(), Ok(()));
+    drop(store);
+    assert_eq!(open().collection("pods").snapshot().len(), stored.len() - 2);
 }
 
 #[tokio::test]

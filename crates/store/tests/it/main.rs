@@ -3,6 +3,8 @@
 mod archive;
 mod backends;
 mod folder;
+mod history;
+mod log_damage;
 mod model;
 #[cfg(target_os = "linux")]
 mod power_loss;

@@ -43,9 +43,9 @@ fn filters() -> Vec<(Filter, Predicate)> {
         namespace: namespace.map(Into::into),
         labels: LabelSelector::parse(labels).unwrap(),
         fields: FieldSelector::parse(fields).unwrap(),
-        field_fallback: None,
+        visibility: None,
     };
-    let from_json: FieldFallback = Arc::new(|object, field| object.parse()[field].text().into());
+    let is_database: Visibility = Arc::new(|object| object.parse()["app"] == "db");
     vec![
         (filter(None, "", ""), |_| true),
         (filter(Some("a"), "", ""), |entry| entry.key.namespace == "a"),
@@ -54,7 +54,8 @@ fn filters() -> Vec<(Filter, Predicate)> {
         (filter(None, "", "spec.nodeName="), |entry| entry.node.is_empty()),
         (filter(None, "", "spec.nodeName!=one"), |entry| entry.node != "one"),
         (filter(Some("ab"), "", "spec.nodeName=one"), |entry| entry.key.namespace == "ab" && entry.node == "one"),
-        (Filter { field_fallback: Some(from_json), ..filter(None, "", "app=db") }, |entry| entry.app == "db"),
+        (filter(None, "!a,!b,!c,!d,!e,!f,!g,!h,app=web", ""), |entry| entry.app == "web"),
+        (Filter { visibility: Some(is_database), ..filter(None, "", "") }, |entry| entry.app == "db"),
     ]
 }
 
@@ -88,8 +89,8 @@ async fn write_at_random(rng: &mut Rng, store: &Store, states: &mut Vec<State>) 
 
 fn check_page(rng: &mut Rng, pods: &Collection, states: &[State]) {
     let revision = rng.usize(1..states.len());
-    let snapshot = pods.snapshot_at(revision as Revision).unwrap();
     let namespace = rng.choice(NAMESPACES).filter(|_| rng.bool());
+    let snapshot = pods.snapshot_at(revision as Revision, namespace).unwrap();
     let after = rng.bool().then(|| random_key(rng));
     let expected: Vec<_> = (states[revision].iter())
         .filter(|(path, _)| after.as_ref().is_none_or(|after| **path > after.to_string()))

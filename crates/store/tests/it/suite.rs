@@ -12,6 +12,7 @@ use crate::support::*;
 on_each_backend!(
     an_object_carries_its_revision,
     a_transaction_is_all_or_nothing,
+    a_write_needs_its_guards_unchanged,
     a_retry_after_a_conflict_makes_progress,
     an_abandoned_write_completes,
     history_is_bounded_and_a_quiet_collection_stays_watchable,
@@ -40,9 +41,29 @@ async fn a_transaction_is_all_or_nothing(open: Open) {
     assert_eq!((store.revision(), store.collection("pods").snapshot().len()), (1, 0));
     let objects = store.write_all(creates(["a", "b", "c"])).await.unwrap();
     let revisions = Vec::from_iter(objects.iter().map(|object| object.revision()));
-    assert_eq!(revisions, if store.is_shared() { [2, 2, 2] } else { [2, 3, 4] });
+    assert_eq!(revisions, if store.is_shared() { [3, 4, 2] } else { [2, 3, 4] });
     let mut resumed = store.collection("pods").watch(Start::After(2), Filter::default()).unwrap();
-    assert_eq!(Vec::from_iter(drain(&mut resumed).iter().map(|event| event.object.key().name.to_string())), ["b", "c"]);
+    assert_eq!(Vec::from_iter(drain(&mut resumed).iter().map(|event| event.object.revision())), [3, 4]);
+}
+
+async fn a_write_needs_its_guards_unchanged(open: Open) {
+    let Fixture { store, .. } = &open(Limits::default());
+    let guarded = |name, parent: &Object| {
+        let guard =
+            Guard { collection: store.collection("pods"), key: parent.key().clone(), revision: parent.revision() };
+        Write { guards: vec![guard], ..create(store, name, draft("")) }
+    };
+    let first = store.write(create(store, "parent", draft(""))).await.unwrap();
+    store.write(guarded("a", &first)).await.unwrap();
+    let (second, racing) =
+        tokio::join!(store.write(update(store, &first, draft("x"))), store.write(guarded("b", &first)));
+    let second = second.unwrap();
+    assert!(racing.map_or_else(|error| error == WriteError::Conflict, |it| it.revision() < second.revision()));
+    let charged = vec![create(store, "charge", draft("")), guarded("c", &first)];
+    assert_eq!(store.write_all(charged).await.unwrap_err(), WriteError::Conflict);
+    store.write(delete(store, &second)).await.unwrap();
+    assert_eq!(store.write(guarded("c", &second)).await.unwrap_err(), WriteError::Conflict);
+    assert!(["charge", "c"].iter().all(|name| store.collection("pods").get("default", name).is_none()));
 }
 
 async fn a_retry_after_a_conflict_makes_progress(open: Open) {
@@ -75,15 +96,15 @@ async fn an_abandoned_write_completes(open: Open) {
 }
 
 async fn history_is_bounded_and_a_quiet_collection_stays_watchable(open: Open) {
-    let Fixture { store, .. } = &open(Limits { history_bytes: 10_000, ..Limits::default() });
+    let Fixture { store, .. } = &open(Limits { history_bytes: 10_000, history_floor: 0, ..Limits::default() });
     let object = store.write(create(store, "a", draft(""))).await.unwrap();
     rewrite(store, object, 30, &"x".repeat(1000)).await;
     let pods = store.collection("pods");
     let Err(HistoryError::TooOld { oldest }) = pods.watch(Start::After(2), Filter::default()) else { panic!() };
     assert!((22..30).contains(&oldest), "{oldest}");
-    assert_eq!(pods.snapshot_at(oldest).unwrap().get("default", "a").unwrap().revision(), oldest);
-    assert_eq!(pods.snapshot_at(oldest - 1).err(), Some(HistoryError::TooOld { oldest }));
-    assert_eq!(pods.snapshot_at(33).err(), Some(HistoryError::TooNew));
+    assert_eq!(pods.snapshot_at(oldest, None).unwrap().get("default", "a").unwrap().revision(), oldest);
+    assert_eq!(pods.snapshot_at(oldest - 1, None).err(), Some(HistoryError::TooOld { oldest }));
+    assert_eq!(pods.snapshot_at(33, None).err(), Some(HistoryError::TooNew));
     assert_eq!(store.collection("nodes").watch(Start::After(1), Filter::default()).unwrap().progress(), 32);
 }
 
@@ -92,11 +113,11 @@ async fn history_ages_out(open: Open) {
     let object = store.write(create(store, "a", draft(""))).await.unwrap();
     tokio::time::sleep(Duration::from_millis(5)).await;
     rewrite(store, object, 1, "x").await;
-    assert_eq!(store.collection("pods").snapshot_at(1).err(), Some(HistoryError::TooOld { oldest: 2 }));
+    assert_eq!(store.collection("pods").snapshot_at(1, None).err(), Some(HistoryError::TooOld { oldest: 2 }));
 }
 
 async fn a_slow_watcher_ends_and_a_quick_one_does_not(open: Open) {
-    let Fixture { store, .. } = &open(Limits { history_bytes: 10_000, ..Limits::default() });
+    let Fixture { store, .. } = &open(Limits { history_bytes: 10_000, history_floor: 0, ..Limits::default() });
     let mut object = store.write(create(store, "a", draft(""))).await.unwrap();
     let [mut slow, mut quick] = [(); 2].map(|()| store.collection("pods").snapshot_and_watch(Filter::default()).1);
     for _ in 0..30 {

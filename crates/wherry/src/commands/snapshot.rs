@@ -1,4 +1,4 @@
-//! `wherry snapshot save` and `restore`.
+//! `wherry snapshot save`, `restore` and `recover`.
 
 use std::fs::File;
 use std::io::Write as _;
@@ -11,7 +11,7 @@ use http::Method;
 use http_body_util::BodyExt;
 use tempfile::NamedTempFile;
 use wherry_object::Value;
-use wherry_store::{Archive, OpenError, Store};
+use wherry_store::{Archive, OpenError, Recovery, Store};
 use wherry_terminal::show_progress;
 
 use super::remote::{self, Cluster};
@@ -48,12 +48,25 @@ pub fn command() -> Command {
                 .about("Restore into a data folder or an etcd that no server is using")
                 .args([file, overwrite.help("Delete the objects that are there already")])
                 .args(storage),
+            Command::new("recover")
+                .about("Let a data folder that has lost acknowledged writes go on without them")
+                .arg(
+                    Arg::new("data-dir")
+                        .long("data-dir")
+                        .value_name("DIR")
+                        .required(true)
+                        .value_parser(value_parser!(PathBuf))
+                        .help("The data folder"),
+                ),
         ],
     )
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
     let (action, matches) = matches.subcommand().context("name an action")?;
+    if action == "recover" {
+        return recover(matches.get_one::<PathBuf>("data-dir").context("name a data folder")?);
+    }
     let (file, matches) = (matches.get_one::<PathBuf>("file").context("name a file")?.clone(), matches.clone());
     let options = server_flags::options(&STORAGE_FLAGS, &matches, &[])?;
     let names_storage = !options.given.is_empty();
@@ -137,6 +150,16 @@ async fn restore(path: &Path, storage: &Storage, may_overwrite: bool) -> Result<
     store.close();
     show_progress("");
     print(format_args!("restored {count} objects to {place}"));
+    Ok(())
+}
+
+fn recover(folder: &Path) -> Result<()> {
+    ensure!(folder.is_dir(), "there is no data folder {}", folder.display());
+    let Recovery { kept, resumed, log } = wherry_store::recover(folder)?;
+    print(format_args!("kept the writes up to revision {kept}; new revisions follow {resumed}"));
+    if let Some(log) = log {
+        print(format_args!("the log as it was is in {}", log.display()));
+    }
     Ok(())
 }
 

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
+use rustix::process::Signal;
 use tokio::runtime::Handle;
+use tokio::signal::unix::{SignalKind, signal};
 use wherry_encryption::Encryption;
 use wherry_server::Check;
 use wherry_store::{Archive, Limits, Sealer, Store};
@@ -16,6 +18,7 @@ use super::reload::Reloads;
 use crate::options::Storage;
 
 const KMS_POLL_PERIOD: Duration = Duration::from_secs(20);
+const FAILING_KMS_POLL_PERIOD: Duration = Duration::from_secs(1);
 
 pub fn read_encryption(storage: &Storage) -> Result<Option<Arc<Encryption>>> {
     let Some(path) = &storage.encryption_file else { return Ok(None) };
@@ -38,6 +41,8 @@ pub async fn open(storage: &Storage, encryption: Option<Arc<Encryption>>, reload
     }
     let sealer = encryption.map(|it| it as Arc<dyn Sealer>);
     if storage.is_in_folder() {
+        // Once this is caught, a write beyond the limit on a file's size fails, and no longer ends the process.
+        drop(signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?);
         return Ok(Store::open_sealed(storage.folder(), Limits::default(), sealer)?);
     }
     let store = Store::in_memory();
@@ -56,6 +61,7 @@ pub fn follow_encryption(
     store: &Store,
     reloads: &mut Reloads,
 ) -> Option<Check> {
+    encryption.end_start();
     let (store, runtime) = (store.clone(), Handle::current());
     // After any commit, even an empty one, the store encrypts its stale records anew.
     let reseal = move || {
@@ -64,7 +70,12 @@ pub fn follow_encryption(
     };
     if let Some(path) = storage.encryption_file.clone().filter(|_| storage.reloads_encryption) {
         let (encryption, reseal) = (encryption.clone(), reseal.clone());
-        reloads.follow(&storage.encryption_file, move || configure(&encryption, &path).map(|()| reseal()));
+        reloads.follow(&storage.encryption_file, move || {
+            configure(&encryption, &path)?;
+            encryption.end_start();
+            reseal();
+            Ok(())
+        });
     } else if !encryption.uses_kms() {
         return None;
     }
@@ -72,7 +83,8 @@ pub fn follow_encryption(
     let last = health.clone();
     tokio::spawn(async move {
         loop {
-            tokio::time::sleep(KMS_POLL_PERIOD).await;
+            let period = if health.lock().is_ok() { KMS_POLL_PERIOD } else { FAILING_KMS_POLL_PERIOD };
+            tokio::time::sleep(period).await;
             let (polled, epoch) = (encryption.clone(), encryption.epoch());
             let outcome = tokio::task::spawn_blocking(move || polled.poll_plugins()).await;
             *health.lock() = outcome.unwrap_or_else(|error| Err(error.to_string()));

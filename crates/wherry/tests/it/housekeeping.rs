@@ -241,3 +241,57 @@ fn a_token_secret_is_filled_in_and_goes_with_its_account() {
     delete(api, "/serviceaccounts/robot");
     comes_to(api, "/secrets/key", 404);
 }
+
+#[test]
+fn an_owner_is_looked_for_in_the_version_that_is_named_and_in_lower_case() {
+    let (_cluster, api) = &mut shop(&[]);
+    for (name, api_version, kind) in [("unserved", "apps/v1beta2", "Deployment"), ("lower", "apps/v1", "deployment")] {
+        let absent = value!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "web", "uid": "1"}});
+        config_map(api, name, &[&absent], &[]);
+    }
+    comes_to(api, "/configmaps/lower", 404);
+    comes_to(api, "/configmaps/unserved", 200);
+}
+
+#[test]
+fn thousands_of_references_to_a_large_owner_are_all_resolved() {
+    let (_cluster, api) = &mut shop(&[]);
+    let data = Value::Map((0..50_000).map(|number| (format!("k{number}"), "")).collect());
+    let owner = api.must(&format!("POST {SHOP}/configmaps"), &value!({"metadata": {"name": "owner"}, "data": data}));
+    let namesake = |number| value!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "owner", "uid": format!("u{number}")}});
+    let owners = Vec::from_iter((0..10_000).map(namesake).chain([owner.clone()]));
+    config_map(api, "child", &Vec::from_iter(&owners), &[]);
+    once(api, &format!("{SHOP}/configmaps/child"), value!({"body.metadata.ownerReferences": references(&[&owner])}));
+}
+
+#[test]
+fn a_deleted_definition_leaves_no_dependent_even_if_one_could_not_go_at_first() {
+    const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+    const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
+    let (_cluster, api) = &mut shop(&[]);
+    let version =
+        value!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
+    let spec = value!({"group": "a.test", "scope": "Cluster", "names": {"plural": "sites", "kind": "Site"}, "versions": [version]});
+    api.must(&format!("POST {DEFINITIONS}"), &value!({"metadata": {"name": "sites.a.test"}, "spec": spec}));
+    let site = value!({"apiVersion": "a.test/v1", "kind": "Site", "metadata": {"name": "a"}});
+    let owner = api.must("POST /apis/a.test/v1/sites", &site);
+    for number in 0..300 {
+        config_map(api, &format!("part-{number}"), &[&owner], &[]);
+    }
+    let rule =
+        value!({"operations": ["DELETE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]});
+    let spec = value!({"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "request.name != 'part-7'"}]});
+    api.must(
+        &format!("POST {ADMISSION}/validatingadmissionpolicies"),
+        &value!({"metadata": {"name": "keep"}, "spec": spec}),
+    );
+    let binding = value!({"metadata": {"name": "keep"}, "spec": {"policyName": "keep", "validationActions": ["Deny"]}});
+    api.must(&format!("POST {ADMISSION}/validatingadmissionpolicybindings"), &binding);
+
+    api.must(&format!("DELETE {DEFINITIONS}/sites.a.test"), Value::null());
+    once(api, &format!("{DEFINITIONS}/sites.a.test"), value!({"code": 404}));
+    let left = api.must(&format!("GET {SHOP}/configmaps?fieldSelector=metadata.name!=kube-root-ca.crt"), Value::null());
+    assert_eq!(Vec::from_iter(left["items"].items().iter().map(Value::name)), ["part-7"]);
+    api.must(&format!("DELETE {ADMISSION}/validatingadmissionpolicybindings/keep"), Value::null());
+    comes_to(api, "/configmaps/part-7", 404);
+}

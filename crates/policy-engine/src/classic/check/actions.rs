@@ -3,8 +3,8 @@
 use wherry_object::Value;
 use wherry_podsecurity::{Level, controls};
 
-use super::Checker;
 use super::variables::with_placeholders;
+use super::{Checker, is_cut_short};
 use crate::classic::pattern::Anchor;
 use crate::classic::validate::control_name;
 use crate::classic::{any_string, matching, mutate};
@@ -152,10 +152,10 @@ impl Checker<'_> {
     }
 
     pub fn anchors(&mut self, tree: &Value, path: &str, problem: &dyn Fn(Anchor, &str, &Value) -> Option<String>) {
-        for (index, item) in tree.items().iter().enumerate() {
+        for (index, item) in tree.items().iter().enumerate().take_while(|_| !is_cut_short()) {
             self.anchors(item, &format!("{path}[{index}]"), problem);
         }
-        for (key, item) in tree.entries() {
+        for (key, item) in tree.entries().iter().take_while(|_| !is_cut_short()) {
             match Anchor::of(key).and_then(|anchor| problem(anchor, key, item)) {
                 Some(problem) => self.refuse(format_args!("{path}.{key}"), problem),
                 None => self.anchors(item, &format!("{path}.{key}"), problem),

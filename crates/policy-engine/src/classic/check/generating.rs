@@ -1,5 +1,7 @@
 //! Checks of generate rules.
 
+use std::collections::HashSet;
+
 use wherry_object::Value;
 
 use super::Checker;
@@ -115,16 +117,20 @@ impl Checker<'_> {
         let target = |rule: &Value| {
             ["apiVersion", "kind", "namespace", "name", "clone", "cloneList"].map(|it| rule["generate"][it].clone())
         };
-        if before.iter().any(|rule| after.iter().all(|other| target(other) != target(rule))) {
+        let is_any_lost = |part: &dyn Fn(&Value) -> Value| {
+            let kept: HashSet<String> = after.iter().map(|rule| part(rule).to_string()).collect();
+            before.iter().any(|rule| !kept.contains(&part(rule).to_string()))
+        };
+        if is_any_lost(&|rule| Value::from_iter(target(rule))) {
             return self.warn("no synchronization will be performed to the old target resource upon policy updates: changes in the generate rule pattern could result in stale targets");
         }
         let is_synchronized = before.iter().any(|rule| rule["generate"]["synchronize"] == Value::Bool(true));
         let fixed_part = |rule: &Value| {
             let mut fields = rule.entries().clone();
             fields.retain(|field, _| field != "generate" && (is_synchronized || field != "match"));
-            fields
+            Value::Map(fields)
         };
-        if before.iter().any(|rule| after.iter().all(|other| fixed_part(other) != fixed_part(rule))) {
+        if is_any_lost(&fixed_part) {
             self.refuse("spec.rules", "changes of immutable fields of a rule spec in a generate rule is disallowed");
         }
     }

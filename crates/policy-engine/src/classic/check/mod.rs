@@ -17,6 +17,7 @@ use super::{autogen, matching};
 use crate::{FailureAction, KindSelector, wildcard};
 
 const MAX_NAME_BYTES: usize = 63;
+const MAX_WARNINGS: usize = 100;
 
 /// Whether a kind is namespaced, or none if it is not served.
 pub type KindScopes<'a> = &'a dyn Fn(&KindSelector) -> Option<bool>;
@@ -49,6 +50,9 @@ pub fn check_policy(policy: &Value, old: &Value, scopes: Option<KindScopes<'_>>)
     let mut names = std::collections::HashSet::new();
     for (index, rule) in rules.iter().enumerate() {
         let path = format!("spec.rules[{index}]");
+        if is_cut_short() {
+            break;
+        }
         if !names.insert(rule["name"].text()) {
             checker.invalid(
                 format_args!("{path}.name"),
@@ -61,7 +65,7 @@ pub fn check_policy(policy: &Value, old: &Value, scopes: Option<KindScopes<'_>>)
         checker.rule_action(rule, &path);
     }
     checker.generate_changes(old);
-    checker.found
+    checker.finish()
 }
 
 pub fn check_exception(exception: &Value) -> Checked {
@@ -75,7 +79,7 @@ pub fn check_exception(exception: &Value) -> Checked {
     }
     checker.pod_security_exclusions(&spec["podSecurity"], "spec.podSecurity");
     checker.conditions(&spec["conditions"], "spec.conditions");
-    checker.found
+    checker.finish()
 }
 
 pub fn check_cleanup_policy(policy: &Value, scopes: Option<KindScopes<'_>>) -> Checked {
@@ -95,10 +99,22 @@ pub fn check_cleanup_policy(policy: &Value, scopes: Option<KindScopes<'_>>) -> C
     }
     checker.conditions(&spec["conditions"], "spec.conditions");
     checker.expressions(&spec["conditions"], "spec.conditions", &|_| Ok(()));
-    checker.found
+    checker.finish()
+}
+
+/// Whether the request's budget is exhausted. [`Checker::finish`] then refuses the policy.
+fn is_cut_short() -> bool {
+    wherry_budget::checkpoint().is_err()
 }
 
 impl<'a> Checker<'a> {
+    fn finish(mut self) -> Checked {
+        if let Err(exhausted) = wherry_budget::checkpoint() {
+            self.found.errors = vec![exhausted.to_string()];
+        }
+        self.found
+    }
+
     fn new(object: &'a Value, scopes: Option<KindScopes<'a>>) -> Checker<'a> {
         Checker { object, scopes, found: Checked::default() }
     }
@@ -121,7 +137,7 @@ impl<'a> Checker<'a> {
 
     fn warn(&mut self, warning: impl Into<String>) {
         let warning = warning.into();
-        if !self.found.warnings.contains(&warning) {
+        if self.found.warnings.len() < MAX_WARNINGS && !self.found.warnings.contains(&warning) {
             self.found.warnings.push(warning);
         }
     }
@@ -181,7 +197,8 @@ impl<'a> Checker<'a> {
                 );
             }
         }
-        for (index, condition) in webhook["matchConditions"].items().iter().enumerate() {
+        for (index, condition) in webhook["matchConditions"].items().iter().enumerate().take_while(|_| !is_cut_short())
+        {
             let compiled =
                 admission_scope(Env::for_stored_expressions(), false, true).compile(condition["expression"].text());
             if let Some(problem) = expression_problem(&compiled, &[Type::Bool]) {
@@ -239,11 +256,14 @@ impl<'a> Checker<'a> {
             self.warn("Validation failure actions enforce/audit are deprecated, use Enforce/Audit instead.");
         }
         let action_of = |entry: &Value| FailureAction::parse(entry["action"].text());
-        for (index, entry) in overrides.iter().enumerate() {
+        for (index, entry) in overrides.iter().enumerate().take_while(|_| !is_cut_short()) {
             let path = format!("{path}[{index}].namespaces");
             let opposed = overrides[..index].iter().filter(|earlier| action_of(earlier) != action_of(entry));
-            let conflict =
-                opposed.flat_map(|earlier| earlier["namespaces"].items()).map(Value::text).find_map(|earlier| {
+            let conflict = opposed
+                .flat_map(|earlier| earlier["namespaces"].items())
+                .map(Value::text)
+                .take_while(|_| !is_cut_short())
+                .find_map(|earlier| {
                     let mut own = entry["namespaces"].items().iter().map(Value::text);
                     own.find_map(|own| {
                         [(earlier, own), (own, earlier)]

@@ -3,7 +3,7 @@
 use wherry_object::Value;
 use wherry_object::selector::LabelSelector;
 
-use super::Checker;
+use super::{Checker, is_cut_short};
 use crate::classic::matching::{self, REQUESTER_FIELDS};
 use crate::classic::{any_string, mutate};
 use crate::{KindSelector, wildcard};
@@ -25,7 +25,7 @@ impl Checker<'_> {
             if any_string(&rule[side], &mut |text| text.split_once("{{").is_some_and(|(_, rest)| rest.contains("}}"))) {
                 self.refuse(&path, format_args!("rule {} should not have variables in {side} section", rule["name"]));
             }
-            for (below, block) in matching::blocks(&rule[side]) {
+            for (below, block) in matching::blocks(&rule[side]).into_iter().take_while(|_| !is_cut_short()) {
                 self.kinds(rule, &block["resources"], &format!("{path}{below}"), side == "match");
                 if let Some(field) = REQUESTER_FIELDS.into_iter().find(|field| !block[*field].is_zero()) {
                     let shown = format!("{path}{below}.{field}").replace('.', "/");
@@ -180,10 +180,16 @@ pub fn excludes_all_it_matches(rule: &Value) -> bool {
         return false;
     }
     if !matched["any"].is_zero() || !excluded["any"].is_zero() {
-        return matched["any"].items().iter().any(|block| excluded["any"].items().contains(block));
+        return matched["any"]
+            .items()
+            .iter()
+            .take_while(|_| !is_cut_short())
+            .any(|block| excluded["any"].items().contains(block));
     }
     let covers = |wide: &Value, narrow: &Value| match (wide, narrow) {
-        (Value::List(wide), Value::List(narrow)) => !narrow.is_empty() && narrow.iter().all(|item| wide.contains(item)),
+        (Value::List(wide), Value::List(narrow)) => {
+            !narrow.is_empty() && narrow.iter().all(|item| !is_cut_short() && wide.contains(item))
+        }
         (Value::String(wide), _) => wildcard::matches(wide, narrow.text()),
         _ => wide == narrow,
     };

@@ -3,7 +3,7 @@
 use wherry_jmespath::Expression;
 use wherry_object::Value;
 
-use super::Checker;
+use super::{Checker, is_cut_short};
 use crate::classic::conditions::Operator;
 use crate::classic::variables::{Piece, pieces};
 use crate::{ImageReference, Operation};
@@ -61,7 +61,7 @@ impl Checker<'_> {
                 false => Ok(()),
             }
         });
-        let has_targets = self.spec()["rules"].items().iter().any(|rule| !rule["mutate"]["targets"].is_zero());
+        let has_targets = || self.spec()["rules"].items().iter().any(|rule| !rule["mutate"]["targets"].is_zero());
         let mut requester_variable = None;
         crate::classic::any_string(rule, &mut |text| {
             let is_requester = |source: &&str| {
@@ -75,7 +75,7 @@ impl Checker<'_> {
             requester_variable = sources.find(is_requester).map(str::to_owned);
             requester_variable.is_some()
         });
-        if let Some(source) = requester_variable.filter(|_| !has_targets) {
+        if let Some(source) = requester_variable.filter(|_| !has_targets()) {
             self.forbid_in_background(rule, path, &format!("variable {{{{{source}}}}} is not allowed"));
         }
         if !rule["context"].is_zero() && !rule["validate"]["cel"].is_zero() {
@@ -108,14 +108,14 @@ impl Checker<'_> {
 
     /// Compiles each variable in `part`, and has `judge` look at it.
     pub fn expressions(&mut self, part: &Value, path: &str, judge: &dyn Fn(Found<'_>) -> Result<(), String>) {
-        for (index, item) in part.items().iter().enumerate() {
+        for (index, item) in part.items().iter().enumerate().take_while(|_| !is_cut_short()) {
             self.expressions(item, &format!("{path}[{index}]"), judge);
         }
-        for (key, item) in part.entries() {
+        for (key, item) in part.entries().iter().take_while(|_| !is_cut_short()) {
             self.expressions(&key.into(), path, judge);
             self.expressions(item, &format!("{path}.{key}"), judge);
         }
-        for piece in pieces(part.text()) {
+        for piece in pieces(part.text()).into_iter().take_while(|_| !is_cut_short()) {
             let Piece::Variable(source) = piece else { continue };
             let source = source.trim_start_matches('-').trim();
             let compiled =

@@ -62,6 +62,7 @@ impl Conditions {
 
 fn first_that_is(wanted: bool, conditions: &[Condition], scope: &mut Scope<'_>) -> Result<Option<usize>, Fault> {
     for (at, condition) in conditions.iter().enumerate() {
+        wherry_budget::checkpoint()?;
         if condition.holds(scope)? == wanted {
             return Ok(Some(at));
         }

@@ -73,6 +73,9 @@ fn is_met(condition: &mut Value, value: &Value, budget: &Budget) -> bool {
         Value::Null => Value::literal("null"),
         other => other.clone(),
     };
+    if budget.spend_on(condition).is_err() {
+        return false;
+    }
     condition.as_map_mut().is_some_and(|map| decide_additions(map, Some(value)))
         || Pattern::compile(&as_text(condition)).check(&as_text(value), budget).is_ok()
 }
@@ -87,11 +90,13 @@ fn settle_list(patch: &mut List, found: Option<&Value>, budget: &Budget) -> Sett
             found.map_or(vec![None], |found| found.items().iter().map(Some).collect());
         let (mut has_fitted, mut has_missed_global) = (false, false);
         for candidate in candidates {
+            budget.spend(32).map_err(|_| Anchor::Global)?;
             let settled = settle(&mut element, candidate, budget);
             has_fitted |= settled.is_ok();
             has_missed_global |= settled == Err(Anchor::Global);
             let name = candidate.map(|it| &it["name"]).filter(|name| settled.is_ok() && !is_global && !name.is_null());
             if let Some(name) = name {
+                budget.spend_on(&element).map_err(|_| Anchor::Global)?;
                 let mut plain = element.clone();
                 if !strip(&mut plain) {
                     plain.set("name", name);

@@ -23,6 +23,7 @@ pub fn apply(object: &Value, operations: &Value, budget: &Budget) -> Result<Valu
     for operation in operations.items() {
         let (verb, path) = (operation["op"].text(), operation["path"].text());
         let steps = steps_of(path);
+        budget.spend_on(operation)?;
         // Each operation copies the containers on its way.
         let way = (0..steps.len()).map_while(|depth| find(&object, &steps[..depth]));
         budget.spend(way.map(|container| 32 * (1 + container.items().len() + container.entries().len())).sum())?;

@@ -10,6 +10,8 @@ const DIRECTIVE: &str = "$patch";
 
 /// Lists are merged only where a built-in kind says so, and replaced elsewhere.
 pub fn apply(object: &Value, patch: &Value, budget: &Budget) -> Result<Value, Fault> {
+    // A loop can put one large value into the object many times over.
+    budget.spend_on(patch)?;
     let schema = wherry_schema::builtin::by_kind(object.api_version(), object.kind());
     merge(object, patch, schema, None, budget)?.ok_or_else(|| Fault::new("the patch deletes the whole object"))
 }

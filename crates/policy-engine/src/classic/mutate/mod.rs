@@ -88,6 +88,9 @@ impl Mutation {
                 .map_err(|fault| results.push(rule.result(scope, Err(failed(fault)))))
                 .unwrap_or_default();
             for entry in found.items() {
+                if let Err(exhausted) = wherry_budget::checkpoint() {
+                    return vec![rule.result(scope, Err(exhausted.into()))];
+                }
                 // Each target has a budget of its own, so that a rule can reach any number of them.
                 let evaluation = scope.evaluation.afresh();
                 let (mut inner, mut patched) = (scope.within(&evaluation), entry["object"].clone());
@@ -153,6 +156,7 @@ impl Change {
         nesting: usize,
         is_request: bool,
     ) -> Result<Value, Fault> {
+        wherry_budget::checkpoint()?;
         let unresolved = |fault: Fault| fault.during("variable substitution failed");
         let patched = match self {
             Change::Merge(template) => {

@@ -12,6 +12,7 @@ pub struct Scalar {
     pub source: Value,
     /// For a string: all terms of any one of these must hold.
     alternatives: Vec<Vec<Term>>,
+    terms: usize,
 }
 
 enum Term {
@@ -66,13 +67,14 @@ impl Scalar {
     pub fn compile(source: &Value) -> Scalar {
         let terms =
             |alternative: &str| alternative.split('&').map(|term| Term::compile(term.trim_matches(' '))).collect();
-        let alternatives = source.as_str().map(|text| text.split('|').map(terms).collect());
-        Scalar { source: source.clone(), alternatives: alternatives.unwrap_or_default() }
+        let alternatives: Vec<Vec<Term>> =
+            source.as_str().map(|text| text.split('|').map(terms).collect()).unwrap_or_default();
+        Scalar { source: source.clone(), terms: alternatives.iter().map(Vec::len).sum(), alternatives }
     }
 
     /// The most work that [`Scalar::admits`] can take.
     pub fn cost(&self, value: &Value) -> usize {
-        16 + wildcard::cost(self.source.text(), value.text()) + self.alternatives.len() * value.text().len()
+        16 + wildcard::cost(self.source.text(), value.text()) + self.terms * (1 + value.text().len())
     }
 
     pub fn admits(&self, value: &Value) -> bool {

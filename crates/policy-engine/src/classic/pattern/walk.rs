@@ -202,6 +202,7 @@ impl<'p> Walk<'p> {
     }
 
     fn entry(&mut self, member: &'p Member, key: &str, found: Option<&Value>, parent: &Path<'_>) -> Step {
+        self.budget.spend(key.len()).ok();
         let path = &Path::Key(parent, key);
         let unmet =
             |anchor: &str, detail: &str| stop(Cause::Condition, path, format!("{anchor} anchor mismatch: {detail}"));
@@ -233,7 +234,10 @@ impl<'p> Walk<'p> {
         let (Pattern::Positional(patterns), Value::List(items)) = (pattern, value) else {
             return stop(Cause::Difference, path, "an existence anchor can be used only on a list".into());
         };
-        if patterns.iter().all(|pattern| items.iter().any(|item| self.value(pattern, item, path).is_ok())) {
+        if patterns
+            .iter()
+            .all(|pattern| items.iter().any(|item| self.budget.is_spent() || self.value(pattern, item, path).is_ok()))
+        {
             return Ok(());
         }
         stop(Cause::Difference, path, format!("existence anchor validation failed at path {path}"))

@@ -253,7 +253,7 @@ impl Requirement {
                 scope,
                 self.located(scope, image),
                 &terms["imageRegistryCredentials"],
-                value!({"format": "Digest"}),
+                value!({"format": "Digest", "useCache": &terms["useCache"]}),
             )?;
             image.digest = found["digest"].text().into();
         }

@@ -89,7 +89,13 @@ pub fn find_mismatches(tree: &Value, value: &Value, case: &Case<'_>) -> Result<V
 impl Assertion {
     pub fn compile(tree: &Value, context: &Value) -> Assertion {
         let names = context.items().iter().map(|entry| Str::from(entry["name"].text()));
-        let bindings = names.filter(|name| any_string(tree, &mut |text| text.contains(&format!("${name}")))).collect();
+        let mut used = std::collections::HashSet::new();
+        any_string(tree, &mut |text| {
+            let ends_word = |it: char| !it.is_ascii_alphanumeric() && it != '_';
+            used.extend(text.split('$').skip(1).filter_map(|rest| rest.split(ends_word).next()).map(Str::from));
+            false
+        });
+        let bindings = names.filter(|name| used.contains(name)).collect();
         Assertion { tree: Node::compile(tree), bindings }
     }
 
@@ -164,6 +170,7 @@ impl Walk<'_> {
 
     fn member(&mut self, member: &Member, holder: &Value, parent: &str) -> Result<(), Fault> {
         let path = format!("{parent}.{}", member.written);
+        self.surroundings.budget.spend(path.len())?;
         let found = match &member.key {
             Term::Literal(key) => holder.get(key.text()).cloned(),
             Term::Computed(expression) => Some(self.compute(expression, holder)?),

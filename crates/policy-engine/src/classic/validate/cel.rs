@@ -48,6 +48,7 @@ impl Expressions {
         let all_params =
             self.params(scope).map_err(|cause| Fault::grave(cause).during("error in parameterized resource"))?;
         for params in all_params.as_deref().unwrap_or(std::slice::from_ref(Value::null())) {
+            wherry_budget::checkpoint()?;
             let findings = self.policy.examine(Inputs { params, ..inputs });
             if findings.is_skipped {
                 return Ok(Some((Outcome::Skip, Str::new_static("cel preconditions not met"))));

@@ -163,6 +163,9 @@ fn match_any(patterns: &[Pattern], subject: &Value, scope: &mut Scope<'_>, wordi
     let rule = &wording.rule;
     let mut misses = Vec::new();
     for (index, pattern) in patterns.iter().enumerate() {
+        if scope.budget().is_spent() {
+            break;
+        }
         match pattern.check(subject, scope.budget()) {
             Ok(()) => return (Outcome::Pass, format_str!("validation rule '{rule}' anyPattern[{index}] passed.")),
             Err(miss) => misses.push(miss),

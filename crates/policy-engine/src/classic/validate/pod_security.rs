@@ -81,6 +81,7 @@ fn without_numbers(path: &str) -> String {
 
 fn drop_excused<'e>(violations: &mut Vec<Violation<'_>>, exclusions: impl Iterator<Item = &'e Exclusion> + Clone) {
     violations.retain_mut(|Violation { control, offences }| {
+        let exclusions = exclusions.clone().take_while(|_| wherry_budget::checkpoint().is_ok());
         offences.retain(|offence| !exclusions.clone().any(|exclusion| exclusion.excuses(control.id, offence)));
         !offences.is_empty()
     });

@@ -124,6 +124,7 @@ impl<'a> Scope<'a> {
     }
 
     pub fn query(&mut self, expression: &Expression) -> Result<Value, Fault> {
+        wherry_budget::checkpoint()?;
         expression.root_names().iter().try_for_each(|name| self.load(name))?;
         match expression.search(self.variables(), self.surroundings()) {
             Ok(found) => Ok(found.into_owned()),
@@ -153,6 +154,7 @@ impl<'a> Scope<'a> {
     }
 
     fn load_entry(&mut self, entry: &Entry) -> Result<(), Fault> {
+        wherry_budget::checkpoint()?;
         let depth = &self.evaluation.loading_depth;
         if depth.get() >= MAX_LOADING_DEPTH {
             return Err(Fault::grave(format!("more than {MAX_LOADING_DEPTH} context entries wait for each other")));

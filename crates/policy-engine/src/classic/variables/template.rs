@@ -2,6 +2,7 @@ use std::borrow::Cow;
 
 use wherry_object::{Map, Str, Value};
 
+use super::reference::MAX_PATH_BYTES;
 use super::text::{self, Text};
 use super::{Scope, reference};
 use crate::classic::Fault;
@@ -18,7 +19,7 @@ pub enum Template {
 
 struct Compiler<'a> {
     /// What references point into. None leaves them as they are.
-    document: Option<&'a Value>,
+    document: Option<reference::Document<'a>>,
     /// The object in which `{{ @ }}` is the value at the same path.
     counterpart: &'a str,
 }
@@ -29,7 +30,7 @@ impl Template {
     }
 
     pub fn compile_over(document: &Value, counterpart: &str) -> Template {
-        Compiler { document: Some(document), counterpart }.compile(document, &[])
+        Compiler { document: Some(reference::Document::new(document)), counterpart }.compile(document, &[])
     }
 
     /// For a value that a variable gave.
@@ -91,19 +92,23 @@ impl Compiler<'_> {
         if !written.contains("{{") && !written.contains("$(") {
             return Template::Fixed(written.into());
         }
-        let expanded = match self.document.map(|document| reference::expand(written, path, document)) {
+        wherry_budget::pace();
+        let expanded = match self.document.as_ref().map(|document| document.expand(written, path)) {
             Some(Err(fault)) => return Template::Broken(fault),
             Some(Ok(expanded)) => expanded,
             None => written.to_string(),
         };
         let itself = || {
+            if path.iter().map(|step| step.len()).sum::<usize>() > MAX_PATH_BYTES {
+                return "@ at a path that is too long".into();
+            }
             let step = |step: &&str| match step.parse::<usize>() {
                 Ok(index) => format!("[{index}]"),
                 Err(_) => format!(".{}", Value::from(Anchor::split(step).1)),
             };
             format!("{}{}", self.counterpart, path.iter().map(step).collect::<String>())
         };
-        let shown: String = path.iter().flat_map(|step| ["/", step]).collect();
+        let shown = reference::shown(path);
         Text::compile(&expanded, &shown, &itself)
             .map_or_else(|| Template::Fixed(text::unescape(&expanded).into()), Template::Text)
     }

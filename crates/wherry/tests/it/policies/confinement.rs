@@ -6,10 +6,8 @@ use std::sync::mpsc;
 
 use super::*;
 
-const NAMESPACED: &str = "/apis/kyverno.io/v1/namespaces/default/policies";
-
 /// Denies every request, with the value of a context entry as its message.
-fn showing(entry: &str) -> String {
+pub fn showing(entry: &str) -> String {
     classic(
         "shows",
         "ConfigMap",

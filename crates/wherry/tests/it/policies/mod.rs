@@ -1,17 +1,22 @@
 //! Kyverno's policies inside the server.
 
 mod admission;
+mod authors;
 mod background;
+mod bounds;
 mod confinement;
 mod reports;
+mod secrets;
+mod upgrade;
 
 use std::time::{Duration, Instant};
 
-use wherry_object::{Value, value, yaml};
+use wherry_object::{Value, json, value, yaml};
 
 use crate::api::{Cluster, Connection};
 
 const CLASSIC: &str = "/apis/kyverno.io/v1/clusterpolicies";
+const NAMESPACED: &str = "/apis/kyverno.io/v1/namespaces/default/policies";
 const CEL: &str = "/apis/policies.kyverno.io/v1";
 const REQUESTS: &str = "/apis/kyverno.io/v2/updaterequests";
 const MAPS: &str = "/api/v1/namespaces/default/configmaps";
@@ -35,12 +40,33 @@ impl Api {
         Api { connection: cluster.connect(), cluster }
     }
 
-    /// The API version and the kind are taken from the path.
     fn post(&mut self, path: &str, text: &str) -> (u16, Value) {
-        let (mut object, list) = (object(text), self.get(&format!("{path}?limit=1")));
+        self.post_as("admin", path, text)
+    }
+
+    /// The API version and the kind are taken from the path.
+    fn post_as(&mut self, user: &str, path: &str, text: &str) -> (u16, Value) {
+        let list = self.get(&format!("{path}?limit=1"));
+        let mut object = object(text);
         object.set("apiVersion", list.api_version());
         object.set("kind", list.kind().trim_end_matches("List"));
-        self.connection.call(&format!("POST {path}"), &object).unwrap()
+        let token = format!("Bearer {user}-token");
+        let answer = self.connection.send(&format!("POST {path}"), &[("authorization", &token)], json::to_vec(&object));
+        let answer = answer.unwrap();
+        (answer.status().as_u16(), json::parse_stored(answer.body()).unwrap())
+    }
+
+    /// Binds a stock ClusterRole to alice, and waits until it is aggregated.
+    fn bind_alice(&mut self, role: &str, namespace: &str) {
+        let rbac = "/apis/rbac.authorization.k8s.io/v1";
+        let binding = format!(
+            "{{metadata: {{name: alice}}, roleRef: {{kind: ClusterRole, name: {role}}}, subjects: [{{kind: User, name: alice}}]}}"
+        );
+        self.create(&format!("{rbac}/namespaces/{namespace}/rolebindings"), &binding);
+        let is_whole = |role: &Value| {
+            ["\"secrets\"", "\"limitranges\"", "\"policies\""].iter().all(|it| role.to_string().contains(it))
+        };
+        self.until(&format!("{rbac}/clusterroles/{role}"), is_whole);
     }
 
     #[track_caller]

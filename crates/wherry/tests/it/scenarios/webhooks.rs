@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
 use tokio::runtime::Runtime;
 use wherry_object::{Value, json, value};
 use wherry_schema::encode_bytes;
 use wherry_transport::{
-    Authority, ClientCertificate, Identity, Peer, ServerTls, Settings, TlsOptions, TrustedAuthorities, serve,
+    Authority, ClientCertificate, Identity, Incoming, Peer, ServerTls, Settings, TlsOptions, TrustedAuthorities, serve,
 };
 
 use super::answer::at;
@@ -66,6 +65,7 @@ async fn respond(
         _ if behaviour.get("echo").is_some() => echo(&head, &peer, &body),
         Some(given) => given.clone(),
         None if review.is_null() => return http::Response::builder().status(404).body(Full::default()).unwrap(),
+        None if behaviour.get("renames").is_some() => converted(&behaviour["renames"], &review),
         None => answer(behaviour, &review),
     };
     if !review.is_null() {
@@ -110,6 +110,22 @@ fn answer(behaviour: &Value, review: &Value) -> Value {
         *path.split('.').fold(&mut answer, Value::entry) = value.clone();
         answer
     })
+}
+
+/// Converts between versions that differ in the name of one field.
+fn converted(names: &Value, review: &Value) -> Value {
+    let wanted = review["request"]["desiredAPIVersion"].text();
+    let convert = |object: &Value| {
+        let mut converted = object.clone();
+        let field = converted.make_map().remove(names[object.api_version()].text());
+        converted.set(names[wanted].text(), field.unwrap_or_default());
+        converted.set("apiVersion", wanted);
+        converted
+    };
+    let objects = Value::from_iter(review["request"]["objects"].items().iter().map(convert));
+    let response =
+        value!({"uid": &review["request"]["uid"], "result": {"status": "Success"}, "convertedObjects": objects});
+    value!({"apiVersion": review.api_version(), "kind": review.kind(), "response": response})
 }
 
 /// The reference has no such limit, so no scenario can hold this.

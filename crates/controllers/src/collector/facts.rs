@@ -1,0 +1,47 @@
+//! What the collector asks of an owner, so that an owner is decoded once however many references name it.
+
+use std::collections::HashMap;
+
+use parking_lot::Mutex;
+use wherry_object::Str;
+use wherry_store::{Collection, Revision};
+
+use super::{FOREGROUND, Place, awaits};
+
+/// All are forgotten when there are this many.
+const MOST_REMEMBERED: usize = 32_768;
+
+#[derive(Clone)]
+pub(super) struct Facts {
+    revision: Revision,
+    pub uid: Str,
+    /// Whether it is being deleted in the foreground.
+    pub is_waiting: bool,
+}
+
+#[derive(Default)]
+pub(super) struct KnownOwners(Mutex<HashMap<Place, Facts>>);
+
+impl KnownOwners {
+    /// Of the object that is stored now.
+    pub fn facts(&self, collection: &Collection, namespace: &str, name: &str) -> Option<Facts> {
+        let stored = collection.get(namespace, name)?;
+        let place = Place { collection: collection.name().clone(), key: stored.key().clone() };
+        if let Some(known) = self.0.lock().get(&place).filter(|known| known.revision == stored.revision()) {
+            return Some(known.clone());
+        }
+        let owner = stored.parse();
+        let facts =
+            Facts { revision: stored.revision(), uid: owner.uid().into(), is_waiting: awaits(&owner, FOREGROUND) };
+        let mut known = self.0.lock();
+        if known.len() == MOST_REMEMBERED {
+            known.clear();
+        }
+        known.insert(place, facts.clone());
+        Some(facts)
+    }
+
+    pub fn forget(&self, place: &Place) {
+        self.0.lock().remove(place);
+    }
+}

@@ -1,0 +1,223 @@
+//! The policies that have a say in one namespace, and which of them a resource has to ask.
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+use imbl::OrdMap;
+use parking_lot::RwLock;
+use wherry_admission::{Target, equivalents};
+use wherry_object::{Str, Value};
+use wherry_policy_cel::CelException;
+use wherry_policy_engine::{Exception, RuleKind};
+use wherry_registry::{Call, Resource};
+
+use super::{ANY_SUBJECT, Place, Policy, PolicyId};
+use crate::work::WorkRule;
+
+#[derive(Clone)]
+pub(super) enum Compiled {
+    Policy(Arc<Policy>),
+    Exception(Arc<Exception>, Value),
+    CelException(Arc<CelException>),
+}
+
+/// In the order in which they run.
+type Ordered = OrdMap<Place, Arc<Policy>>;
+
+/// An API version, a plural and a subresource.
+type Endpoint = (Str, Str, &'static str);
+
+/// The generation of the catalog, and the version of the cluster's policies.
+type Basis = (u64, u64);
+
+/// One scope at one moment. Its successor shares all that did not change.
+#[derive(Default)]
+pub(super) struct Members {
+    version: u64,
+    policies: Ordered,
+    by_subject: OrdMap<Str, Ordered>,
+    synchronizing: Ordered,
+    exceptions: OrdMap<Place, Compiled>,
+    listed_exceptions: OnceLock<Arc<Exceptions>>,
+    by_endpoint: RwLock<(Basis, HashMap<Endpoint, Arc<Applicable>>)>,
+}
+
+/// The policies that may be about requests to one endpoint, each with the version that it wants to see.
+#[derive(Default)]
+pub(crate) struct Applicable {
+    pub mutating: Vec<(Arc<Policy>, Target)>,
+    pub validating: Vec<(Arc<Policy>, Target)>,
+    pub background: Vec<(Arc<Policy>, Target)>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Exceptions {
+    pub classic: Vec<Arc<Exception>>,
+    pub classic_in_scans: Vec<Arc<Exception>>,
+    pub classic_sources: Vec<Value>,
+    pub cel: Vec<Arc<CelException>>,
+}
+
+impl Exceptions {
+    fn with(mut self, members: &Members) -> Arc<Exceptions> {
+        for compiled in members.exceptions.values() {
+            match compiled {
+                Compiled::Exception(exception, source) => {
+                    self.classic_in_scans.extend(exception.applies_in_background.then(|| exception.clone()));
+                    self.classic_sources.push(source.clone());
+                    self.classic.push(exception.clone());
+                }
+                Compiled::CelException(exception) => self.cel.push(exception.clone()),
+                Compiled::Policy(_) => {}
+            }
+        }
+        Arc::new(self)
+    }
+}
+
+impl Members {
+    pub fn successor(&self, version: u64) -> Members {
+        Members {
+            version,
+            policies: self.policies.clone(),
+            by_subject: self.by_subject.clone(),
+            synchronizing: self.synchronizing.clone(),
+            exceptions: self.exceptions.clone(),
+            ..Members::default()
+        }
+    }
+
+    pub fn put(&mut self, place: &Place, compiled: Option<Compiled>) {
+        self.exceptions.remove(place);
+        self.synchronizing.remove(place);
+        for subject in self.policies.remove(place).iter().flat_map(|earlier| &earlier.subjects) {
+            let Some(about) = self.by_subject.get_mut(subject) else { continue };
+            about.remove(place);
+            if about.is_empty() {
+                self.by_subject.remove(subject);
+            }
+        }
+        match compiled {
+            Some(Compiled::Policy(policy)) => {
+                for subject in &policy.subjects {
+                    self.by_subject.entry(subject.clone()).or_default().insert(place.clone(), policy.clone());
+                }
+                if policy.work.iter().any(|rule| rule.synchronizes) {
+                    self.synchronizing.insert(place.clone(), policy.clone());
+                }
+                self.policies.insert(place.clone(), policy);
+            }
+            Some(exception) => drop(self.exceptions.insert(place.clone(), exception)),
+            None => {}
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct PolicySet {
+    cluster: Arc<Members>,
+    own: Option<Arc<Members>>,
+}
+
+impl PolicySet {
+    pub(super) fn new(cluster: Arc<Members>, own: Option<Arc<Members>>) -> PolicySet {
+        PolicySet { cluster, own }
+    }
+
+    fn scopes(&self) -> impl Iterator<Item = &Members> {
+        [&self.cluster].into_iter().chain(&self.own).map(|members| &**members)
+    }
+
+    /// The namespace's own, or without any those of the cluster.
+    fn innermost(&self) -> &Members {
+        self.own.as_ref().unwrap_or(&self.cluster)
+    }
+
+    /// Differs once a policy or an exception has changed in more than its status.
+    pub fn version(&self) -> [u64; 2] {
+        [self.cluster.version, self.innermost().version]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.scopes().all(|members| members.policies.is_empty())
+    }
+
+    /// Those of the namespace itself, or for the empty one those of the cluster.
+    pub fn own_policies(&self) -> impl Iterator<Item = &Arc<Policy>> {
+        self.innermost().policies.values()
+    }
+
+    pub fn get(&self, id: &PolicyId) -> Option<&Arc<Policy>> {
+        let place = id.place()?;
+        self.scopes().find_map(|members| members.policies.get(&place))
+    }
+
+    pub fn has_synchronizing_rules(&self) -> bool {
+        self.scopes().any(|members| !members.synchronizing.is_empty())
+    }
+
+    pub fn synchronizing_rules(&self) -> impl Iterator<Item = (&Arc<Policy>, &WorkRule)> {
+        let policies = self.scopes().flat_map(|members| members.synchronizing.values());
+        policies.flat_map(|policy| policy.work.iter().filter(|rule| rule.synchronizes).map(move |rule| (policy, rule)))
+    }
+
+    pub fn exceptions(&self) -> Arc<Exceptions> {
+        let everywhere = self.cluster.listed_exceptions.get_or_init(|| Exceptions::default().with(&self.cluster));
+        match self.own.as_ref().filter(|own| !own.exceptions.is_empty()) {
+            Some(own) => Exceptions::clone(everywhere).with(own),
+            None => everywhere.clone(),
+        }
+    }
+
+    /// Those that name the resource or its kind or have a wildcard for it, in the order in which they run.
+    pub fn about(&self, resource: &Resource) -> Vec<&Arc<Policy>> {
+        let mut found = Vec::new();
+        for members in self.scopes() {
+            for subject in [&resource.kind.name, &resource.id.resource, ANY_SUBJECT] {
+                found.extend(members.by_subject.get(subject).into_iter().flatten());
+            }
+        }
+        found.sort_by_key(|(place, _)| *place);
+        found.dedup_by_key(|(place, _)| *place);
+        found.into_iter().map(|(_, policy)| policy).collect()
+    }
+
+    pub fn applicable(&self, call: &Call<'_>) -> Arc<Applicable> {
+        let basis = (call.registry.catalog.snapshot().generation(), self.cluster.version);
+        let key = (call.resource.kind.api_version.clone(), call.resource.id.resource.clone(), call.subresource_name());
+        let by_endpoint = &self.innermost().by_endpoint;
+        let cache = by_endpoint.read();
+        if cache.0 == basis
+            && let Some(applicable) = cache.1.get(&key)
+        {
+            return applicable.clone();
+        }
+        drop(cache);
+        let applicable = Arc::new(wherry_budget::unmetered(|| self.select(call)));
+        let mut cache = by_endpoint.write();
+        if cache.0 != basis {
+            *cache = (basis, HashMap::default());
+        }
+        cache.1.insert(key, applicable.clone());
+        applicable
+    }
+
+    /// A policy cannot be dodged by asking in another version than the one that it names.
+    fn select(&self, call: &Call<'_>) -> Applicable {
+        let candidates = self.about(call.resource);
+        let others = equivalents(call).into_iter().map(Target::Equivalent);
+        let targets = Vec::from_iter([Target::Requested].into_iter().chain(others));
+        let having = |kinds: &[RuleKind]| {
+            let choose = |policy: &&Arc<Policy>| {
+                let covers = |target: &&Target| policy.may_cover(kinds, target.resource(call), call.subresource_name());
+                Some((Arc::clone(policy), targets.iter().find(covers)?.clone()))
+            };
+            candidates.iter().filter(|policy| policy.runs_at_admission()).filter_map(choose).collect()
+        };
+        Applicable {
+            mutating: having(&[RuleKind::Mutate, RuleKind::VerifyImages]),
+            validating: having(&[RuleKind::Validate, RuleKind::VerifyImages]),
+            background: having(&[RuleKind::Generate, RuleKind::MutateExisting]),
+        }
+    }
+}

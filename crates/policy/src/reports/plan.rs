@@ -1,0 +1,161 @@
+//! What is scanned, and what a change to a policy makes worth scanning again.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use wherry_object::{Str, Value};
+use wherry_policy_engine::RuleKind;
+use wherry_registry::{Registry, Resource};
+use wherry_store::{Key, Revision};
+
+use super::native::{self, NativePolicy};
+use crate::identity::Identity;
+use crate::policies::{ANY_SUBJECT, Policy, PolicyId, PolicySet};
+use crate::{Settings, resources};
+
+const SCANNED: &[RuleKind] = &[RuleKind::Validate, RuleKind::VerifyImages, RuleKind::Mutate];
+
+/// A version of a resource, and the policies that see its objects in that version.
+pub(super) type Version<'a> = (&'a Arc<Resource>, Vec<&'a Arc<Policy>>);
+
+/// The objects of a collection in one namespace, or in all.
+pub(super) type Range = (Str, Option<Str>);
+
+/// What does not depend on Kyverno's policies.
+#[derive(Default)]
+pub(super) struct Plan {
+    /// The versions of each collection that the reports identity may list, the most mature first.
+    pub listable: HashMap<Str, Vec<Arc<Resource>>>,
+    pub native: Vec<NativePolicy>,
+    pub native_collections: HashSet<Str>,
+    /// What `native` was compiled from.
+    pub native_sources: Vec<(Key, Revision)>,
+}
+
+impl Plan {
+    /// Stays empty while there is nothing to scan with.
+    pub async fn make(registry: &Registry, settings: &Settings, has_policies: bool) -> Plan {
+        let mut plan = Plan { native: NativePolicy::all(registry, settings), ..Plan::default() };
+        if !settings.scans || !has_policies && plan.native.is_empty() {
+            return plan;
+        }
+        for name in native::COLLECTIONS.as_flattened().iter().filter(|_| !plan.native.is_empty()) {
+            let all = registry.store.collection(name).snapshot();
+            plan.native_sources.extend(all.range(None, None).map(|it| (it.key().clone(), it.revision())));
+        }
+        let catalog = registry.catalog.snapshot();
+        let mut all = Vec::from_iter(catalog.iter());
+        all.sort_by_key(|it| std::cmp::Reverse(wherry_registry::maturity(it.kind.version())));
+        for resource in all {
+            let Some(collection) = collection_of(resource) else { continue };
+            if !Identity::Reports.lacks(registry, &["list"], resource, [""; 3]).await.is_empty() {
+                continue;
+            }
+            if plan.is_native_about(resource) {
+                plan.native_collections.insert(collection.clone());
+            }
+            plan.listable.entry(collection.clone()).or_default().push(resource.clone());
+        }
+        plan
+    }
+
+    fn is_native_about(&self, resource: &Resource) -> bool {
+        self.native.iter().any(|it| resources::may_cover(&it.head().criteria, resource, ""))
+    }
+
+    /// Each policy sees an object once.
+    pub fn versions<'a>(&'a self, set: &'a PolicySet, collection: &str) -> Vec<Version<'a>> {
+        let Some(resources) = self.listable.get(collection) else { return Vec::new() };
+        let mut left = resources.first().map(|resource| set.about(resource)).unwrap_or_default();
+        let mut versions = Vec::new();
+        for resource in resources {
+            let chosen = Vec::from_iter(left.extract_if(.., |policy| is_scanned(policy, resource)));
+            if !chosen.is_empty() || self.is_native_about(resource) {
+                versions.push((resource, chosen));
+            }
+        }
+        versions
+    }
+}
+
+fn collection_of(resource: &Resource) -> Option<&Str> {
+    let storage = resource.storage().ok()?;
+    (storage.own_store.is_none() && resource.kind.name != "Event").then(|| storage.collection.name())
+}
+
+fn is_scanned(policy: &Policy, resource: &Resource) -> bool {
+    let kinds = if policy.id.is_classic() { &SCANNED[..2] } else { SCANNED };
+    policy.runs_in_background() && policy.is_reported() && policy.may_cover(kinds, resource, "")
+}
+
+/// Where a scan with the policy could find something.
+pub(super) fn ranges(registry: &Registry, policy: &Policy) -> HashSet<Range> {
+    let home = &policy.id.namespace;
+    let namespaces = if home.is_empty() { selected_namespaces(registry, policy) } else { vec![Some(home.clone())] };
+    let mut ranges = HashSet::default();
+    for resource in registry.catalog.snapshot().iter().filter(|it| policy.is_about(it) && is_scanned(policy, it)) {
+        let Some(collection) = collection_of(resource) else { continue };
+        if resource.namespaced {
+            ranges.extend(namespaces.iter().map(|namespace| (collection.clone(), namespace.clone())));
+        } else if home.is_empty() {
+            ranges.insert((collection.clone(), None));
+        }
+    }
+    ranges
+}
+
+fn selected_namespaces(registry: &Registry, policy: &Policy) -> Vec<Option<Str>> {
+    if !policy.selects_namespaces() {
+        return vec![None];
+    }
+    let all = registry.store.collection("namespaces").snapshot();
+    let selected = all.range(None, None).filter(|namespace| policy.may_match_in(&namespace.tree()));
+    selected.map(|namespace| Some(namespace.key().name.clone())).collect()
+}
+
+/// The policies and exceptions that scans have been planned for.
+#[derive(Default)]
+pub(super) struct Watched {
+    pub policies: HashMap<PolicyId, Arc<Policy>>,
+    /// Each with the namespace in which it holds, which is empty for all.
+    pub exceptions: HashMap<super::Place, (Str, Value)>,
+    /// How many policies scan each subject in each namespace, which is empty for all.
+    subjects: HashMap<Str, HashMap<Str, usize>>,
+}
+
+impl Watched {
+    /// Returns the policy that it takes the place of.
+    pub fn replace(&mut self, id: &PolicyId, policy: Option<Arc<Policy>>) -> Option<Arc<Policy>> {
+        fn scanned(policy: &Option<Arc<Policy>>) -> impl Iterator<Item = &Str> {
+            policy.iter().filter(|policy| policy.runs_in_background()).flat_map(|policy| &policy.subjects)
+        }
+        let earlier = self.policies.remove(id);
+        for subject in scanned(&policy) {
+            *self.subjects.entry(subject.clone()).or_default().entry(id.namespace.clone()).or_default() += 1;
+        }
+        for subject in scanned(&earlier) {
+            let namespaces = self.subjects.entry(subject.clone()).or_default();
+            let count = namespaces.entry(id.namespace.clone()).or_insert(1);
+            *count -= 1;
+            if *count == 0 {
+                namespaces.remove(&id.namespace);
+            }
+            if namespaces.is_empty() {
+                self.subjects.remove(subject);
+            }
+        }
+        self.policies.extend(policy.map(|policy| (id.clone(), policy)));
+        earlier
+    }
+
+    /// Whether any policy may scan the collection in this namespace, or in any.
+    pub fn scans(&self, plan: &Plan, collection: &str, namespace: Option<&str>) -> bool {
+        let Some(resource) = plan.listable.get(collection).and_then(|versions| versions.first()) else { return false };
+        let is_here = |namespaces: &HashMap<Str, usize>| {
+            namespace.is_none_or(|namespace| namespaces.contains_key("") || namespaces.contains_key(namespace))
+        };
+        let subjects = [&resource.kind.name, &resource.id.resource, ANY_SUBJECT];
+        subjects.into_iter().filter_map(|subject| self.subjects.get(subject)).any(is_here)
+            || plan.native_collections.contains(collection)
+    }
+}

@@ -1,0 +1,74 @@
+//! The objects of a list, which are converted a few at a time as they go out.
+
+use std::iter::Peekable;
+use std::sync::Arc;
+
+use wherry_object::Status;
+use wherry_store::Object;
+
+use crate::{Item, Resource};
+
+const BATCH_OBJECTS: usize = 256;
+/// As trees they take many times this.
+const BATCH_BYTES: usize = 1 << 20;
+
+/// As many as may be decoded at once, and at least one. Those without a `weight` do not count.
+pub fn next_batch<T>(rest: &mut Peekable<impl Iterator<Item = T>>, weight: impl Fn(&T) -> usize) -> Vec<T> {
+    let mut count = 0;
+    let mut bytes = 0;
+    let mut fits = |item: &T| {
+        let has_room = count < BATCH_OBJECTS && bytes < BATCH_BYTES;
+        let weight = weight(item);
+        count += usize::from(weight > 0);
+        bytes += weight;
+        has_room
+    };
+    std::iter::from_fn(|| rest.next_if(&mut fits)).collect()
+}
+
+/// Stored objects here are still in the form in which they are stored.
+#[derive(Clone, Default)]
+pub struct Items(std::vec::IntoIter<Item>);
+
+impl FromIterator<Item> for Items {
+    fn from_iter<I: IntoIterator<Item = Item>>(items: I) -> Items {
+        Items(Vec::from_iter(items).into_iter())
+    }
+}
+
+impl Items {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub(super) fn stored(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.0.as_slice().iter().filter_map(|item| match item {
+            Item::Stored(object) => Some(object),
+            Item::Tree(_) => None,
+        })
+    }
+
+    /// Takes the next ones, as `resource` serves them: any number that need no conversion, and a batch of those that do.
+    pub async fn present_some(&mut self, resource: &Resource) -> Result<Vec<Item>, Status> {
+        let Some(storage) = resource.storage().ok().filter(|storage| storage.converter.is_some()) else {
+            return Ok(std::mem::take(&mut self.0).collect());
+        };
+        let to_convert = |object: &Arc<Object>| if storage.serves_as_stored(object) { 0 } else { object.json().len() };
+        let batch = next_batch(&mut self.stored().cloned().peekable(), to_convert);
+        self.0.by_ref().take(batch.len()).for_each(drop);
+        storage.present_all(batch).await
+    }
+
+    pub async fn present_all(mut self, resource: &Resource) -> Result<Vec<Item>, Status> {
+        let mut all = self.present_some(resource).await?;
+        while !self.is_empty() {
+            wherry_budget::checkpoint()?;
+            all.extend(self.present_some(resource).await?);
+        }
+        Ok(all)
+    }
+}
