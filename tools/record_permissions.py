@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Ask the reference what each bootstrap identity may do to each resource, and print the table that the tests replay.
 
-    tools/record_permissions.py > crates/auth/tests/recorded/permissions.txt
+    tools/record_permissions.py > crates/apiserver/auth/tests/recorded/permissions.txt
 """
 
 from api import Api

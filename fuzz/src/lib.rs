@@ -6,12 +6,12 @@ mod targets;
 mod trees;
 
 // The proxy's private modules, compiled here to run on pipes in place of upgraded connections.
-#[path = "../../crates/proxy/src/channels.rs"]
+#[path = "../../crates/apiserver/proxy/src/channels.rs"]
 #[expect(dead_code, reason = "the handshake is left out")]
 mod channels;
-#[path = "../../crates/proxy/src/spdy.rs"]
+#[path = "../../crates/apiserver/proxy/src/spdy.rs"]
 mod spdy;
-#[path = "../../crates/proxy/src/websocket.rs"]
+#[path = "../../crates/apiserver/proxy/src/websocket.rs"]
 #[expect(dead_code, reason = "the handshake is left out")]
 mod websocket;
 mod relay {

@@ -89,7 +89,7 @@ fn with_binary(script: &str, profile: &str, arguments: &[String]) -> Outcome {
 fn generate() -> Outcome {
     let optional_kinds =
         ["--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"];
-    let generator = ["--", "go", "-C", "go", "run", "./generate", "../crates/schema"];
+    let generator = ["--", "go", "-C", "go", "run", "./generate", "../crates/base/schema"];
     run(Command::new("python3").args(["tools/cluster.py", "reference"]).args(optional_kinds).args(generator))
 }
 

@@ -7,5 +7,5 @@ use wherry_budget::Counting;
 static ALLOCATOR: Counting<MiMalloc> = Counting(MiMalloc);
 
 fn main() -> ExitCode {
-    wherry::run(std::env::args_os().collect())
+    wherry_commands::run(std::env::args_os().collect())
 }

@@ -1,13 +1,13 @@
 //! An expression on typed `self` and untyped `object`, or a slash and then a regular expression.
 
-#[path = "../../../crates/cel/tests/it/sample.rs"]
+#[path = "../../../crates/base/cel/tests/it/sample.rs"]
 mod sample;
 
 use std::sync::{Arc, LazyLock};
 
-use wherry_cel::regex::Regex;
 use wherry_cel::{Activation, Env, EvalError, Shape, Type, Val, library};
 use wherry_object::{Value, yaml};
+use wherry_regex::Regex;
 
 use crate::Target;
 
@@ -36,7 +36,7 @@ static ENV: LazyLock<Env> = LazyLock::new(|| {
 });
 
 fn examples() -> Vec<Vec<u8>> {
-    let rules = yaml::parse(include_bytes!("../../../crates/cel/tests/it/rules.yaml")).unwrap().value;
+    let rules = yaml::parse(include_bytes!("../../../crates/base/cel/tests/it/rules.yaml")).unwrap().value;
     let by_hand = super::lines(
         r"cel.bind(x, object.o, x.sortBy(y, y.name).reverse() + [[1], [2]].flatten().distinct() + lists.range(5).slice(1, 2))
         [JSONPatch{op: 'add', path: jsonpatch.escapeKey('a/~'), value: Object.spec{n: 1, ?m: object.?m}}]

@@ -11,7 +11,7 @@ pub const TARGET: crate::Target = crate::Target { name: "certificates", check, e
 
 macro_rules! fixtures {
     ($($name:literal),*) => {
-        [$(($name, include_bytes!(concat!("../../../crates/transport/tests/certificates/", $name, ".crt")).as_slice())),*]
+        [$(($name, include_bytes!(concat!("../../../crates/base/transport/tests/certificates/", $name, ".crt")).as_slice())),*]
     };
 }
 

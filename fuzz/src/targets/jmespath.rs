@@ -23,7 +23,7 @@ static DATA: LazyLock<Value> = LazyLock::new(|| json::parse(recorded().next().un
 
 /// The data, and then each expression and its answer.
 fn recorded() -> impl Iterator<Item = &'static str> {
-    include_str!("../../../crates/jmespath/tests/recorded.txt").lines().skip(1).filter(|line| !line.is_empty())
+    include_str!("../../../crates/policy/jmespath/tests/recorded.txt").lines().skip(1).filter(|line| !line.is_empty())
 }
 
 /// An expression, and the calls in it if it is a list of them: short inputs mutate better.

@@ -1,6 +1,6 @@
 //! An object on the first line. Each further line is a write: a letter for its verb, one for its manager, and its body.
 
-#[path = "../../../crates/patch/tests/it/boats.rs"]
+#[path = "../../../crates/base/patch/tests/it/boats.rs"]
 mod boats;
 
 use wherry_object::{Value, json, value};
@@ -24,7 +24,7 @@ pub const TARGET: Target = Target {
 
 /// Each recorded write, on the object that it met.
 fn examples() -> Vec<Vec<u8>> {
-    let recorded = include_str!("../../../crates/patch/tests/cases/recorded.jsonl");
+    let recorded = include_str!("../../../crates/base/patch/tests/cases/recorded.jsonl");
     let cases = Vec::from_iter(recorded.lines().map(|line| json::parse(line.as_bytes()).unwrap()));
     let mut examples = Vec::new();
     for story in cases.chunk_by(|a, b| a["story"] == b["story"]) {

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use wherry::flags::{self, Invocation, Request};
-use wherry::options::{Options, Profile};
+use wherry_commands::flags::{self, Invocation, Request};
+use wherry_commands::options::{Options, Profile};
 
 fn parse_as(invocation: Invocation, line: &str, profile: Option<&str>) -> Result<(Box<Options>, Vec<String>), String> {
     let arguments: Vec<_> = line.split_whitespace().map(String::from).collect();

@@ -1,0 +1,119 @@
+//! The Webhook authorizer.
+
+mod config;
+mod review;
+
+use crate::rbac::{HeldRules, Rbac};
+use crate::{Attributes, Authorize, Cache, Decision, Reason, User};
+use arc_swap::ArcSwap;
+use async_trait::async_trait;
+use config::FailurePolicy;
+pub use config::{AuthorizationConfiguration, WebhookSettings};
+use wherry_config::Problem;
+use wherry_object::{Str, Value, json, value};
+use wherry_transport::Remote;
+
+use crate::delegation::ReviewVersion;
+use crate::delegation::expression::Expression;
+
+pub struct WebhookAuthorizer {
+    settings: WebhookSettings,
+    remote: Remote,
+    conditions: Vec<Expression>,
+    answers: Cache<Decision>,
+}
+
+impl WebhookAuthorizer {
+    pub fn new(settings: WebhookSettings) -> Result<WebhookAuthorizer, Problem> {
+        let remote = Remote::from_kubeconfig(&settings.connection_info.kube_config_file);
+        let conditions = settings.match_conditions.iter().enumerate().map(|(index, condition)| {
+            let field = format!("matchConditions[{index}].expression");
+            Expression::condition(&field, &condition.expression, ("request", review::spec_type()))
+        });
+        Ok(WebhookAuthorizer {
+            remote: remote.map_err(|error| Problem(error.to_string()))?,
+            conditions: conditions.collect::<Result<_, _>>()?,
+            answers: Cache::default(),
+            settings,
+        })
+    }
+
+    async fn authorize(&self, spec: &Value) -> Decision {
+        self.decide(spec).await.unwrap_or_else(|cause| match self.settings.failure_policy {
+            Some(FailurePolicy::Deny) => Decision::Deny(Reason::failed(cause)),
+            _ => Decision::NoOpinion(Reason::failed(cause)),
+        })
+    }
+
+    async fn decide(&self, spec: &Value) -> Result<Decision, String> {
+        // One false condition settles it, whatever became of the others.
+        let conditions = Vec::from_iter(self.conditions.iter().map(|condition| condition.holds(spec)));
+        if conditions.contains(&Ok(false)) {
+            return Ok(Decision::allow_if(false));
+        }
+        conditions.into_iter().try_for_each(|outcome| outcome.map(drop))?;
+
+        let (mut spec, version) =
+            (review::without_zeros(spec), self.settings.subject_access_review_version.unwrap_or_default());
+        let question = json::to_vec(&spec);
+        if let Some(known) = self.answers.get(&question) {
+            return Ok(known);
+        }
+        if let Some(groups) = (version == ReviewVersion::V1beta1).then(|| spec.remove("groups")).flatten() {
+            spec.set("group", groups);
+        }
+        let review = value!({
+            "kind": "SubjectAccessReview",
+            "apiVersion": format!("authorization.k8s.io/{}", version.name()),
+            "metadata": {},
+            "spec": spec,
+            "status": {"allowed": false},
+        });
+        let decision = read(&crate::delegation::ask(&self.remote, &review, self.settings.timeout.0).await?);
+        self.answers.insert(&question, decision.clone(), self.settings.memory(decision.is_allowed()));
+        Ok(decision)
+    }
+}
+
+fn read(status: &Value) -> Decision {
+    let reason = Reason::from(Str::new(status["reason"].text()));
+    match ["allowed", "denied"].map(|key| status[key].as_bool() == Some(true)) {
+        [true, true] => {
+            Decision::Deny(Reason::failed("webhook subject access review returned both allow and deny response"))
+        }
+        [true, false] => Decision::Allow(reason),
+        [false, true] => Decision::Deny(reason),
+        [false, false] => Decision::NoOpinion(reason),
+    }
+}
+
+/// The webhooks at one place in the chain, which a changed configuration replaces.
+#[derive(Default)]
+pub struct Webhooks(ArcSwap<Vec<WebhookAuthorizer>>);
+
+impl Webhooks {
+    pub fn replace(&self, webhooks: Vec<WebhookAuthorizer>) {
+        self.0.store(webhooks.into());
+    }
+}
+
+#[async_trait]
+impl Authorize for Webhooks {
+    async fn authorize(&self, request: &Attributes<'_>, _: &Rbac) -> Decision {
+        let (mut reasons, mut spec) = (Reason::default(), None);
+        for webhook in self.0.load_full().iter() {
+            match webhook.authorize(spec.get_or_insert_with(|| review::spec(request))).await {
+                Decision::NoOpinion(reason) => reasons = reasons.and(reason),
+                decided => return decided,
+            }
+        }
+        Decision::NoOpinion(reasons)
+    }
+
+    fn add_rules(&self, _: &User, _: &str, held: &mut HeldRules) {
+        if !self.0.load().is_empty() {
+            held.incomplete = true;
+            held.errors.push("webhook authorizer does not support user rule resolution".into());
+        }
+    }
+}

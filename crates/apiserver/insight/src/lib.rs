@@ -1,0 +1,13 @@
+//! What a server would do to a request, and what is wrong with it. Knows nothing of HTTP routing or of terminals.
+//!
+//! Invariant: a traced request takes the way of any other, through the registry's own client.
+//! Invariant: an explanation holds no value of a Secret.
+//! Invariant: nothing tells that an object exists to a user who could not learn it from the API.
+
+mod diagnosis;
+mod explanation;
+mod submission;
+
+pub use diagnosis::{Ailment, Surroundings, diagnose, expiry};
+pub use explanation::explain;
+pub use submission::{Manner, Submission, submit};

@@ -1,0 +1,118 @@
+//! What is special about each built-in kind: a strategy per kind, a module per API group. Knows no plugin.
+//!
+//! Invariant: a rule reports every error, with upstream's path and wording. The recorded answers of the real
+//! kube-apiserver under `tests/` at the root of the workspace hold it to that.
+
+mod addresses;
+mod admissionregistration;
+mod apiregistration;
+mod apps;
+mod autoscaling;
+mod batch;
+mod bootstrap;
+mod cells;
+mod certificates;
+mod checks;
+mod cluster;
+mod conditions;
+mod coordination;
+mod core;
+mod discovery;
+mod events;
+mod flowcontrol;
+mod networking;
+mod pod;
+mod policy;
+mod rbac;
+mod resource;
+mod reviews;
+mod service;
+mod settings;
+mod storage;
+mod volume;
+mod workloads;
+
+use wherry_registry::Resource;
+use wherry_store::Store;
+
+pub use bootstrap::{bootstrap, reconcile_rbac};
+pub use cluster::resource_quota::validate_quota_spec;
+pub use service::{keep_announcing, seeds as api_service_seeds};
+pub use settings::Settings;
+
+/// What most modules need to state their rules.
+mod prelude {
+    pub use wherry_object::gofmt::{self, Quoted};
+    pub use wherry_object::time::Timestamp;
+    pub use wherry_object::{Field, FieldErrors, FieldPath, Status, Str, Value, names, value};
+    pub use wherry_registry::table::{Column, Description, Row, age};
+    pub use wherry_registry::{Call, NameRule, Resource, Strategy, Traits, row};
+    pub use wherry_validation::*;
+    pub use wherry_views::{Edit, ListOf, Text, View};
+
+    pub use crate::Context;
+}
+
+pub struct Context {
+    pub store: Store,
+    pub authenticator: std::sync::Arc<wherry_auth::Authenticator>,
+    pub settings: Settings,
+}
+
+/// The API groups, as discovery lists them: the most preferred first.
+pub const GROUP_ORDER: [&str; 21] = [
+    "",
+    "apiregistration.k8s.io",
+    "apps",
+    "events.k8s.io",
+    "authentication.k8s.io",
+    "authorization.k8s.io",
+    "autoscaling",
+    "batch",
+    "certificates.k8s.io",
+    "networking.k8s.io",
+    "policy",
+    "rbac.authorization.k8s.io",
+    "storage.k8s.io",
+    "admissionregistration.k8s.io",
+    "apiextensions.k8s.io",
+    "scheduling.k8s.io",
+    "coordination.k8s.io",
+    "node.k8s.io",
+    "discovery.k8s.io",
+    "resource.k8s.io",
+    "flowcontrol.apiserver.k8s.io",
+];
+
+/// Every built-in resource, and the `others` that further crates bring, in the order of discovery.
+pub fn resources(context: &Context, others: Vec<Resource>) -> Vec<Resource> {
+    #[rustfmt::skip]
+    let modules = [
+        admissionregistration::resources,
+        apiregistration::resources,
+        autoscaling::resources,
+        certificates::resources,
+        flowcontrol::resources,
+        resource::resources,
+        reviews::resources,
+        core::resources,
+        pod::resources,
+        volume::resources,
+        workloads::resources,
+        apps::resources,
+        batch::resources,
+        policy::resources,
+        coordination::resources,
+        rbac::resources,
+        service::resources,
+        networking::resources,
+        discovery::resources,
+        events::resources,
+        cluster::resources,
+        storage::resources,
+    ];
+    let mut resources: Vec<Resource> = modules.iter().flat_map(|resources| resources(context)).chain(others).collect();
+    resources
+        .sort_by_key(|resource| GROUP_ORDER.iter().position(|group| *group == resource.id.group).unwrap_or(usize::MAX));
+    resources
+}

@@ -1,0 +1,60 @@
+//! The verbs, written once for every kind. Knows no particular kind or plugin, and nothing of HTTP.
+//!
+//! Invariant: every write passes the same steps in the same order: decode, default, track fields, mutating
+//! admission, hooks, prepare, validate, validating admission, commit. A dry run stops only before the commit.
+//! Invariant: a write commits only on the revision that it read. Otherwise it starts again, or reports a conflict.
+
+pub mod admission;
+mod call;
+mod catalog;
+mod client;
+mod decode;
+mod extension;
+mod identifiers;
+mod kind;
+mod metrics;
+pub mod options;
+mod parent;
+mod resource;
+mod rules;
+mod scale;
+mod seed;
+mod storage;
+mod strategy;
+pub mod table;
+pub mod trace;
+mod transaction;
+mod unreadable;
+mod verbs;
+
+use std::sync::Arc;
+
+use wherry_auth::Authorizer;
+use wherry_store::Store;
+
+pub use call::{Call, Notes};
+pub use catalog::{Catalog, Replacement, Resources};
+pub use client::Client;
+pub use decode::Format;
+pub use extension::{Action, Backing, Claim, Computed, Converter, Facade, Hooks};
+pub use identifiers::random_suffix;
+pub use kind::{Form, Kind, maturity};
+pub use parent::{Closed, Parent};
+pub use resource::{Handler, Resource, Subresource, SubresourceHandler};
+pub use rules::{Propagation, Rules, Traits, Writes};
+pub use scale::Scaling;
+pub use seed::Seed;
+pub use storage::{Item, Stored};
+pub use strategy::{Part, Strategy, keep_metadata};
+pub use verbs::{Answer, Items, Listing, Outcome, Patch, PatchType, ServedFields, Watching, next_batch};
+pub use wherry_patch::ResetFields;
+pub use wherry_store::Visibility;
+pub use wherry_validation::NameRule;
+
+/// Everything that a request needs once its user is known.
+pub struct Registry {
+    pub store: Store,
+    pub catalog: Catalog,
+    pub authorizer: Arc<Authorizer>,
+    pub admission: admission::Chain,
+}

@@ -1,0 +1,102 @@
+//! Wires what a request passes once it is authorized, and the controllers behind that.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use wherry_auth::{Authenticator, Authorizer};
+use wherry_kinds::Settings;
+use wherry_object::new_uid;
+use wherry_reconcile::{Leadership, LeaseTerms, Runner};
+use wherry_registry::{Catalog, Registry, Seed};
+use wherry_store::Store;
+
+use crate::options::{EndpointReconciler, Options, Profile};
+
+const LEASE: &str = "wherry-controllers";
+const LEASE_DURATION: Duration = Duration::from_secs(15);
+
+/// What differs between a server and `wherry check`.
+pub struct Surroundings<'a> {
+    /// The advertised one.
+    pub address: SocketAddr,
+    pub seeds: &'a (dyn Fn(&Registry) -> Vec<Seed> + Sync),
+    pub root_ca: fn(&Options) -> Result<String>,
+}
+
+pub struct Pipeline {
+    pub registry: Arc<Registry>,
+    pub settings: Settings,
+    pub policy: Option<Arc<wherry_policy::Engine>>,
+    /// The one that the controllers run under, if they need any.
+    pub lease: Option<&'static str>,
+}
+
+impl Pipeline {
+    /// Returns once the bootstrap objects are in place.
+    pub async fn start(
+        options: &Options,
+        store: Store,
+        authenticator: &Arc<Authenticator>,
+        authorizer: Authorizer,
+        Surroundings { address, seeds, root_ca }: Surroundings<'_>,
+    ) -> Result<Pipeline> {
+        let context = wherry_kinds::Context {
+            store: store.clone(),
+            authenticator: authenticator.clone(),
+            settings: settings(options, address),
+        };
+        let (mut plugins, quota_turns) = (wherry_admission::Plugins::stock(), wherry_quota::Turns::default());
+        let extensions = wherry_extensions::Extensions::new(&store);
+        let mut resources = wherry_kinds::resources(&context, vec![extensions.resource()]);
+        let mut configurations = super::admission::configurations(&options.admission)?;
+        let openshift = super::openshift::parts(options, &store, address, &mut configurations)?;
+        if let Some(openshift) = &openshift {
+            openshift.add_resources(&mut resources);
+            openshift.add_plugins(&mut plugins, &mut configurations);
+        }
+        if !options.has_mutating_admission_policies() {
+            resources.retain(|it| !it.kind.name.starts_with("MutatingAdmissionPolicy"));
+        }
+        resources.retain(|it| options.apis.is_enabled(&it.id.group, it.kind.version(), &it.id.resource));
+        let policy = super::policy::engine(options, &store);
+        resources.extend(policy.iter().flat_map(|engine| engine.resources()));
+        let mut admission = super::admission::chain(plugins, configurations, &options.admission, &store, &quota_turns)?;
+        admission.0.extend(policy.iter().map(|engine| engine.plugin()));
+        let registry =
+            Arc::new(Registry { catalog: Catalog::new(resources), authorizer: Arc::new(authorizer), admission, store });
+        let mut seeds = seeds(&registry);
+        seeds.extend(policy.iter().flat_map(|engine| engine.seeds()));
+        seeds.extend(openshift.iter().flat_map(|openshift| openshift.seeds()));
+        wherry_kinds::bootstrap(&registry, &context.settings, seeds)
+            .await
+            .context("cannot store the bootstrap objects")?;
+        extensions.start(&registry).await;
+        // The `bare` profile takes no lease, unless it has been given controllers to run.
+        let has_controllers = options.profile != Profile::Bare || options.housekeeping.controllers.is_some();
+        let lease = (registry.store.is_shared() && has_controllers).then_some(LEASE);
+        let elect = |name| {
+            Leadership::elect(&registry, LeaseTerms { name, holder: new_uid().into(), duration: LEASE_DURATION })
+        };
+        let runner = Runner { registry: Arc::clone(&registry), leadership: lease.map_or_else(Leadership::sole, elect) };
+        if let Some(openshift) = &openshift {
+            openshift.start(&runner).await.context("cannot give the stored namespaces their ranges")?;
+        }
+        super::housekeeping::start(options, &runner, authenticator, quota_turns, root_ca)?;
+        policy.iter().for_each(|engine| engine.start(&runner));
+        Ok(Pipeline { registry, settings: context.settings, policy, lease })
+    }
+}
+
+fn settings(options: &Options, address: SocketAddr) -> Settings {
+    let cluster = &options.cluster;
+    Settings {
+        allow_privileged: cluster.allow_privileged,
+        event_ttl: options.storage.event_ttl,
+        service_ranges: cluster.service_ranges.iter().map(ToString::to_string).collect(),
+        node_ports: cluster.node_ports.clone(),
+        secure_port: address.port(),
+        endpoint_address: (cluster.endpoint_reconciler != EndpointReconciler::None).then_some(address.ip()),
+    }
+}

@@ -1,0 +1,69 @@
+//! SecurityContextConstraints: which of them admits a pod, and what it fills in.
+
+mod admission;
+mod containers;
+mod defaulting;
+mod level;
+mod order;
+mod pods;
+mod provider;
+mod reviews;
+mod seccomp;
+mod standard;
+mod validation;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use admission::narrowest_constraint;
+pub(crate) use admission::{SCCExecRestrictions, SecurityContextConstraint};
+pub(crate) use defaulting::DefaultSecurityContextConstraints;
+pub(crate) use level::level_of;
+pub(crate) use provider::{GROUPS, LEVEL, Provider, UID_RANGE, parse_block};
+pub(crate) use reviews::{AccountReview, SubjectReview};
+pub(crate) use standard::{standard_constraints, standard_roles};
+pub(crate) use validation::validate;
+use wherry_auth::{Attributes, User};
+use wherry_object::{Str, Value};
+use wherry_registry::Registry;
+use wherry_store::{Index, Key, Mirror, Object, Store};
+
+use crate::lists;
+
+const GROUP: &str = "security.openshift.io";
+const PLURAL: &str = "securitycontextconstraints";
+pub(crate) const COLLECTION: &str = "securitycontextconstraints.security.openshift.io";
+
+/// The stored SCCs.
+pub(crate) struct Constraints(Mirror<Ranked>);
+
+#[derive(Default)]
+struct Ranked(BTreeMap<(Reverse<i64>, i64, Str), Value>);
+
+impl Index for Ranked {
+    fn apply(&mut self, key: &Key, stored: Option<&Arc<Object>>) {
+        self.0.retain(|(.., name), _| *name != key.name);
+        if let Some(scc) = stored.map(|stored| stored.parse()) {
+            self.0.insert((Reverse(scc["priority"].as_int().unwrap_or(0)), order::points(&scc), key.name.clone()), scc);
+        }
+    }
+}
+
+impl Constraints {
+    pub fn new(store: &Store) -> Constraints {
+        Constraints(Mirror::new(store.collection(COLLECTION)))
+    }
+
+    /// By priority, then the one that allows least first.
+    pub fn in_order(&self) -> Vec<Value> {
+        self.0.read().0.values().cloned().collect()
+    }
+}
+
+pub(crate) async fn is_usable(registry: &Registry, scc: &Value, user: &User, namespace: &str) -> bool {
+    let wanted = Attributes { namespace, name: scc.name(), ..Attributes::for_resource(user, "use", GROUP, PLURAL) };
+    lists(&scc["users"], &user.name)
+        || user.groups.iter().any(|group| lists(&scc["groups"], group))
+        || registry.authorizer.authorize(&wanted).await.is_allowed()
+}
