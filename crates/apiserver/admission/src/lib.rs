@@ -28,7 +28,7 @@ mod tolerations;
 
 pub use catalog::{Choices, Entry, Plugins, Setup};
 pub use configuration::Configurations;
-pub use dynamic::{Access, Objects, Target, equivalents, request_options};
+pub use dynamic::{convert, request_options};
 pub use namespace_lifecycle::find_namespace;
 pub use pod_node_selector::parse_labels;
 pub use pod_security::template_path;

@@ -99,14 +99,15 @@ impl Plugin for ResourceQuota {
     }
 
     async fn charge(&self, attempt: &Attempt<'_>, object: &Value) -> Result<Option<Charge>, Status> {
-        let Some(demand) = Demand::of(attempt, object) else { return Ok(None) };
+        let Some(demand) = attempt.demand(object) else { return Ok(None) };
         let (registry, namespace) = (attempt.call.registry, attempt.call.namespace);
         let resource = registry.catalog.find("", "v1", "resourcequotas").ok_or_else(Status::no_such_path)?;
         let turn = self.turns.take(namespace).await;
         let (mut quotas, mut writes) = (Vec::new(), Vec::new());
         for stored in self.quotas.snapshot().range(Some(namespace), None) {
             let quota = stored.tree();
-            let charge = demand.charge(quota.name(), &quota["spec"], &quota["status"])?;
+            let charge = demand.charge(quota.name(), &quota["spec"], &quota["status"]);
+            let charge = charge.map_err(|cause| attempt.forbidden(object, cause))?;
             if !charge.0.is_empty() {
                 let (mut status, mut used) = (quota["status"].clone(), Amounts::of(&quota["status"]["used"]));
                 used.add_all(&charge);

@@ -110,3 +110,10 @@ impl Authorizer {
         held
     }
 }
+
+#[async_trait]
+impl wherry_access::Reviewer for Authorizer {
+    async fn review_access(&self, attributes: &Attributes<'_>) -> Decision {
+        self.authorize(attributes).await
+    }
+}

@@ -40,7 +40,7 @@ fn matches(pattern: &str, resource: &str) -> bool {
 }
 
 fn providers<'a>(rules: &'a [Rule], resource: &'a str) -> impl Iterator<Item = &'a Provider> {
-    let resource = resource.strip_suffix(wherry_store::HELD_SUFFIX).unwrap_or(resource);
+    let resource = resource.strip_suffix(wherry_cache::HELD_SUFFIX).unwrap_or(resource);
     let applying = rules.iter().filter(|rule| rule.resources.iter().any(|pattern| matches(pattern, resource)));
     applying.flat_map(|rule| &rule.providers)
 }

@@ -96,6 +96,12 @@ impl<'a> Attempt<'a> {
         matches!(self.operation, Operation::Create | Operation::Update) && self.is_for(group, resource)
     }
 
+    /// What the write asks of quotas, if anything.
+    pub fn demand<'d>(&'d self, object: &'d Value) -> Option<wherry_quota::Demand<'d>> {
+        let resource = self.call.resource.storage().ok()?.collection.name();
+        wherry_quota::Demand::of(resource, self.call.subresource_name(), object, self.old)
+    }
+
     /// The usual refusal. An object without a name yet is called by its `generateName`.
     pub fn forbidden(&self, object: &Value, cause: impl std::fmt::Display) -> Status {
         let names = [self.name, object.name(), object.metadata()["generateName"].text()];

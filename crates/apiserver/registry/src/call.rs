@@ -1,13 +1,16 @@
 use std::any::Any;
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use wherry_auth::{Attributes, User};
+use wherry_cluster::Origin;
 use wherry_object::{Status, Str};
 
 use crate::options::WriteOptions;
-use crate::{Kind, Registry, Resource, Subresource};
+use crate::{Kind, Parent, Registry, Resource, Subresource};
 
 /// More than any client shows; the server also limits the size of the headers.
 const MAX_WARNINGS: usize = 1000;
@@ -20,7 +23,13 @@ const MAX_STEPS: usize = 64;
 pub struct Notes {
     warnings: Mutex<Vec<String>>,
     annotations: Mutex<BTreeMap<Str, String>>,
-    kept: Mutex<BTreeMap<Str, Box<dyn Any + Send>>>,
+    pub origin: Origin,
+    /// What the policy plugin's mutating phase leaves for its validating phase, since an object has no UID before that.
+    pub mutation_results: Mutex<Option<Box<dyn Any + Send>>>,
+    /// The namespaces that creates must not outlive. A client's notes serve its requests in all of them.
+    pub(crate) namespaces: Mutex<BTreeMap<Str, Arc<Parent>>>,
+    /// Whether a write has failed, and may have been made all the same.
+    pub(crate) is_in_doubt: AtomicBool,
     steps: Mutex<Vec<(&'static str, Duration)>>,
     pub(crate) trace: Option<Box<crate::trace::Trace>>,
 }
@@ -50,15 +59,6 @@ impl Notes {
 
     pub fn take_steps(&self) -> Vec<(&'static str, Duration)> {
         std::mem::take(&mut self.steps.lock())
-    }
-
-    /// Leaves something for a later step of the request, in place of what was under `key`.
-    pub fn keep(&self, key: Str, value: impl Any + Send) {
-        self.kept.lock().insert(key, Box::new(value));
-    }
-
-    pub fn kept<T: Any + Clone>(&self, key: &str) -> Option<T> {
-        self.kept.lock().get(key)?.downcast_ref().cloned()
     }
 
     pub fn take_warnings(&self) -> Vec<String> {

@@ -48,7 +48,6 @@ pub struct Resources {
     /// The versions of each resource, under its plural name and across groups.
     by_plural: Table,
     by_kind: Table,
-    by_lower_case_kind: Table,
     /// The built-in groups, most preferred first.
     group_order: Vec<Str>,
     generation: u64,
@@ -84,7 +83,6 @@ impl Catalog {
         for resource in &before {
             remove(&mut next.by_plural, resource.id.resource.clone(), resource);
             remove(&mut next.by_kind, resource.kind.name.clone(), resource);
-            remove(&mut next.by_lower_case_kind, resource.kind.name.to_lowercase().into(), resource);
         }
         for resource in &after {
             next.add(resource);
@@ -122,7 +120,6 @@ impl Resources {
     fn add(&mut self, resource: &Arc<Resource>) {
         insert(&mut self.by_plural, resource.id.resource.clone(), resource);
         insert(&mut self.by_kind, resource.kind.name.clone(), resource);
-        insert(&mut self.by_lower_case_kind, resource.kind.name.to_lowercase().into(), resource);
     }
 
     /// Changes whenever the catalog does.
@@ -151,20 +148,7 @@ impl Resources {
     }
 
     pub fn by_kind(&self, api_version: &str, kind: &str) -> Option<&Arc<Resource>> {
-        self.of_kind(kind).find(|resource| resource.kind.api_version == api_version)
-    }
-
-    /// In every group and version.
-    pub fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Arc<Resource>> {
-        self.by_kind.get(kind).into_iter().flat_map(|all| all.iter())
-    }
-
-    /// As client-go's mapper finds it, which also knows each kind in lower case.
-    pub fn by_reference(&self, api_version: &str, kind: &str) -> Option<&Arc<Resource>> {
-        self.by_kind(api_version, kind).or_else(|| {
-            let same_letters = self.by_lower_case_kind.get(kind)?;
-            same_letters.iter().find(|resource| resource.kind.api_version == api_version)
-        })
+        self.by_kind.get(kind)?.iter().find(|resource| resource.kind.api_version == api_version)
     }
 
     /// A built-in group's place in discovery. Other groups follow them.

@@ -104,10 +104,3 @@ impl Kind {
     }
 }
 
-/// Orders version names. Stable beats beta, which beats alpha; then the higher number wins. Other names have no maturity.
-pub fn maturity(version: &str) -> Option<(u8, u32, u32)> {
-    let numbers = version.strip_prefix('v')?;
-    let staged = |stage, rank| numbers.split_once(stage).map(|(major, minor)| (rank, major, minor));
-    let (rank, major, minor) = staged("alpha", 0).or(staged("beta", 1)).unwrap_or((2, numbers, "0"));
-    Some((rank, major.parse().ok()?, minor.parse().ok()?))
-}

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use wherry_object::{Status, Str, format_str};
+use wherry_object::Status;
 use wherry_store::{Collection, Guard, Object};
 
 use crate::Call;
@@ -55,18 +55,13 @@ impl Call<'_> {
     /// Has this request's create commit only while the namespace, which is active, stays so.
     pub fn require_namespace(&self, namespaces: &Collection, active: Arc<Object>, refusal: Refusal) {
         let parent = Parent { open_at: active.revision().into(), ..Parent::new(namespaces.clone(), active, refusal) };
-        self.notes.keep(self.namespace_note(), Arc::new(parent));
+        self.notes.namespaces.lock().insert(self.namespace.into(), Arc::new(parent));
     }
 
     /// The conditions for committing a create now, or its refusal.
     pub(crate) fn guards(&self, name: &str) -> Result<Vec<Guard>, Status> {
-        let namespace = self.notes.kept::<Arc<Parent>>(&self.namespace_note());
+        let namespace = self.notes.namespaces.lock().get(self.namespace).cloned();
         let definition = self.resource.storage()?.definition.as_ref();
         namespace.iter().chain(definition).map(|parent| parent.guard(self, name)).collect()
-    }
-
-    /// A client's notes serve its requests in every namespace.
-    fn namespace_note(&self) -> Str {
-        format_str!("in {}", self.namespace)
     }
 }

@@ -1,6 +1,7 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tokio::sync::watch;
+use wherry_cluster::{ApiResource, ApiSubresource};
 use wherry_object::{GroupResource, Status, Str, format_str};
 
 use crate::table::Printer;
@@ -20,6 +21,7 @@ pub struct Resource {
     pub handler: Handler,
     pub subresources: Vec<Subresource>,
     retired: watch::Sender<bool>,
+    described: OnceLock<Arc<ApiResource>>,
 }
 
 pub enum Handler {
@@ -59,6 +61,7 @@ impl Resource {
             handler,
             subresources: Vec::new(),
             retired: watch::Sender::new(false),
+            described: OnceLock::new(),
         }
     }
 
@@ -136,6 +139,30 @@ impl Resource {
             }
             Handler::Stored(_) => &["create", "delete", "get", "list", "patch", "update", "watch"],
         }
+    }
+
+    /// As controllers know it.
+    pub fn described(&self) -> &Arc<ApiResource> {
+        self.described.get_or_init(|| {
+            let describe = |subresource: &Subresource| ApiSubresource {
+                name: Str::new_static(subresource.name),
+                api_version: subresource.kind.api_version.clone(),
+                kind: subresource.kind.name.clone(),
+                schema: Some(subresource.kind.schema.clone()),
+            };
+            let storage = self.storage().ok();
+            let stored_version = storage.and_then(|storage| storage.api_version.as_ref());
+            Arc::new(ApiResource {
+                name: format_str!("{}", self.id),
+                api_version: self.kind.api_version.clone(),
+                kind: self.kind.name.clone(),
+                namespaced: self.namespaced,
+                stored_as: storage.map(|storage| storage.durable().name().clone()),
+                is_storage_version: stored_version.is_none_or(|version| *version == self.kind.api_version),
+                subresources: self.subresources.iter().map(describe).collect(),
+                schema: Some(self.kind.schema.clone()),
+            })
+        })
     }
 
     pub(crate) fn retire(&self) {

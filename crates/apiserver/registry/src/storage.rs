@@ -1,12 +1,13 @@
 //! Between served objects and the store's bytes.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime};
 
 use futures_util::FutureExt as _;
 use wherry_object::{Reason, Status, Str, Value, format_str};
 use wherry_schema::{Link, Schema};
-use wherry_store::{Collection, Draft, Key, Object, Store, Write, WriteError};
+use wherry_store::{Collection, Draft, Item, Key, Object, Store, Write, WriteError};
 
 use crate::admission::{Attempt, Charge};
 use crate::{Answer, Backing, Call, Converter, Facade, Hooks, Parent, Resource, Rules};
@@ -16,8 +17,6 @@ const MAX_STORED_BYTES: usize = 3 * 1024 * 1024;
 const MAX_STORED_DEPTH: usize = wherry_object::json::MAX_DEPTH + 16;
 /// What marking an object as deleted, or reporting on its deletion, may add to it on a full disk.
 const DELETION_BYTES: usize = 4096;
-/// Among a request's notes: its write failed, and may have been made all the same.
-pub(crate) const IN_DOUBT: &str = "write in doubt";
 
 /// Where and how a resource's objects are kept.
 pub struct Stored {
@@ -35,23 +34,6 @@ pub struct Stored {
     pub facade: Option<Arc<dyn Facade>>,
     /// How long an object lives after its last write.
     pub time_to_live: Option<Duration>,
-}
-
-/// An object in an answer.
-#[derive(Clone)]
-pub enum Item {
-    /// The stored bytes, which go out as they are.
-    Stored(Arc<Object>),
-    Tree(Value),
-}
-
-impl Item {
-    pub fn to_value(&self) -> Value {
-        match self {
-            Item::Stored(object) => object.parse(),
-            Item::Tree(value) => value.clone(),
-        }
-    }
 }
 
 impl Stored {
@@ -295,7 +277,7 @@ impl Call<'_> {
             }
             Err(WriteError::Exists | WriteError::Missing | WriteError::Conflict) => return Ok(Commit::Overtaken),
             Err(WriteError::Unavailable(cause)) => {
-                self.notes.keep(IN_DOUBT.into(), self.store().is_shared());
+                self.notes.is_in_doubt.store(self.store().is_shared(), Relaxed);
                 return Err(unavailable(cause));
             }
         };

@@ -27,6 +27,15 @@ pub struct Trace {
     pub goes_on: bool,
 }
 
+impl Trace {
+    fn record(&self, step: Step) {
+        let mut steps = self.steps.lock();
+        if steps.len() < MOST_STEPS {
+            steps.push(step);
+        }
+    }
+}
+
 /// A step that has begun.
 #[must_use]
 pub struct Span<'a>(Option<Box<Begun<'a>>>);
@@ -55,23 +64,26 @@ impl Notes {
         Span(self.trace.as_deref().map(begin).map(Box::new))
     }
 
+    pub fn is_traced(&self) -> bool {
+        self.trace.is_some()
+    }
+
+    pub fn record(&self, step: Step) {
+        if let Some(trace) = &self.trace {
+            trace.record(step);
+        }
+    }
+
     pub fn take_trace(&self) -> Vec<Step> {
         self.trace.as_ref().map(|trace| std::mem::take(&mut *trace.steps.lock())).unwrap_or_default()
     }
 }
 
 impl Span<'_> {
-    pub fn is_recorded(&self) -> bool {
-        self.0.is_some()
-    }
-
     pub fn end(self, stage: &'static str, name: impl Display, after: &Value, refusal: Option<&Status>) {
         let Some(Begun { trace, at, before, .. }) = self.0.map(|begun| *begun) else { return };
-        let mut steps = trace.steps.lock();
-        if steps.len() < MOST_STEPS {
-            let (name, after, refusal) = (name.to_string(), after.clone(), refusal.cloned());
-            steps.push(Step { stage, name, taken: at.elapsed(), before, after, refusal });
-        }
+        let name = name.to_string();
+        trace.record(Step { stage, name, taken: at.elapsed(), before, after: after.clone(), refusal: refusal.cloned() });
     }
 
     /// For a plugin, which is left out if the webhooks or policies within it have told all.

@@ -9,7 +9,6 @@ use http::HeaderMap;
 use wherry_auth::{Attributes, User};
 use wherry_insight::{Ailment, Manner, diagnose, explain, submit};
 use wherry_object::{Status, Value, json, value};
-use wherry_registry::Client;
 use wherry_transport::Incoming;
 
 use crate::filters::Exchange;
@@ -17,7 +16,7 @@ use crate::{Body, Response, Server, body, respond};
 
 /// Tells what a policy would do to the objects that the client may list.
 pub type Previewer =
-    Arc<dyn for<'a> Fn(&'a Client<'a>, &'a Value) -> BoxFuture<'a, Result<Value, Status>> + Send + Sync>;
+    Arc<dyn for<'a> Fn(&'a User, &'a Value) -> BoxFuture<'a, Result<Value, Status>> + Send + Sync>;
 
 impl Server {
     pub(crate) async fn serve_own(
@@ -73,7 +72,7 @@ impl Server {
         policy.metadata_mut().insert("generateName", "preview-");
         let mut policy = submit(self.registry(), user, policy, namespace, Manner::DryRun).await.outcome?;
         policy.metadata_mut().insert("name", question["object"].name());
-        previewer(&Client::new(self.registry(), user, "preview"), &policy).await
+        previewer(user, &policy).await
     }
 
     async fn serve_snapshot(&self, exchange: &Exchange<'_>) -> Result<Response, Status> {

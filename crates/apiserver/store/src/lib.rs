@@ -17,6 +17,6 @@ mod writer;
 
 pub use backend::{Archive, ArchiveError, Archiving, Contents, OpenError, Recovery, recover};
 pub use replica::{Feed, Keeper, Reload, Reply, Unreadable, Update, Verdict};
-pub use sealing::{HELD_SUFFIX, SEALED_PREFIX, Sealer};
+pub use sealing::{SEALED_PREFIX, Sealer};
 pub use store::Store;
 pub use wherry_cache::*;

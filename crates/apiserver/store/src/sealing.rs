@@ -3,8 +3,6 @@ use crate::Key;
 /// How every encrypted record starts, here as in kube-apiserver's etcd.
 pub const SEALED_PREFIX: &[u8] = b"k8s:enc:";
 
-/// Ends the name of a collection that holds copies of another's objects, and is encrypted as that one is.
-pub const HELD_SUFFIX: &str = ".held.wherry.internal";
 
 /// Encryption at rest, in front of a backend. Memory always holds objects in the clear.
 pub trait Sealer: Send + Sync {

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 use wherry_manifests::read_objects;
-use wherry_object::net::Url;
 use wherry_object::selector::LabelSelector;
 use wherry_object::{Str, Value, format_str, value};
-use wherry_policy_engine::{Gvk, Gvr, LookupError, Lookups, Method, Query, wildcard};
+use wherry_policy_engine::{ApiPath, Gvk, Gvr, LookupError, Lookups, Method, Query, wildcard};
+use wherry_policy_pipeline::Parameters;
 
 use crate::inputs;
 use crate::registries::Registries;
@@ -94,26 +94,26 @@ impl Cluster {
         value!({"apiVersion": api_version, "kind": format!("{}List", items[0].kind()), "metadata": {}, "items": items})
     }
 
-    fn follow_path(&self, path: &str) -> Result<Value, LookupError> {
-        let url = Url::parse(path).map_err(LookupError::Failed)?;
-        let segments: Vec<&str> = url.path.split('/').filter(|segment| !segment.is_empty()).collect();
-        let (api_version, rest) = match segments[..] {
-            ["api", version, ref rest @ ..] => (version.to_owned(), rest),
-            ["apis", group, version, ref rest @ ..] => (format!("{group}/{version}"), rest),
-            _ => Default::default(),
+    fn follow_path(&self, text: &str) -> Result<Value, LookupError> {
+        let Some(path) = ApiPath::parse(text).filter(|path| path.subresource.is_empty()) else {
+            return Err(LookupError::NotFound(format!("{text} names no object or list in the given files")));
         };
-        let (namespace, rest) = match rest {
-            ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (*namespace, rest),
-            _ => ("", rest),
-        };
-        let selector = url.query_pairs().find(|(key, _)| key == "labelSelector").unwrap_or_default().1;
-        match rest {
-            [resource] => {
-                Ok(self.list(&api_version, resource, namespace, &LabelSelector::parse(&selector).map_err(failed)?))
-            }
-            [resource, name] => self.get(&api_version, resource, namespace, name),
-            _ => Err(LookupError::NotFound(format!("{path} names no object or list in the given files"))),
+        if !path.name.is_empty() {
+            return self.get(&path.api_version, &path.resource, &path.namespace, &path.name);
         }
+        let selector = LabelSelector::parse(&path.parameter("labelSelector")).map_err(failed)?;
+        Ok(self.list(&path.api_version, &path.resource, &path.namespace, &selector))
+    }
+}
+
+impl Parameters for Cluster {
+    fn is_namespaced(&self, kind: &Gvk) -> Result<bool, String> {
+        Ok(self.resource_of(kind).1)
+    }
+
+    fn candidates(&self, kind: &Gvk, namespace: &str, _: &str) -> Vec<Value> {
+        let is_candidate = |it: &&Value| it.kind() == kind.kind && (namespace.is_empty() || it.namespace() == namespace);
+        self.objects.iter().filter(is_candidate).cloned().collect()
     }
 }
 

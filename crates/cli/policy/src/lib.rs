@@ -6,7 +6,6 @@
 mod apply;
 mod cluster;
 mod inputs;
-mod native;
 mod policies;
 mod registries;
 mod run;

@@ -5,17 +5,16 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use wherry_manifests::Document;
-use wherry_object::{Str, Value};
+use wherry_object::{Str, Value, value};
 use wherry_policy_cel::{CelException, CelPolicy};
 use wherry_policy_engine::{Exception, Gvk, Policy, check_exception, check_policy};
+use wherry_policy_pipeline::NativePolicy;
 use wherry_structural::SchemaChecker;
-
-use crate::native::Native;
 
 pub enum Compiled {
     Classic(Policy),
     Cel(Box<CelPolicy>),
-    Native(Box<Native>),
+    Native(Box<NativePolicy>),
     /// With the reason, which starts with its place.
     Invalid(String),
 }
@@ -73,6 +72,23 @@ fn placed(document: &Document, problem: &str) -> String {
     format!("{}: {problem}", document.place_of(field.unwrap_or("")))
 }
 
+fn compile_native(document: &Document, neighbours: &[Document]) -> Result<NativePolicy> {
+    let mut source = document.value.clone();
+    if let Some(schema) = wherry_schema::builtin::by_kind(source.api_version(), source.kind()) {
+        let checked = wherry_schema::normalize(schema, &mut source.clone(), wherry_schema::Numbers::Lenient);
+        if let Some(field) = checked.map_err(|cause| document.error("", cause))?.first() {
+            return Err(document.error(field, format_args!("unknown field {field:?}")));
+        }
+    }
+    // A server refuses a rule without operations. The kyverno CLI takes it for all of them.
+    for rule in source.entry("spec").entry("matchConstraints").entry("resourceRules").make_list().make_mut() {
+        if rule["operations"].is_zero() {
+            rule.set("operations", value!(["*"]));
+        }
+    }
+    Ok(NativePolicy::compile(&source, neighbours.iter().map(|neighbour| &neighbour.value)))
+}
+
 impl Policies {
     pub fn load(documents: &[Document], exceptions: &[Document], schemas: &mut Schemas) -> Result<Policies> {
         let mut policies = Policies::default();
@@ -111,7 +127,7 @@ impl Policies {
                     }
                 }
                 ("admissionregistration.k8s.io", "ValidatingAdmissionPolicy" | "MutatingAdmissionPolicy") => {
-                    Compiled::Native(Native::compile(&document, documents)?.into())
+                    Compiled::Native(compile_native(&document, documents)?.into())
                 }
                 ("admissionregistration.k8s.io", binding) if binding.ends_with("PolicyBinding") => continue,
                 (_, other) => {

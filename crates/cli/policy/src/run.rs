@@ -1,14 +1,14 @@
 //! Takes each resource through all policies, in the order of admission.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use anyhow::Result;
 use wherry_manifests::{Document, Secrets};
 use wherry_object::{Map, Str, Value, value};
-use wherry_policy_cel::{CelCase, CelPolicy, Sort};
-use wherry_policy_engine::{
-    Case, Configuration, Mutated, Operation, Outcome, Policy, Request, RuleKind, RuleResult, Session, set_variable,
-};
+use wherry_policy_cel::Sort;
+use wherry_policy_engine::{Configuration, Mutated, Operation, Outcome, Request, RuleResult, Session, set_variable};
+use wherry_policy_pipeline::{Environment, Evaluation, Host, Rules, Step};
 
 use crate::cluster::Cluster;
 use crate::inputs::Values;
@@ -23,7 +23,7 @@ pub struct Runner<'a> {
     pub configuration: Configuration,
 }
 
-/// What one policy made of one resource, in one stage.
+/// What one policy made of one resource, in one step.
 pub struct Response<'a> {
     pub policy: &'a Loaded,
     /// The resource as the policy left it.
@@ -41,14 +41,6 @@ pub struct Judged<'a> {
     pub responses: Vec<Response<'a>>,
     /// Those in the resource, and in what the policies made or changed.
     pub secrets: Secrets,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Stage {
-    Mutate,
-    VerifyImages,
-    Validate,
-    Generate,
 }
 
 /// A request and the variables that the kyverno CLI gives for it, which are fewer than a server's.
@@ -81,29 +73,22 @@ impl<'a> Runner<'a> {
 
     async fn judge(&self, resource: &'a Document, is_payload: bool, within_reach: &Secrets) -> Judged<'a> {
         let session = Session::new(self.cluster.clone());
-        let mut plain = self.setting(&resource.value, &Map::new());
-        let mut responses = Vec::new();
-        for stage in [Stage::Mutate, Stage::VerifyImages, Stage::Validate, Stage::Generate] {
-            for policy in self.policies.all.iter().filter(|policy| takes_part(policy, stage, is_payload)) {
-                let object = &plain.request.object;
-                let values = self.values.for_resource(policy.name(), object.name());
-                let own = (!values.is_empty()).then(|| self.setting(object, &values));
-                let setting = own.as_ref().unwrap_or(&plain);
-                let Mutated { object: patched, results } =
-                    session.resolve(|| self.apply(policy, stage, setting, &session)).await;
-                if !patched.is_null() && patched != setting.request.object {
-                    plain = self.setting(&patched, &Map::new());
-                }
-                let patched = if patched.is_null() { plain.request.object.clone() } else { patched };
-                let written_messages = results.iter().map(|result| result.message.clone()).collect();
-                responses.push(Response { policy, patched, results, written_messages });
-            }
-        }
+        let environment = Environment {
+            exceptions: &self.policies.exceptions,
+            cel_exceptions: &self.policies.cel_exceptions,
+            ..Environment::new(&session, &self.configuration)
+        };
+        let Setting { request, variables } = self.setting(&resource.value, &Map::new());
+        let policies = Vec::from_iter(&self.policies.all);
+        let mut host = Offline { runner: self, is_payload, variables, responses: Vec::new() };
+        let Ok(changed) = wherry_policy_pipeline::run(&mut host, Step::ALL, &policies, &request, environment).await;
+        let last = changed.unwrap_or(request.object);
+        let mut responses = host.responses;
         let results = responses.iter().flat_map(|response| &response.results);
         let made = results.flat_map(|result| {
             result.generated.iter().map(|it| &it.object).chain(result.target.iter().map(|it| &it.patched))
         });
-        let secrets = Secrets::of([&resource.value, &plain.request.object].into_iter().chain(made));
+        let secrets = Secrets::of([&resource.value, &last].into_iter().chain(made));
         if !secrets.is_empty() || !within_reach.is_empty() {
             let hide = |text: &str| within_reach.hide(&secrets.hide(text));
             for result in responses.iter_mut().flat_map(|response| &mut response.results) {
@@ -153,90 +138,61 @@ impl<'a> Runner<'a> {
         Setting { request, variables }
     }
 
-    fn apply(&self, policy: &Loaded, stage: Stage, setting: &Setting, session: &Session) -> Mutated {
+    fn rules<'r>(&'r self, policy: &'r Loaded, is_payload: bool) -> Option<Rules<'r>> {
         match &policy.compiled {
-            Compiled::Classic(classic) => {
-                let rule_values = self.values.for_rules(policy.name());
-                let case = Case::new(&setting.request, &self.configuration, session)
-                    .with_exceptions(&self.policies.exceptions)
-                    .with_variables(setting.variables.clone(), &rule_values);
-                apply_classic(classic, stage, &case)
+            Compiled::Cel(cel) => {
+                let is_for_it = is_payload == cel.is_for_json() || is_payload && cel.sort == Sort::Deleting;
+                is_for_it.then_some(Rules::Cel(cel))
             }
-            Compiled::Cel(cel) => apply_cel(
-                cel,
-                stage,
-                &CelCase { exceptions: &self.policies.cel_exceptions, ..CelCase::new(&setting.request, session) },
-            ),
-            Compiled::Native(native) => native.apply(&setting.request, &self.cluster),
-            Compiled::Invalid(_) => Mutated { object: Value::Null, results: Vec::new() },
+            _ if is_payload => None,
+            Compiled::Classic(classic) => Some(Rules::Classic(classic)),
+            Compiled::Native(native) => Some(Rules::Native(native, &*self.cluster)),
+            Compiled::Invalid(_) => None,
         }
     }
 }
 
-fn takes_part(policy: &Loaded, stage: Stage, is_payload: bool) -> bool {
-    match &policy.compiled {
-        Compiled::Classic(classic) => {
-            let mut stages = classic.rules().iter().map(|rule| stage_of(rule.kind()));
-            !is_payload && stages.any(|own| own == stage || (own, stage) == (Stage::VerifyImages, Stage::Validate))
-        }
-        Compiled::Cel(cel) => {
-            let own = match cel.sort {
-                Sort::Mutating => Stage::Mutate,
-                Sort::Validating if stage == Stage::VerifyImages && cel.verifies_images() => stage,
-                Sort::Generating => Stage::Generate,
-                Sort::Validating | Sort::Deleting => Stage::Validate,
-            };
-            stage == own && (is_payload == cel.is_for_json() || is_payload && cel.sort == Sort::Deleting)
-        }
-        Compiled::Native(native) => {
-            !is_payload && stage == if native.mutates() { Stage::Mutate } else { Stage::Validate }
-        }
-        Compiled::Invalid(_) => false,
-    }
+/// Gives each policy the values that the user has set for it.
+struct Offline<'r, 'a> {
+    runner: &'r Runner<'a>,
+    is_payload: bool,
+    /// For the object as it is now.
+    variables: Value,
+    responses: Vec<Response<'a>>,
 }
 
-fn stage_of(kind: RuleKind) -> Stage {
-    match kind {
-        RuleKind::Mutate | RuleKind::MutateExisting => Stage::Mutate,
-        RuleKind::VerifyImages => Stage::VerifyImages,
-        RuleKind::Validate => Stage::Validate,
-        RuleKind::Generate => Stage::Generate,
-    }
-}
+impl<'a> Host for Offline<'_, 'a> {
+    type Policy = &'a Loaded;
+    type Error = Infallible;
 
-/// For a DeletingPolicy, `pass` means that it would delete the resource.
-fn apply_cel(policy: &CelPolicy, stage: Stage, case: &CelCase<'_>) -> Mutated {
-    let result = match policy.sort {
-        Sort::Mutating => return policy.mutate(case),
-        Sort::Validating if stage == Stage::VerifyImages => return policy.pin_images(case),
-        Sort::Validating => policy.validate(case),
-        Sort::Generating => policy.generate(case),
-        Sort::Deleting => {
-            let (outcome, message) = match policy.deletes(case) {
-                Ok(true) => (Outcome::Pass, "resource matched".into()),
-                Ok(false) => (Outcome::Fail, "resource did not match".into()),
-                Err(cause) => (Outcome::Error, cause),
-            };
-            Some(RuleResult::new(policy.name(), RuleKind::Validate, outcome, message))
-        }
-    };
-    Mutated { object: case.request.object.clone(), results: result.into_iter().collect() }
-}
-
-/// Work that a server would queue is done at once.
-fn apply_classic(policy: &Policy, stage: Stage, case: &Case<'_>) -> Mutated {
-    let mut applied = match stage {
-        Stage::Mutate => policy.mutate(case),
-        Stage::VerifyImages => return policy.verify_images(case),
-        Stage::Validate => return Mutated { object: case.request.object.clone(), results: policy.validate(case) },
-        Stage::Generate => Mutated { object: case.request.object.clone(), results: Vec::new() },
-    };
-    for owed in policy.background_work(case).into_iter().filter(|owed| stage_of(owed.kind) == stage) {
-        applied.results.extend(match owed.outcome {
-            Outcome::Pass if stage == Stage::Generate => policy.generate(case, &owed.rule),
-            Outcome::Pass => policy.mutate_targets(case, &owed.rule),
-            _ => vec![owed],
-        });
+    fn rules<'r>(&'r self, policy: &'r &'a Loaded, _: Step) -> Option<Rules<'r>> {
+        self.runner.rules(policy, self.is_payload)
     }
-    applied
+
+    async fn apply(&mut self, policy: &&'a Loaded, step: Step, shared: &Evaluation<'_>) -> Result<Option<Value>, Infallible> {
+        let runner = self.runner;
+        let Some(rules) = runner.rules(policy, self.is_payload) else { return Ok(None) };
+        let object = &shared.request().object;
+        let values = runner.values.for_resource(policy.name(), object.name());
+        let own = (!values.is_empty()).then(|| runner.setting(object, &values));
+        let (request, variables) = match &own {
+            Some(own) => (&own.request, &own.variables),
+            None => (shared.request(), &self.variables),
+        };
+        let rule_values = runner.values.for_rules(policy.name());
+        let evaluation = Evaluation::new(request, shared.environment).with_variables(variables.clone(), &rule_values);
+        let applied = rules.apply(step, &evaluation).await;
+        let changed = applied.changes(request);
+        let Mutated { object: patched, results } = applied;
+        let patched = if patched.is_null() { request.object.clone() } else { patched };
+        let written_messages = results.iter().map(|result| result.message.clone()).collect();
+        self.responses.push(Response { policy, patched, results, written_messages });
+        Ok(changed)
+    }
+
+    fn with_object(&mut self, _: &Request, object: Value) -> Request {
+        let Setting { request, variables } = self.runner.setting(&object, &Map::new());
+        self.variables = variables;
+        request
+    }
 }

@@ -5,8 +5,10 @@
 mod attributes;
 mod decision;
 pub mod rbac;
+mod reviews;
 pub mod user;
 
 pub use attributes::Attributes;
 pub use decision::{Decision, Reason};
+pub use reviews::{AccessReviews, Reviewer};
 pub use user::User;

@@ -174,6 +174,11 @@ impl Collection {
         &self.0.name
     }
 
+    /// Whether the two are clones.
+    pub fn is(&self, other: &Collection) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<Object>> {
         self.0.state.read().objects.get(&KeyRef { namespace, name }).cloned()
     }

@@ -2,7 +2,7 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use equivalent::{Comparable, Equivalent};
-use wherry_object::Str;
+use wherry_object::{Str, Value};
 
 /// Names an object in its collection. Ordered as etcd orders `namespace/name`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -15,6 +15,10 @@ pub struct Key {
 impl Key {
     pub fn new(namespace: impl Into<Str>, name: impl Into<Str>) -> Key {
         Key { namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn of(object: &Value) -> Key {
+        Key::new(object.namespace(), object.name())
     }
 
     pub(crate) fn borrowed(&self) -> KeyRef<'_> {

@@ -5,11 +5,14 @@
 //! Invariant: publishing tries no selector whose cost a user chooses.
 
 mod attributes;
+mod batch;
 mod collection;
 mod encodings;
+mod feed;
 mod field_index;
 mod filter;
 mod history;
+mod item;
 mod key;
 mod limits;
 mod mirror;
@@ -22,9 +25,12 @@ mod watch;
 mod write;
 
 pub use attributes::Attributes;
+pub use batch::next_batch;
 pub use collection::Collection;
+pub use feed::{Changes, Feed};
 pub use filter::{Filter, Visibility};
 pub use history::HistoryError;
+pub use item::Item;
 pub use key::Key;
 pub use limits::Limits;
 pub use mirror::{Index, Mirror};
@@ -45,3 +51,6 @@ pub mod source {
 
 /// Counts the changes to a whole store. A fresh store is at 1.
 pub type Revision = u64;
+
+/// Ends the name of a collection that holds copies of another's objects, and is encrypted as that one is.
+pub const HELD_SUFFIX: &str = ".held.wherry.internal";

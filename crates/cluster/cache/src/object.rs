@@ -9,6 +9,9 @@ use wherry_schema::{Schema, Shape};
 use crate::encodings::Encodings;
 use crate::{Attributes, Key, Revision};
 
+/// The place of the revision in JSON that does not hold it.
+const NOWHERE: usize = usize::MAX;
+
 /// An encoded object that still lacks its revision.
 #[derive(Clone, Debug, Default)]
 pub struct Draft {
@@ -52,6 +55,11 @@ impl Record {
         let json = [before, itoa::Buffer::new().format(revision).as_bytes(), after].concat().into();
         let attributes = draft.attributes.clone();
         Record { key, revision, json, revision_at: before.len(), attributes, expires: draft.expires }
+    }
+
+    /// For an object of another server. Its JSON keeps that server's `resourceVersion`.
+    pub fn received(key: Key, revision: Revision, json: Bytes, attributes: Attributes) -> Record {
+        Record { key, revision, json, revision_at: NOWHERE, attributes, expires: None }
     }
 
     pub fn to_draft(&self) -> Draft {
@@ -109,6 +117,11 @@ impl Object {
         }
     }
 
+    /// Whether the JSON holds this text, such as a key in its quotes. That rules objects out without decoding them.
+    pub fn mentions(&self, text: &str) -> bool {
+        memchr::memmem::find(self.json(), text.as_bytes()).is_some()
+    }
+
     /// Whether writing `draft` would change nothing but the revision.
     pub fn equals_draft(&self, draft: &Draft) -> bool {
         draft.json.split_at_checked(draft.revision_at) == Some(self.record.around_revision())
@@ -154,7 +167,12 @@ impl Object {
 
     /// This state under a later revision, as a watcher is shown it once it no longer matches.
     pub fn at_revision(&self, revision: Revision) -> Arc<Object> {
-        Object::new(Record::from_draft(self.key().clone(), &self.to_draft(), revision), &self.encodings)
+        let key = self.key().clone();
+        let record = match self.record.revision_at {
+            NOWHERE => Record::received(key, revision, self.json().clone(), self.attributes().clone()),
+            _ => Record::from_draft(key, &self.to_draft(), revision),
+        };
+        Object::new(record, &self.encodings)
     }
 
     /// Roughly the memory that this version holds on to.

@@ -16,6 +16,11 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// For objects that are in no collection.
+    pub fn of(objects: Objects) -> Snapshot {
+        Snapshot { objects, revision: 0 }
+    }
+
     pub fn revision(&self) -> Revision {
         self.revision
     }

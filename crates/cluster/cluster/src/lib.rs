@@ -1,93 +1,24 @@
-//! What every controller runs on: changes become keys, duplicates merge, and unfinished work comes back.
+//! What a controller knows of a cluster, whether that is this process or another server, and what it runs on.
 //!
-//! Invariant: no key is dropped, and none is worked on twice at once. A key added meanwhile is worked on again.
-//! Invariant: only the leader starts work. Losing the lease pauses a controller, and regaining it resumes it.
-//! Invariant: with nothing to do, a controller uses no CPU.
+//! Invariant: a cached object is never changed, and reading one copies nothing.
+//! Invariant: a cache may lag. What must not be decided from one, such as a delete, asks [`Cluster::latest`].
+//! Invariant: every request passes authorization and admission as its [`Caller`].
 
-mod follow;
-mod leadership;
-mod queue;
-mod rota;
-mod runner;
+mod client;
+mod clock;
+mod controller;
+mod discovery;
+pub mod events;
+mod interface;
+pub mod owners;
+mod request;
+mod resource;
+pub mod resources;
 
-use std::fmt::Debug;
-use std::hash::Hash;
-use std::time::Duration;
-
-use async_trait::async_trait;
-pub use follow::served_collections;
-pub use leadership::{Leadership, LeaseTerms};
-pub use queue::Queue;
-pub use runner::Runner;
-use wherry_auth::User;
-use wherry_object::Status;
-use wherry_registry::{Client, Registry};
-use wherry_store::{Event, Snapshot};
-
-/// The collections whose changes a controller hears of.
-pub enum Sources {
-    Named(&'static [&'static str]),
-    /// Those of all served resources in the main store, as they come and go.
-    All,
-}
-
-pub enum Progress {
-    Done,
-    /// Something else has to happen first. The key comes back after a growing delay, as it does after an error.
-    Waiting,
-    /// The key comes back after this time, unless a change brings it back sooner.
-    After(Duration),
-}
-
-/// For work that reads many objects, and that a change to any of them asks for again. Resting in proportion keeps it to
-/// about a tenth of a core, however fast they change.
-pub async fn rest_after_reading(objects: usize) {
-    const FEW: usize = 500;
-    const MOST_COUNTED: usize = 100_000;
-    if objects > FEW {
-        tokio::time::sleep(Duration::from_micros(100) * objects.min(MOST_COUNTED) as u32).await;
-    }
-}
-
-/// Acts on the present state, never on an event, so that it can resume after a crash.
-#[async_trait]
-pub trait Controller: Send + Sync + 'static {
-    type Key: Clone + Debug + Eq + Hash + Send + Sync + 'static;
-
-    /// Its field manager, and its name in the log.
-    fn name(&self) -> &'static str;
-
-    fn user(&self) -> User {
-        User::system(format!("system:controller:{}", self.name()))
-    }
-
-    /// How many keys are worked on at once. Writes in flight together share a commit.
-    fn concurrency(&self) -> usize {
-        32
-    }
-
-    /// Whose work a key is, if anyone's. Namespaces take turns, and none gets more than half of the free workers.
-    fn namespace(_key: &Self::Key) -> &str {
-        ""
-    }
-
-    fn sources(&self) -> Sources;
-
-    /// Queues every key that may need work: at the start, and whenever changes may have been missed.
-    fn survey(&self, registry: &Registry, queue: &Queue<Self::Key>);
-
-    /// Queues the keys that a change concerns. Must be quick.
-    fn react(&self, collection: &str, event: &Event, queue: &Queue<Self::Key>);
-
-    /// For a controller that keeps an index. The collection's changes follow on from `present`: at the start, and
-    /// again after some were missed.
-    fn starts_from(&self, _collection: &str, _present: &Snapshot, _queue: &Queue<Self::Key>) {}
-
-    /// With [`Sources::All`], hears of a resource that was not served at the start.
-    fn resource_added(&self, _collection: &str, _queue: &Queue<Self::Key>) {}
-
-    /// With [`Sources::All`], hears of a resource that is no longer served, after its last change.
-    fn resource_removed(&self, _collection: &str) {}
-
-    async fn reconcile(&self, client: &Client<'_>, key: &Self::Key) -> Result<Progress, Status>;
-}
+pub use client::Client;
+pub use clock::Clock;
+pub use controller::{Controller, Leadership, LeaseTerms, Progress, Queue, Runner, Sources, rest_after_reading};
+pub use discovery::{Discovery, DiscoveryChange, maturity};
+pub use interface::Cluster;
+pub use request::{Caller, Endpoint, ListOptions, Origin, PatchType, WriteRequest};
+pub use resource::{ApiResource, ApiSubresource, ObjectRef};

@@ -3,13 +3,17 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use wherry_cache::{Event, EventKind};
+use wherry_cluster::resources::{PERSISTENT_VOLUME_CLAIMS, RESOURCE_CLAIMS, SERVICES};
+use wherry_cluster::{ApiResource, Cluster, resources};
 use wherry_object::time::Timestamp;
-use wherry_object::{Quantity, Value};
-use wherry_registry::Registry;
-use wherry_store::{Event, EventKind};
+use wherry_object::{Quantity, Status, Value};
 
 use crate::evaluator::{Evaluator, PODS, VOLUME_CLAIMS};
 use crate::{Amounts, scopes, usage};
+
+/// Of these, [`recount_delay`] needs more than the metadata.
+pub static MEASURED: [&ApiResource; 4] = [&resources::PODS, &SERVICES, &PERSISTENT_VOLUME_CLAIMS, &RESOURCE_CLAIMS];
 
 /// Admission has charged for most changes, so a count only checks it, and can wait for the end of a burst.
 const CHECK_DELAY: Duration = Duration::from_millis(250);
@@ -25,42 +29,43 @@ pub struct Census {
 
 impl Census {
     /// Of what the `ResourceQuotaSpec` limits.
-    pub fn take(registry: &Registry, namespace: &str, spec: &Value) -> Census {
-        let (hard, requirements, now) = (spec["hard"].entries(), scopes::requirements(spec), Timestamp::now());
-        let (catalog, mut used, mut next_release) =
-            (registry.catalog.snapshot(), Amounts::default(), None::<Timestamp>);
+    pub async fn take(cluster: &dyn Cluster, namespace: &str, spec: &Value) -> Result<Census, Status> {
+        let hard = spec["hard"].entries();
+        let requirements = scopes::requirements(spec);
+        let now = cluster.clock().now();
+        let discovery = cluster.discovery();
+        let mut used = Amounts::default();
+        let mut next_release = None::<Timestamp>;
         let mut objects_read = 0;
-        for evaluator in BTreeSet::from_iter(hard.keys().filter_map(|name| Evaluator::for_name(name))) {
-            let resource = catalog.by_collection(evaluator.0).filter(|resource| resource.namespaced);
-            let Some(Ok(storage)) = resource.map(|resource| resource.storage()) else { continue };
-            used.0.extend(
-                hard.keys().filter(|name| evaluator.measures(name)).map(|name| (name.clone(), Quantity::default())),
-            );
-            let objects = storage.durable().snapshot();
+        let evaluators = BTreeSet::from_iter(hard.keys().filter_map(|name| Evaluator::for_name(name)));
+        for evaluator in evaluators {
+            let Some(resource) = discovery.storage_version(evaluator.0).filter(|it| it.namespaced) else { continue };
+            let measured = hard.keys().filter(|name| evaluator.measures(name));
+            used.0.extend(measured.map(|name| (name.clone(), Quantity::default())));
+            // A count that lagged would give back what admission has just charged.
+            let objects = cluster.latest(resource, namespace, None).await?;
             if !evaluator.looks_inside() {
-                used.add_all(&evaluator.count(if requirements.is_empty() {
-                    objects.count(Some(namespace), None)
-                } else {
-                    0
-                }));
+                let count = if requirements.is_empty() { objects.count(Some(namespace), None) } else { 0 };
+                used.add_all(&evaluator.count(count));
                 continue;
             }
-            let parsed =
-                objects.range(Some(namespace), None).inspect(|_| objects_read += 1).map(|object| object.parse());
-            for object in parsed.filter(|object| evaluator.meets_all(object, &requirements)) {
-                used.add_all(&evaluator.usage(&object, now));
-                let release = usage::release_time(&object).filter(|at| evaluator.0 == PODS && *at >= now);
-                next_release = next_release.into_iter().chain(release).min();
+            for object in objects.range(Some(namespace), None).map(|object| object.parse()) {
+                objects_read += 1;
+                if evaluator.meets_all(&object, &requirements) {
+                    used.add_all(&evaluator.usage(&object, now));
+                    let release = usage::release_time(&object).filter(|at| evaluator.0 == PODS && *at >= now);
+                    next_release = next_release.into_iter().chain(release).min();
+                }
             }
         }
         let valid_for = next_release.map(|at| at.duration_since(now).unsigned_abs() + CHECK_DELAY);
-        Census { used: used.only(|name, _| hard.contains_key(name)), valid_for, objects_read }
+        Ok(Census { used: used.only(|name, _| hard.contains_key(name)), valid_for, objects_read })
     }
 }
 
 /// How soon a quota with this spec must be counted again after a change in its namespace, if at all.
-pub fn recount_delay(collection: &str, event: &Event, spec: &Value) -> Option<Duration> {
-    let evaluator = Evaluator(collection);
+pub fn recount_delay(resource: &ApiResource, event: &Event, spec: &Value) -> Option<Duration> {
+    let evaluator = Evaluator(&resource.name);
     if !spec["hard"].entries().keys().any(|name| evaluator.measures(name)) {
         return None;
     }
@@ -72,7 +77,7 @@ pub fn recount_delay(collection: &str, event: &Event, spec: &Value) -> Option<Du
             let (now, requirements) = (Timestamp::now(), scopes::requirements(spec));
             let share = |object: Value| {
                 let is_scoped =
-                    matches!(collection, PODS | VOLUME_CLAIMS) && evaluator.meets_all(&object, &requirements);
+                    matches!(evaluator.0, PODS | VOLUME_CLAIMS) && evaluator.meets_all(&object, &requirements);
                 (evaluator.usage(&object, now), is_scoped, usage::release_time(&object))
             };
             (share(previous.parse()) != share(event.object.parse())).then_some(Duration::ZERO)

@@ -1,15 +1,15 @@
 //! Judges one write against quotas.
 
 use wherry_object::time::Timestamp;
-use wherry_object::{Status, Value, gofmt};
-use wherry_registry::admission::Attempt;
+use wherry_object::{Value, gofmt};
 
 use crate::evaluator::{Evaluator, PODS, VOLUME_CLAIMS};
 use crate::{Amounts, scopes, usage};
 
 /// What a create or an update asks of the quotas of its namespace.
 pub struct Demand<'a> {
-    attempt: &'a Attempt<'a>,
+    old: Option<&'a Value>,
+    is_status: bool,
     object: &'a Value,
     evaluator: Evaluator<'a>,
     whole: Amounts,
@@ -18,10 +18,10 @@ pub struct Demand<'a> {
 }
 
 impl<'a> Demand<'a> {
-    /// `None` if no quota can concern the write.
-    pub fn of(attempt: &'a Attempt<'a>, object: &'a Value) -> Option<Demand<'a>> {
-        let evaluator = Evaluator(attempt.call.resource.storage().ok()?.collection.name());
-        let is_charged = match (evaluator.0, attempt.call.subresource_name(), attempt.old) {
+    /// `resource` is named as in `deployments.apps`. None if no quota can concern the write.
+    pub fn of(resource: &'a str, subresource: &str, object: &'a Value, old: Option<&'a Value>) -> Option<Demand<'a>> {
+        let evaluator = Evaluator(resource);
+        let is_charged = match (resource, subresource, old) {
             (_, "", None) | (PODS, "resize", _) | (VOLUME_CLAIMS, "status", _) => true,
             (PODS, "", Some(old)) => scopes::is_terminating(old) != scopes::is_terminating(object),
             (_, "", Some(_)) => evaluator.looks_inside(),
@@ -32,10 +32,10 @@ impl<'a> Demand<'a> {
         }
         let now = Timestamp::now();
         let whole = evaluator.usage(object, now).only(|_, amount| amount.sign() > 0);
-        let before = attempt.old.map(|old| evaluator.usage(old, now)).unwrap_or_default();
+        let before = old.map(|old| evaluator.usage(old, now)).unwrap_or_default();
         let changes = whole.0.iter().map(|(name, amount)| (name.clone(), *amount - before.get(name)));
         let increase = changes.filter(|(_, change)| change.sign() > 0).collect();
-        Some(Demand { attempt, object, evaluator, whole, increase })
+        Some(Demand { old, is_status: subresource == "status", object, evaluator, whole, increase })
     }
 
     /// The names in a quota's `status.hard` that limit this object.
@@ -45,27 +45,26 @@ impl<'a> Demand<'a> {
         names.filter(|name| is_in_scope && self.evaluator.measures(name)).collect()
     }
 
-    /// What to add to the quota's `status.used`, which may be nothing.
-    pub fn charge(&self, name: &str, spec: &Value, status: &Value) -> Result<Amounts, Status> {
-        let refuse = |cause: String| Err(self.attempt.forbidden(self.object, cause));
+    /// What to add to the quota's `status.used`, which may be nothing, or else why the write is forbidden.
+    pub fn charge(&self, name: &str, spec: &Value, status: &Value) -> Result<Amounts, String> {
         let limits = self.limits(spec, status);
         if let Some(cause) = usage::unstated(self.object, limits.iter().copied()).filter(|_| self.evaluator.0 == PODS) {
-            return refuse(format!("failed quota: {name}: {cause}"));
+            return Err(format!("failed quota: {name}: {cause}"));
         }
         if limits.iter().any(|limit| status["used"].get(limit).is_none()) {
-            return refuse(format!("status unknown for quota: {name}, resources: {}", gofmt::join(&limits, ",")));
+            return Err(format!("status unknown for quota: {name}, resources: {}", gofmt::join(&limits, ",")));
         }
         let was_in_scope =
-            self.attempt.old.is_some_and(|old| self.evaluator.meets_all(old, &scopes::requirements(spec)));
+            self.old.is_some_and(|old| self.evaluator.meets_all(old, &scopes::requirements(spec)));
         let requested = if was_in_scope { &self.increase } else { &self.whole }.only(|name, _| limits.contains(&name));
         let (used, hard) = (Amounts::of(&status["used"]), Amounts::of(&status["hard"]));
         let excess = requested.only(|name, amount| used.get(name) + amount > hard.get(name));
         // A status reports what has happened already.
-        if excess.0.is_empty() || self.attempt.call.subresource_name() == "status" {
+        if excess.0.is_empty() || self.is_status {
             return Ok(requested);
         }
         let [used, hard] = [used, hard].map(|all| all.only(|name, _| excess.0.contains_key(name)));
-        refuse(format!("exceeded quota: {name}, requested: {excess}, used: {used}, limited: {hard}"))
+        Err(format!("exceeded quota: {name}, requested: {excess}, used: {used}, limited: {hard}"))
     }
 
     /// The names of all that the object uses, or none if the write uses nothing more.

@@ -13,7 +13,7 @@ mod turns;
 mod usage;
 
 pub use amounts::Amounts;
-pub use census::{Census, recount_delay};
+pub use census::{Census, MEASURED, recount_delay};
 pub use demand::Demand;
 pub use turns::{Turn, Turns};
 pub use usage::is_extended;

@@ -2,36 +2,35 @@
 
 use async_trait::async_trait;
 use wherry_object::{Status, Value, value};
-use wherry_reconcile::{Controller, Progress, Queue, Sources};
-use wherry_registry::{Client, Registry};
-use wherry_store::{Event, Key};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
+use wherry_cluster::resources::{CONFIG_MAPS, NAMESPACES, SERVICE_ACCOUNTS};
+use wherry_cache::{Event, Key};
 
-use crate::{done, read, survey_with};
+use crate::{done, survey_with};
 
 /// Keeps one object in every active namespace.
-pub(crate) struct Fixture {
+pub(crate) struct PerNamespace {
     controller: &'static str,
-    /// The object's collection, then that of the namespaces.
-    sources: &'static [&'static str; 2],
+    resource: &'static ApiResource,
     wanted: Value,
 }
 
-impl Fixture {
-    pub fn account() -> Fixture {
+impl PerNamespace {
+    pub fn account() -> PerNamespace {
         let wanted = value!({"metadata": {"name": "default"}});
-        Fixture { controller: "service-account-controller", sources: &["serviceaccounts", "namespaces"], wanted }
+        PerNamespace { controller: "service-account-controller", resource: &SERVICE_ACCOUNTS, wanted }
     }
 
-    pub fn root_ca(bundle: &str) -> Fixture {
+    pub fn root_ca(bundle: &str) -> PerNamespace {
         let description = "The authorities to trust when reaching the API server from inside the cluster.";
         let metadata = value!({"name": "kube-root-ca.crt", "annotations": {"kubernetes.io/description": description}});
         let wanted = value!({"metadata": metadata, "data": {"ca.crt": bundle}});
-        Fixture { controller: "root-ca-cert-publisher", sources: &["configmaps", "namespaces"], wanted }
+        PerNamespace { controller: "root-ca-cert-publisher", resource: &CONFIG_MAPS, wanted }
     }
 }
 
 #[async_trait]
-impl Controller for Fixture {
+impl Controller for PerNamespace {
     type Key = Key;
 
     fn name(&self) -> &'static str {
@@ -43,18 +42,18 @@ impl Controller for Fixture {
     }
 
     fn sources(&self) -> Sources {
-        Sources::Named(self.sources)
+        Sources::Named(vec![self.resource, &NAMESPACES])
     }
 
-    fn survey(&self, registry: &Registry, queue: &Queue<Key>) {
-        survey_with(registry, "namespaces", queue, |namespace| {
+    fn survey(&self, cluster: &dyn Cluster, queue: &Queue<Key>) {
+        survey_with(&cluster.cache(&NAMESPACES), queue, |namespace| {
             Some(Key::new(namespace.key().name.clone(), self.wanted.name()))
         });
     }
 
-    fn react(&self, collection: &str, event: &Event, queue: &Queue<Key>) {
+    fn react(&self, resource: &ApiResource, event: &Event, queue: &Queue<Key>) {
         let key = event.object.key();
-        if collection == "namespaces" {
+        if resource.is(&NAMESPACES) {
             queue.add(Key::new(key.name.clone(), self.wanted.name()));
         } else if key.name == self.wanted.name() {
             queue.add(key.clone());
@@ -62,21 +61,20 @@ impl Controller for Fixture {
     }
 
     async fn reconcile(&self, client: &Client<'_>, key: &Key) -> Result<Progress, Status> {
-        let (registry, path) = (client.registry(), ("v1", self.sources[0]));
-        let namespace = registry.store.collection("namespaces").get("", &key.namespace);
+        let namespace = client.cluster.cache(&NAMESPACES).get("", &key.namespace);
         if namespace.is_none_or(|namespace| namespace.field("status.phase") != Some("Active")) {
             return Ok(Progress::Done);
         }
-        match read(registry, path.1, key) {
+        match client.cached(self.resource, key) {
             Some(present) if present["data"] == self.wanted["data"] => Ok(Progress::Done),
             Some(mut present) => {
                 present.copy_from(&self.wanted, "data");
-                done(client.update(path, present).await)
+                done(client.update(self.resource, present).await)
             }
             None => {
                 let mut object = self.wanted.clone();
                 object.metadata_mut().insert("namespace", &key.namespace);
-                done(client.create(path, object).await)
+                done(client.create(self.resource, object).await)
             }
         }
     }

@@ -15,40 +15,30 @@ mod token_secrets;
 use std::sync::Arc;
 
 pub use selection::Selection;
-use wherry_auth::Authenticator;
+use wherry_cache::{Collection, Object};
+use wherry_cluster::{Progress, Queue, Runner};
 use wherry_object::{Reason, Status, Value};
 use wherry_quota::Turns;
-use wherry_reconcile::{Progress, Queue, Runner};
-use wherry_registry::Registry;
-use wherry_store::{Key, Object};
+
+/// Makes the token of a service account, for the Secret of this name.
+pub type TokenSigner = Arc<dyn Fn(&Value, &str) -> Option<String> + Send + Sync>;
 
 /// What the controllers need besides the API.
 pub struct Setup {
     pub runner: Runner,
-    pub authenticator: Arc<Authenticator>,
-    /// What pods should trust in order to reach this server, as PEM.
+    pub sign_token: TokenSigner,
+    /// What pods should trust in order to reach the API server, as PEM.
     pub root_ca: String,
     pub quota_turns: Turns,
 }
 
-/// Queues what `key_of` makes of each object of a collection.
+/// Queues what `key_of` makes of each cached object.
 fn survey_with<K: Clone + Eq + std::hash::Hash>(
-    registry: &Registry,
-    collection: &str,
+    cache: &Collection,
     queue: &Queue<K>,
     key_of: impl Fn(&Object) -> Option<K>,
 ) {
-    queue
-        .extend(registry.store.collection(collection).snapshot().range(None, None).filter_map(|object| key_of(object)));
-}
-
-fn read(registry: &Registry, collection: &str, key: &Key) -> Option<Value> {
-    registry.store.collection(collection).get(&key.namespace, &key.name).map(|stored| stored.parse())
-}
-
-/// Whether the stored JSON holds this text, such as a key in its quotes. That rules objects out without decoding them.
-fn mentions(object: &Object, text: &str) -> bool {
-    memchr::memmem::find(object.json(), text.as_bytes()).is_some()
+    queue.extend(cache.snapshot().range(None, None).filter_map(|object| key_of(object)));
 }
 
 fn without_finalizer(mut object: Value, finalizer: &str) -> Value {

@@ -1,15 +1,14 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use wherry_object::{Status, Str, Value, gofmt, time, value};
-use wherry_reconcile::{Controller, Progress, Queue, Sources, rest_after_reading};
-use wherry_registry::options::DeleteOptions;
-use wherry_registry::{Client, Registry, Resource};
-use wherry_store::{Collection, Event, EventKind, Key, Object};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources, WriteRequest, rest_after_reading};
+use wherry_cluster::resources::{NAMESPACES, PODS};
+use wherry_cache::{Collection, Event, EventKind, Key, Object};
 
-use crate::{Setup, done, read, survey_with};
+use crate::{Setup, done, survey_with};
 
 const FINALIZER: &str = "kubernetes";
 
@@ -20,7 +19,7 @@ pub(crate) struct NamespaceDeletion {
 
 impl NamespaceDeletion {
     pub fn new(setup: &Setup) -> NamespaceDeletion {
-        NamespaceDeletion { namespaces: setup.runner.registry.store.collection("namespaces") }
+        NamespaceDeletion { namespaces: setup.runner.cluster.cache(&NAMESPACES) }
     }
 }
 
@@ -29,19 +28,24 @@ fn name_if_terminating(namespace: &Object) -> Option<Str> {
 }
 
 /// The resources that have objects in a namespace, each once, with those objects.
-type Contents = Vec<(Arc<Resource>, Vec<Arc<Object>>)>;
+type Contents = Vec<(Arc<ApiResource>, Vec<Arc<Object>>)>;
 
-fn contents(registry: &Registry, namespace: &str) -> Contents {
-    let catalog = registry.catalog.snapshot();
-    let stored = catalog.iter().filter(|resource| resource.namespaced).filter_map(|resource| resource.storage().ok());
-    let occupied = stored.filter(|it| it.collection.snapshot().range(Some(namespace), None).next().is_some());
-    let names = BTreeSet::from_iter(occupied.map(|stored| stored.collection.name()));
-    let with_objects = |name: &Str| {
-        let resource = catalog.by_collection(name)?;
-        let objects = resource.storage().ok()?.collection.snapshot().range(Some(namespace), None).cloned().collect();
-        Some((Arc::clone(resource), objects))
-    };
-    names.into_iter().filter_map(with_objects).collect()
+/// Not from a cache, since what that lacked would outlive its namespace.
+async fn contents(cluster: &dyn Cluster, namespace: &str) -> Result<Contents, Status> {
+    let mut contents = Vec::new();
+    for resource in cluster.discovery().stored().filter(|resource| resource.namespaced) {
+        let objects = cluster.latest(resource, namespace, None).await?;
+        let objects = Vec::from_iter(objects.range(Some(namespace), None).cloned());
+        if !objects.is_empty() {
+            contents.push((resource.clone(), objects));
+        }
+    }
+    contents.sort_by(|(one, _), (other, _)| one.name.cmp(&other.name));
+    Ok(contents)
+}
+
+async fn has_pods(cluster: &dyn Cluster, namespace: &str) -> Result<bool, Status> {
+    Ok(cluster.latest(&PODS, namespace, None).await?.range(Some(namespace), None).next().is_some())
 }
 
 /// What `kubectl describe` shows of a namespace that is stuck.
@@ -52,7 +56,7 @@ fn conditions(namespace: &Value, left: &Contents, failures: &[Status]) -> Value 
     }
     let resources = left
         .iter()
-        .map(|(it, objects)| format!("{}.{} has {} resource instances", it.id.resource, it.id.group, objects.len()));
+        .map(|(it, objects)| format!("{}.{} has {} resource instances", it.plural(), it.group(), objects.len()));
     let finalizers = finalizers.iter().map(|(name, count)| format!("{name} in {count} resource instances"));
     let failed = format!("Failed to delete all resource types, {} remaining", failures.len());
     let condition = |kind: &str, [good, bad]: [&str; 2], all_clear: &str, lead: &str, details: String| {
@@ -104,16 +108,16 @@ impl Controller for NamespaceDeletion {
     }
 
     fn sources(&self) -> Sources {
-        Sources::All
+        Sources::All(vec![&NAMESPACES])
     }
 
-    fn survey(&self, registry: &Registry, queue: &Queue<Str>) {
-        survey_with(registry, "namespaces", queue, name_if_terminating);
+    fn survey(&self, _: &dyn Cluster, queue: &Queue<Str>) {
+        survey_with(&self.namespaces, queue, name_if_terminating);
     }
 
-    fn react(&self, collection: &str, event: &Event, queue: &Queue<Str>) {
+    fn react(&self, resource: &ApiResource, event: &Event, queue: &Queue<Str>) {
         let namespace = &event.object.key().namespace;
-        if collection == "namespaces" {
+        if resource.is(&NAMESPACES) {
             queue.extend(name_if_terminating(&event.object));
         } else if event.kind != EventKind::Modified && !namespace.is_empty() {
             queue.extend(self.namespaces.get("", namespace).and_then(|it| name_if_terminating(&it)));
@@ -121,35 +125,34 @@ impl Controller for NamespaceDeletion {
     }
 
     async fn reconcile(&self, client: &Client<'_>, name: &Str) -> Result<Progress, Status> {
-        let (registry, key) = (client.registry(), Key::new("", name.clone()));
-        let Some(mut namespace) = read(registry, "namespaces", &key) else { return Ok(Progress::Done) };
+        let cluster = client.cluster;
+        let Some(mut namespace) = client.cached(&NAMESPACES, &Key::new("", name.clone())) else {
+            return Ok(Progress::Done);
+        };
         if !namespace.is_deleting() || !namespace["spec"]["finalizers"].items().iter().any(|it| *it == FINALIZER) {
             return Ok(Progress::Done);
         }
-        let options = DeleteOptions::new(value!({"propagationPolicy": "Background"}))?;
-        let (pods, mut failures) = (registry.store.collection("pods"), Vec::new());
-        let has_pods = || pods.snapshot().range(Some(name), None).next().is_some();
-        if has_pods() {
-            failures.extend(client.delete_collection(("v1", "pods"), name, &options).await.err());
+        let options = value!({"propagationPolicy": "Background"});
+        let mut failures = Vec::new();
+        if has_pods(cluster, name).await? {
+            failures.extend(client.delete_collection(&PODS, name, options.clone()).await.err());
         }
         // The rest waits for the pods, so that none runs on without its network policies.
-        if !has_pods() {
-            let due = contents(registry, name);
-            let deletes = due
-                .iter()
-                .map(|(it, _)| client.delete_collection((&it.kind.api_version, &it.id.resource), name, &options));
+        if !has_pods(cluster, name).await? {
+            let due = contents(cluster, name).await?;
+            let deletes = due.iter().map(|(resource, _)| client.delete_collection(resource, name, options.clone()));
             failures.extend(join_all(deletes).await.into_iter().filter_map(Result::err));
         }
-        let left = contents(registry, name);
+        let left = contents(cluster, name).await?;
         if left.is_empty() {
             let others: Value = namespace["spec"]["finalizers"].items().iter().filter(|it| **it != FINALIZER).collect();
             namespace.entry("spec").set("finalizers", others);
-            return done(client.update(("v1", "namespaces/finalize"), namespace).await);
+            return done(client.write(NAMESPACES.at("finalize"), WriteRequest::Update(namespace)).await);
         }
         let conditions = conditions(&namespace, &left, &failures);
         if conditions != namespace["status"]["conditions"] {
             namespace.entry("status").set("conditions", conditions);
-            done(client.update(("v1", "namespaces/status"), namespace).await)?;
+            done(client.update_status(&NAMESPACES, namespace).await)?;
         }
         rest_after_reading(left.into_iter().map(|(_, objects)| objects.len()).sum()).await;
         failures.pop().map_or(Ok(Progress::Done), Err)

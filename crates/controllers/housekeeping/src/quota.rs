@@ -1,13 +1,11 @@
 use async_trait::async_trait;
 use wherry_object::{Status, Value, value};
-use wherry_quota::{Amounts, Census, Turns, recount_delay};
-use wherry_reconcile::{Controller, Progress, Queue, Sources, rest_after_reading};
-use wherry_registry::{Client, Registry};
-use wherry_store::{Collection, Event, Key};
+use wherry_quota::{Amounts, Census, MEASURED, Turns, recount_delay};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources, rest_after_reading};
+use wherry_cluster::resources::RESOURCE_QUOTAS;
+use wherry_cache::{Collection, Event, Key};
 
-use crate::{Setup, done, read, survey_with};
-
-const QUOTAS: &str = "resourcequotas";
+use crate::{Setup, done, survey_with};
 
 /// Keeps the status of each ResourceQuota true. Admission only ever adds to it.
 pub(crate) struct QuotaUsage {
@@ -17,7 +15,7 @@ pub(crate) struct QuotaUsage {
 
 impl QuotaUsage {
     pub fn new(setup: &Setup) -> QuotaUsage {
-        QuotaUsage { quotas: setup.runner.registry.store.collection(QUOTAS), turns: setup.quota_turns.clone() }
+        QuotaUsage { quotas: setup.runner.cluster.cache(&RESOURCE_QUOTAS), turns: setup.quota_turns.clone() }
     }
 }
 
@@ -34,27 +32,28 @@ impl Controller for QuotaUsage {
     }
 
     fn sources(&self) -> Sources {
-        Sources::All
+        Sources::All([&[&RESOURCE_QUOTAS], &MEASURED[..]].concat())
     }
 
-    fn survey(&self, registry: &Registry, queue: &Queue<Key>) {
-        survey_with(registry, QUOTAS, queue, |quota| Some(quota.key().clone()));
+    fn survey(&self, _: &dyn Cluster, queue: &Queue<Key>) {
+        survey_with(&self.quotas, queue, |quota| Some(quota.key().clone()));
     }
 
-    fn resource_added(&self, collection: &str, queue: &Queue<Key>) {
-        let (quotas, name) = (self.quotas.snapshot(), format!("count/{collection}"));
+    fn resource_added(&self, resource: &ApiResource, queue: &Queue<Key>) {
+        let quotas = self.quotas.snapshot();
+        let name = format!("count/{}", resource.name);
         let waiting = quotas.range(None, None).filter(|quota| quota.tree()["spec"]["hard"].get(&name).is_some());
         queue.extend(waiting.map(|quota| quota.key().clone()));
     }
 
-    fn react(&self, collection: &str, event: &Event, queue: &Queue<Key>) {
+    fn react(&self, resource: &ApiResource, event: &Event, queue: &Queue<Key>) {
         let has_new_spec =
             || event.previous.as_ref().is_none_or(|old| old.tree()["spec"] != event.object.tree()["spec"]);
-        if collection == QUOTAS && has_new_spec() {
+        if resource.is(&RESOURCE_QUOTAS) && has_new_spec() {
             queue.add(event.object.key().clone());
         }
         for quota in self.quotas.snapshot().range(Some(&event.object.key().namespace), None) {
-            if let Some(delay) = recount_delay(collection, event, &quota.tree()["spec"]) {
+            if let Some(delay) = recount_delay(resource, event, &quota.tree()["spec"]) {
                 queue.add_after(quota.key().clone(), delay);
             }
         }
@@ -62,16 +61,16 @@ impl Controller for QuotaUsage {
 
     async fn reconcile(&self, client: &Client<'_>, key: &Key) -> Result<Progress, Status> {
         let turn = self.turns.take(&key.namespace).await;
-        let Some(mut quota) = read(client.registry(), QUOTAS, key) else { return Ok(Progress::Done) };
+        let Some(mut quota) = client.cached(&RESOURCE_QUOTAS, key) else { return Ok(Progress::Done) };
         let Census { mut used, valid_for, objects_read } =
-            Census::take(client.registry(), &key.namespace, &quota["spec"]);
+            Census::take(client.cluster, &key.namespace, &quota["spec"]).await?;
         let (hard, known) = (&quota["spec"]["hard"], Amounts::of(&quota["status"]["used"]));
         // What nothing here can count is somebody else's to report.
         used.add_all(&known.only(|name, _| hard.get(name).is_some() && !used.0.contains_key(name)));
         if used != known || *hard != quota["status"]["hard"] {
             let status: Value = value!({"hard": hard, "used": used.to_value()});
             quota.set("status", status);
-            done(client.update(("v1", "resourcequotas/status"), quota).await)?;
+            done(client.update_status(&RESOURCE_QUOTAS, quota).await)?;
         }
         drop(turn);
         rest_after_reading(objects_read).await;

@@ -4,13 +4,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use wherry_object::selector::LabelSelector;
 use wherry_object::{Status, Str, Value, value};
-use wherry_reconcile::{Controller, Progress, Queue, Sources};
-use wherry_registry::{Client, Patch, PatchType, Registry};
-use wherry_store::{Event, Index, Key, Mirror, Object};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
+use wherry_cluster::resources::CLUSTER_ROLES;
+use wherry_cache::{Event, Index, Key, Mirror, Object};
 
-use crate::{Setup, mentions};
-
-const ROLES: &str = "clusterroles.rbac.authorization.k8s.io";
+use crate::Setup;
 
 /// Gives each ClusterRole that has an `aggregationRule` the rules of the roles that it selects.
 pub(crate) struct RoleAggregation(Mirror<Aggregating>);
@@ -21,7 +19,7 @@ struct Aggregating(BTreeMap<Str, Vec<LabelSelector>>);
 
 impl Index for Aggregating {
     fn apply(&mut self, key: &Key, role: Option<&Arc<Object>>) {
-        match role.filter(|role| mentions(role, "\"aggregationRule\"")).and_then(|role| selectors_of(&role.parse())) {
+        match role.filter(|role| role.mentions("\"aggregationRule\"")).and_then(|role| selectors_of(&role.parse())) {
             Some(selectors) => self.0.insert(key.name.clone(), selectors),
             None => self.0.remove(&key.name),
         };
@@ -39,7 +37,7 @@ fn selects(selector: &LabelSelector, role: &Object) -> bool {
 
 impl RoleAggregation {
     pub fn new(setup: &Setup) -> RoleAggregation {
-        RoleAggregation(Mirror::new(setup.runner.registry.store.collection(ROLES)))
+        RoleAggregation(Mirror::new(setup.runner.cluster.cache(&CLUSTER_ROLES)))
     }
 }
 
@@ -57,14 +55,14 @@ impl Controller for RoleAggregation {
     }
 
     fn sources(&self) -> Sources {
-        Sources::Named(&[ROLES])
+        Sources::Named(vec![&CLUSTER_ROLES])
     }
 
-    fn survey(&self, _: &Registry, queue: &Queue<Str>) {
+    fn survey(&self, _: &dyn Cluster, queue: &Queue<Str>) {
         queue.extend(self.0.read().0.keys().cloned());
     }
 
-    fn react(&self, _: &str, event: &Event, queue: &Queue<Str>) {
+    fn react(&self, _: &ApiResource, event: &Event, queue: &Queue<Str>) {
         let feeds = |selector: &LabelSelector| event.states().any(|role| selects(selector, role));
         for (name, selectors) in &self.0.read().0 {
             if *name == event.object.key().name || selectors.iter().any(feeds) {
@@ -74,7 +72,7 @@ impl Controller for RoleAggregation {
     }
 
     async fn reconcile(&self, client: &Client<'_>, name: &Str) -> Result<Progress, Status> {
-        let roles = client.registry().store.collection(ROLES).snapshot();
+        let roles = client.cluster.cache(&CLUSTER_ROLES).snapshot();
         let role = roles.get("", name).map(|role| role.parse()).unwrap_or_default();
         let Some(selectors) = selectors_of(&role) else { return Ok(Progress::Done) };
         let (mut rules, mut seen) = (Vec::new(), HashSet::new());
@@ -90,11 +88,7 @@ impl Controller for RoleAggregation {
             let metadata = value!({"name": name, "uid": role.uid()});
             let wanted =
                 value!({"apiVersion": role.api_version(), "kind": role.kind(), "metadata": metadata, "rules": rules});
-            let mut applier = Client::new(client.registry(), client.user(), self.name());
-            applier.options.force = true;
-            applier
-                .patch((role.api_version(), "clusterroles"), "", name, &Patch::new(PatchType::Apply, wanted))
-                .await?;
+            client.apply(&CLUSTER_ROLES, wanted).await?;
         }
         Ok(Progress::Done)
     }

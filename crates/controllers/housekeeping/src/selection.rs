@@ -8,19 +8,19 @@ use crate::{Setup, accounts, collector, namespaces, protection, quota, role_aggr
 /// kube-controller-manager's name for a controller, its older name, and how to start it.
 type Entry = (&'static str, &'static str, fn(&Setup));
 
-fn run(setup: &Setup, controller: impl wherry_reconcile::Controller) {
+fn run(setup: &Setup, controller: impl wherry_cluster::Controller) {
     setup.runner.start(Arc::new(controller));
 }
 
 const CONTROLLERS: &[Entry] = &[
     ("garbage-collector-controller", "garbagecollector", |setup| collector::GarbageCollector::start(&setup.runner)),
     ("namespace-controller", "namespace", |setup| run(setup, namespaces::NamespaceDeletion::new(setup))),
-    ("serviceaccount-controller", "serviceaccount", |setup| run(setup, accounts::Fixture::account())),
+    ("serviceaccount-controller", "serviceaccount", |setup| run(setup, accounts::PerNamespace::account())),
     ("serviceaccount-token-controller", "serviceaccount-token", |setup| {
         run(setup, token_secrets::TokenSecrets::new(setup))
     }),
     ("root-ca-certificate-publisher-controller", "root-ca-cert-publisher", |setup| {
-        run(setup, accounts::Fixture::root_ca(&setup.root_ca))
+        run(setup, accounts::PerNamespace::root_ca(&setup.root_ca))
     }),
     ("clusterrole-aggregation-controller", "clusterrole-aggregation", |setup| {
         run(setup, role_aggregation::RoleAggregation::new(setup))

@@ -12,6 +12,7 @@
 //! Invariant: a failed look-up or a spent budget makes a rule an `error`, never a `pass`.
 //! Invariant: a namespaced policy's look-ups and generated objects stay in its namespace.
 
+mod api_path;
 mod classic;
 mod configuration;
 mod kind;
@@ -19,6 +20,7 @@ mod lookups;
 mod request;
 mod result;
 
+pub use api_path::ApiPath;
 pub use classic::{
     Case, Checked, CleanupPolicy, Exception, KindScopes, Policy, Rule, check_cleanup_policy, check_exception,
     check_policy, denial_text, find_mismatches, pod_template_path, set_variable,

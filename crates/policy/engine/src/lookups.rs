@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 use parking_lot::Mutex;
 use wherry_object::{Map, Str, Value};
 
-use crate::{KindSelector, Outcome};
+use crate::{ApiPath, KindSelector, Outcome};
 
 /// How many different things one session may ask.
 const MAX_QUERIES: usize = 2000;
@@ -114,7 +114,7 @@ impl Query {
     /// Refuses a query of the API that leaves `home`. Outgoing HTTP is for the [`Lookups`] to allow or refuse.
     fn check_stays_in(&self, home: &str) -> Result<(), LookupError> {
         let refusal = match self {
-            Query::Path { path, .. } => match namespace_in_path(path) {
+            Query::Path { path, .. } => match ApiPath::parse(path).as_ref().and_then(ApiPath::scope) {
                 Some(namespace) if namespace == home => return Ok(()),
                 Some(other) => format!(
                     "path {path} refers to namespace {other}, which is different from the policy namespace {home}"
@@ -136,21 +136,6 @@ impl Query {
             _ => return Ok(()),
         };
         Err(LookupError::Failed(refusal))
-    }
-}
-
-/// `None` also for a path that a server could read differently after decoding or cleaning it.
-fn namespace_in_path(path: &str) -> Option<&str> {
-    let path = path.split(['?', '#']).next()?;
-    let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
-    let escapes = |segment: &&str| {
-        let lower = segment.to_ascii_lowercase();
-        matches!(*segment, "." | "..") || ["%2e", "%2f", "%25"].iter().any(|escape| lower.contains(escape))
-    };
-    match segments[..] {
-        _ if segments.iter().any(escapes) => None,
-        ["api", _, "namespaces", namespace, ..] | ["apis", _, _, "namespaces", namespace, ..] => Some(namespace),
-        _ => None,
     }
 }
 
@@ -336,25 +321,6 @@ impl Session {
                 memory.awaited = Some(asking);
                 Err(LookupError::Pending)
             }
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::namespace_in_path;
-
-    #[test]
-    fn a_path_names_its_namespace_only_in_the_proper_place() {
-        assert_eq!(namespace_in_path("/api/v1/namespaces/a/pods?limit=1"), Some("a"));
-        assert_eq!(namespace_in_path("/apis/apps/v1/namespaces/a"), Some("a"));
-        for path in [
-            "/api/v1/secrets?x=/namespaces/a/",
-            "/api/v1/namespaces/a/../b/secrets",
-            "/api/v1/namespaces/a/%2E%2E/b/secrets",
-            "/api/v1/nodes/n/proxy/namespaces/a",
-        ] {
-            assert_eq!(namespace_in_path(path), None, "{path}");
         }
     }
 }

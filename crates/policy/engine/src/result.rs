@@ -120,3 +120,10 @@ pub struct Mutated {
     pub object: Value,
     pub results: Vec<RuleResult>,
 }
+
+impl Mutated {
+    /// The object, unless it is null or the request's own.
+    pub fn changes(&self, request: &crate::Request) -> Option<Value> {
+        (!self.object.is_null() && self.object != request.object).then(|| self.object.clone())
+    }
+}

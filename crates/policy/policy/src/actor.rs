@@ -5,128 +5,110 @@
 
 use std::sync::Arc;
 
+use wherry_cache::{Item, Key};
+use wherry_cluster::{ApiResource, Caller, Client, Cluster, ListOptions, PatchType, WriteRequest};
 use wherry_object::{Status, Value};
-use wherry_registry::options::{DeleteOptions, ListOptions};
-use wherry_registry::{Client, Item, Patch, PatchType, Registry, Resource};
 
-use crate::author::{self, Author, ON_BEHALF_OF};
+use crate::author::{self, Author};
 use crate::identity::Identity;
 
-/// Marks the requests that look-ups make.
-pub(crate) const IS_LOOKUP: &str = "policy look-up";
-
-/// An API version, and a plural with its subresource.
+/// An API version, and a plural with its subresource, as rules name them.
 pub(crate) type Path<'a> = (&'a str, &'a str);
 
+fn subresource_of((_, below): Path<'_>) -> &str {
+    below.split_once('/').map_or("", |(_, subresource)| subresource)
+}
+
+#[derive(Clone)]
 pub(crate) struct Actor<'a> {
     pub account: Client<'a>,
     author: Option<Arc<Author>>,
 }
 
 impl<'a> Actor<'a> {
-    pub fn new(registry: &'a Registry, identity: Identity, author: Option<&Arc<Author>>) -> Actor<'a> {
-        let account = identity.client(registry);
-        if let Some(author) = author {
-            account.notes.keep(ON_BEHALF_OF.into(), author.clone());
-        }
+    pub fn new(cluster: &'a dyn Cluster, identity: Identity, author: Option<&Arc<Author>>) -> Actor<'a> {
+        let mut account = identity.client(cluster);
+        account.caller.origin.author = author.map(|author| author.user_info());
         Actor { account, author: author.cloned() }
     }
 
-    pub fn registry(&self) -> &'a Registry {
-        self.account.registry()
+    pub fn cluster(&self) -> &'a dyn Cluster {
+        self.account.cluster
     }
 
     pub fn author(&self) -> Option<&Arc<Author>> {
         self.author.as_ref()
     }
 
-    pub fn resource(&self, (api_version, plural): Path<'_>) -> Result<Arc<Resource>, Status> {
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        let found = self.registry().catalog.find(group, version, plural.split('/').next().unwrap_or(plural));
-        found.ok_or_else(Status::no_such_path)
+    pub fn resource(&self, (api_version, below): Path<'_>) -> Result<Arc<ApiResource>, Status> {
+        let plural = below.split_once('/').map_or(below, |(plural, _)| plural);
+        self.cluster().discovery().find(api_version, plural).cloned().ok_or_else(Status::no_such_path)
     }
 
-    async fn confine(&self, verb: &str, path: Path<'_>, namespace: &str, name: &str) -> Result<(), Status> {
-        let Some(author) = &self.author else { return Ok(()) };
+    /// Returns the resource, unless the author may not do this.
+    async fn confine(&self, verb: &str, path: Path<'_>, namespace: &str, name: &str) -> Result<Arc<ApiResource>, Status> {
         let resource = self.resource(path)?;
+        let Some(author) = &self.author else { return Ok(resource) };
         let home = &author.namespace;
         // Whoever may view a namespace may get its object.
         let is_home = verb == "get" && path == ("v1", "namespaces") && *home == name;
         if !resource.namespaced && !is_home {
-            return Err(Status::forbidden(&resource.id, "", "a namespaced policy may use only namespaced resources"));
+            return Err(Status::forbidden(&resource.id(), "", "a namespaced policy may use only namespaced resources"));
         }
         if resource.namespaced && *home != namespace {
-            return Err(Status::forbidden(
-                &resource.id,
-                "",
-                format_args!("the policy may use only the namespace {home}"),
-            ));
+            let cause = format_args!("the policy may use only the namespace {home}");
+            return Err(Status::forbidden(&resource.id(), "", cause));
         }
-        let subresource = path.1.split_once('/').map_or("", |(_, subresource)| subresource);
+        let subresource = subresource_of(path);
         if verb == "get" && !subresource.is_empty() {
-            // In process, a subresource answers with the whole object.
-            author.may(self.registry(), verb, &resource, ["", name]).await?;
+            // A subresource may answer with the whole object.
+            author.may(self.cluster(), verb, &resource, ["", name]).await?;
         }
-        author.may(self.registry(), verb, &resource, [subresource, name]).await
+        author.may(self.cluster(), verb, &resource, [subresource, name]).await?;
+        Ok(resource)
     }
 
-    /// The client for the author's dry run of a write, if there is an author.
-    async fn rehearsal(&self, verb: &str, path: Path<'_>, object: &Value) -> Result<Option<Client<'_>>, Status> {
-        let Some(author) = &self.author else { return Ok(None) };
-        let name = if verb == "create" && !path.1.contains('/') { "" } else { object.name() };
-        self.confine(verb, path, object.namespace(), name).await?;
-        let Some(user) = &author.user else {
-            if verb != "delete" {
-                author.may_grant(self.registry(), &*self.resource(path)?, object).await?;
+    async fn write(&self, verb: &str, path: Path<'_>, object: &Value, request: WriteRequest) -> Result<Value, Status> {
+        let subresource = subresource_of(path);
+        let name = if verb == "create" && subresource.is_empty() { "" } else { object.name() };
+        let resource = self.confine(verb, path, object.namespace(), name).await?;
+        let endpoint = resource.at(subresource);
+        if let Some(author) = &self.author {
+            if let Some(user) = &author.user {
+                let rehearsal = Caller { user, dry_run: true, ..self.account.caller.clone() };
+                self.cluster().write(&rehearsal, endpoint, request.clone()).await.map_err(author::as_authors)?;
+            } else if verb != "delete" {
+                author.may_grant(self.cluster(), &resource, object).await?;
             }
-            return Ok(None);
-        };
-        let mut client = Client::new(self.registry(), user, "");
-        client.options = self.account.options.clone();
-        client.options.dry_run = true;
-        client.notes.keep(ON_BEHALF_OF.into(), author.clone());
-        if self.account.notes.kept::<()>(IS_LOOKUP).is_some() {
-            client.notes.keep(IS_LOOKUP.into(), ());
         }
-        Ok(Some(client))
+        self.account.write(endpoint, request).await
     }
 
     pub async fn get(&self, path: Path<'_>, namespace: &str, name: &str) -> Result<Value, Status> {
-        self.confine("get", path, namespace, name).await?;
-        self.account.get(path, namespace, name).await
+        let resource = self.confine("get", path, namespace, name).await?;
+        self.account.get(resource.at(subresource_of(path)), namespace, name).await
     }
 
     pub async fn list(&self, path: Path<'_>, namespace: &str, options: &ListOptions) -> Result<Vec<Item>, Status> {
-        self.confine("list", path, namespace, "").await?;
-        self.account.list(path, namespace, options).await
+        let resource = self.confine("list", path, namespace, "").await?;
+        self.account.list(&resource, namespace, options).await
     }
 
     pub async fn create(&self, path: Path<'_>, object: Value) -> Result<Value, Status> {
-        if let Some(client) = self.rehearsal("create", path, &object).await? {
-            client.create(path, object.clone()).await.map_err(author::as_authors)?;
-        }
-        self.account.create(path, object).await
+        self.write("create", path, &object, WriteRequest::Create(object.clone())).await
     }
 
     pub async fn update(&self, path: Path<'_>, object: Value) -> Result<Value, Status> {
-        if let Some(client) = self.rehearsal("update", path, &object).await? {
-            client.update(path, object.clone()).await.map_err(author::as_authors)?;
-        }
-        self.account.update(path, object).await
+        self.write("update", path, &object, WriteRequest::Update(object.clone())).await
     }
 
     pub async fn apply(&self, path: Path<'_>, object: &Value) -> Result<Value, Status> {
-        let patch = Patch::new(PatchType::Apply, object.clone());
-        if let Some(client) = self.rehearsal("patch", path, object).await? {
-            client.patch(path, object.namespace(), object.name(), &patch).await.map_err(author::as_authors)?;
-        }
-        self.account.patch(path, object.namespace(), object.name(), &patch).await
+        let request = WriteRequest::Patch { key: Key::of(object), patch_type: PatchType::Apply, patch: object.clone() };
+        self.write("patch", path, object, request).await
     }
 
-    pub async fn delete(&self, path: Path<'_>, object: &Value, options: &DeleteOptions) -> Result<(), Status> {
-        if let Some(client) = self.rehearsal("delete", path, object).await? {
-            client.delete(path, object.namespace(), object.name(), options).await.map_err(author::as_authors)?;
-        }
-        self.account.delete(path, object.namespace(), object.name(), options).await
+    /// `options` are `DeleteOptions`.
+    pub async fn delete(&self, path: Path<'_>, object: &Value, options: Value) -> Result<(), Status> {
+        self.write("delete", path, object, WriteRequest::Delete { key: Key::of(object), options }).await.map(drop)
     }
 }

@@ -1,5 +1,7 @@
 //! The ConfigMap `kyverno/kyverno`, as it is at this moment.
 
+use wherry_cluster::Cluster;
+use wherry_cluster::resources::CONFIG_MAPS;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
@@ -7,7 +9,7 @@ use wherry_cel::Env;
 use wherry_cel_admission::{MatchConditions, admission_scope};
 use wherry_object::Value;
 use wherry_policy_engine::Configuration;
-use wherry_store::{Collection, Revision, Store};
+use wherry_cache::{Collection, Revision};
 
 use crate::{NAMESPACE, stock};
 
@@ -27,8 +29,8 @@ fn compile_conditions(conditions: &Value) -> MatchConditions {
 }
 
 impl Live {
-    pub fn new(store: &Store) -> Live {
-        Live { config_maps: store.collection("configmaps"), known: RwLock::default() }
+    pub fn new(cluster: &dyn Cluster) -> Live {
+        Live { config_maps: cluster.cache(&CONFIG_MAPS), known: RwLock::default() }
     }
 
     pub fn current(&self) -> Arc<Configured> {

@@ -1,10 +1,10 @@
 //! Who rules act as.
 
+use wherry_cluster::{ApiResource, Client, Cluster};
 use std::sync::LazyLock;
 
-use wherry_auth::{Attributes, User};
+use wherry_access::{Attributes, User};
 use wherry_budget::{Budget, Exhausted, Tenant};
-use wherry_registry::{Client, Registry, Resource};
 
 use crate::NAMESPACE;
 
@@ -36,8 +36,8 @@ impl Identity {
         &USERS[self as usize]
     }
 
-    pub fn client(self, registry: &Registry) -> Client<'_> {
-        Client::new(registry, self.user(), self.controller())
+    pub fn client(self, cluster: &dyn Cluster) -> Client<'_> {
+        Client::new(cluster, self.user(), self.controller())
     }
 
     /// Runs one unit of background work on the account of the namespace that it is for.
@@ -50,16 +50,16 @@ impl Identity {
     /// Those of `verbs` that it may not use on an object, given by its subresource, namespace and name.
     pub async fn lacks<'v>(
         self,
-        registry: &Registry,
+        cluster: &dyn Cluster,
         verbs: &[&'v str],
-        resource: &Resource,
+        resource: &ApiResource,
         [subresource, namespace, name]: [&str; 3],
     ) -> Vec<&'v str> {
         let mut lacking = Vec::new();
         for verb in verbs {
             wherry_budget::pace();
-            let anywhere = Attributes::for_resource(self.user(), verb, &resource.id.group, &resource.id.resource);
-            if registry.authorize(&Attributes { subresource, namespace, name, ..anywhere }).await.is_err() {
+            let anywhere = Attributes::for_resource(self.user(), verb, resource.group(), resource.plural());
+            if cluster.authorize(&Attributes { subresource, namespace, name, ..anywhere }).await.is_err() {
                 lacking.push(*verb);
             }
         }

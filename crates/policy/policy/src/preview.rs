@@ -1,29 +1,31 @@
 //! What a policy that is not stored would do to the objects that are.
 
+use std::convert::Infallible;
+use wherry_access::User;
+use wherry_cluster::{ApiResource, Client, ListOptions};
+use wherry_policy_pipeline::{Environment, Evaluation, Host, Rules, Step};
 use std::sync::Arc;
 
 use wherry_object::{Status, Value, value};
-use wherry_policy_engine::{FailureAction, Outcome, RuleKind, RuleResult};
-use wherry_registry::options::ListOptions;
-use wherry_registry::{Client, Resource};
+use wherry_policy_engine::{FailureAction, Outcome, Request, RuleKind, RuleResult};
 
 use crate::author::Author;
 use crate::cleanup::Cleanup;
 use crate::identity::Identity;
-use crate::policies::{Body, Judging, Policy};
+use crate::policies::Policy;
 use crate::{Engine, resources};
 
 const MOST_EFFECTS: usize = 50_000;
 const KINDS: &[RuleKind] = &[RuleKind::Validate, RuleKind::Mutate, RuleKind::MutateExisting, RuleKind::Generate];
 
 enum Candidate {
-    Judging(Box<Policy>),
+    Policy(Box<Policy>),
     Cleanup(Box<Cleanup>),
 }
 
 impl Engine {
-    /// Judges each object that `client` may list as if it were being created. `source` is valid and has its defaults.
-    pub async fn preview(self: &Arc<Self>, client: &Client<'_>, source: &Value) -> Result<Value, Status> {
+    /// Judges each object that `user` may list as if it were being created. `source` is valid and has its defaults.
+    pub async fn preview(self: &Arc<Self>, user: &User, source: &Value) -> Result<Value, Status> {
         let is_kyvernos = source
             .api_version()
             .split('/')
@@ -34,47 +36,50 @@ impl Engine {
             kind if kind.contains("Cleanup") || kind.contains("Deleting") => {
                 Some(Candidate::Cleanup(Cleanup::new(source).into()))
             }
-            _ => Policy::compile(source, &self.settings).map(|policy| Candidate::Judging(policy.into())),
+            _ => Policy::compile(source, &self.settings).map(|policy| Candidate::Policy(policy.into())),
         };
         let candidate = candidate
             .ok_or_else(|| Status::bad_request(format_args!("a {} is no policy of Kyverno's", source.kind())))?;
-        let (covers, identity): (&(dyn Fn(&Resource) -> bool + Sync), _) = match &candidate {
-            Candidate::Judging(policy) => (&|it| policy.may_cover(KINDS, it, ""), Identity::Admission),
+        let (covers, identity): (&(dyn Fn(&ApiResource) -> bool + Sync), _) = match &candidate {
+            Candidate::Policy(policy) => (&|it| policy.may_cover(KINDS, it, ""), Identity::Admission),
             Candidate::Cleanup(policy) => (&|it| policy.covers(it), Identity::Cleanup),
         };
-        let registry = client.registry();
+        let cluster = &*self.cluster;
+        let client = Client::new(cluster, user, "preview");
         let home = source.namespace();
         let configured = self.configuration.current();
         let author =
-            (!home.is_empty()).then(|| Arc::new(Author { namespace: home.into(), user: Some(client.user().clone()) }));
+            (!home.is_empty()).then(|| Arc::new(Author { namespace: home.into(), user: Some(user.clone()) }));
         let (mut effects, mut left_out, mut examined) = (Vec::new(), Vec::new(), 0_usize);
         for resource in
-            resources::served(registry, |it| covers(it) && it.storage().is_ok() && (it.namespaced || home.is_empty()))
+            resources::served(cluster, |it| covers(it) && it.is_stored() && (it.namespaced || home.is_empty()))
         {
-            let listed = client.list(resources::path(&resource), home, &ListOptions::default()).await;
+            let listed = client.list(&resource, home, &ListOptions::default()).await;
             for item in listed.map_err(|refusal| left_out.push(refusal.to_string())).unwrap_or_default() {
-                let request = &resources::request_for(registry, &resource, item.to_value());
+                let request = &resources::request_for(cluster, &resource, item.to_value());
                 if configured.settings.filters_out(&request.kind, "", &request.namespace, &request.name) {
                     continue;
                 }
                 if effects.len() >= MOST_EFFECTS {
-                    left_out.push(format!("{} beyond the first {MOST_EFFECTS} effects", resource.id));
+                    left_out.push(format!("{} beyond the first {MOST_EFFECTS} effects", resource.name));
                     break;
                 }
                 let mut asker = self.asker(identity).for_author(author.as_ref());
                 asker.is_dry_run = true;
                 let session = asker.session();
                 let exceptions = self.policies.of(&request.namespace).exceptions();
-                let judging = &Judging::new(request, &session, &configured.settings, &exceptions)
-                    .with_schema(&resource.kind.schema);
+                let schema = resource.schema.as_deref();
+                let environment = Environment { schema, ..exceptions.environment(&session, &configured.settings) };
                 match &candidate {
-                    Candidate::Judging(policy) => effects.extend(effects_of(policy, judging).await),
-                    Candidate::Cleanup(policy) => match judging.resolve(|| policy.selects(judging)).await {
-                        Ok(is_selected) => {
-                            effects.extend(is_selected.then(|| effect("delete", &request.object, "", "")))
+                    Candidate::Policy(policy) => effects.extend(effects_of(policy, request, environment).await),
+                    Candidate::Cleanup(policy) => {
+                        let evaluation = Evaluation::new(request, environment);
+                        match evaluation.resolve(|| policy.selects(&evaluation)).await {
+                            Ok(true) => effects.push(effect("delete", &request.object, "", "")),
+                            Ok(false) => {}
+                            Err(cause) => effects.push(effect("error", &request.object, "", &cause)),
                         }
-                        Err(cause) => effects.push(effect("error", &request.object, "", &cause)),
-                    },
+                    }
                 }
                 examined += 1;
                 wherry_budget::checkpoint()?;
@@ -101,22 +106,35 @@ fn change(before: &Value, after: &Value) -> Option<Value> {
     (!fields.is_empty()).then(|| effect("change", before, "", &fields.join(", ")))
 }
 
-async fn effects_of(policy: &Policy, judging: &Judging<'_>) -> Vec<Value> {
-    let (object, mutated) = (&judging.request().object, policy.mutate(judging).await);
-    let mut effects = Vec::from_iter(change(object, &mutated.object));
-    let mut results: Vec<RuleResult> = mutated.results;
-    results.extend(policy.validate(judging).await);
-    for rule in policy.work.iter().take_while(|_| wherry_budget::checkpoint().is_ok()) {
-        let evaluate = || match &policy.body {
-            Body::Classic(classic) if rule.generates => classic.generate(&judging.classic, &rule.name),
-            Body::Classic(classic) => classic.mutate_targets(&judging.classic, &rule.name),
-            Body::Cel(cel) => Vec::from_iter(rule.generates.then(|| cel.generate(&judging.cel)).flatten()),
-        };
-        if judging.resolve(|| crate::work::is_triggered(policy, rule, judging)).await {
-            results.extend(judging.resolve(evaluate).await);
-        }
+#[derive(Default)]
+struct Previewing(Vec<RuleResult>);
+
+impl Host for Previewing {
+    type Policy = Policy;
+    type Error = Infallible;
+
+    fn rules<'a>(&'a self, policy: &'a Policy, _: Step) -> Option<Rules<'a>> {
+        Some(policy.rules())
     }
-    for result in results {
+
+    async fn apply(&mut self, policy: &Policy, step: Step, shared: &Evaluation<'_>) -> Result<Option<Value>, Infallible> {
+        let applied = policy.rules().apply(step, shared).await;
+        let changed = applied.changes(shared.request());
+        self.0.extend(applied.results);
+        Ok(changed)
+    }
+}
+
+async fn effects_of(policy: &Policy, request: &Request, environment: Environment<'_>) -> Vec<Value> {
+    // A CEL policy would take the object for one of its targets.
+    let mutate = if policy.id.is_classic() { Step::MutateWithTargets } else { Step::Mutate };
+    let steps = [mutate, Step::Validate, Step::Generate];
+    let mut host = Previewing::default();
+    let Ok(mutated) =
+        wherry_policy_pipeline::run(&mut host, &steps, std::slice::from_ref(policy), request, environment).await;
+    let object = &request.object;
+    let mut effects = Vec::from_iter(mutated.and_then(|mutated| change(object, &mutated)));
+    for result in host.0 {
         let cause = format!("for {}", resources::describe(object));
         effects.extend(result.generated.iter().map(|it| effect("generate", &it.object, &result.rule, &cause)));
         effects.extend(

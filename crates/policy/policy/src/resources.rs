@@ -1,35 +1,37 @@
 //! Finds served resources by the names that policies use, and reads their objects.
 
+use wherry_cache::Item;
+use wherry_cluster::{ApiResource, Cluster};
+use wherry_cluster::events::reference;
+use wherry_cluster::resources::NAMESPACES;
 use std::sync::Arc;
 
 use wherry_cel_admission::{Criteria, Endpoint};
 use wherry_object::{Status, Value, value};
 use wherry_policy_engine::{Gvk, Gvr, KindSelector, Request};
-use wherry_registry::{Item, Registry, Resource, maturity};
-use wherry_store::Object;
 
-pub(crate) fn gvk(resource: &Resource) -> Gvk {
-    Gvk::new(&resource.kind.api_version, &resource.kind.name)
+pub(crate) fn gvk(resource: &ApiResource) -> Gvk {
+    Gvk::new(&resource.api_version, &resource.kind)
 }
 
-pub(crate) fn gvr(resource: &Resource) -> Gvr {
+pub(crate) fn gvr(resource: &ApiResource) -> Gvr {
     Gvr {
-        group: resource.id.group.clone(),
-        version: resource.kind.version().into(),
-        resource: resource.id.resource.clone(),
+        group: resource.group().into(),
+        version: resource.version().into(),
+        resource: resource.plural().into(),
     }
 }
 
-/// How a [`Client`](wherry_registry::Client) names it.
-pub(crate) fn path(resource: &Resource) -> (&str, &str) {
-    (&resource.kind.api_version, &resource.id.resource)
+/// How an [`Actor`](crate::actor::Actor) names it.
+pub(crate) fn path(resource: &ApiResource) -> (&str, &str) {
+    (&resource.api_version, resource.plural())
 }
 
-pub(crate) fn may_cover(criteria: &Criteria, resource: &Resource, subresource: &str) -> bool {
+pub(crate) fn may_cover(criteria: &Criteria, resource: &ApiResource, subresource: &str) -> bool {
     criteria.may_cover(&Endpoint {
-        group: &resource.id.group,
-        version: resource.kind.version(),
-        resource: &resource.id.resource,
+        group: resource.group(),
+        version: resource.version(),
+        resource: resource.plural(),
         subresource,
         is_namespaced: resource.namespaced,
         ..Endpoint::default()
@@ -37,33 +39,28 @@ pub(crate) fn may_cover(criteria: &Criteria, resource: &Resource, subresource: &
 }
 
 /// The resources that are wanted, each in the most mature of its wanted versions. Built-in groups come first.
-pub(crate) fn served(registry: &Registry, is_wanted: impl Fn(&Resource) -> bool) -> Vec<Arc<Resource>> {
+pub(crate) fn served(cluster: &dyn Cluster, is_wanted: impl Fn(&ApiResource) -> bool) -> Vec<Arc<ApiResource>> {
     wherry_budget::pace();
-    let catalog = registry.catalog.snapshot();
-    let mut found = Vec::from_iter(catalog.iter().filter(|it| is_wanted(it)).cloned());
-    found.sort_by_cached_key(|it| {
-        let rank = catalog.group_rank(&it.id.group).unwrap_or(usize::MAX);
-        (rank, it.id.to_string(), std::cmp::Reverse(maturity(it.kind.version())))
-    });
-    found.dedup_by(|a, b| a.id == b.id);
+    let mut found = Vec::from_iter(cluster.discovery().iter().filter(|it| is_wanted(it)).cloned());
+    found.dedup_by(|one, other| one.is(other));
     found
 }
 
-pub(crate) fn selected_by(registry: &Registry, kind: &KindSelector) -> Vec<Arc<Resource>> {
-    served(registry, |it| kind.matches_kind(&gvk(it)))
+pub(crate) fn selected_by(cluster: &dyn Cluster, kind: &KindSelector) -> Vec<Arc<ApiResource>> {
+    served(cluster, |it| kind.matches_kind(&gvk(it)))
 }
 
 /// Any group and version will do if `api_version` is empty.
-pub(crate) fn of_kind(registry: &Registry, api_version: &str, kind: &str) -> Result<Arc<Resource>, Status> {
-    let is_wanted =
-        |it: &Resource| it.kind.name == kind && (api_version.is_empty() || it.kind.api_version == api_version);
+pub(crate) fn of_kind(cluster: &dyn Cluster, api_version: &str, kind: &str) -> Result<Arc<ApiResource>, Status> {
+    let discovery = cluster.discovery();
+    let found = discovery.of_kind(kind).find(|it| api_version.is_empty() || it.api_version == api_version);
     let unknown = || Status::bad_request(format_args!("no matches for kind {kind:?} in version {api_version:?}"));
-    served(registry, is_wanted).into_iter().next().ok_or_else(unknown)
+    found.cloned().ok_or_else(unknown)
 }
 
-/// A stored object in the resource's version.
-pub(crate) async fn read(resource: &Resource, object: Arc<Object>) -> Result<Value, Status> {
-    Ok(resource.storage()?.present(object).await?.to_value())
+/// Of those in `among`.
+pub(crate) fn named(among: &[&'static ApiResource], name: &str) -> Option<&'static ApiResource> {
+    among.iter().copied().find(|resource| resource.name == name)
 }
 
 pub(crate) fn stored_size(item: &Item) -> usize {
@@ -73,27 +70,14 @@ pub(crate) fn stored_size(item: &Item) -> usize {
     }
 }
 
-pub(crate) fn namespace_object(registry: &Registry, name: &str) -> Value {
-    registry.store.collection("namespaces").get("", name).map(|it| it.tree()).unwrap_or_default()
+pub(crate) fn namespace_object(cluster: &dyn Cluster, name: &str) -> Value {
+    cluster.cache(&NAMESPACES).get("", name).map(|it| it.tree()).unwrap_or_default()
 }
 
 /// An object that exists, as if nobody were creating it.
-pub(crate) fn request_for(registry: &Registry, resource: &Resource, object: Value) -> Request {
-    let namespace_object = namespace_object(registry, object.namespace());
+pub(crate) fn request_for(cluster: &dyn Cluster, resource: &ApiResource, object: Value) -> Request {
+    let namespace_object = namespace_object(cluster, object.namespace());
     Request { resource: gvr(resource), namespace_object, ..Request::for_object(object) }
-}
-
-/// An `ObjectReference`.
-pub(crate) fn reference(object: &Value) -> Value {
-    let mut reference = value!({
-        "apiVersion": object.api_version(),
-        "kind": object.kind(),
-        "namespace": object.namespace(),
-        "name": object.name(),
-        "uid": object.uid(),
-    });
-    reference.make_map().retain(|_, text| !text.is_zero());
-    reference
 }
 
 /// As much of an object as a report or an event needs.

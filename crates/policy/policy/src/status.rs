@@ -1,18 +1,18 @@
 //! The status that tools wait for. A policy is in force before it has one.
 
-use std::sync::{Arc, LazyLock};
+use wherry_cluster::ObjectRef;
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use wherry_auth::{Attributes, User};
+use wherry_access::{Attributes, User};
 use wherry_object::{Reason, Status, Str, Value, time, value};
 use wherry_policy_cel::{CelPolicy, Sort, autogen};
-use wherry_reconcile::{Controller, Progress, Queue, Sources};
-use wherry_registry::{Client, Registry};
-use wherry_store::{Event, Key};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
+use wherry_cache::{Event, Key};
 
 use crate::identity::{BOOKKEEPER, Identity};
 use crate::policies::{self, Body, PolicyId};
-use crate::{Engine, native, work};
+use crate::{Engine, kinds, native, resources, work};
 
 /// The condition as it should be, with the time at which it became so if it is among `known`.
 pub(crate) fn condition(known: &Value, name: &str, holds: bool, message: &str) -> Value {
@@ -22,13 +22,15 @@ pub(crate) fn condition(known: &Value, name: &str, holds: bool, message: &str) -
     value!({"type": name, "status": status, "reason": reason, "message": message, "lastTransitionTime": since})
 }
 
-pub(crate) async fn write(client: &Client<'_>, plural: &str, object: &Value, status: Value) -> Result<(), Status> {
+pub(crate) async fn write(client: &Client<'_>, object: &Value, status: Value) -> Result<(), Status> {
     if object["status"] == status {
         return Ok(());
     }
+    let discovery = client.cluster.discovery();
+    let Some(resource) = discovery.by_kind(object.api_version(), object.kind()) else { return Ok(()) };
     let mut changed = object.clone();
     changed.set("status", status);
-    match client.update((object.api_version(), &format!("{plural}/status")), changed).await {
+    match client.update_status(resource, changed).await {
         Err(failure) if !failure.is(Reason::NotFound) => Err(failure),
         _ => Ok(()),
     }
@@ -36,12 +38,10 @@ pub(crate) async fn write(client: &Client<'_>, plural: &str, object: &Value, sta
 
 /// Whether a change is more than one of the status or the metadata.
 pub(crate) fn changes_spec(event: &Event) -> bool {
-    event.kind != wherry_store::EventKind::Modified
+    event.kind != wherry_cache::EventKind::Modified
         || event.previous.as_ref().is_none_or(|it| it.parse().generation() != event.object.parse().generation())
 }
 
-/// Those of policies and exceptions, and that in which stops are stored.
-static SOURCES: LazyLock<Vec<&str>> = LazyLock::new(|| [policies::COLLECTIONS, &[work::COLLECTION]].concat());
 /// Of the resources that one policy names, so many are checked for reports.
 const MOST_CHECKED: usize = 256;
 
@@ -49,7 +49,7 @@ pub(crate) struct StatusWriter(pub Arc<Engine>);
 
 #[async_trait]
 impl Controller for StatusWriter {
-    type Key = (Str, Key);
+    type Key = ObjectRef;
 
     fn name(&self) -> &'static str {
         "kyverno"
@@ -59,57 +59,47 @@ impl Controller for StatusWriter {
         BOOKKEEPER.clone()
     }
 
-    fn namespace((_, key): &Self::Key) -> &str {
-        &key.namespace
+    fn namespace(policy: &ObjectRef) -> &str {
+        &policy.key.namespace
     }
 
+    /// Stops are stored as UpdateRequests.
     fn sources(&self) -> Sources {
-        Sources::Named(&SOURCES)
+        Sources::Named([&policies::RESOURCES[..], &[&kinds::UPDATE_REQUESTS]].concat())
     }
 
-    fn survey(&self, registry: &Registry, queue: &Queue<Self::Key>) {
-        for name in policies::COLLECTIONS.iter().filter(|name| !policies::is_exception(name)) {
-            queue.extend(
-                registry
-                    .store
-                    .collection(name)
-                    .snapshot()
-                    .range(None, None)
-                    .map(|it| (Str::new_static(name), it.key().clone())),
-            );
+    fn survey(&self, cluster: &dyn Cluster, queue: &Queue<ObjectRef>) {
+        for resource in policies::RESOURCES.into_iter().filter(|resource| !policies::is_exception(resource)) {
+            queue.extend(cluster.cache(resource).snapshot().range(None, None).map(|it| ObjectRef::new(resource, it.key())));
         }
     }
 
-    fn react(&self, collection: &str, event: &Event, queue: &Queue<Self::Key>) {
-        if collection == work::COLLECTION {
-            return queue.extend(work::stopped_policy(&event.object).and_then(|policy| policy.stored_at()));
+    fn react(&self, resource: &ApiResource, event: &Event, queue: &Queue<ObjectRef>) {
+        if resource.is(&kinds::UPDATE_REQUESTS) {
+            let stopped = work::stopped_policy(&event.object).and_then(|policy| policy.stored_at());
+            return queue.extend(stopped.map(|(resource, key)| ObjectRef::new(resource, &key)));
         }
-        if !policies::is_exception(collection) {
-            return queue.add((collection.into(), event.object.key().clone()));
+        if !policies::is_exception(resource) {
+            return queue.add(ObjectRef::new(resource, event.object.key()));
         }
         // Exceptions are written into the native policies that are generated.
+        let named = |resource: &ApiResource, name: &Value| ObjectRef::new(resource, &Key::new("", name.text()));
         for exception in event.states().map(|it| it.parse()) {
-            let named =
-                |collection: &'static str, name: &Value| (Str::new_static(collection), Key::new("", name.text()));
-            queue.extend(
-                exception["spec"]["exceptions"]
-                    .items()
-                    .iter()
-                    .map(|it| named("clusterpolicies.kyverno.io", &it["policyName"])),
-            );
-            for collection in ["validatingpolicies.policies.kyverno.io", "mutatingpolicies.policies.kyverno.io"] {
-                queue.extend(exception["spec"]["policyRefs"].items().iter().map(|it| named(collection, &it["name"])));
+            let spec = &exception["spec"];
+            queue.extend(spec["exceptions"].items().iter().map(|it| named(&kinds::CLUSTER_POLICIES, &it["policyName"])));
+            for resource in [&kinds::VALIDATING_POLICIES, &kinds::MUTATING_POLICIES] {
+                queue.extend(spec["policyRefs"].items().iter().map(|it| named(resource, &it["name"])));
             }
         }
     }
 
-    async fn reconcile(&self, client: &Client<'_>, (collection, key): &Self::Key) -> Result<Progress, Status> {
-        let stored = self.0.store.collection(collection).get(&key.namespace, &key.name);
-        let Some(object) = stored.map(|it| it.parse()) else {
-            return native::remove(client, collection, &key.name).await.map(|()| Progress::Done);
+    async fn reconcile(&self, client: &Client<'_>, ObjectRef { resource, key }: &ObjectRef) -> Result<Progress, Status> {
+        let Some(resource) = resources::named(&policies::RESOURCES, resource) else { return Ok(Progress::Done) };
+        let Some(object) = client.cached(resource, key) else {
+            return native::remove(client, resource, &key.name).await.map(|()| Progress::Done);
         };
         let Some(policy) = self.0.policies.get(&PolicyId::of(&object)) else { return Ok(Progress::Done) };
-        let (generated, message) = native::keep_in_step(&self.0, client, &policy, collection).await?;
+        let (generated, message) = native::keep_in_step(&self.0, client, &policy, resource).await?;
         let stopped = self.0.backlog.complaint(&policy);
         let status = match &policy.body {
             Body::Classic(classic) => {
@@ -129,7 +119,7 @@ impl Controller for StatusWriter {
                 status
             }
             Body::Cel(cel) => {
-                let mut status = cel_status(client.registry(), cel, &object["status"], generated, message).await;
+                let mut status = cel_status(client.cluster, cel, &object["status"], generated, message).await;
                 if let Some(complaint) = &stopped {
                     let known = &object["status"]["conditionStatus"]["conditions"];
                     let summary = status.entry("conditionStatus");
@@ -141,13 +131,13 @@ impl Controller for StatusWriter {
             }
         };
         let is_waiting = status["conditionStatus"]["ready"].as_bool() == Some(false);
-        write(client, collection.split('.').next().unwrap_or_default(), &object, status).await?;
+        write(client, &object, status).await?;
         Ok(if is_waiting { Progress::Waiting } else { Progress::Done })
     }
 }
 
 /// What the reports identity may not do to the resources that the rules name outright.
-async fn missing_for_reports(registry: &Registry, policy: &CelPolicy) -> Vec<String> {
+async fn missing_for_reports(cluster: &dyn Cluster, policy: &CelPolicy) -> Vec<String> {
     fn all<'a>(rule: &'a Value, list: &str) -> Vec<&'a str> {
         rule[list].items().iter().map(Value::text).filter(|it| !it.contains(['*', '/'])).collect()
     }
@@ -162,7 +152,7 @@ async fn missing_for_reports(registry: &Registry, policy: &CelPolicy) -> Vec<Str
     let mut missing = Vec::new();
     for [group, version, resource] in named {
         for verb in ["get", "list", "watch"] {
-            if registry
+            if cluster
                 .authorize(&Attributes::for_resource(Identity::Reports.user(), verb, group, resource))
                 .await
                 .is_err()
@@ -174,9 +164,9 @@ async fn missing_for_reports(registry: &Registry, policy: &CelPolicy) -> Vec<Str
     missing
 }
 
-async fn cel_status(registry: &Registry, policy: &CelPolicy, known: &Value, generated: bool, message: String) -> Value {
+async fn cel_status(cluster: &dyn Cluster, policy: &CelPolicy, known: &Value, generated: bool, message: String) -> Value {
     let known = &known["conditionStatus"]["conditions"];
-    let missing = if policy.runs_in_background() { missing_for_reports(registry, policy).await } else { Vec::new() };
+    let missing = if policy.runs_in_background() { missing_for_reports(cluster, policy).await } else { Vec::new() };
     let reporting = match missing.is_empty() {
         true => "Policy is ready for reporting.".into(),
         false => format!("Policy is not ready for reporting, missing permissions: {}.", missing.join("; ")),

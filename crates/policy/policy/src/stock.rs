@@ -1,7 +1,6 @@
 //! The objects of a stock install. Each is stored only if it is absent, so administrators may change them.
 
 use wherry_object::{Map, Value, value};
-use wherry_registry::Seed;
 
 use crate::NAMESPACE;
 use crate::identity::Identity;
@@ -115,7 +114,8 @@ fn secret_access() -> [Value; 2] {
     ]
 }
 
-pub(crate) fn seeds() -> Vec<Seed> {
+/// The namespace, the ConfigMap and the roles.
+pub fn stock_objects() -> Vec<Value> {
     let home = [
         value!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}),
         value!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": NAMESPACE, "name": "kyverno"}, "data": Value::Map(configuration())}),
@@ -125,6 +125,5 @@ pub(crate) fn seeds() -> Vec<Seed> {
     home.into_iter()
         .chain(Identity::ALL.into_iter().flat_map(access))
         .chain(secret_access())
-        .map(Seed::if_absent)
         .collect()
 }

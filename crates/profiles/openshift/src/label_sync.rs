@@ -7,18 +7,17 @@ use wherry_auth::User;
 use wherry_auth::rbac::Rule;
 use wherry_object::{Status, Str, Value, value};
 use wherry_podsecurity::Level;
-use wherry_reconcile::{Controller, Progress, Queue, Sources};
-use wherry_registry::{Client, Patch, PatchType, Registry};
-use wherry_store::{Event, EventKind};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
+use wherry_cluster::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, NAMESPACES, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS};
+use wherry_store::{Event, EventKind, Key};
 
-use crate::find;
 use crate::scc::{self, Constraints, Provider, level_of};
 
 const SWITCH: &str = "security.openshift.io/scc.podSecurityLabelSync";
 const SUFFICIENT: &str = "security.openshift.io/MinimallySufficientPodSecurityStandard";
-const CLUSTER_ROLES: &str = "clusterroles.rbac.authorization.k8s.io";
-const CLUSTER_BINDINGS: &str = "clusterrolebindings.rbac.authorization.k8s.io";
 const EXEMPT: [&str; 5] = ["default", "kube-node-lease", "kube-public", "kube-system", "openshift"];
+
+static CONSTRAINTS: ApiResource = ApiResource::cluster_scoped(scc::COLLECTION, "security.openshift.io/v1", "SecurityContextConstraints");
 
 pub(crate) struct LabelSync(pub Arc<Constraints>);
 
@@ -28,6 +27,13 @@ fn is_synced(namespace: &Value) -> bool {
         && !namespace.is_deleting()
         && !EXEMPT.contains(&namespace.name())
         && (switch == "true" || switch != "false" && !namespace.name().starts_with("openshift-"))
+}
+
+async fn is_usable(cluster: &dyn Cluster, scc: &Value, user: &User, namespace: &str) -> bool {
+    match scc::use_to_review(scc, user, namespace) {
+        Some(wanted) => cluster.review_access(&wanted).await.is_allowed(),
+        None => true,
+    }
 }
 
 fn may_grant_use(role: &Value) -> bool {
@@ -61,40 +67,38 @@ impl Controller for LabelSync {
     }
 
     fn sources(&self) -> Sources {
-        Sources::Named(&[
-            "namespaces",
-            "serviceaccounts",
-            scc::COLLECTION,
-            "roles.rbac.authorization.k8s.io",
-            "rolebindings.rbac.authorization.k8s.io",
-            CLUSTER_ROLES,
-            CLUSTER_BINDINGS,
-        ])
+        Sources::Named(vec![&NAMESPACES, &SERVICE_ACCOUNTS, &CONSTRAINTS, &ROLES, &ROLE_BINDINGS, &CLUSTER_ROLES, &CLUSTER_ROLE_BINDINGS])
     }
 
-    fn survey(&self, registry: &Registry, queue: &Queue<Str>) {
+    fn survey(&self, cluster: &dyn Cluster, queue: &Queue<Str>) {
         queue.extend(
-            registry.store.collection("namespaces").snapshot().range(None, None).map(|it| it.key().name.clone()),
+            cluster.cache(&NAMESPACES).snapshot().range(None, None).map(|it| it.key().name.clone()),
         );
     }
 
-    fn react(&self, collection: &str, event: &Event, queue: &Queue<Str>) {
+    fn react(&self, resource: &ApiResource, event: &Event, queue: &Queue<Str>) {
         let key = event.object.key();
         let states = || event.states().map(|stored| stored.parse());
-        match collection {
-            "namespaces" => queue.add(key.name.clone()),
-            "serviceaccounts" if event.kind == EventKind::Modified => {}
-            CLUSTER_BINDINGS => states().for_each(|binding| queue_subjects(&binding, queue)),
-            CLUSTER_ROLES if !states().any(|role| may_grant_use(&role)) => {}
-            _ if key.namespace.is_empty() => queue.resurvey(),
-            _ => queue.add(key.namespace.clone()),
+        let is_irrelevant = resource.is(&SERVICE_ACCOUNTS) && event.kind == EventKind::Modified
+            || resource.is(&CLUSTER_ROLES) && !states().any(|role| may_grant_use(&role));
+        if is_irrelevant {
+            return;
+        }
+        if resource.is(&NAMESPACES) {
+            queue.add(key.name.clone());
+        } else if resource.is(&CLUSTER_ROLE_BINDINGS) {
+            states().for_each(|binding| queue_subjects(&binding, queue));
+        } else if key.namespace.is_empty() {
+            queue.resurvey();
+        } else {
+            queue.add(key.namespace.clone());
         }
     }
 
     async fn reconcile(&self, client: &Client<'_>, name: &Str) -> Result<Progress, Status> {
-        let registry = client.registry();
-        let namespace = find(&registry.store, "namespaces", name);
-        let accounts = registry.store.collection("serviceaccounts").snapshot();
+        let key = Key::new("", name.clone());
+        let namespace = client.cached(&NAMESPACES, &key).unwrap_or_default();
+        let accounts = client.cluster.cache(&SERVICE_ACCOUNTS).snapshot();
         let users = Vec::from_iter(
             accounts.range(Some(name), None).map(|it| User::of_account(name, &it.key().name).authenticated()),
         );
@@ -102,7 +106,7 @@ impl Controller for LabelSync {
         for scc in self.0.in_order().iter().filter(|_| is_synced(&namespace)) {
             let Ok(level) = Provider::new(scc, &namespace).map(|provider| level_of(scc, &provider)) else { continue };
             for user in &users {
-                if loosest.is_none_or(|known| level < known) && scc::is_usable(registry, scc, user, name).await {
+                if loosest.is_none_or(|known| level < known) && is_usable(client.cluster, scc, user, name).await {
                     loosest = Some(level);
                 }
             }
@@ -123,9 +127,7 @@ impl Controller for LabelSync {
         let labels = Value::Map(changes.collect());
         if !labels.is_zero() || namespace.metadata()["annotations"][SUFFICIENT] != level {
             let metadata = value!({"resourceVersion": namespace.resource_version(), "labels": labels, "annotations": {(SUFFICIENT): level}});
-            client
-                .patch(("v1", "namespaces"), "", name, &Patch::new(PatchType::Merge, value!({"metadata": metadata})))
-                .await?;
+            client.merge_patch(&NAMESPACES, key, value!({"metadata": metadata})).await?;
         }
         Ok(Progress::Done)
     }

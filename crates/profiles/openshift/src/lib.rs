@@ -31,7 +31,7 @@ pub use scc::narrowest_constraint;
 pub use settings::{Settings, read_openshift_config};
 use wherry_object::{Status, Value};
 use wherry_quota::Turns;
-use wherry_reconcile::Runner;
+use wherry_cluster::Runner;
 use wherry_registry::{Resource, Seed};
 use wherry_store::Store;
 
@@ -67,8 +67,8 @@ impl OpenShift {
     }
 
     /// Gives their ranges to the namespaces that were stored without, then starts the controllers.
-    pub async fn start(&self, runner: &Runner) -> Result<(), Status> {
-        allocation::complete_stored(&runner.registry).await?;
+    pub async fn start(&self, registry: &wherry_registry::Registry, runner: &Runner) -> Result<(), Status> {
+        allocation::complete_stored(registry).await?;
         runner.start(Arc::new(cluster_quota::Recount(Arc::clone(&self.cluster_quotas))));
         runner.start(Arc::new(label_sync::LabelSync(Arc::clone(&self.constraints))));
         Ok(())

@@ -11,9 +11,8 @@ mod progress;
 mod target;
 mod webhooks;
 
-pub use access::Access;
 pub(crate) use policies::{MutatingPolicies, ValidatingPolicies};
-pub use target::{Objects, Target, equivalents, request_options};
+pub use target::{convert, request_options};
 pub(crate) use webhooks::{MutatingWebhooks, ValidatingWebhooks};
 
 const GROUP: &str = "admissionregistration.k8s.io";

@@ -124,7 +124,7 @@ pub fn request_options(attempt: &Attempt<'_>) -> Value {
 }
 
 /// Goes by way of the storage version, which every served version converts to and from.
-async fn convert(mut object: Value, from: &Resource, to: &Resource) -> Result<Value, Status> {
+pub async fn convert(mut object: Value, from: &Resource, to: &Resource) -> Result<Value, Status> {
     if object.is_null() {
         return Ok(object);
     }

@@ -3,7 +3,7 @@ use wherry_object::{Reason, Status, Value, value};
 use wherry_views::View;
 use wherry_views::meta_v1::{self, ObjectMeta};
 
-use super::items::next_batch;
+use wherry_cache::next_batch;
 use crate::admission::{Attempt, Charge, Operation};
 use crate::options::{DeleteOptions, ListOptions, WriteOptions};
 use crate::storage::{Commit, Current};

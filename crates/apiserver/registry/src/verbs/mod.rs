@@ -12,9 +12,9 @@ mod watch;
 use futures_util::future::BoxFuture;
 use wherry_object::{Status, Value, value};
 
-pub use items::{Items, next_batch};
+pub use items::Items;
 pub use list::Listing;
-pub use patch::{Patch, PatchType};
+pub use patch::Patch;
 pub use served_fields::ServedFields;
 pub use watch::Watching;
 

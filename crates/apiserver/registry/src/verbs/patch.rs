@@ -1,32 +1,12 @@
 use std::fmt::Display;
 
+use wherry_cluster::PatchType;
 use wherry_object::{FieldErrors, GroupResource, Status, Value, json, yaml};
 use wherry_patch::{json_patch, merge_patch, strategic_merge};
 
 use crate::Call;
 use crate::decode::{asks_to_forget_managers, describe_fields};
 use crate::options::FieldValidation;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PatchType {
-    Json,
-    Merge,
-    Strategic,
-    Apply,
-}
-
-impl PatchType {
-    pub const ALL: [PatchType; 4] = [PatchType::Json, PatchType::Merge, PatchType::Strategic, PatchType::Apply];
-
-    pub fn media_type(self) -> &'static str {
-        match self {
-            PatchType::Json => "application/json-patch+json",
-            PatchType::Merge => "application/merge-patch+json",
-            PatchType::Strategic => "application/strategic-merge-patch+json",
-            PatchType::Apply => "application/apply-patch+yaml",
-        }
-    }
-}
 
 /// A patch, parsed once however often it has to be applied.
 pub struct Patch {

@@ -7,7 +7,7 @@ use wherry_object::selector::FieldSelector;
 use wherry_object::{Status, Str, Value, format_str};
 use wherry_store::{Event, EventKind, Object};
 
-use super::items::next_batch;
+use wherry_cache::next_batch;
 use crate::Resource;
 
 #[derive(Clone, Default)]

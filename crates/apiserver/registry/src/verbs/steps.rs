@@ -183,7 +183,7 @@ pub(super) struct Claims(Vec<Box<dyn Claim>>);
 impl Claims {
     pub async fn finish(self, call: &Call<'_>, result: &Result<Commit, Status>) {
         for claim in self.0 {
-            let is_in_doubt = call.notes.kept(crate::storage::IN_DOUBT) == Some(true);
+            let is_in_doubt = call.notes.is_in_doubt.load(std::sync::atomic::Ordering::Relaxed);
             let is_committed = is_in_doubt || matches!(result, Ok(Commit::Done(_))) && !call.is_dry_run();
             wherry_budget::exempt(claim.finish(is_committed)).await;
         }

@@ -91,7 +91,7 @@ pub fn needs_tls13(text: &str) -> Parsed<bool> {
     }
 }
 
-pub fn controllers(text: &str) -> Parsed<Option<wherry_controllers::Selection>> {
+pub fn controllers(text: &str) -> Parsed<Option<wherry_housekeeping::Selection>> {
     text.parse().map(Some)
 }
 

@@ -64,7 +64,7 @@ pub struct Admission {
 #[derive(Debug, Default)]
 pub struct Housekeeping {
     /// Unless given, the profile decides.
-    pub controllers: Option<wherry_controllers::Selection>,
+    pub controllers: Option<wherry_housekeeping::Selection>,
     pub root_ca_file: Option<PathBuf>,
 }
 

@@ -53,9 +53,9 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
     operations.surroundings =
         wherry_insight::Surroundings { certificate_files: super::certificates::files(&options), lease };
     operations.previewer = policy.map(|engine| -> Previewer {
-        Arc::new(move |client, policy| {
+        Arc::new(move |user, policy| {
             let engine = Arc::clone(&engine);
-            Box::pin(async move { engine.preview(client, policy).await })
+            Box::pin(async move { engine.preview(user, policy).await })
         })
     });
     Ok(Server::new(Config {

@@ -6,9 +6,9 @@ use anyhow::Result;
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use wherry_auth::Authenticator;
-use wherry_controllers::{Selection, Setup};
+use wherry_housekeeping::{Selection, Setup, TokenSigner};
 use wherry_quota::Turns;
-use wherry_reconcile::Runner;
+use wherry_cluster::Runner;
 use wherry_transport::pem;
 
 use super::files::load;
@@ -24,8 +24,10 @@ pub fn start(
     let usual = if options.profile == Profile::Bare { Selection::default() } else { Selection::all() };
     let selection = options.housekeeping.controllers.as_ref().unwrap_or(&usual);
     if !selection.is_empty() {
-        let (runner, authenticator) = (runner.clone(), Arc::clone(authenticator));
-        selection.start(&Setup { runner, authenticator, root_ca: root_ca(options)?, quota_turns });
+        let authenticator = Arc::clone(authenticator);
+        let sign_token: TokenSigner =
+            Arc::new(move |account, secret| authenticator.service_accounts.as_ref()?.issue_legacy(account, secret));
+        selection.start(&Setup { runner: runner.clone(), sign_token, root_ca: root_ca(options)?, quota_turns });
     }
     Ok(())
 }

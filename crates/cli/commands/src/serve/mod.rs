@@ -14,7 +14,6 @@ mod kubeconfig;
 mod openshift;
 mod operations;
 pub(crate) mod pipeline;
-mod policy;
 mod presence;
 pub(crate) mod reload;
 pub(crate) mod storage;

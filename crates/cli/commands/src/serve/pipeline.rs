@@ -7,9 +7,10 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use wherry_auth::{Authenticator, Authorizer};
 use wherry_kinds::Settings;
+use wherry_kyverno::Kyverno;
 use wherry_object::new_uid;
-use wherry_reconcile::{Leadership, LeaseTerms, Runner};
-use wherry_registry::{Catalog, Registry, Seed};
+use wherry_cluster::{Cluster, Leadership, LeaseTerms, Runner};
+use wherry_registry::{Catalog, InProcess, Registry, Seed};
 use wherry_store::Store;
 
 use crate::options::{EndpointReconciler, Options, Profile};
@@ -60,14 +61,19 @@ impl Pipeline {
             resources.retain(|it| !it.kind.name.starts_with("MutatingAdmissionPolicy"));
         }
         resources.retain(|it| options.apis.is_enabled(&it.id.group, it.kind.version(), &it.id.resource));
-        let policy = super::policy::engine(options, &store);
-        resources.extend(policy.iter().flat_map(|engine| engine.resources()));
+        let authorizer = Arc::new(authorizer);
+        let in_process = Arc::new(InProcess::new(&store, &authorizer));
+        let cluster: Arc<dyn Cluster> = in_process.clone();
+        let has_policies = options.profile >= Profile::Standard;
+        let policy = has_policies.then(|| Kyverno::new(&cluster, &store, options.policy.clone()));
+        resources.extend(policy.iter().flat_map(|kyverno| kyverno.resources()));
         let mut admission = super::admission::chain(plugins, configurations, &options.admission, &store, &quota_turns)?;
-        admission.0.extend(policy.iter().map(|engine| engine.plugin()));
+        admission.0.extend(policy.iter().map(|kyverno| kyverno.plugin()));
         let registry =
-            Arc::new(Registry { catalog: Catalog::new(resources), authorizer: Arc::new(authorizer), admission, store });
+            Arc::new(Registry { catalog: Catalog::new(resources), authorizer, admission, store });
+        in_process.attach(&registry);
         let mut seeds = seeds(&registry);
-        seeds.extend(policy.iter().flat_map(|engine| engine.seeds()));
+        seeds.extend(policy.iter().flat_map(|kyverno| kyverno.seeds()));
         seeds.extend(openshift.iter().flat_map(|openshift| openshift.seeds()));
         wherry_kinds::bootstrap(&registry, &context.settings, seeds)
             .await
@@ -77,15 +83,16 @@ impl Pipeline {
         let has_controllers = options.profile != Profile::Bare || options.housekeeping.controllers.is_some();
         let lease = (registry.store.is_shared() && has_controllers).then_some(LEASE);
         let elect = |name| {
-            Leadership::elect(&registry, LeaseTerms { name, holder: new_uid().into(), duration: LEASE_DURATION })
+            let terms = LeaseTerms { namespace: "kube-system", name, holder: new_uid().into(), duration: LEASE_DURATION };
+            Leadership::elect(&cluster, terms)
         };
-        let runner = Runner { registry: Arc::clone(&registry), leadership: lease.map_or_else(Leadership::sole, elect) };
+        let runner = Runner::new(cluster.clone(), lease.map_or_else(Leadership::sole, elect));
         if let Some(openshift) = &openshift {
-            openshift.start(&runner).await.context("cannot give the stored namespaces their ranges")?;
+            openshift.start(&registry, &runner).await.context("cannot give the stored namespaces their ranges")?;
         }
         super::housekeeping::start(options, &runner, authenticator, quota_turns, root_ca)?;
-        policy.iter().for_each(|engine| engine.start(&runner));
-        Ok(Pipeline { registry, settings: context.settings, policy, lease })
+        policy.iter().for_each(|kyverno| kyverno.start(&runner));
+        Ok(Pipeline { registry, settings: context.settings, policy: policy.map(|kyverno| kyverno.engine), lease })
     }
 }
 

@@ -1,11 +1,11 @@
 //! The collector's work on an object that has owners.
 
 use wherry_object::{Status, Value, value};
-use wherry_reconcile::Progress;
-use wherry_registry::options::DeleteOptions;
-use wherry_registry::{Client, Resources};
+use wherry_cache::Key;
+use wherry_cluster::owners::{FOREGROUND, ORPHAN, awaits, owners_of};
+use wherry_cluster::{Client, Cluster, Progress};
 
-use super::{FOREGROUND, Found, GarbageCollector, awaits, owners_of};
+use super::{Found, GarbageCollector};
 use crate::done;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -19,33 +19,47 @@ enum Owner {
 }
 
 impl GarbageCollector {
-    fn look_up(&self, catalog: &Resources, dependent: &Value, reference: &Value) -> Owner {
+    async fn look_up(&self, cluster: &dyn Cluster, dependent: &Value, reference: &Value) -> Result<Owner, Status> {
         wherry_budget::pace();
         let uid = reference["uid"].text();
-        let Some(resource) = catalog.by_reference(reference.api_version(), reference.kind()) else {
+        let name = reference["name"].text();
+        let discovery = cluster.discovery();
+        let Some(resource) = discovery.by_reference(reference.api_version(), reference.kind()) else {
             let group = reference.api_version().rsplit_once('/').map_or("", |(group, _)| group);
-            let has_other_versions = catalog.of_kind(reference.kind()).any(|other| other.id.group == group);
-            return if !has_other_versions && self.index.lock().is_deleted(uid) { Owner::Gone } else { Owner::Unknown };
+            let has_other_versions = discovery.of_kind(reference.kind()).any(|other| other.group() == group);
+            return Ok(if !has_other_versions && self.index.is_deleted(uid) { Owner::Gone } else { Owner::Unknown });
         };
-        let Ok(storage) = resource.storage() else { return Owner::Unknown };
+        if !resource.is_stored() {
+            return Ok(Owner::Unknown);
+        }
         if resource.namespaced && dependent.namespace().is_empty() {
             // No such reference can ever be resolved, and upstream leaves the object alone.
-            return Owner::Present;
+            return Ok(Owner::Present);
         }
         let namespace = if resource.namespaced { dependent.namespace() } else { "" };
-        match self.owners.facts(&storage.collection, namespace, reference["name"].text()) {
-            Some(owner) if owner.uid != uid => Owner::Gone,
-            Some(owner) if owner.is_waiting => Owner::Waiting,
-            Some(_) => Owner::Present,
-            None => Owner::Gone,
-        }
+        let cached = self.owners.facts(&cluster.metadata_cache(resource), namespace, name);
+        let is_waiting = match cached.filter(|owner| owner.uid == uid) {
+            Some(owner) => owner.is_waiting,
+            None if self.index.is_deleted(uid) => return Ok(Owner::Gone),
+            None => {
+                let latest = cluster.latest(resource, namespace, Some(name)).await?;
+                let candidate = latest.get(namespace, name).filter(|owner| owner.mentions(uid));
+                match candidate.map(|owner| owner.parse()).filter(|owner| owner.uid() == uid) {
+                    Some(owner) => awaits(&owner, FOREGROUND),
+                    None => return Ok(Owner::Gone),
+                }
+            }
+        };
+        Ok(if is_waiting { Owner::Waiting } else { Owner::Present })
     }
 
     pub(super) async fn collect_if_abandoned(&self, client: &Client<'_>, found: &Found) -> Result<Progress, Status> {
         let object = &found.object;
         let references = owners_of(object);
-        let catalog = client.registry().catalog.snapshot();
-        let owners = Vec::from_iter(references.iter().map(|reference| self.look_up(&catalog, object, reference)));
+        let mut owners = Vec::new();
+        for reference in references {
+            owners.push(self.look_up(client.cluster, object, reference).await?);
+        }
         if object.is_deleting() || owners.iter().all(|owner| *owner == Owner::Present) {
             return Ok(Progress::Done);
         } else if owners.contains(&Owner::Unknown) {
@@ -57,12 +71,12 @@ impl GarbageCollector {
         let mut options =
             value!({"preconditions": {"uid": object.uid(), "resourceVersion": object.resource_version()}});
         let dependents = match owners.contains(&Owner::Waiting) {
-            true => self.dependents_of(client.registry(), object, false).await?,
+            true => self.index.dependents(client.cluster, object, false).await?,
             false => Vec::new(),
         };
         if !dependents.is_empty() {
             let is_waiting =
-                |place| Found::at(client.registry(), place).is_some_and(|it| awaits(&it.object, FOREGROUND));
+                |place| Found::at(client.cluster, place).is_some_and(|it| awaits(&it.object, FOREGROUND));
             // The owners may form a cycle, in which each would wait for the next for ever.
             if references.iter().any(|it| !it["blockOwnerDeletion"].is_zero()) && dependents.iter().any(is_waiting) {
                 let unblocked = references.iter().cloned().map(|mut reference| {
@@ -72,9 +86,9 @@ impl GarbageCollector {
                 return found.set_metadata(client, "ownerReferences", unblocked.collect()).await;
             }
             options.set("propagationPolicy", "Foreground");
-        } else if !object.finalizers().iter().any(|it| matches!(it.text(), FOREGROUND | super::ORPHAN)) {
+        } else if !object.finalizers().iter().any(|it| matches!(it.text(), FOREGROUND | ORPHAN)) {
             options.set("propagationPolicy", "Background");
         }
-        done(client.delete(found.path(), object.namespace(), object.name(), &DeleteOptions::new(options)?).await)
+        done(client.delete(&found.resource, Key::of(object), options).await)
     }
 }

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use parking_lot::Mutex;
 use wherry_object::Str;
-use wherry_store::{Collection, Revision};
+use wherry_cache::{Collection, Revision};
 
-use super::{FOREGROUND, Place, awaits};
+use wherry_cluster::ObjectRef;
+use wherry_cluster::owners::{FOREGROUND, awaits};
 
 /// All are forgotten when there are this many.
 const MOST_REMEMBERED: usize = 32_768;
@@ -20,13 +21,13 @@ pub(super) struct Facts {
 }
 
 #[derive(Default)]
-pub(super) struct KnownOwners(Mutex<HashMap<Place, Facts>>);
+pub(super) struct KnownOwners(Mutex<HashMap<ObjectRef, Facts>>);
 
 impl KnownOwners {
-    /// Of the object that is stored now.
+    /// Of the object that is cached now.
     pub fn facts(&self, collection: &Collection, namespace: &str, name: &str) -> Option<Facts> {
         let stored = collection.get(namespace, name)?;
-        let place = Place { collection: collection.name().clone(), key: stored.key().clone() };
+        let place = ObjectRef { resource: collection.name().clone(), key: stored.key().clone() };
         if let Some(known) = self.0.lock().get(&place).filter(|known| known.revision == stored.revision()) {
             return Some(known.clone());
         }
@@ -39,9 +40,5 @@ impl KnownOwners {
         }
         known.insert(place, facts.clone());
         Some(facts)
-    }
-
-    pub fn forget(&self, place: &Place) {
-        self.0.lock().remove(place);
     }
 }

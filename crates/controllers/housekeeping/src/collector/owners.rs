@@ -2,10 +2,11 @@
 
 use futures_util::future::join_all;
 use wherry_object::{Status, Value};
-use wherry_reconcile::Progress;
-use wherry_registry::{Client, next_batch};
+use wherry_cache::next_batch;
+use wherry_cluster::owners::{FOREGROUND, ORPHAN, owners_of};
+use wherry_cluster::{Client, Progress};
 
-use super::{FOREGROUND, Found, GarbageCollector, ORPHAN, owners_of};
+use super::{Found, GarbageCollector};
 use crate::without_finalizer;
 
 fn is_blocked_by(dependent: &Found, owner: &Value) -> bool {
@@ -19,9 +20,9 @@ async fn release(client: &Client<'_>, owner: &Found, finalizer: &str) -> Result<
 
 impl GarbageCollector {
     pub(super) async fn orphan_dependents(&self, client: &Client<'_>, owner: &Found) -> Result<Progress, Status> {
-        let (registry, uid) = (client.registry(), owner.object.uid());
-        let places = self.dependents_of(registry, &owner.object, false).await?;
-        let stored = places.into_iter().filter_map(|place| Found::at(registry, &place));
+        let uid = owner.object.uid();
+        let places = self.index.dependents(client.cluster, &owner.object, false).await?;
+        let stored = places.into_iter().filter_map(|place| Found::at(client.cluster, &place));
         let mut dependents = stored.peekable();
         while dependents.peek().is_some() {
             let batch = next_batch(&mut dependents, |dependent| dependent.bytes);
@@ -36,8 +37,8 @@ impl GarbageCollector {
 
     /// The going of a dependent brings its owner back here.
     pub(super) async fn release_if_unblocked(&self, client: &Client<'_>, owner: &Found) -> Result<Progress, Status> {
-        let blocking = self.dependents_of(client.registry(), &owner.object, true).await?;
-        let mut stored = blocking.iter().filter_map(|place| Found::at(client.registry(), place));
+        let blocking = self.index.dependents(client.cluster, &owner.object, true).await?;
+        let mut stored = blocking.iter().filter_map(|place| Found::at(client.cluster, place));
         if stored.any(|dependent| is_blocked_by(&dependent, &owner.object)) {
             return Ok(Progress::Done);
         }

@@ -6,35 +6,33 @@ use wherry_object::cron::Schedule;
 use wherry_object::{FieldErrors, FieldPath, Status, Value};
 use wherry_policy_cel::Sort;
 use wherry_policy_engine::{Checked, KindSelector};
-use wherry_registry::admission::Attempt;
 
-use super::{denial, is_own_kind, permissions};
-use crate::author::{Author, ON_BEHALF_OF};
+use super::{AdmissionRequest, denial, permissions};
 use crate::identity::{BOOKKEEPER, Identity};
 use crate::{Engine, lookups, resources};
 
-pub(super) async fn check(engine: &Arc<Engine>, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
+pub(super) async fn check(engine: &Arc<Engine>, call: &AdmissionRequest<'_>, object: &Value) -> Result<(), Status> {
     if engine.settings.protects_managed_resources {
-        protect_managed(attempt, object)?;
+        protect_managed(call, object)?;
     }
     // What was valid once may always have its labels or finalizers changed.
-    let is_unchanged = attempt.old.is_some_and(|old| old["spec"] == object["spec"]);
-    if !is_own_kind(attempt) || object.is_null() || attempt.call.subresource.is_some() || is_unchanged {
+    let is_unchanged = call.old.is_some_and(|old| old["spec"] == object["spec"]);
+    if !call.is_own_kind() || object.is_null() || !call.subresource.is_empty() || is_unchanged {
         return Ok(());
     }
-    let is_classic = attempt.call.resource.id.group == "kyverno.io";
+    let is_classic = call.resource.group() == "kyverno.io";
     let (webhook, outcome) = match object.kind() {
-        "PolicyException" => ("kyverno-svc.kyverno.svc", check_exception(engine, attempt, object, is_classic)),
+        "PolicyException" => ("kyverno-svc.kyverno.svc", check_exception(engine, call, object, is_classic)),
         "GlobalContextEntry" => ("kyverno-svc.kyverno.svc", refuse(lookups::check_global_entry(object))),
         "CleanupPolicy" | "ClusterCleanupPolicy" => {
-            ("kyverno-cleanup-controller.kyverno.svc", check_cleanup(attempt, object).await)
+            ("kyverno-cleanup-controller.kyverno.svc", check_cleanup(call, object).await)
         }
-        _ if is_classic => ("validate-policy.kyverno.svc", check_classic(attempt, object).await),
-        _ => ("validate-policy.kyverno.svc", check_cel(attempt, object)),
+        _ if is_classic => ("validate-policy.kyverno.svc", check_classic(call, object).await),
+        _ => ("validate-policy.kyverno.svc", check_cel(call, object)),
     };
     wherry_budget::checkpoint()?;
     outcome.map_err(|cause| denial(webhook, cause))?;
-    permissions::warn_of_reach(engine, &attempt.call, object).await;
+    permissions::warn_of_reach(engine, call, object).await;
     Ok(wherry_budget::checkpoint()?)
 }
 
@@ -42,14 +40,14 @@ fn refuse(errs: FieldErrors) -> Result<(), String> {
     if errs.is_empty() { Ok(()) } else { Err(errs.to_string()) }
 }
 
-fn conclude(attempt: &Attempt<'_>, checked: Checked) -> Result<(), String> {
-    checked.warnings.iter().for_each(|warning| attempt.call.warn(warning));
+fn conclude(call: &AdmissionRequest<'_>, checked: Checked) -> Result<(), String> {
+    checked.warnings.iter().for_each(|warning| call.warn(warning));
     checked.refusal().map_or(Ok(()), Err)
 }
 
-fn is_namespaced(attempt: &Attempt<'_>, kind: &KindSelector) -> Option<bool> {
+fn is_namespaced(call: &AdmissionRequest<'_>, kind: &KindSelector) -> Option<bool> {
     wherry_budget::checkpoint().ok()?;
-    let found = resources::selected_by(attempt.call.registry, kind);
+    let found = resources::selected_by(call.cluster, kind);
     (!found.is_empty()).then(|| found.iter().any(|resource| resource.namespaced))
 }
 
@@ -62,55 +60,53 @@ fn check_schedule(policy: &Value) -> FieldErrors {
     errs
 }
 
-fn check_exception(engine: &Engine, attempt: &Attempt<'_>, exception: &Value, is_classic: bool) -> Result<(), String> {
+fn check_exception(engine: &Engine, call: &AdmissionRequest<'_>, exception: &Value, is_classic: bool) -> Result<(), String> {
     if !engine.settings.enables_exceptions {
-        attempt
-            .call
+        call
             .warn("PolicyException resources would not be processed until it is enabled: see --enablePolicyException");
     } else if !engine.settings.honours_exceptions_in(exception.namespace()) {
-        attempt
-            .call
+        call
             .warn("PolicyException resource namespace must match the defined namespace: see --exceptionNamespace");
     }
     match is_classic {
-        true => conclude(attempt, wherry_policy_engine::check_exception(exception)),
+        true => conclude(call, wherry_policy_engine::check_exception(exception)),
         false => refuse(wherry_policy_cel::check_exception(exception)),
     }
 }
 
-async fn check_cleanup(attempt: &Attempt<'_>, policy: &Value) -> Result<(), String> {
+async fn check_cleanup(call: &AdmissionRequest<'_>, policy: &Value) -> Result<(), String> {
     refuse(check_schedule(policy))?;
-    let checked = wherry_policy_engine::check_cleanup_policy(policy, Some(&|kind| is_namespaced(attempt, kind)));
-    conclude(attempt, checked)?;
-    permissions::check_cleanup(attempt.call.registry, policy).await
+    let checked = wherry_policy_engine::check_cleanup_policy(policy, Some(&|kind| is_namespaced(call, kind)));
+    conclude(call, checked)?;
+    permissions::check_cleanup(call.cluster, policy).await
 }
 
-fn check_cel(attempt: &Attempt<'_>, policy: &Value) -> Result<(), String> {
+fn check_cel(call: &AdmissionRequest<'_>, policy: &Value) -> Result<(), String> {
     match Sort::of_kind(policy.kind()) {
         None => return Err(format!("wherry cannot enforce the kind {}", policy.kind())),
         Some(Sort::Deleting) => refuse(check_schedule(policy))?,
         Some(_) => {}
     }
-    wherry_policy_cel::warnings(policy).iter().for_each(|warning| attempt.call.warn(warning));
+    wherry_policy_cel::warnings(policy).iter().for_each(|warning| call.warn(warning));
     refuse(wherry_policy_cel::check_policy(policy))
 }
 
-async fn check_classic(attempt: &Attempt<'_>, policy: &Value) -> Result<(), String> {
-    let old = attempt.old.unwrap_or(Value::null());
-    let checked = wherry_policy_engine::check_policy(policy, old, Some(&|kind| is_namespaced(attempt, kind)));
-    conclude(attempt, checked)?;
-    permissions::check_classic(&attempt.call, policy).await
+async fn check_classic(call: &AdmissionRequest<'_>, policy: &Value) -> Result<(), String> {
+    let old = call.old.unwrap_or(Value::null());
+    let checked = wherry_policy_engine::check_policy(policy, old, Some(&|kind| is_namespaced(call, kind)));
+    conclude(call, checked)?;
+    permissions::check_classic(call, policy).await
 }
 
 /// The server's own controllers are let through, so that namespaces can go and owned objects be collected.
-fn protect_managed(attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
-    let user = &attempt.call.user.name;
+fn protect_managed(call: &AdmissionRequest<'_>, object: &Value) -> Result<(), Status> {
+    let user = &call.user.name;
     let is_managed = |it: &Value| it.metadata()["labels"]["app.kubernetes.io/managed-by"] == "kyverno";
     let is_engine = || *user == BOOKKEEPER.name || Identity::ALL.iter().any(|it| it.user().name == *user);
     let is_housekeeping =
         ["system:controller:", "system:serviceaccount:kube-system:"].iter().any(|it| user.starts_with(it));
-    let is_policys = || attempt.call.notes.kept::<Arc<Author>>(ON_BEHALF_OF).is_some();
-    if [object].into_iter().chain(attempt.old).any(is_managed) && !is_engine() && !is_policys() && !is_housekeeping {
+    let is_policys = call.origin.author.is_some();
+    if [object].into_iter().chain(call.old).any(is_managed) && !is_engine() && !is_policys && !is_housekeeping {
         return Err(denial("validate.kyverno.svc-fail", "A kyverno managed resource can only be modified by kyverno"));
     }
     Ok(())

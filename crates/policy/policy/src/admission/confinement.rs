@@ -1,15 +1,14 @@
 //! What a namespaced policy may learn from a request, and do to it.
 
+use wherry_access::AccessReviews;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use wherry_admission::Access;
 use wherry_cel::library::{AccessRequest, Authorizer, Decision};
 use wherry_object::{Status, Str, Value};
-use wherry_policy_engine::{Outcome, RuleKind, RuleResult, Session};
-use wherry_registry::admission::{Attempt, Operation};
+use wherry_policy_engine::{Operation, Outcome, RuleKind, RuleResult, Session};
 
-use super::{Hearing, is_own_kind};
+use super::{AdmissionRequest, Review};
 use crate::author::{self, Author};
 use crate::policies::Policy;
 
@@ -22,30 +21,29 @@ pub(crate) struct Confinement<'a> {
     /// Why the author may not read the object. The policy still judges it, so that it never fails open, but what it
     /// finds goes to the requester alone.
     pub unreadable: Option<Status>,
-    attempt: &'a Attempt<'a>,
+    call: &'a AdmissionRequest<'a>,
     author: &'a Author,
-    access: &'a Access<'a>,
+    access: &'a AccessReviews<'a>,
     may_review: bool,
     has_overreached: AtomicBool,
 }
 
 impl<'a> Confinement<'a> {
     /// None for a policy of the whole cluster.
-    pub async fn of(hearing: &'a Hearing<'a>, policy: &'a Policy) -> Option<Confinement<'a>> {
+    pub async fn of(review: &'a Review<'a>, policy: &'a Policy) -> Option<Confinement<'a>> {
         let author = policy.author.as_ref()?;
-        let attempt = hearing.attempt;
-        let call = &attempt.call;
-        let unreadable = author.may(call.registry, "get", call.resource, ["", attempt.name]).await.err();
+        let call = review.call;
+        let unreadable = author.may(call.cluster, "get", call.resource, ["", call.name]).await.err();
         let reviews = ["authorization.k8s.io", "localsubjectaccessreviews", &author.namespace, ""];
-        let may_review = policy.reviews_access && author.may_in(call.registry, "create", reviews).await;
-        let mut asker = hearing.asker.clone().for_author(Some(author));
+        let may_review = policy.reviews_access && author.may_in(call.cluster, "create", reviews).await;
+        let mut asker = review.asker.clone().for_author(Some(author));
         asker.stays_inside = unreadable.is_some();
         Some(Confinement {
-            session: hearing.session.beside(Arc::new(asker)),
+            session: review.session.beside(Arc::new(asker)),
             unreadable,
-            attempt,
+            call,
             author,
-            access: &hearing.access,
+            access: &review.access,
             may_review,
             has_overreached: AtomicBool::new(false),
         })
@@ -53,19 +51,19 @@ impl<'a> Confinement<'a> {
 
     /// Whether the author could have made this request.
     async fn may_request(&self) -> Result<(), Status> {
-        let call = &self.attempt.call;
-        let (verb, name) = match self.attempt.operation {
-            Operation::Create if call.subresource.is_none() => ("create", ""),
-            Operation::Create | Operation::Connect => ("create", self.attempt.name),
-            Operation::Update => ("update", self.attempt.name),
-            Operation::Delete => ("delete", self.attempt.name),
+        let call = self.call;
+        let (verb, name) = match self.call.operation {
+            Operation::Create if call.subresource.is_empty() => ("create", ""),
+            Operation::Create | Operation::Connect => ("create", self.call.name),
+            Operation::Update => ("update", self.call.name),
+            Operation::Delete => ("delete", self.call.name),
         };
-        self.author.may(call.registry, verb, call.resource, [call.subresource_name(), name]).await
+        self.author.may(call.cluster, verb, call.resource, [call.subresource, name]).await
     }
 
     /// Nobody is kept from limiting a namespace by someone who may not.
     pub async fn may_refuse(&self) -> Result<(), Status> {
-        if self.author.user.is_some() && author::is_limit(self.attempt.call.resource) {
+        if self.author.user.is_some() && author::is_limit(self.call.resource) {
             return self.may_request().await;
         }
         Ok(())
@@ -73,14 +71,14 @@ impl<'a> Confinement<'a> {
 
     /// A change to someone else's request is a write in their name.
     pub async fn may_change_to(&self, mutated: &Value) -> Result<(), Status> {
-        let call = &self.attempt.call;
+        let call = self.call;
         let is_authors = self.author.user.as_ref().is_some_and(|user| user.name == call.user.name);
-        if is_own_kind(self.attempt) && !is_authors {
+        if self.call.is_own_kind() && !is_authors {
             let cause = "a namespaced policy may not change the policies and exceptions that others write";
-            return Err(Status::forbidden(&call.resource.id, self.attempt.name, cause));
+            return Err(Status::forbidden(&call.resource.id(), self.call.name, cause));
         }
         self.may_request().await?;
-        self.author.may_grant(call.registry, call.resource, mutated).await
+        self.author.may_grant(call.cluster, call.resource, mutated).await
     }
 
     pub fn conclude(&self, kind: RuleKind, results: &mut Vec<RuleResult>) {
@@ -94,7 +92,7 @@ impl<'a> Confinement<'a> {
             }
         }
         // Only a delete does not show the requester the object.
-        if self.unreadable.is_some() && self.attempt.operation == Operation::Delete {
+        if self.unreadable.is_some() && self.call.operation == Operation::Delete {
             for result in results {
                 result.message =
                     Str::new_static("the message is withheld: the policy's author may not read the object");

@@ -1,10 +1,11 @@
 //! The checks of a policy that need the cluster: whether its identities and its author may touch the kinds that it names.
 
+use wherry_cluster::{ApiResource, Cluster};
+use crate::AdmissionRequest;
 use std::sync::Arc;
 
 use wherry_object::{Value, gofmt};
 use wherry_policy_engine::{KindSelector, Policy, RuleKind};
-use wherry_registry::{Call, Registry, Resource};
 
 use crate::author::Author;
 use crate::cleanup::Cleanup;
@@ -21,7 +22,7 @@ fn is_on(switch: &Value) -> bool {
 
 /// `kind` is as `kinds` spell it. A namespace or a name that is only known later is taken as any.
 async fn require(
-    registry: &Registry,
+    cluster: &dyn Cluster,
     (identity, author): (Identity, Option<&Author>),
     verbs: &[&str],
     kind: &str,
@@ -33,11 +34,11 @@ async fn require(
     }
     let (selector, [namespace, name]) =
         (KindSelector::parse(kind), place.map(|it| if is_variable(it) || it.contains('*') { "" } else { it }));
-    let found = resources::selected_by(registry, &selector);
+    let found = resources::selected_by(cluster, &selector);
     let resource = found.first().ok_or_else(|| format!("failed to get GVR for kind {kind}"))?;
-    let lacking = identity.lacks(registry, verbs, resource, [&selector.subresource, namespace, name]).await;
+    let lacking = identity.lacks(cluster, verbs, resource, [&selector.subresource, namespace, name]).await;
     if lacking.is_empty() {
-        return require_of(author, registry, verbs, resource, [&selector.subresource, name]).await;
+        return require_of(author, cluster, verbs, resource, [&selector.subresource, name]).await;
     }
     let place = if place[0].is_empty() { String::new() } else { format!(" in namespace {}", place[0]) };
     Err(format!(
@@ -49,14 +50,14 @@ async fn require(
 
 async fn require_of(
     author: Option<&Author>,
-    registry: &Registry,
+    cluster: &dyn Cluster,
     verbs: &[&str],
-    resource: &Resource,
+    resource: &ApiResource,
     place: [&str; 2],
 ) -> Result<(), String> {
     let Some(author) = author else { return Ok(()) };
     for verb in verbs {
-        author.may(registry, verb, resource, place).await.map_err(|refusal| refusal.to_string())?;
+        author.may(cluster, verb, resource, place).await.map_err(|refusal| refusal.to_string())?;
     }
     Ok(())
 }
@@ -69,8 +70,9 @@ fn kind_of(target: &Value) -> String {
     }
 }
 
-pub(super) async fn check_classic(call: &Call<'_>, source: &Value) -> Result<(), String> {
-    let (registry, policy) = (call.registry, Policy::compile(source));
+pub(super) async fn check_classic(call: &AdmissionRequest<'_>, source: &Value) -> Result<(), String> {
+    let cluster = call.cluster;
+    let policy = Policy::compile(source);
     let author = Author::of(source);
     let writer = (Identity::Background, author.as_deref());
     for (index, rule) in policy.rules().iter().filter(|rule| !rule.is_derived()).enumerate() {
@@ -82,28 +84,28 @@ pub(super) async fn check_classic(call: &Call<'_>, source: &Value) -> Result<(),
         let (generate, targets) = (&rule.source()["generate"], rule.source()["mutate"]["targets"].items());
         let generated = generate["foreach"].as_list().unwrap_or(std::slice::from_ref(generate));
         for target in generated.iter().filter(|target| !target.is_null()) {
-            let checked = check_generated(registry, writer, target, is_on(&generate["synchronize"])).await;
+            let checked = check_generated(cluster, writer, target, is_on(&generate["synchronize"])).await;
             checked.map_err(|cause| format!("path: spec.rules[{index}].generate..: {cause}"))?;
         }
         for target in targets {
             let place = [target["namespace"].text(), target["name"].text()];
             let kind = kind_of(target);
-            require(registry, (Identity::Background, None), &["get", "update"], &kind, place).await.map_err(|cause| {
+            require(cluster, (Identity::Background, None), &["get", "update"], &kind, place).await.map_err(|cause| {
                 let account = &Identity::Background.user().name;
                 format!("path: spec.rules[{index}].mutate.targets.: auth check fails, additional privileges are required for the service account '{account}': {cause}")
             })?;
-            let required = require(registry, writer, &["get", "update"], &kind, place).await;
+            let required = require(cluster, writer, &["get", "update"], &kind, place).await;
             required.map_err(|cause| format!("path: spec.rules[{index}].mutate.targets: {cause}"))?;
         }
     }
     Ok(())
 }
 
-async fn check_scanned(call: &Call<'_>, kind: &KindSelector) -> Result<(), String> {
+async fn check_scanned(call: &AdmissionRequest<'_>, kind: &KindSelector) -> Result<(), String> {
     wherry_budget::checkpoint().map_err(|cause| cause.to_string())?;
-    let (found, name) = (resources::selected_by(call.registry, kind), &kind.kind);
-    let is_part = |resource: &Arc<Resource>| resource.subresources.iter().any(|it| it.kind.name == *name);
-    if !kind.subresource.is_empty() || found.is_empty() && call.registry.catalog.snapshot().iter().any(is_part) {
+    let (found, name) = (resources::selected_by(call.cluster, kind), &kind.kind);
+    let is_part = |resource: &Arc<ApiResource>| resource.subresources.iter().any(|it| it.kind == *name);
+    if !kind.subresource.is_empty() || found.is_empty() && call.cluster.discovery().iter().any(is_part) {
         return Err(format!(
             "background scan enabled with subresource {}",
             format!("{name}/{}", kind.subresource).trim_end_matches('/')
@@ -113,7 +115,7 @@ async fn check_scanned(call: &Call<'_>, kind: &KindSelector) -> Result<(), Strin
         return Ok(());
     }
     if let Err(missing) =
-        require(call.registry, (Identity::Reports, None), &["get", "list", "watch"], name, ["", ""]).await
+        require(call.cluster, (Identity::Reports, None), &["get", "list", "watch"], name, ["", ""]).await
     {
         call.warn(missing);
     }
@@ -121,7 +123,7 @@ async fn check_scanned(call: &Call<'_>, kind: &KindSelector) -> Result<(), Strin
 }
 
 async fn check_generated(
-    registry: &Registry,
+    cluster: &dyn Cluster,
     writer: (Identity, Option<&Author>),
     target: &Value,
     is_synchronized: bool,
@@ -130,12 +132,12 @@ async fn check_generated(
     let listed = Vec::from_iter(target["cloneList"]["kinds"].items().iter().map(|kind| kind.text().to_owned()));
     let namespace = target["namespace"].text();
     for kind in if listed.is_empty() { vec![kind_of(target)] } else { listed } {
-        require(registry, writer, verbs, &kind, [namespace, ""]).await?;
+        require(cluster, writer, verbs, &kind, [namespace, ""]).await?;
     }
     Ok(())
 }
 
-pub(super) async fn check_cleanup(registry: &Registry, policy: &Value) -> Result<(), String> {
+pub(super) async fn check_cleanup(cluster: &dyn Cluster, policy: &Value) -> Result<(), String> {
     let blocks =
         ["any", "all"].into_iter().flat_map(|list| policy["spec"]["match"][list].items()).map(|it| &it["resources"]);
     let author = Author::of(policy);
@@ -143,17 +145,17 @@ pub(super) async fn check_cleanup(registry: &Registry, policy: &Value) -> Result
         let names =
             block["names"].as_list().filter(|names| !names.is_empty()).unwrap_or(std::slice::from_ref(Value::null()));
         for kind in block["kinds"].items().iter().map(Value::text) {
-            let found = resources::selected_by(registry, &KindSelector::parse(kind));
+            let found = resources::selected_by(cluster, &KindSelector::parse(kind));
             let resource = found.first().ok_or_else(|| format!("failed to get GVR for kind {kind}"))?;
             for name in names {
                 wherry_budget::checkpoint().map_err(|cause| cause.to_string())?;
                 let lacking = Identity::Cleanup
-                    .lacks(registry, &["delete", "list"], resource, ["", policy.namespace(), name.text()])
+                    .lacks(cluster, &["delete", "list"], resource, ["", policy.namespace(), name.text()])
                     .await;
                 if let Some(verb) = lacking.first() {
                     return Err(format!("cleanup controller has no permission to {verb} kind {kind}"));
                 }
-                require_of(author.as_deref(), registry, &["delete", "list"], resource, ["", name.text()]).await?;
+                require_of(author.as_deref(), cluster, &["delete", "list"], resource, ["", name.text()]).await?;
             }
         }
     }
@@ -161,14 +163,14 @@ pub(super) async fn check_cleanup(registry: &Registry, policy: &Value) -> Result
 }
 
 /// Tells the author of a namespaced policy which of the kinds that it names it will do less for.
-pub(super) async fn warn_of_reach(engine: &Engine, call: &Call<'_>, source: &Value) {
+pub(super) async fn warn_of_reach(engine: &Engine, call: &AdmissionRequest<'_>, source: &Value) {
     const JUDGING: &[RuleKind] = &[RuleKind::Validate, RuleKind::VerifyImages];
     const TRIGGERING: &[RuleKind] = &[RuleKind::Generate, RuleKind::MutateExisting];
     let Some(author) = Author::of(source).filter(|_| source.kind().ends_with("Policy")) else { return };
     let mut needs = Vec::new();
     if source.kind().contains("Cleanup") || source.kind().contains("Deleting") {
         let policy = Cleanup::new(source);
-        let covered = resources::served(call.registry, |it| it.namespaced && policy.covers(it));
+        let covered = resources::served(call.cluster, |it| it.namespaced && policy.covers(it));
         needs.extend(covered.into_iter().map(|resource| (resource, "delete", "deleted")));
     } else if let Some(policy) = policies::Policy::compile(source, &engine.settings) {
         for (kinds, verb, effect) in [
@@ -176,13 +178,13 @@ pub(super) async fn warn_of_reach(engine: &Engine, call: &Call<'_>, source: &Val
             (TRIGGERING, "get", "triggers"),
             (&[RuleKind::Mutate], "create", "mutated"),
         ] {
-            let is_named = |it: &Resource| it.namespaced && policy.names(it) && policy.may_cover(kinds, it, "");
-            needs.extend(resources::served(call.registry, is_named).into_iter().map(|it| (it, verb, effect)));
+            let is_named = |it: &ApiResource| it.namespaced && policy.names(it) && policy.may_cover(kinds, it, "");
+            needs.extend(resources::served(call.cluster, is_named).into_iter().map(|it| (it, verb, effect)));
         }
     }
     for (resource, verb, effect) in needs {
-        if author.may(call.registry, verb, &resource, [""; 2]).await.is_err() {
-            call.warn(format!("{} will not be {effect}, since the policy's author may not {verb} them", resource.id));
+        if author.may(call.cluster, verb, &resource, [""; 2]).await.is_err() {
+            call.warn(format!("{} will not be {effect}, since the policy's author may not {verb} them", resource.name));
         }
     }
 }

@@ -3,101 +3,133 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use wherry_admission::Target;
 use wherry_object::{Status, Value};
-use wherry_policy_engine::{FailureAction, Outcome, Request, RuleKind, RuleResult, denial_text};
-use wherry_registry::Call;
-use wherry_registry::admission::{Attempt, Operation};
+use wherry_policy_engine::{FailureAction, Operation, Outcome, Request, RuleKind, RuleResult, denial_text};
+use wherry_policy_pipeline::{Evaluation, Host, Rules, Step};
 
-use super::{Confinement, Hearing, denial, is_exempt, is_own_kind, mutate};
-use crate::policies::{Body, Policy, PolicyId};
+use super::{AdmissionRequest, Confinement, Equivalent, Review, TracedPolicy, denial};
+use crate::policies::{Applicable, Body, Policy};
 use crate::reports::Finding;
-use crate::{Engine, metrics, secrecy};
+use crate::{Engine, Findings, metrics, secrecy};
 
-type Verdict<'a> = (&'a Arc<Policy>, Vec<RuleResult>);
+/// What one policy has found.
+struct Response {
+    policy: Arc<Policy>,
+    results: Vec<RuleResult>,
+    /// Otherwise it is for the requester alone.
+    is_reported: bool,
+}
 
-pub(super) async fn validate(engine: &Arc<Engine>, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
-    let (call, started) = (&attempt.call, Instant::now());
-    // Asked first, so that the removal of a policy does not wait for it to be compiled.
-    if is_own_kind(attempt) && is_exempt(attempt).await {
-        return Ok(());
-    }
-    let set = engine.policies.of(call.namespace);
-    let applicable = set.applicable(call);
-    if applicable.validating.is_empty() && applicable.mutating.is_empty() {
-        return Ok(());
-    }
-    let Some(hearing) = Hearing::open(engine, attempt, object).await? else { return Ok(()) };
-    let mut verdicts = Vec::with_capacity(applicable.validating.len());
-    let mut unreported = Vec::new();
-    let as_requested = hearing.judging(&Target::Requested, None, None);
-    for (policy, target) in &applicable.validating {
-        let started = Instant::now();
-        let span = call.notes.span(object);
-        let results = match target {
-            Target::Requested if policy.author.is_none() => policy.validate(&as_requested).await,
-            _ => Box::pin(validate_apart(&hearing, policy, target, &mut unreported)).await?,
-        };
-        wherry_budget::checkpoint()?;
-        metrics::count_results(policy, &hearing.request, &results, "admission_request", started);
-        let verdict = (policy, results);
-        if span.is_recorded() && !verdict.1.is_empty() {
-            let refusal = refusal(call, &hearing.request, std::slice::from_ref(&verdict));
-            span.end("admission", policy.title(), object, refusal.as_ref());
-        }
-        verdicts.push(verdict);
-    }
+pub(super) async fn validate(
+    engine: &Arc<Engine>,
+    call: &AdmissionRequest<'_>,
+    object: &Value,
+    mutations: Findings,
+) -> Result<(), Status> {
+    let started = Instant::now();
+    let is_wanted = |it: &Applicable| !it.validating.is_empty() || !it.mutating.is_empty();
+    let Some(review) = Review::open(engine, call, object, is_wanted).await? else { return Ok(()) };
+    let request = &review.request;
+    let policies = &review.applicable.validating;
+    let mut host = Validating { review: &review, responses: Vec::with_capacity(policies.len()) };
+    wherry_policy_pipeline::run(&mut host, &[Step::Validate], policies, request, review.environment()).await?;
+    let mut responses = host.responses;
     // Kyverno leaves match conditions to kube-apiserver, whose words these are.
-    let strict = verdicts.iter().filter(|(policy, _)| !policy.id.is_classic() && !policy.ignores_errors);
-    let broken = strict.flat_map(|(_, results)| results).find_map(wherry_policy_cel::condition_error);
-    let refusal =
-        broken.map(|cause| attempt.forbidden(object, cause)).or_else(|| refusal(call, &hearing.request, &verdicts));
-    metrics::count_review(&hearing.request, "ValidatingWebhookConfiguration", refusal.is_none(), started);
-    if call.is_dry_run() {
+    let strict = responses.iter().filter(|it| !it.policy.id.is_classic() && !it.policy.ignores_errors);
+    let broken = strict.flat_map(|it| &it.results).find_map(wherry_policy_cel::condition_error);
+    let refusal = broken.map(|cause| call.forbidden(object, cause)).or_else(|| refusal(call, request, &responses));
+    metrics::count_review(request, "ValidatingWebhookConfiguration", refusal.is_none(), started);
+    if call.dry_run {
         return refusal.map_or(Ok(()), Err);
     }
-    verdicts.retain(|(policy, _)| !unreported.contains(&&policy.id));
-    for (_, results) in &mut verdicts {
-        secrecy::conceal(results, &hearing.request);
-    }
+    responses.retain(|response| response.is_reported);
     let events = engine.reporter("kyverno-admission");
-    for (policy, results) in verdicts.iter().filter(|(policy, results)| refusal.is_none() || blocks(policy, results)) {
-        events.results(&policy.source, hearing.request.subject(), results, refusal.is_some());
+    for Response { policy, results, .. } in &mut responses {
+        secrecy::conceal(results, request);
+        if refusal.is_none() || blocks(policy, results) {
+            events.results(&policy.source, request.subject(), &*results, refusal.is_some());
+        }
     }
     refusal.map_or(Ok(()), Err)?;
     let is_reported = engine.settings.keeps_reports && engine.settings.reports_admission;
-    if is_reported && attempt.operation != Operation::Delete && call.subresource.is_none() {
-        let mut findings = Vec::with_capacity(verdicts.len());
-        for (policy, results) in verdicts {
+    if is_reported && call.operation != Operation::Delete && call.subresource.is_empty() {
+        let mut findings = Vec::with_capacity(responses.len());
+        for Response { policy, results, .. } in responses {
             findings.extend(results.into_iter().map(|result| Finding { policy: policy.clone(), result }));
         }
-        findings.extend(mutate::findings(attempt));
-        engine.note_admission(call.resource, object, attempt.operation, set.version(), findings);
+        findings.extend(mutations.0);
+        engine.note_admission(call.resource, object, call.operation, review.set.version(), findings);
     }
     Ok(())
 }
 
-/// For a policy that is namespaced, or wants another version. One that must not report is added to `unreported`.
-async fn validate_apart<'p>(
-    hearing: &Hearing<'_>,
-    policy: &'p Policy,
-    target: &Target,
-    unreported: &mut Vec<&'p PolicyId>,
-) -> Result<Vec<RuleResult>, Status> {
-    let converted = hearing.converted(target).await?;
-    let Some(confinement) = Confinement::of(hearing, policy).await else {
-        return Ok(policy.validate(&hearing.judging(target, converted.as_ref(), None)).await);
-    };
-    if let Err(cause) = confinement.may_refuse().await {
-        hearing.attempt.call.warn(format!("{} was not applied: {cause}", policy.title()));
-        return Ok(Vec::new());
+struct Validating<'a> {
+    review: &'a Review<'a>,
+    responses: Vec<Response>,
+}
+
+impl Host for Validating<'_> {
+    type Policy = (Arc<Policy>, Equivalent);
+    type Error = Status;
+
+    fn rules<'a>(&'a self, (policy, _): &'a Self::Policy, _: Step) -> Option<Rules<'a>> {
+        Some(policy.rules())
     }
-    let mut results = policy.validate(&hearing.judging(target, converted.as_ref(), Some(&confinement))).await;
+
+    async fn apply(
+        &mut self,
+        (policy, version): &Self::Policy,
+        step: Step,
+        shared: &Evaluation<'_>,
+    ) -> Result<Option<Value>, Status> {
+        let started = Instant::now();
+        let Review { call, request, .. } = self.review;
+        let (results, is_reported) = if version.is_none() && policy.author.is_none() {
+            (policy.rules().apply(step, shared).await.results, true)
+        } else {
+            Box::pin(validate_apart(self.review, policy, version)).await?
+        };
+        wherry_budget::checkpoint()?;
+        if results.is_empty() {
+            return Ok(None);
+        }
+        metrics::count_results(policy, request, &results, "admission_request", started);
+        let response = Response { policy: policy.clone(), results, is_reported };
+        if call.server.is_traced() {
+            call.server.trace(TracedPolicy {
+                stage: "admission",
+                name: policy.title().to_string(),
+                taken: started.elapsed(),
+                before: &request.object,
+                after: &request.object,
+                refusal: refusal(call, request, std::slice::from_ref(&response)).as_ref(),
+            });
+        }
+        self.responses.push(response);
+        Ok(None)
+    }
+}
+
+/// For a policy that is namespaced, or wants another version. Also says whether the results may be reported.
+async fn validate_apart(
+    review: &Review<'_>,
+    policy: &Policy,
+    version: &Equivalent,
+) -> Result<(Vec<RuleResult>, bool), Status> {
+    let converted = review.converted(&review.request, version).await?;
+    let confinement = Confinement::of(review, policy).await;
+    if let Some(confinement) = &confinement
+        && let Err(cause) = confinement.may_refuse().await
+    {
+        review.call.warn(format!("{} was not applied: {cause}", policy.title()));
+        return Ok((Vec::new(), false));
+    }
+    let request = converted.as_ref().unwrap_or(&review.request);
+    let evaluation = Evaluation::new(request, review.environment_for(version, confinement.as_ref()));
+    let mut results = policy.rules().apply(Step::Validate, &evaluation).await.results;
+    let Some(confinement) = &confinement else { return Ok((results, true)) };
     confinement.conclude(RuleKind::Validate, &mut results);
-    if confinement.unreadable.is_some() {
-        unreported.push(&policy.id);
-    }
-    Ok(results)
+    Ok((results, confinement.unreadable.is_none()))
 }
 
 fn blocks(policy: &Policy, results: &[RuleResult]) -> bool {
@@ -107,13 +139,13 @@ fn blocks(policy: &Policy, results: &[RuleResult]) -> bool {
 }
 
 /// Also gives the warnings.
-fn refusal(call: &Call<'_>, request: &Request, verdicts: &[Verdict<'_>]) -> Option<Status> {
+fn refusal(call: &AdmissionRequest<'_>, request: &Request, responses: &[Response]) -> Option<Status> {
     let (mut classic, mut cel, mut all_ignore_errors) = (Vec::new(), Vec::new(), true);
-    for (policy, results) in verdicts {
+    for Response { policy, results, .. } in responses {
         let is_blocking = blocks(policy, results);
         all_ignore_errors &= !is_blocking || policy.ignores_errors;
         match &policy.body {
-            Body::Classic(_) if is_blocking => classic.push((&***policy, results.as_slice())),
+            Body::Classic(_) if is_blocking => classic.push((&**policy, results.as_slice())),
             Body::Classic(_) => warn_of_classic(call, policy, results),
             Body::Cel(body) => {
                 let complaints = results.iter().filter_map(|result| match result.outcome {
@@ -142,7 +174,7 @@ pub(super) fn classic_denial(webhook: &str, request: &Request, blocking: &[(&Pol
     denial(webhook, denial_text(request, results))
 }
 
-pub(super) fn warn_of_classic(call: &Call<'_>, policy: &Policy, results: &[RuleResult]) {
+pub(super) fn warn_of_classic(call: &AdmissionRequest<'_>, policy: &Policy, results: &[RuleResult]) {
     let emits = || policy.source["spec"]["emitWarning"].as_bool() == Some(true);
     let is_told = |result: &&RuleResult| match result.outcome {
         Outcome::Skip => false,

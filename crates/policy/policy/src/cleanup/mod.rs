@@ -5,9 +5,8 @@ mod time_to_live;
 
 pub(crate) use scheduled::{Compiled as Cleanup, Scheduled};
 pub(crate) use time_to_live::TimeToLive;
+use wherry_cluster::ApiResource;
 use wherry_object::{Reason, Status, Value, value};
-use wherry_registry::Resource;
-use wherry_registry::options::DeleteOptions;
 
 use crate::actor::Actor;
 use crate::metrics::Deletions;
@@ -16,14 +15,13 @@ use crate::resources;
 /// Deletes this very object, and not one that has taken its name. `propagation` may be null.
 async fn delete(
     actor: &Actor<'_>,
-    resource: &Resource,
+    resource: &ApiResource,
     object: &Value,
     propagation: &Value,
     counters: &'static Deletions,
 ) -> Result<(), Status> {
-    let options =
-        DeleteOptions::new(value!({"preconditions": {"uid": object.uid()}, "propagationPolicy": propagation}))?;
-    match actor.delete(resources::path(resource), object, &options).await {
+    let options = value!({"preconditions": {"uid": object.uid()}, "propagationPolicy": propagation});
+    match actor.delete(resources::path(resource), object, options).await {
         Err(failure) if failure.is(Reason::NotFound) || failure.is(Reason::Conflict) => Ok(()),
         outcome => {
             counters.count(object.kind(), outcome.is_err());

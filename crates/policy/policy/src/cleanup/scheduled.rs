@@ -1,32 +1,32 @@
 //! Cleanup policies and DeletingPolicies. A run that was missed while the server was down is made up for once.
 
+use wherry_cluster::{ListOptions, ObjectRef};
+use wherry_cache::Collection;
+use wherry_policy_pipeline::Evaluation;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use wherry_auth::User;
+use wherry_access::User;
 use wherry_object::cron::Schedule;
 use wherry_object::time::{Timestamp, format_seconds, parse_rfc3339};
 use wherry_object::{Status, Str, Value, value};
 use wherry_policy_cel::CelPolicy;
 use wherry_policy_engine::{CleanupPolicy, Request};
-use wherry_reconcile::{Controller, Progress, Queue, Sources};
-use wherry_registry::options::ListOptions;
-use wherry_registry::{Client, Registry, Resource};
-use wherry_store::{Event, Key};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
+use wherry_cache::{Event, Key};
 
 use crate::actor::Actor;
 use crate::author::Author;
 use crate::events::{APPLIED, ERROR};
 use crate::identity::{BOOKKEEPER, Identity};
-use crate::policies::Judging;
 use crate::secrecy::Seen;
-use crate::{Engine, metrics, resources, status};
+use crate::{Engine, kinds, metrics, resources, status};
 
-const COLLECTIONS: &[&str] = &[
-    "clustercleanuppolicies.kyverno.io",
-    "cleanuppolicies.kyverno.io",
-    "deletingpolicies.policies.kyverno.io",
-    "namespaceddeletingpolicies.policies.kyverno.io",
+static RESOURCES: [&ApiResource; 4] = [
+    &kinds::CLUSTER_CLEANUP_POLICIES,
+    &kinds::CLEANUP_POLICIES,
+    &kinds::DELETING_POLICIES,
+    &kinds::NAMESPACED_DELETING_POLICIES,
 ];
 
 pub(crate) enum Compiled {
@@ -39,7 +39,7 @@ impl Compiled {
         CelPolicy::compile(source).map_or_else(|| Compiled::Classic(CleanupPolicy::compile(source)), Compiled::Cel)
     }
 
-    pub fn covers(&self, resource: &Resource) -> bool {
+    pub fn covers(&self, resource: &ApiResource) -> bool {
         wherry_budget::pace();
         match self {
             Compiled::Classic(policy) => policy.kinds().iter().any(|kind| kind.matches(&resources::gvk(resource), "")),
@@ -47,10 +47,10 @@ impl Compiled {
         }
     }
 
-    pub fn selects(&self, judging: &Judging<'_>) -> Result<bool, String> {
+    pub fn selects(&self, evaluation: &Evaluation<'_>) -> Result<bool, String> {
         match self {
-            Compiled::Classic(policy) => policy.selects(&judging.classic),
-            Compiled::Cel(policy) => policy.deletes(&judging.cel),
+            Compiled::Classic(policy) => policy.selects(&evaluation.classic),
+            Compiled::Cel(policy) => policy.deletes(&evaluation.cel),
         }
     }
 }
@@ -59,7 +59,7 @@ pub(crate) struct Scheduled(pub Arc<Engine>);
 
 #[async_trait]
 impl Controller for Scheduled {
-    type Key = (Str, Key);
+    type Key = ObjectRef;
 
     fn name(&self) -> &'static str {
         Identity::Cleanup.controller()
@@ -69,73 +69,61 @@ impl Controller for Scheduled {
         BOOKKEEPER.clone()
     }
 
-    fn namespace((_, key): &Self::Key) -> &str {
-        &key.namespace
+    fn namespace(policy: &ObjectRef) -> &str {
+        &policy.key.namespace
     }
 
     fn sources(&self) -> Sources {
-        Sources::Named(COLLECTIONS)
+        Sources::Named(RESOURCES.into())
     }
 
-    fn survey(&self, registry: &Registry, queue: &Queue<Self::Key>) {
-        for name in COLLECTIONS {
-            queue.extend(
-                registry
-                    .store
-                    .collection(name)
-                    .snapshot()
-                    .range(None, None)
-                    .map(|it| (Str::new_static(name), it.key().clone())),
-            );
+    fn survey(&self, cluster: &dyn Cluster, queue: &Queue<ObjectRef>) {
+        for resource in RESOURCES {
+            queue.extend(cluster.cache(resource).snapshot().range(None, None).map(|it| ObjectRef::new(resource, it.key())));
         }
     }
 
-    fn react(&self, collection: &str, event: &Event, queue: &Queue<Self::Key>) {
-        queue.add((collection.into(), event.object.key().clone()));
+    fn react(&self, resource: &ApiResource, event: &Event, queue: &Queue<ObjectRef>) {
+        queue.add(ObjectRef::new(resource, event.object.key()));
     }
 
-    async fn reconcile(&self, bookkeeper: &Client<'_>, place: &Self::Key) -> Result<Progress, Status> {
-        let (collection, key) = place;
-        let Some(policy) = self.0.store.collection(collection).get(&key.namespace, &key.name).map(|it| it.parse())
-        else {
-            return Ok(Progress::Done);
-        };
+    async fn reconcile(&self, bookkeeper: &Client<'_>, ObjectRef { resource, key }: &ObjectRef) -> Result<Progress, Status> {
+        let Some(resource) = resources::named(&RESOURCES, resource) else { return Ok(Progress::Done) };
+        let Some(policy) = bookkeeper.cached(resource, key) else { return Ok(Progress::Done) };
         if policy.is_deleting() && !key.namespace.is_empty() {
             return Ok(Progress::Done);
         }
         let since = policy["status"].get("lastExecutionTime").unwrap_or(&policy.metadata()["creationTimestamp"]);
-        let (now, schedule) =
-            (Timestamp::now(), Schedule::parse(policy["spec"]["schedule"].text()).map_err(Status::bad_request)?);
+        let now = bookkeeper.cluster.clock().now();
+        let schedule = Schedule::parse(policy["spec"]["schedule"].text()).map_err(Status::bad_request)?;
         match schedule.next_after(parse_rfc3339(since.text()).unwrap_or(now)) {
             None => return Ok(Progress::Done),
             Some(due) if due > now => return Ok(Progress::After(due.duration_since(now).unsigned_abs())),
-            Some(_) => self.sweep(bookkeeper.registry(), place, &policy).await,
+            Some(_) => self.sweep(&bookkeeper.cluster.cache(resource), &policy).await,
         }
-        let plural = collection.split('.').next().unwrap_or_default();
-        status::write(bookkeeper, plural, &policy, value!({"lastExecutionTime": format_seconds(now)}))
-            .await
-            .map(|()| Progress::Done)
+        status::write(bookkeeper, &policy, value!({"lastExecutionTime": format_seconds(now)})).await?;
+        Ok(Progress::Done)
     }
 }
 
 impl Scheduled {
     /// What fails is told in an event, and is tried again on the next run.
-    async fn sweep(&self, registry: &Registry, (collection, key): &(Str, Key), source: &Value) {
+    async fn sweep(&self, stored: &Collection, source: &Value) {
+        let cluster = &*self.0.cluster;
         let policy = Compiled::new(source);
         let verb = if matches!(policy, Compiled::Cel(_)) { "deleted" } else { "cleaned up" };
-        let actor = Actor::new(registry, Identity::Cleanup, Author::of(source).as_ref());
+        let actor = Actor::new(cluster, Identity::Cleanup, Author::of(source).as_ref());
         let home = source.namespace();
         let events = self.0.reporter("kyverno-cleanup");
-        let stored = self.0.store.collection(collection);
-        let is_swept = |it: &Resource| policy.covers(it) && it.storage().is_ok() && (it.namespaced || home.is_empty());
-        for resource in resources::served(registry, is_swept) {
+        let is_swept = |it: &ApiResource| policy.covers(it) && it.is_stored() && (it.namespaced || home.is_empty());
+        for resource in resources::served(cluster, is_swept) {
             let listed = actor.list(resources::path(&resource), home, &ListOptions::default()).await;
             let listed = listed.inspect_err(|cause| events.failure(source, "", Value::null(), &cause.message));
             for item in listed.unwrap_or_default() {
-                if stored.get(&key.namespace, &key.name).is_none() {
+                if stored.get(home, source.name()).is_none() {
                     return;
                 }
-                let request = &resources::request_for(registry, &resource, item.to_value());
+                let request = &resources::request_for(cluster, &resource, item.to_value());
                 let object = &request.object;
                 let sweep = self.sweep_one(&actor, &policy, source, &resource, request);
                 let outcome = Identity::Cleanup.budgeted(object.namespace(), sweep).await;
@@ -164,7 +152,7 @@ impl Scheduled {
         actor: &Actor<'_>,
         policy: &Compiled,
         source: &Value,
-        resource: &Resource,
+        resource: &ApiResource,
         request: &Request,
     ) -> Result<bool, Status> {
         let configuration = &self.0.configuration.current().settings;
@@ -175,8 +163,8 @@ impl Scheduled {
         }
         let session = self.0.asker(Identity::Cleanup).for_author(actor.author()).session();
         let exceptions = self.0.policies.of(&request.namespace).exceptions();
-        let judging = Judging::new(request, &session, configuration, &exceptions);
-        if !judging.resolve(|| policy.selects(&judging)).await.map_err(Status::unclassified)? {
+        let evaluation = Evaluation::new(request, exceptions.environment(&session, configuration));
+        if !evaluation.resolve(|| policy.selects(&evaluation)).await.map_err(Status::unclassified)? {
             return Ok(false);
         }
         wherry_budget::checkpoint()?;

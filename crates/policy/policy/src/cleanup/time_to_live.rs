@@ -1,14 +1,14 @@
 //! The label `cleanup.kyverno.io/ttl`. Each object has a timer of its own, so nothing is polled.
 
+use wherry_cluster::ObjectRef;
 use async_trait::async_trait;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
-use wherry_auth::User;
+use wherry_access::User;
 use wherry_object::time::{Timestamp, parse_rfc3339};
 use wherry_object::{Status, Str, Value, formats};
-use wherry_reconcile::{Controller, Progress, Queue, Sources};
-use wherry_registry::{Client, Registry};
-use wherry_store::{Event, EventKind, Key, Object};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
+use wherry_cache::{Event, EventKind, Key, Object};
 
 use crate::actor::Actor;
 use crate::identity::Identity;
@@ -34,7 +34,7 @@ fn expiry(label: &str, created: Timestamp) -> Option<Timestamp> {
 
 #[async_trait]
 impl Controller for TimeToLive {
-    type Key = (Str, Key);
+    type Key = ObjectRef;
 
     fn name(&self) -> &'static str {
         "kyverno-ttl"
@@ -44,43 +44,38 @@ impl Controller for TimeToLive {
         Identity::Cleanup.user().clone()
     }
 
-    fn namespace((_, key): &Self::Key) -> &str {
-        &key.namespace
+    fn namespace(object: &ObjectRef) -> &str {
+        &object.key.namespace
     }
 
     fn sources(&self) -> Sources {
-        Sources::All
+        Sources::All(Vec::new())
     }
 
-    fn survey(&self, registry: &Registry, queue: &Queue<Self::Key>) {
-        for collection in registry.store.collections() {
-            let all = collection.snapshot();
-            queue.extend(
-                all.range(None, None)
-                    .filter(|it| has_label(it))
-                    .map(|it| (collection.name().clone(), it.key().clone())),
-            );
+    fn survey(&self, cluster: &dyn Cluster, queue: &Queue<ObjectRef>) {
+        for resource in cluster.discovery().stored() {
+            let all = cluster.metadata_cache(resource).snapshot();
+            queue.extend(all.range(None, None).filter(|it| has_label(it)).map(|it| ObjectRef::new(resource, it.key())));
         }
     }
 
-    fn react(&self, collection: &str, event: &Event, queue: &Queue<Self::Key>) {
+    fn react(&self, resource: &ApiResource, event: &Event, queue: &Queue<ObjectRef>) {
         if event.kind != EventKind::Deleted && has_label(&event.object) {
-            queue.add((collection.into(), event.object.key().clone()));
+            queue.add(ObjectRef::new(resource, event.object.key()));
         }
     }
 
-    async fn reconcile(&self, client: &Client<'_>, (collection, key): &Self::Key) -> Result<Progress, Status> {
-        let (registry, catalog) = (client.registry(), client.registry().catalog.snapshot());
-        let stored = registry.store.collection(collection).get(&key.namespace, &key.name).filter(|it| has_label(it));
-        let Some((resource, object)) =
-            catalog.by_collection(collection).zip(stored.map(|it| it.parse()).filter(|it| !it.is_deleting()))
-        else {
-            return Ok(Progress::Done);
-        };
-        let (metadata, now) = (object.metadata(), Timestamp::now());
+    async fn reconcile(&self, client: &Client<'_>, ObjectRef { resource, key }: &ObjectRef) -> Result<Progress, Status> {
+        let cluster = client.cluster;
+        let discovery = cluster.discovery();
+        let Some(resource) = discovery.storage_version(resource) else { return Ok(Progress::Done) };
+        let cached = cluster.metadata_cache(resource).get(&key.namespace, &key.name).filter(|it| has_label(it));
+        let Some(object) = cached.map(|it| it.parse()).filter(|it| !it.is_deleting()) else { return Ok(Progress::Done) };
+        let metadata = object.metadata();
+        let now = cluster.clock().now();
         let label = metadata["labels"][LABEL].text();
         let Some(expiry) = expiry(label, parse_rfc3339(metadata["creationTimestamp"].text()).unwrap_or(now)) else {
-            tracing::warn!(?collection, ?key, ?label, "ignoring {LABEL}, which is no duration, date or time");
+            tracing::warn!(resource = ?resource.name, ?key, ?label, "ignoring {LABEL}, which is no duration, date or time");
             return Ok(Progress::Done);
         };
         if expiry > now {
@@ -90,8 +85,8 @@ impl Controller for TimeToLive {
         let propagation = propagation
             .filter(|it| matches!(it.text(), "Foreground" | "Background" | "Orphan"))
             .unwrap_or(Value::null());
-        let mut actor = Actor::new(registry, Identity::Cleanup, None);
-        actor.account.options = client.options.clone();
+        let mut actor = Actor::new(cluster, Identity::Cleanup, None);
+        actor.account.caller.field_manager = client.caller.field_manager.clone();
         let deletion = super::delete(&actor, resource, &object, propagation, &metrics::TIME_TO_LIVE);
         Identity::Cleanup.budgeted(&key.namespace, deletion).await?.map(|()| Progress::Done)
     }

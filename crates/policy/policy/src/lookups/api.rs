@@ -1,10 +1,10 @@
-//! Look-ups of the server's own API, made in process.
+//! Look-ups of the cluster's API.
 
-use wherry_object::selector::LabelSelector;
+use wherry_cache::Item;
+use wherry_cluster::{ApiResource, ListOptions};
+use wherry_object::selector::{FieldSelector, LabelSelector};
 use wherry_object::{Map, Reason, Status, Value, value};
-use wherry_policy_engine::{KindSelector, Method, wildcard};
-use wherry_registry::options::{ListOptions, Query};
-use wherry_registry::{Item, Resource};
+use wherry_policy_engine::{ApiPath, KindSelector, Method, wildcard};
 
 use crate::actor::{Actor, Path};
 use crate::resources;
@@ -26,13 +26,25 @@ fn parse(items: &[Item]) -> Result<Vec<Value>, Status> {
     Ok(objects)
 }
 
+fn list_options(path: &ApiPath) -> Result<ListOptions, Status> {
+    let limit = match path.parameter("limit").as_str() {
+        "" => 0,
+        text => text.parse::<i64>().map_err(|_| Status::bad_request(format_args!("the limit {text:?} is no number")))?,
+    };
+    Ok(ListOptions {
+        labels: LabelSelector::parse(&path.parameter("labelSelector")).map_err(Status::bad_request)?,
+        fields: FieldSelector::parse(&path.parameter("fieldSelector")).map_err(Status::bad_request)?,
+        limit: usize::try_from(limit).ok().filter(|limit| *limit > 0),
+    })
+}
+
 impl Api<'_> {
-    async fn items(&self, resource: &Resource, namespace: &str, options: &ListOptions) -> Result<Vec<Item>, Status> {
+    async fn items(&self, resource: &ApiResource, namespace: &str, options: &ListOptions) -> Result<Vec<Item>, Status> {
         let items = self.actor.list(resources::path(resource), namespace, options).await?;
         if items.iter().map(resources::stored_size).sum::<usize>() > MAX_LIST_BYTES {
             return Err(Status::too_large(format_args!(
                 "a policy may list at most {MAX_LIST_BYTES} bytes of {}",
-                resource.id
+                resource.name
             )));
         }
         Ok(items)
@@ -42,7 +54,7 @@ impl Api<'_> {
         let resource = self.actor.resource(path)?;
         let items = parse(&self.items(&resource, namespace, options).await?)?;
         Ok(
-            value!({"apiVersion": &resource.kind.api_version, "kind": &resource.list_kind, "metadata": {}, "items": items}),
+            value!({"apiVersion": &resource.api_version, "kind": format!("{}List", resource.kind), "metadata": {}, "items": items}),
         )
     }
 
@@ -60,7 +72,7 @@ impl Api<'_> {
         let (resource, mut object) = (self.actor.resource(path)?, body.clone());
         if !self.may_post {
             return Err(Status::forbidden(
-                &resource.id,
+                &resource.id(),
                 name,
                 "a policy may not post while it judges another policy's post",
             ));
@@ -74,37 +86,18 @@ impl Api<'_> {
 
     /// Takes the path of a resource or an object, with a query string.
     pub async fn follow(&self, method: Method, url: &str, body: &Value) -> Result<Value, Status> {
-        let (path, query) = url.split_once('?').unwrap_or((url, ""));
-        let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-        let segments = Vec::from_iter(path.split('/').filter(|segment| !segment.is_empty()));
-        let (api_version, rest) = match segments[..] {
-            ["version"] => return Ok(value!({"major": "1", "minor": "34", "gitVersion": "v1.34.3"})),
-            ["api", version, ref rest @ ..] if !rest.is_empty() => (version.to_owned(), rest),
-            ["apis", group, version, ref rest @ ..] if !rest.is_empty() => (format!("{group}/{version}"), rest),
-            _ => {
-                return Err(Status::bad_request(format_args!(
-                    "a policy can read resources and /version, but not {path:?}"
-                )));
-            }
+        if url.split('?').next().is_some_and(|path| path.trim_matches('/') == "version") {
+            return Ok(value!({"major": "1", "minor": "34", "gitVersion": "v1.34.3"}));
+        }
+        let Some(asked) = ApiPath::parse(url) else {
+            return Err(Status::bad_request(format_args!("a policy can read resources and /version, but not {url:?}")));
         };
-        let (namespace, rest) = match rest {
-            ["namespaces", namespace, rest @ ..] if !matches!(rest, [] | ["status" | "finalize"]) => (*namespace, rest),
-            _ => ("", rest),
-        };
-        let (plural, name) = match rest {
-            [plural] => (plural.to_string(), ""),
-            [plural, name] => (plural.to_string(), *name),
-            [plural, name, subresource] => (format!("{plural}/{subresource}"), *name),
-            _ => return Err(Status::no_such_path()),
-        };
-        let path = (api_version.as_str(), plural.as_str());
-        match (method, name) {
-            (Method::Post, _) => self.post(path, [namespace, name], body).await,
-            (Method::Get, "") => {
-                let options = ListOptions::parse(&Query(form_urlencoded::parse(query.as_bytes()).collect()), false)?;
-                self.list(path, namespace, &options).await
-            }
-            (Method::Get, _) => self.actor.get(path, namespace, name).await,
+        let below = format!("{}/{}", asked.resource, asked.subresource);
+        let path = (asked.api_version.as_str(), below.trim_end_matches('/'));
+        match method {
+            Method::Post => self.post(path, [&asked.namespace, &asked.name], body).await,
+            Method::Get if asked.name.is_empty() => self.list(path, &asked.namespace, &list_options(&asked)?).await,
+            Method::Get => self.actor.get(path, &asked.namespace, &asked.name).await,
         }
     }
 
@@ -121,7 +114,7 @@ impl Api<'_> {
         let is_exact = |text: &str| !text.is_empty() && !wildcard::is_pattern(text);
         let fits = |pattern: &str, text: &str| pattern.is_empty() || wildcard::matches(pattern, text);
         let mut found = Vec::new();
-        for resource in resources::selected_by(self.actor.registry(), kind).iter().filter(|it| it.storage().is_ok()) {
+        for resource in resources::selected_by(self.actor.cluster(), kind).iter().filter(|it| it.is_stored()) {
             wherry_budget::checkpoint()?;
             let (path, subresource) = (resources::path(resource), kind.subresource.as_str());
             let objects = match if is_exact(namespace) { namespace } else { "" } {
@@ -147,7 +140,7 @@ impl Api<'_> {
                         .get((path.0, &format!("{}/{subresource}", path.1)), object.namespace(), object.name())
                         .await?;
                 }
-                let (group, version) = (&resource.id.group, resource.kind.version());
+                let (group, version) = (resource.group(), resource.version());
                 found.push(value!({"group": group, "version": version, "resource": path.1, "subresource": subresource, "object": object}));
             }
         }

@@ -6,19 +6,18 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use wherry_auth::User;
+use wherry_access::User;
 use wherry_jmespath::{Budget, Expression, Surroundings};
 use wherry_object::{FieldErrors, FieldPath, Map, Status, Str, Value, time};
 use wherry_policy_engine::{Case, HttpCall, LookupError, Lookups, Method, Query, Request};
-use wherry_reconcile::{Controller, Progress, Queue, Sources};
-use wherry_registry::{Client, Registry};
-use wherry_store::{Event, Revision};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
+use wherry_cache::{Event, Revision};
 
 use crate::author::Author;
 use crate::identity::{BOOKKEEPER, Identity};
+use crate::kinds::GLOBAL_CONTEXT_ENTRIES;
 use crate::{Engine, status};
 
-const COLLECTION: &str = "globalcontextentries.kyverno.io";
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(600);
 
 struct Fetched {
@@ -96,10 +95,14 @@ fn query(spec: &Value) -> Query {
     Query::Http(HttpCall { method, url: text(&service["url"]), ca_bundle: text(&service["caBundle"]), headers, body })
 }
 
+fn followed_resource(engine: &Engine, spec: &Value) -> Option<Arc<ApiResource>> {
+    let [group, version, plural] = ["group", "version", "resource"].map(|field| spec["kubernetesResource"][field].text());
+    engine.cluster.discovery().find(format!("{group}/{version}").trim_start_matches('/'), plural).cloned()
+}
+
 fn followed_revision(engine: &Engine, spec: &Value) -> Option<Revision> {
-    let followed = &spec["kubernetesResource"];
-    let [group, version, plural] = ["group", "version", "resource"].map(|field| followed[field].text());
-    Some(engine.registry().ok()?.catalog.find(group, version, plural)?.storage().ok()?.collection.last_change())
+    let resource = followed_resource(engine, spec).filter(|resource| resource.is_stored())?;
+    Some(engine.cache(&resource).last_change())
 }
 
 fn project(engine: &Arc<Engine>, expression: &str, data: &Value) -> Result<Value, wherry_jmespath::Error> {
@@ -130,13 +133,10 @@ async fn fetch(engine: &Arc<Engine>, entry: &Value) -> Result<Arc<Fetched>, Stri
 
 /// Whether the entry holds only what the author could list in the policy's own namespace.
 async fn is_within_reach(engine: &Engine, spec: &Value, author: &Author) -> bool {
-    let followed = &spec["kubernetesResource"];
-    let [group, version, plural] = ["group", "version", "resource"].map(|field| followed[field].text());
-    let Ok(registry) = engine.registry() else { return false };
-    let Some(resource) = registry.catalog.find(group, version, plural) else { return false };
+    let Some(resource) = followed_resource(engine, spec) else { return false };
     resource.namespaced
-        && followed["namespace"] == author.namespace.as_str()
-        && author.may(&registry, "list", &resource, [""; 2]).await.is_ok()
+        && spec["kubernetesResource"]["namespace"] == author.namespace.as_str()
+        && author.may(&*engine.cluster, "list", &resource, [""; 2]).await.is_ok()
 }
 
 /// Fetches what the leader has not: on another server, or after a change to a followed resource.
@@ -146,7 +146,7 @@ pub(super) async fn read(
     projection: &str,
     author: Option<&Author>,
 ) -> Result<Value, LookupError> {
-    let entry = engine.store.collection(COLLECTION).get("", name).map(|it| it.tree());
+    let entry = engine.cluster.cache(&GLOBAL_CONTEXT_ENTRIES).get("", name).map(|it| it.tree());
     if let Some(author) = author
         && !is_within_reach(engine, &entry.as_ref().unwrap_or(Value::null())["spec"], author).await
     {
@@ -192,22 +192,22 @@ impl Controller for Refresher {
     }
 
     fn sources(&self) -> Sources {
-        Sources::Named(&[COLLECTION])
+        Sources::Named(vec![&GLOBAL_CONTEXT_ENTRIES])
     }
 
-    fn survey(&self, registry: &Registry, queue: &Queue<Str>) {
+    fn survey(&self, cluster: &dyn Cluster, queue: &Queue<Str>) {
         queue
-            .extend(registry.store.collection(COLLECTION).snapshot().range(None, None).map(|it| it.key().name.clone()));
+            .extend(cluster.cache(&GLOBAL_CONTEXT_ENTRIES).snapshot().range(None, None).map(|it| it.key().name.clone()));
     }
 
-    fn react(&self, _: &str, event: &Event, queue: &Queue<Str>) {
+    fn react(&self, _: &ApiResource, event: &Event, queue: &Queue<Str>) {
         if status::changes_spec(event) {
             queue.add(event.object.key().name.clone());
         }
     }
 
     async fn reconcile(&self, client: &Client<'_>, name: &Str) -> Result<Progress, Status> {
-        let Some(entry) = self.0.store.collection(COLLECTION).get("", name).map(|it| it.parse()) else {
+        let Some(entry) = self.0.cluster.cache(&GLOBAL_CONTEXT_ENTRIES).get("", name).map(|it| it.parse()) else {
             self.0.outside.globals.0.lock().remove(name);
             return Ok(Progress::Done);
         };
@@ -224,7 +224,7 @@ impl Controller for Refresher {
                 || cause.clone(),
             ),
         }
-        status::write(client, "globalcontextentries", &entry, wanted).await?;
+        status::write(client, &entry, wanted).await?;
         Ok(match outcome {
             Ok(fetched) if fetched.revision.is_some() => Progress::Done,
             Ok(_) => Progress::After(interval(&entry["spec"])),

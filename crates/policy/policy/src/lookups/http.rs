@@ -12,6 +12,7 @@ use http::Uri;
 use http::header::{CONTENT_TYPE, HOST};
 use ipnet::IpNet;
 use parking_lot::Mutex;
+use wherry_cluster::resources::SERVICES;
 use wherry_object::{Str, Value, json};
 use wherry_policy_engine::{HttpCall, Method, wildcard};
 use wherry_transport::{Client, ClientTls, Proxies, Trust};
@@ -85,7 +86,7 @@ fn check(settings: &Settings, url: &Uri, address: Option<IpAddr>) -> Result<(), 
 async fn resolve(engine: &Engine, host: &str, port: u16, home: Option<&str>) -> Result<Vec<SocketAddr>, String> {
     let in_cluster = host.trim_end_matches(".cluster.local").trim_end_matches(".svc").split_once('.');
     let in_cluster = in_cluster.filter(|(_, namespace)| home.is_none_or(|home| home == *namespace));
-    let service = in_cluster.and_then(|(name, namespace)| engine.store.collection("services").get(namespace, name));
+    let service = in_cluster.and_then(|(name, namespace)| engine.cluster.cache(&SERVICES).get(namespace, name));
     let is_service = host.ends_with(".svc") || host.ends_with(".svc.cluster.local");
     if let Some(address) =
         service.filter(|_| is_service).and_then(|it| it.parse()["spec"]["clusterIP"].text().parse().ok())

@@ -11,14 +11,13 @@ pub(crate) use global::{Refresher, check_global_entry};
 pub use http::HttpRule;
 use wherry_images::Images;
 use wherry_object::{Reason, Status, Value, value};
-use wherry_policy_engine::{LookupError, Lookups, Method, Query, Session};
-use wherry_registry::Call;
+use wherry_policy_engine::{Gvr, LookupError, Lookups, Method, Query, Session};
 
-use crate::actor::{Actor, IS_LOOKUP};
+use crate::actor::Actor;
 use crate::author::Author;
 use crate::identity::Identity;
 use crate::secrecy::Seen;
-use crate::{Engine, NAMESPACE, Settings, resources};
+use crate::{AdmissionRequest, Engine, NAMESPACE, Settings, resources};
 
 /// What look-ups remember between requests.
 pub(crate) struct Outside {
@@ -63,8 +62,8 @@ impl Engine {
 
 impl Asker {
     /// For the admission of `call`.
-    pub fn within(self, call: &Call<'_>) -> Asker {
-        Asker { is_dry_run: call.is_dry_run(), may_post: call.notes.kept::<()>(IS_LOOKUP).is_none(), ..self }
+    pub fn within(self, call: &AdmissionRequest<'_>) -> Asker {
+        Asker { is_dry_run: call.dry_run, may_post: !call.origin.is_lookup, ..self }
     }
 
     pub fn for_author(self, author: Option<&Arc<Author>>) -> Asker {
@@ -86,8 +85,7 @@ impl Lookups for ImageSecrets<'_> {
         match query {
             // The logins of `--imagePullSecrets`, which are passed over for an author who may not read them.
             Query::Get { namespace, name, .. } if *namespace != author.namespace => {
-                let registry = asker.engine.registry().map_err(lookup_error)?;
-                if !author.may_in(&registry, "get", ["", "secrets", namespace, name]).await {
+                if !author.may_in(&*asker.engine.cluster, "get", ["", "secrets", namespace, name]).await {
                     return Err(LookupError::Unavailable);
                 }
                 asker.clone().for_author(None).ask_api(query).await.map_err(lookup_error)
@@ -148,10 +146,10 @@ impl Lookups for Asker {
 
 impl Asker {
     async fn ask_api(&self, query: &Query) -> Result<Value, Status> {
-        let registry = self.engine.registry()?;
-        let mut actor = Actor::new(&registry, self.identity, self.author.as_ref());
-        actor.account.options.dry_run = self.is_dry_run;
-        actor.account.notes.keep(IS_LOOKUP.into(), ());
+        let cluster = &*self.engine.cluster;
+        let mut actor = Actor::new(cluster, self.identity, self.author.as_ref());
+        actor.account.caller.dry_run = self.is_dry_run;
+        actor.account.caller.origin.is_lookup = true;
         let api = api::Api { actor, may_post: self.may_post };
         match query {
             Query::Path { method, path, body } => api.follow(*method, path, body).await,
@@ -167,16 +165,14 @@ impl Asker {
             Query::Objects { kind, namespace, name, selector } => api.objects(kind, [namespace, name], selector).await,
             Query::Defaulted(object) => {
                 let mut object = object.clone();
-                let found = resources::of_kind(&registry, object.api_version(), object.kind())?;
-                found.kind.adopt(&mut object).map_err(Status::bad_request)?;
+                let found = resources::of_kind(cluster, object.api_version(), object.kind())?;
+                cluster.normalize(found.at(""), &mut object)?;
                 Ok(object)
             }
             Query::Resource { api_version, kind } => {
-                let found = resources::of_kind(&registry, api_version, kind)?;
-                let (id, version) = (&found.id, found.kind.version());
-                Ok(
-                    value!({"group": &id.group, "version": version, "resource": &id.resource, "namespaced": found.namespaced}),
-                )
+                let found = resources::of_kind(cluster, api_version, kind)?;
+                let Gvr { group, version, resource } = resources::gvr(&found);
+                Ok(value!({"group": group, "version": version, "resource": resource, "namespaced": found.namespaced}))
             }
             Query::GlobalContext { .. } | Query::Http(_) | Query::Image(_) | Query::Addresses { .. } => {
                 Err(Status::no_such_path())

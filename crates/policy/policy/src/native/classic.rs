@@ -1,8 +1,8 @@
 //! A classic policy with one `validate.cel` rule, as a ValidatingAdmissionPolicy.
 
+use wherry_cluster::Cluster;
 use wherry_object::{Value, value};
 use wherry_policy_engine::{FailureAction, KindSelector, wildcard};
-use wherry_registry::Registry;
 
 use super::Specs;
 use crate::policies::Exceptions;
@@ -43,7 +43,7 @@ fn blocks(holder: &Value, is_match: bool) -> Result<Vec<&Value>, String> {
 }
 
 /// Kinds of one group and version share a rule, if their names and operations agree.
-fn rules(registry: &Registry, blocks: &[&Value]) -> Result<Vec<Value>, String> {
+fn rules(cluster: &dyn Cluster, blocks: &[&Value]) -> Result<Vec<Value>, String> {
     let mut rules: Vec<Value> = Vec::new();
     for block in blocks {
         let operations = block
@@ -67,14 +67,14 @@ fn rules(registry: &Registry, blocks: &[&Value]) -> Result<Vec<Value>, String> {
         };
         for kind in block["kinds"].items().iter().map(Value::text) {
             let selector = KindSelector::parse(kind);
-            match &resources::selected_by(registry, &selector)[..] {
+            match &resources::selected_by(cluster, &selector)[..] {
                 _ if kind == "*" => add(["*", "*"], vec!["*".into()], &names),
                 [resource] => {
                     let plural =
-                        format!("{}/{}", resource.id.resource, selector.subresource).trim_end_matches('/').to_owned();
+                        format!("{}/{}", resource.plural(), selector.subresource).trim_end_matches('/').to_owned();
                     let also = (plural == "pods").then(|| "pods/ephemeralcontainers".into());
                     add(
-                        [&resource.id.group, resource.kind.version()],
+                        [resource.group(), resource.version()],
                         [plural].into_iter().chain(also).collect(),
                         &names,
                     );
@@ -89,7 +89,7 @@ fn rules(registry: &Registry, blocks: &[&Value]) -> Result<Vec<Value>, String> {
     Ok(rules)
 }
 
-pub(super) fn specs(registry: &Registry, exceptions: &Exceptions, policy: &Value) -> Specs {
+pub(super) fn specs(cluster: &dyn Cluster, exceptions: &Exceptions, policy: &Value) -> Specs {
     let source = &policy["spec"];
     let [rule] = source["rules"].items() else { return Err(": multiple rules are not applicable".into()) };
     let (validate, cel) = (&rule["validate"], &rule["validate"]["cel"]);
@@ -117,8 +117,8 @@ pub(super) fn specs(registry: &Registry, exceptions: &Exceptions, policy: &Value
     let last = matched.last().copied().unwrap_or(Value::null());
     let by_name = value!({"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "In", "values": &last["namespaces"]}]});
     let constraints = value!({
-        "resourceRules": rules(registry, &matched)?,
-        "excludeResourceRules": rules(registry, &excluded)?,
+        "resourceRules": rules(cluster, &matched)?,
+        "excludeResourceRules": rules(cluster, &excluded)?,
         "namespaceSelector": if last["namespaces"].is_zero() { last["namespaceSelector"].clone() } else { by_name },
         "objectSelector": &last["selector"],
     });

@@ -2,19 +2,21 @@
 
 mod classic;
 
+use wherry_cache::Key;
+use wherry_cluster::{ApiResource, Client};
+use wherry_cluster::resources::{MUTATING_ADMISSION_POLICIES, MUTATING_ADMISSION_POLICY_BINDINGS, VALIDATING_ADMISSION_POLICIES, VALIDATING_ADMISSION_POLICY_BINDINGS};
 use wherry_object::{Reason, Status, Value, value};
 use wherry_policy_cel::{CelPolicy, Sort, autogen};
-use wherry_registry::Client;
-use wherry_registry::options::DeleteOptions;
 
 use crate::events::APPLIED;
 use crate::policies::{Body, Exceptions, Policy};
-use crate::{Engine, resources};
+use crate::{Engine, kinds, resources};
 
-/// The two native kinds that a collection of policies is turned into.
+/// The two native kinds that policies of one kind are turned into.
 struct Form {
     prefix: &'static str,
-    api_version: &'static str,
+    /// That of the policy, and that of its binding.
+    resources: [&'static ApiResource; 2],
     /// `Validating` or `Mutating`
     sort: &'static str,
 }
@@ -23,50 +25,43 @@ struct Form {
 type Specs = Result<[Value; 2], String>;
 
 impl Form {
-    fn of(collection: &str) -> Option<Form> {
-        let validating = |prefix| Form { prefix, api_version: "admissionregistration.k8s.io/v1", sort: "Validating" };
-        match collection.split('.').next()? {
-            "clusterpolicies" => Some(validating("cpol")),
-            "validatingpolicies" => Some(validating("vpol")),
-            "mutatingpolicies" => {
-                Some(Form { prefix: "mpol", api_version: "admissionregistration.k8s.io/v1beta1", sort: "Mutating" })
-            }
-            _ => None,
+    fn of(owners: &ApiResource) -> Option<Form> {
+        let resources = [&VALIDATING_ADMISSION_POLICIES, &VALIDATING_ADMISSION_POLICY_BINDINGS];
+        if owners.is(&kinds::CLUSTER_POLICIES) {
+            return Some(Form { prefix: "cpol", resources, sort: "Validating" });
         }
+        if owners.is(&kinds::VALIDATING_POLICIES) {
+            return Some(Form { prefix: "vpol", resources, sort: "Validating" });
+        }
+        let resources = [&MUTATING_ADMISSION_POLICIES, &MUTATING_ADMISSION_POLICY_BINDINGS];
+        owners.is(&kinds::MUTATING_POLICIES).then_some(Form { prefix: "mpol", resources, sort: "Mutating" })
     }
 
-    /// The plural and the name of the policy, and of its binding.
-    fn objects(&self, owner: &str) -> [(String, String); 2] {
-        let (sort, name) = (self.sort.to_lowercase(), format!("{}-{owner}", self.prefix));
-        [
-            (format!("{sort}admissionpolicies"), name.clone()),
-            (format!("{sort}admissionpolicybindings"), format!("{name}-binding")),
-        ]
-    }
-
-    /// An object of the same name that somebody else made is an error.
-    fn existing(&self, client: &Client<'_>, plural: &str, name: &str) -> Result<Option<Value>, String> {
-        let found = client.registry().store.collection(&format!("{plural}.admissionregistration.k8s.io")).get("", name);
-        match found {
-            Some(found) if found.attributes().label("app.kubernetes.io/managed-by") != Some("kyverno") => {
-                Err(format!("the name {name} is taken"))
-            }
-            found => Ok(found.map(|it| it.parse())),
-        }
+    /// The resource and the name of the policy, and of its binding.
+    fn objects(&self, owner: &str) -> [(&'static ApiResource, String); 2] {
+        let name = format!("{}-{owner}", self.prefix);
+        [(self.resources[0], name.clone()), (self.resources[1], format!("{name}-binding"))]
     }
 }
 
-pub(crate) async fn remove(client: &Client<'_>, collection: &str, owner: &str) -> Result<(), Status> {
-    let Some(form) = Form::of(collection) else { return Ok(()) };
-    for (plural, name) in form
-        .objects(owner)
-        .iter()
-        .rev()
-        .filter(|(plural, name)| matches!(form.existing(client, plural, name), Ok(Some(_))))
-    {
-        match client.delete((form.api_version, plural), "", name, &DeleteOptions::new(Value::empty_map())?).await {
-            Err(failure) if !failure.is(Reason::NotFound) => return Err(failure),
-            _ => {}
+/// An object of the same name that somebody else made is an error.
+fn existing(client: &Client<'_>, resource: &ApiResource, name: &str) -> Result<Option<Value>, String> {
+    match client.cluster.cache(resource).get("", name) {
+        Some(found) if found.attributes().label("app.kubernetes.io/managed-by") != Some("kyverno") => {
+            Err(format!("the name {name} is taken"))
+        }
+        found => Ok(found.map(|it| it.parse())),
+    }
+}
+
+pub(crate) async fn remove(client: &Client<'_>, owners: &ApiResource, owner: &str) -> Result<(), Status> {
+    let Some(form) = Form::of(owners) else { return Ok(()) };
+    for (resource, name) in form.objects(owner).into_iter().rev() {
+        if matches!(existing(client, resource, &name), Ok(Some(_)))
+            && let Err(failure) = client.delete(resource, Key::new("", name), Value::empty_map()).await
+            && !failure.is(Reason::NotFound)
+        {
+            return Err(failure);
         }
     }
     Ok(())
@@ -77,7 +72,7 @@ pub(crate) async fn keep_in_step(
     engine: &Engine,
     client: &Client<'_>,
     policy: &Policy,
-    collection: &str,
+    owners: &ApiResource,
 ) -> Result<(bool, String), Status> {
     let settings = &engine.settings;
     let is_on = |form: &Form| {
@@ -87,10 +82,10 @@ pub(crate) async fn keep_in_step(
             settings.generates_mutating_policies
         }
     };
-    let Some(form) = Form::of(collection).filter(is_on) else { return Ok((false, String::new())) };
+    let Some(form) = Form::of(owners).filter(is_on) else { return Ok((false, String::new())) };
     let exceptions = &engine.policies.of("").exceptions();
     let specs = match &policy.body {
-        Body::Classic(_) => classic::specs(client.registry(), exceptions, &policy.source),
+        Body::Classic(_) => classic::specs(client.cluster, exceptions, &policy.source),
         Body::Cel(policy) => cel_specs(exceptions, policy, &form),
     };
     let refusal = match specs {
@@ -105,7 +100,7 @@ pub(crate) async fn keep_in_step(
         },
         Err(reason) => reason,
     };
-    remove(client, collection, &policy.id.name).await?;
+    remove(client, owners, &policy.id.name).await?;
     Ok((false, format!("skip generating {}AdmissionPolicy{refusal}.", form.sort)))
 }
 
@@ -118,17 +113,17 @@ async fn put(
 ) -> Result<(), Status> {
     let objects = form.objects(owner.name());
     specs[1].set("policyName", &objects[0].1);
-    for (((plural, name), mut spec), role) in objects.iter().zip(specs).zip(["", " binding"]) {
+    for (((resource, name), mut spec), role) in objects.iter().zip(specs).zip(["", " binding"]) {
         spec.make_map().retain(|_, member| !member.is_zero());
         let mut labels = value!({"app.kubernetes.io/managed-by": "kyverno"});
         labels.copy_from(&owner.metadata()["labels"], "reports.kyverno.io/disabled");
         let mut object = value!({"metadata": {"name": name, "labels": labels, "ownerReferences": [resources::owner_reference(owner)]}, "spec": spec});
-        if let Some(existing) = form.existing(client, plural, name).map_err(Status::bad_request)? {
+        if let Some(existing) = existing(client, resource, name).map_err(Status::bad_request)? {
             object.entry("metadata").copy_from(existing.metadata(), "resourceVersion");
-            client.update((form.api_version, plural), object).await?;
+            client.update(resource, object).await?;
             continue;
         }
-        let created = client.create((form.api_version, plural), object).await?;
+        let created = client.create(resource, object).await?;
         let note = || {
             format!(
                 "successfully generated {} admission policy{role} {name} from policy {}",

@@ -1,11 +1,12 @@
 //! The name of a policy, and where it is stored.
 
+use wherry_cluster::ApiResource;
 use wherry_object::{Str, Value, format_str, value};
-use wherry_store::Key;
+use wherry_cache::Key;
 
-use super::{COLLECTIONS, Place};
+use super::{RESOURCES, Place};
 
-/// The kinds of the first of [`COLLECTIONS`], each of which has a cluster-wide and then a namespaced one.
+/// The kinds of the first of [`RESOURCES`], each of which has a cluster-wide and then a namespaced one.
 const KINDS: [&str; 5] = ["Policy", "ValidatingPolicy", "MutatingPolicy", "GeneratingPolicy", "ImageValidatingPolicy"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -26,9 +27,9 @@ impl PolicyId {
         PolicyId::new(policy.kind(), policy.namespace(), policy.name())
     }
 
-    /// None if the collection holds no policies that judge requests.
-    pub fn at(collection: &str, key: &Key) -> Option<PolicyId> {
-        let index = COLLECTIONS.iter().position(|name| *name == collection)?;
+    /// None if the resource holds no policies that judge requests.
+    pub fn at(resource: &ApiResource, key: &Key) -> Option<PolicyId> {
+        let index = RESOURCES.iter().position(|it| it.is(resource))?;
         Some(PolicyId::new(KINDS.get(index / 2)?, &key.namespace, &key.name))
     }
 
@@ -38,10 +39,10 @@ impl PolicyId {
         Some((index, Key::new(self.namespace.clone(), self.name.clone())))
     }
 
-    /// Its collection, and its key there.
-    pub fn stored_at(&self) -> Option<(Str, Key)> {
+    /// Its resource, and its key there.
+    pub fn stored_at(&self) -> Option<(&'static ApiResource, Key)> {
         let (index, key) = self.place()?;
-        Some((Str::new_static(COLLECTIONS[index]), key))
+        Some((RESOURCES[index], key))
     }
 
     pub fn is_classic(&self) -> bool {

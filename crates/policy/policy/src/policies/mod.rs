@@ -4,17 +4,16 @@
 //! Invariant: a namespace's policies are compiled only for whoever asks about that namespace, so nobody else waits.
 
 mod id;
-mod judging;
 mod policy;
 mod set;
 
+use wherry_cluster::{ApiResource, Cluster};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use foldhash::HashMap;
 pub(crate) use id::PolicyId;
-pub(crate) use judging::Judging;
 use parking_lot::{Mutex, RwLock};
 pub(crate) use policy::{ANY_SUBJECT, Body, Policy, RESUME};
 pub(crate) use set::{Applicable, Exceptions, PolicySet};
@@ -22,37 +21,37 @@ use set::{Compiled, Members};
 use wherry_object::{Str, Value};
 use wherry_policy_cel::CelException;
 use wherry_policy_engine::Exception;
-use wherry_store::{Key, Object, Store};
+use wherry_cache::{Feed, Key, Object};
 
 use crate::Settings;
 use crate::author::CONFINED;
-use crate::changes::Feed;
+use crate::kinds;
 use crate::metrics::Listed;
 
-/// The collections of the policies that judge requests, in the order in which they run, and then those of exceptions.
-pub(crate) const COLLECTIONS: &[&str] = &[
-    "clusterpolicies.kyverno.io",
-    "policies.kyverno.io",
-    "validatingpolicies.policies.kyverno.io",
-    "namespacedvalidatingpolicies.policies.kyverno.io",
-    "mutatingpolicies.policies.kyverno.io",
-    "namespacedmutatingpolicies.policies.kyverno.io",
-    "generatingpolicies.policies.kyverno.io",
-    "namespacedgeneratingpolicies.policies.kyverno.io",
-    "imagevalidatingpolicies.policies.kyverno.io",
-    "namespacedimagevalidatingpolicies.policies.kyverno.io",
-    "policyexceptions.kyverno.io",
-    "policyexceptions.policies.kyverno.io",
+/// The policies that judge requests, in the order in which they run, and then the exceptions.
+pub(crate) static RESOURCES: [&ApiResource; 12] = [
+    &kinds::CLUSTER_POLICIES,
+    &kinds::POLICIES,
+    &kinds::VALIDATING_POLICIES,
+    &kinds::NAMESPACED_VALIDATING_POLICIES,
+    &kinds::MUTATING_POLICIES,
+    &kinds::NAMESPACED_MUTATING_POLICIES,
+    &kinds::GENERATING_POLICIES,
+    &kinds::NAMESPACED_GENERATING_POLICIES,
+    &kinds::IMAGE_VALIDATING_POLICIES,
+    &kinds::NAMESPACED_IMAGE_VALIDATING_POLICIES,
+    &kinds::POLICY_EXCEPTIONS,
+    &kinds::CEL_POLICY_EXCEPTIONS,
 ];
 
-pub(crate) fn is_exception(collection: &str) -> bool {
-    collection.starts_with("policyexceptions.")
+pub(crate) fn is_exception(resource: &ApiResource) -> bool {
+    resource.kind == "PolicyException"
 }
 
 /// How long a worker of the runtime may wait for another to finish compiling.
 const BRIEF_WAIT: Duration = Duration::from_millis(1);
 
-/// An index into [`COLLECTIONS`], and a key in that collection.
+/// An index into [`RESOURCES`], and a key in that collection.
 type Place = (usize, Key);
 
 pub(crate) struct Policies {
@@ -99,9 +98,9 @@ fn essence(mut object: Value) -> Value {
 }
 
 impl Policies {
-    pub fn new(store: &Store, settings: &Settings) -> Policies {
+    pub fn new(cluster: &dyn Cluster, settings: &Settings) -> Policies {
         Policies {
-            feeds: COLLECTIONS.iter().map(|name| (Feed::new(store.collection(name)), AtomicU64::new(0))).collect(),
+            feeds: RESOURCES.iter().map(|it| (Feed::new(cluster.cache(it)), AtomicU64::new(0))).collect(),
             settings: settings.clone(),
             routes: Mutex::default(),
             cluster: Scope::default(),
@@ -149,7 +148,7 @@ impl Policies {
     }
 
     fn route_one(&self, routes: &mut Routes, place: Place, object: Option<Arc<Object>>) {
-        let scope = object.as_ref().and_then(|object| self.scope_of(COLLECTIONS[place.0], object));
+        let scope = object.as_ref().and_then(|object| self.scope_of(RESOURCES[place.0], object));
         let scopes = routes.scopes.entry(place.0).or_default();
         let earlier = match &scope {
             Some(scope) => scopes.insert(place.1.clone(), scope.clone()),
@@ -181,9 +180,9 @@ impl Policies {
     }
 
     /// The namespace in which a policy or an exception holds, which is empty for all. None if it does not count.
-    pub fn scope_of(&self, collection: &str, object: &Object) -> Option<Str> {
+    pub fn scope_of(&self, resource: &ApiResource, object: &Object) -> Option<Str> {
         let namespace = &object.key().namespace;
-        if !is_exception(collection) {
+        if !is_exception(resource) {
             return Some(namespace.clone());
         }
         // One namespace that is named for exceptions is there to hold those of all others.

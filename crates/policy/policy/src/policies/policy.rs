@@ -1,14 +1,15 @@
 //! One policy, classic or CEL, behind the questions that the server puts to both.
 
+use wherry_cluster::ApiResource;
+use wherry_policy_pipeline::Rules;
 use std::sync::Arc;
 
 use wherry_object::selector::LabelSelector;
 use wherry_object::{Str, Value, format_str};
-use wherry_policy_cel::{CelPolicy, Sort};
-use wherry_policy_engine::{Mutated, RuleKind, RuleResult, wildcard};
-use wherry_registry::Resource;
+use wherry_policy_cel::CelPolicy;
+use wherry_policy_engine::{RuleKind, wildcard};
 
-use super::{Judging, PolicyId};
+use super::PolicyId;
 use crate::author::Author;
 use crate::reports::Heading;
 use crate::work::WorkRule;
@@ -111,12 +112,12 @@ impl Policy {
     }
 
     /// Whether it names the resource or its kind outright.
-    pub fn names(&self, resource: &Resource) -> bool {
-        self.has_subject(&resource.kind.name) || self.has_subject(&resource.id.resource)
+    pub fn names(&self, resource: &ApiResource) -> bool {
+        self.has_subject(&resource.kind) || self.has_subject(resource.plural())
     }
 
     /// Quicker than [`Policy::may_cover`], and true whenever that is.
-    pub fn is_about(&self, resource: &Resource) -> bool {
+    pub fn is_about(&self, resource: &ApiResource) -> bool {
         self.names(resource) || self.has_subject(ANY_SUBJECT)
     }
 
@@ -141,7 +142,7 @@ impl Policy {
     }
 
     /// Whether a rule of one of these `kinds` could match a request to the resource.
-    pub fn may_cover(&self, kinds: &[RuleKind], resource: &Resource, subresource: &str) -> bool {
+    pub fn may_cover(&self, kinds: &[RuleKind], resource: &ApiResource, subresource: &str) -> bool {
         wherry_budget::pace();
         match &self.body {
             Body::Classic(policy) => {
@@ -150,36 +151,16 @@ impl Policy {
                 selectors.any(|selector| selector.covers(&kind, subresource))
             }
             Body::Cel(policy) => {
-                let own: &[RuleKind] = match policy.sort {
-                    Sort::Mutating if policy.mutates_existing() => &[RuleKind::Mutate, RuleKind::MutateExisting],
-                    Sort::Mutating => &[RuleKind::Mutate],
-                    Sort::Generating => &[RuleKind::Generate],
-                    _ if policy.verifies_images() => &[RuleKind::VerifyImages],
-                    _ => &[RuleKind::Validate],
-                };
-                own.iter().any(|kind| kinds.contains(kind))
+                self.rules().have_any(kinds)
                     && policy.criteria().any(|criteria| resources::may_cover(criteria, resource, subresource))
             }
         }
     }
 
-    pub async fn validate(&self, judging: &Judging<'_>) -> Vec<RuleResult> {
-        let validate = || match &self.body {
-            Body::Classic(policy) => policy.validate(&judging.classic),
-            Body::Cel(policy) => Vec::from_iter(policy.validate(&judging.cel)),
-        };
-        judging.resolve(validate).await
-    }
-
-    pub async fn mutate(&self, judging: &Judging<'_>) -> Mutated {
-        let mutate = || match &self.body {
-            Body::Classic(policy) => policy.mutate(&judging.classic),
-            // With targets of its own, the request is only its trigger.
-            Body::Cel(policy) if policy.has_targets() && policy.mutates_existing() => {
-                Mutated { object: judging.request().object.clone(), results: Vec::new() }
-            }
-            Body::Cel(policy) => policy.mutate(&judging.cel),
-        };
-        judging.resolve(mutate).await
+    pub fn rules(&self) -> Rules<'_> {
+        match &self.body {
+            Body::Classic(policy) => Rules::Classic(policy),
+            Body::Cel(policy) => Rules::Cel(policy),
+        }
     }
 }

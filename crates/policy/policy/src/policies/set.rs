@@ -1,17 +1,18 @@
 //! The policies that have a say in one namespace, and which of them a resource has to ask.
 
+use wherry_cluster::ApiResource;
+use wherry_policy_pipeline::Environment;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use imbl::OrdMap;
 use parking_lot::RwLock;
-use wherry_admission::{Target, equivalents};
 use wherry_object::{Str, Value};
 use wherry_policy_cel::CelException;
-use wherry_policy_engine::{Exception, RuleKind};
-use wherry_registry::{Call, Resource};
+use wherry_policy_engine::{Configuration, Exception, RuleKind, Session};
 
 use super::{ANY_SUBJECT, Place, Policy, PolicyId};
+use crate::admission::{AdmissionRequest, Equivalent};
 use crate::work::WorkRule;
 
 #[derive(Clone)]
@@ -25,9 +26,9 @@ pub(super) enum Compiled {
 type Ordered = OrdMap<Place, Arc<Policy>>;
 
 /// An API version, a plural and a subresource.
-type Endpoint = (Str, Str, &'static str);
+type Endpoint = (Str, Str, Str);
 
-/// The generation of the catalog, and the version of the cluster's policies.
+/// The ID of the discovery, and the version of the cluster's policies.
 type Basis = (u64, u64);
 
 /// One scope at one moment. Its successor shares all that did not change.
@@ -45,9 +46,9 @@ pub(super) struct Members {
 /// The policies that may be about requests to one endpoint, each with the version that it wants to see.
 #[derive(Default)]
 pub(crate) struct Applicable {
-    pub mutating: Vec<(Arc<Policy>, Target)>,
-    pub validating: Vec<(Arc<Policy>, Target)>,
-    pub background: Vec<(Arc<Policy>, Target)>,
+    pub mutating: Vec<(Arc<Policy>, Equivalent)>,
+    pub validating: Vec<(Arc<Policy>, Equivalent)>,
+    pub background: Vec<(Arc<Policy>, Equivalent)>,
 }
 
 #[derive(Clone, Default)]
@@ -59,6 +60,10 @@ pub(crate) struct Exceptions {
 }
 
 impl Exceptions {
+    pub fn environment<'a>(&'a self, session: &'a Session, configuration: &'a Configuration) -> Environment<'a> {
+        Environment { exceptions: &self.classic, cel_exceptions: &self.cel, ..Environment::new(session, configuration) }
+    }
+
     fn with(mut self, members: &Members) -> Arc<Exceptions> {
         for compiled in members.exceptions.values() {
             match compiled {
@@ -170,10 +175,10 @@ impl PolicySet {
     }
 
     /// Those that name the resource or its kind or have a wildcard for it, in the order in which they run.
-    pub fn about(&self, resource: &Resource) -> Vec<&Arc<Policy>> {
+    pub fn about(&self, resource: &ApiResource) -> Vec<&Arc<Policy>> {
         let mut found = Vec::new();
         for members in self.scopes() {
-            for subject in [&resource.kind.name, &resource.id.resource, ANY_SUBJECT] {
+            for subject in [resource.kind.as_str(), resource.plural(), ANY_SUBJECT] {
                 found.extend(members.by_subject.get(subject).into_iter().flatten());
             }
         }
@@ -182,9 +187,9 @@ impl PolicySet {
         found.into_iter().map(|(_, policy)| policy).collect()
     }
 
-    pub fn applicable(&self, call: &Call<'_>) -> Arc<Applicable> {
-        let basis = (call.registry.catalog.snapshot().generation(), self.cluster.version);
-        let key = (call.resource.kind.api_version.clone(), call.resource.id.resource.clone(), call.subresource_name());
+    pub fn applicable(&self, call: &AdmissionRequest<'_>) -> Arc<Applicable> {
+        let basis = (call.cluster.discovery().id(), self.cluster.version);
+        let key = (call.resource.api_version.clone(), call.resource.plural().into(), call.subresource.into());
         let by_endpoint = &self.innermost().by_endpoint;
         let cache = by_endpoint.read();
         if cache.0 == basis
@@ -203,14 +208,15 @@ impl PolicySet {
     }
 
     /// A policy cannot be dodged by asking in another version than the one that it names.
-    fn select(&self, call: &Call<'_>) -> Applicable {
+    fn select(&self, call: &AdmissionRequest<'_>) -> Applicable {
         let candidates = self.about(call.resource);
-        let others = equivalents(call).into_iter().map(Target::Equivalent);
-        let targets = Vec::from_iter([Target::Requested].into_iter().chain(others));
+        let discovery = call.cluster.discovery();
+        let others = discovery.equivalents(call.resource.at(call.subresource)).cloned().map(Some);
+        let versions = Vec::from_iter([None].into_iter().chain(others));
         let having = |kinds: &[RuleKind]| {
             let choose = |policy: &&Arc<Policy>| {
-                let covers = |target: &&Target| policy.may_cover(kinds, target.resource(call), call.subresource_name());
-                Some((Arc::clone(policy), targets.iter().find(covers)?.clone()))
+                let covers = |it: &&Equivalent| policy.may_cover(kinds, call.endpoint(it).resource, call.subresource);
+                Some((Arc::clone(policy), versions.iter().find(covers)?.clone()))
             };
             candidates.iter().filter(|policy| policy.runs_at_admission()).filter_map(choose).collect()
         };

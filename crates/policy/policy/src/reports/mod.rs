@@ -1,7 +1,6 @@
-//! PolicyReports: one for each object that policies have something to say about. They are kept in a store of their
-//! own, in memory, so each server builds its own and builds them again after a restart.
+//! PolicyReports: one for each object that policies have something to say about. Each replica builds its own, and builds
+//! them again after a restart.
 
-mod foreign;
 mod native;
 mod plan;
 mod render;
@@ -12,21 +11,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
-use foreign::Foreign;
 use parking_lot::Mutex;
 pub(crate) use render::{Heading, identify};
 use wherry_object::time::Timestamp;
 use wherry_object::{Str, Value};
-use wherry_policy_engine::{RuleKind, RuleResult};
-use wherry_reconcile::{Leadership, Queue, Runner};
-use wherry_registry::admission::Operation;
-use wherry_registry::{Registry, Resource, Stored};
-use wherry_store::{Key, Limits, Store};
+use wherry_policy_engine::{Operation, RuleKind, RuleResult};
+use wherry_cluster::{ApiResource, Queue, Runner};
+use wherry_cache::Key;
 
 use crate::policies::{Policy, PolicyId};
-use crate::{Engine, resources};
-
-const HISTORY_BYTES: usize = 8 << 20;
+use crate::{Engine, ReportStorage, resources};
 
 /// Lets the write commit first, and gathers changes that follow each other closely. It ends on a full tenth of a
 /// second, so that many reports share one wake-up.
@@ -35,7 +29,7 @@ fn delay() -> Duration {
     Duration::from_micros((500_000 - past_tenth).into())
 }
 
-/// A collection, and an object in it.
+/// The name of a resource, and one of its objects.
 type Place = (Str, Key);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -55,6 +49,10 @@ pub(crate) struct Finding {
     pub policy: Arc<Policy>,
     pub result: RuleResult,
 }
+
+/// What policies have found at one request.
+#[derive(Clone, Default)]
+pub struct Findings(pub(crate) Vec<Finding>);
 
 impl Finding {
     fn line(&self) -> render::Line<'_> {
@@ -86,57 +84,41 @@ struct Subject {
 }
 
 pub(crate) struct Reports {
-    pub store: Store,
+    pub storage: Arc<dyn ReportStorage>,
     subjects: Mutex<HashMap<Place, Subject>>,
     /// The sum of the subjects' weights in each namespace.
     weights: Mutex<HashMap<Str, usize>>,
     /// The collections in which each policy has findings that no scan would replace.
     noted: Mutex<HashMap<PolicyId, HashSet<Str>>>,
     queue: Queue<Work>,
-    foreign: HashMap<Str, Arc<Foreign>>,
 }
 
 impl Reports {
-    pub fn new(durable: &Store) -> Reports {
-        let first_revision = Timestamp::now().as_microsecond().unsigned_abs();
-        let store = Store::in_memory_from(first_revision, Limits { history_bytes: HISTORY_BYTES, ..Limits::default() });
+    pub fn new(storage: Arc<dyn ReportStorage>) -> Reports {
         Reports {
-            foreign: Foreign::all(durable, &store),
-            store,
+            storage,
             subjects: Mutex::default(),
             weights: Mutex::default(),
             noted: Mutex::default(),
             queue: Queue::default(),
         }
     }
-
-    pub fn serve(&self, resources: Vec<Resource>) -> Vec<Resource> {
-        let back = |stored: &mut Stored| {
-            if let Some(foreign) = self.foreign.get(stored.collection.name()) {
-                stored.own_store = Some((self.store.clone(), foreign.clone()));
-                stored.hooks.push(foreign.clone());
-            }
-        };
-        resources.into_iter().map(|resource| resource.with_storage(back)).collect()
-    }
 }
 
 pub(crate) fn start(engine: &Arc<Engine>, runner: &Runner) {
-    // Each replica serves reports from its own memory.
-    let everywhere = Runner { leadership: Leadership::sole(), ..runner.clone() };
-    everywhere.start(Arc::new(foreign::Copier(engine.clone())));
     if engine.settings.keeps_reports {
-        everywhere.start_on(Arc::new(scanner::Scanner::new(engine, runner)), engine.reports.queue.clone());
+        let scanner = Arc::new(scanner::Scanner::new(engine, runner));
+        runner.on_every_replica().start_on(scanner, engine.reports.queue.clone());
     }
 }
 
 impl Engine {
-    fn note(&self, resource: &Resource, object: &Value, findings: Vec<Finding>, change: impl FnOnce(&mut Subject)) {
-        let Ok(storage) = resource.storage() else { return };
-        if !self.settings.keeps_reports || object.uid().is_empty() || resource.kind.name == "Event" {
+    fn note(&self, resource: &ApiResource, object: &Value, findings: Vec<Finding>, change: impl FnOnce(&mut Subject)) {
+        let Some(stored_as) = &resource.stored_as else { return };
+        if !self.settings.keeps_reports || object.uid().is_empty() || resource.kind == "Event" {
             return;
         }
-        let place = (storage.collection.name().clone(), Key::new(object.namespace(), object.name()));
+        let place = (stored_as.clone(), Key::of(object));
         for finding in findings.iter().filter(|finding| !finding.is_found_by_scans()) {
             self.reports.noted.lock().entry(finding.policy.id.clone()).or_default().insert(place.0.clone());
         }
@@ -147,7 +129,7 @@ impl Engine {
         let subject = subjects.entry(place.clone()).or_default();
         if subject.uid != object.uid() {
             // A create that is about to fail for its name must not displace what is known of the object that has it.
-            let holder = || storage.collection.get(&place.1.namespace, &place.1.name);
+            let holder = || self.cluster.metadata_cache(resource).get(&place.1.namespace, &place.1.name);
             if !subject.uid.is_empty() && holder().is_some_and(|it| it.parse().uid() == subject.uid) {
                 return;
             }
@@ -170,7 +152,7 @@ impl Engine {
 
     pub(crate) fn note_admission(
         &self,
-        resource: &Resource,
+        resource: &ApiResource,
         object: &Value,
         operation: Operation,
         policies_version: [u64; 2],
@@ -185,9 +167,9 @@ impl Engine {
     }
 
     /// For a rule that generated for the object, or mutated it in the background.
-    pub(crate) fn note_work(&self, registry: &Registry, object: &Value, policy: &Arc<Policy>, result: RuleResult) {
+    pub(crate) fn note_work(&self, object: &Value, policy: &Arc<Policy>, result: RuleResult) {
         if let Some(resource) =
-            registry.catalog.snapshot().by_kind(object.api_version(), object.kind()).filter(|_| policy.is_reported())
+            self.cluster.discovery().by_kind(object.api_version(), object.kind()).filter(|_| policy.is_reported())
         {
             self.note(resource, object, vec![Finding { policy: policy.clone(), result }], |_| {});
         }

@@ -1,136 +1,100 @@
 //! Scans with the admission policies of Kubernetes itself that ask for reports.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
-use wherry_cel_admission::{Binding, Head, Inputs, MutatingPolicy, ValidatingPolicy};
+use wherry_cluster::resources::{
+    MUTATING_ADMISSION_POLICIES, MUTATING_ADMISSION_POLICY_BINDINGS, VALIDATING_ADMISSION_POLICIES,
+    VALIDATING_ADMISSION_POLICY_BINDINGS,
+};
+use wherry_cluster::{ApiResource, Cluster};
 use wherry_object::Value;
-use wherry_policy_cel::{CelCase, matches_request};
-use wherry_policy_engine::{Outcome, RuleKind, RuleResult};
-use wherry_registry::Registry;
+use wherry_policy_engine::{Gvk, Outcome, Request, RuleKind, RuleResult};
+use wherry_policy_pipeline::{Environment, Evaluation, Host, NativePolicy, Parameters, Rules, Step};
 
 use super::Heading;
-use crate::Settings;
+use crate::{Settings, resources};
 
 /// The policies and the bindings of each sort.
-pub(super) const COLLECTIONS: [[&str; 2]; 2] = [
-    [
-        "validatingadmissionpolicies.admissionregistration.k8s.io",
-        "validatingadmissionpolicybindings.admissionregistration.k8s.io",
-    ],
-    [
-        "mutatingadmissionpolicies.admissionregistration.k8s.io",
-        "mutatingadmissionpolicybindings.admissionregistration.k8s.io",
-    ],
+pub(super) static RESOURCES: [[&ApiResource; 2]; 2] = [
+    [&VALIDATING_ADMISSION_POLICIES, &VALIDATING_ADMISSION_POLICY_BINDINGS],
+    [&MUTATING_ADMISSION_POLICIES, &MUTATING_ADMISSION_POLICY_BINDINGS],
 ];
 
-enum Compiled {
-    Validating(ValidatingPolicy),
-    Mutating(MutatingPolicy),
-}
-
-pub(super) struct NativePolicy {
-    source: Value,
+pub(super) struct Scanned {
     pub heading: Arc<Heading>,
-    compiled: Compiled,
-    bindings: Vec<Binding>,
+    pub policy: NativePolicy,
 }
 
-impl NativePolicy {
-    pub fn all(registry: &Registry, settings: &Settings) -> Vec<NativePolicy> {
+impl Scanned {
+    pub fn all(cluster: &dyn Cluster, settings: &Settings) -> Vec<Scanned> {
         let mut all = Vec::new();
         let switches = [settings.reports_validating_policies, settings.reports_mutating_policies];
-        for (collections, _) in COLLECTIONS.into_iter().zip(switches).filter(|(_, is_on)| *is_on) {
-            let [policies, bindings] = collections.map(|name| registry.store.collection(name).snapshot());
-            for stored in
-                policies.range(None, None).filter(|it| it.attributes().label("reports.kyverno.io/enabled").is_some())
-            {
+        for (resources, _) in RESOURCES.into_iter().zip(switches).filter(|(_, is_on)| *is_on) {
+            let [policies, bindings] = resources.map(|resource| cluster.cache(resource).snapshot());
+            for stored in policies.range(None, None) {
+                if stored.attributes().label("reports.kyverno.io/enabled").is_none() {
+                    continue;
+                }
                 let source = stored.parse();
-                let compiled = match source.kind() {
-                    "ValidatingAdmissionPolicy" => {
-                        Compiled::Validating(ValidatingPolicy::compile(source.name(), &source["spec"]))
-                    }
-                    _ => Compiled::Mutating(MutatingPolicy::compile(source.name(), &source["spec"])),
-                };
-                let bindings = bindings
-                    .range(None, None)
-                    .map(|it| Binding::compile(&it.parse()))
-                    .filter(|it| it.policy == source.name());
-                let heading = Heading::new(&source, source.kind().into(), true);
-                all.push(NativePolicy { bindings: bindings.collect(), heading, compiled, source });
+                let own = bindings.range(None, None).filter(|binding| binding.mentions(source.name()));
+                let policy = NativePolicy::compile(&source, &Vec::from_iter(own.map(|binding| binding.parse())));
+                all.push(Scanned { heading: Heading::new(&source, source.kind().into(), true), policy });
             }
         }
         all
     }
+}
 
-    pub fn head(&self) -> &Head {
-        match &self.compiled {
-            Compiled::Validating(policy) => &policy.head,
-            Compiled::Mutating(policy) => &policy.head,
-        }
+/// The results of each policy, in their order.
+pub(super) async fn scan(
+    cluster: &dyn Cluster,
+    policies: &[Scanned],
+    request: &Request,
+    environment: Environment<'_>,
+) -> Vec<Vec<RuleResult>> {
+    let mut host = Scanning { cluster, results: Vec::new() };
+    let Ok(_) = wherry_policy_pipeline::run(&mut host, &[Step::Scan], policies, request, environment).await;
+    host.results
+}
+
+struct Scanning<'a> {
+    cluster: &'a dyn Cluster,
+    results: Vec<Vec<RuleResult>>,
+}
+
+impl Host for Scanning<'_> {
+    type Policy = Scanned;
+    type Error = Infallible;
+
+    fn rules<'a>(&'a self, scanned: &'a Scanned, _: Step) -> Option<Rules<'a>> {
+        Some(Rules::Native(&scanned.policy, self))
     }
 
-    /// A result for each binding that matches, or one if the policy has no binding yet.
-    pub fn scan(&self, registry: &Registry, case: &CelCase<'_>) -> Vec<RuleResult> {
-        let matches = |criteria| matches_request(criteria, case) == Ok(true);
-        if !matches(&self.head().criteria) {
-            return Vec::new();
-        }
-        let bindings = self
-            .bindings
-            .iter()
-            .filter(|it| matches(&it.criteria))
-            .map(Some)
-            .chain(self.bindings.is_empty().then_some(None));
-        let line = |binding: Option<&Binding>| {
-            let all_params = self.params(registry, binding, &case.request.namespace);
-            let outcomes =
-                all_params.map(|all| Vec::from_iter(all.iter().filter_map(|params| self.judge(case, params))));
-            let outcomes = outcomes.unwrap_or_else(|cause| vec![(Outcome::Error, cause)]);
-            let (outcome, message) =
-                outcomes.iter().find(|(outcome, _)| *outcome != Outcome::Pass).or(outcomes.first())?;
-            let mut result = RuleResult::new(self.source.name(), RuleKind::Validate, *outcome, message);
-            let property = if matches!(self.compiled, Compiled::Mutating(_)) { "mapBinding" } else { "binding" };
-            binding.inspect(|binding| _ = result.properties.insert(property, &binding.name));
-            Some(result)
-        };
-        bindings.filter_map(line).collect()
-    }
-
-    fn params(&self, registry: &Registry, binding: Option<&Binding>, requested: &str) -> Result<Vec<Value>, String> {
-        let Some(((api_version, kind), reference)) =
-            self.head().param_kind.as_ref().zip(binding.and_then(|it| it.param_ref.as_ref()))
-        else {
-            return Ok(vec![Value::Null]);
-        };
-        let resource = crate::resources::of_kind(registry, api_version, kind).map_err(|cause| cause.to_string())?;
-        let all = resource.storage().map_err(|cause| cause.to_string())?.collection.snapshot();
-        let in_scope = all.range(Some(reference.namespace(resource.namespaced, requested)?), None);
-        reference.choose(
-            in_scope.filter(|it| reference.name.is_empty() || it.key().name == reference.name).map(|it| it.parse()),
-        )
-    }
-
-    fn judge(&self, case: &CelCase<'_>, params: &Value) -> Option<(Outcome, String)> {
-        let (request, as_value) = (case.request, || case.request.to_value());
-        let inputs = Inputs {
-            params,
-            namespace: &request.namespace_object,
-            ..Inputs::new(&request.object, Value::null(), &as_value)
-        };
-        Some(match &self.compiled {
-            Compiled::Validating(policy) => {
-                match Some(policy.examine(inputs)).filter(|it| !it.is_skipped)?.violations.first() {
-                    Some(violation) => {
-                        (if violation.is_error { Outcome::Error } else { Outcome::Fail }, violation.message.clone())
-                    }
-                    None => (Outcome::Pass, String::new()),
-                }
+    async fn apply(&mut self, scanned: &Scanned, step: Step, shared: &Evaluation<'_>) -> Result<Option<Value>, Infallible> {
+        let mut results = Rules::Native(&scanned.policy, self).apply(step, shared).await.results;
+        results.retain(|result| result.outcome != Outcome::Skip);
+        for result in results.iter_mut().filter(|result| result.kind == RuleKind::Mutate) {
+            result.kind = RuleKind::Validate;
+            if let Some(binding) = result.properties.remove("binding") {
+                result.properties.insert("mapBinding", binding);
             }
-            Compiled::Mutating(policy) => match policy.mutate(inputs, case.schema).transpose()? {
-                Ok(patched) if patched == request.object => (Outcome::Pass, "mutation is successfully applied".into()),
-                Ok(_) => (Outcome::Fail, "mutation is not applied".into()),
-                Err(cause) => (Outcome::Error, cause),
-            },
-        })
+        }
+        self.results.push(results);
+        Ok(None)
+    }
+}
+
+impl Parameters for Scanning<'_> {
+    fn is_namespaced(&self, kind: &Gvk) -> Result<bool, String> {
+        let found = resources::of_kind(self.cluster, &kind.api_version(), &kind.kind);
+        found.map(|resource| resource.namespaced).map_err(|cause| cause.to_string())
+    }
+
+    fn candidates(&self, kind: &Gvk, namespace: &str, name: &str) -> Vec<Value> {
+        let Ok(resource) = resources::of_kind(self.cluster, &kind.api_version(), &kind.kind) else { return Vec::new() };
+        let all = self.cluster.cache(&resource).snapshot();
+        let named = all.range(Some(namespace), None).filter(|it| name.is_empty() || it.key().name == name);
+        named.map(|it| it.parse()).collect()
     }
 }

@@ -1,14 +1,16 @@
 //! What is scanned, and what a change to a policy makes worth scanning again.
 
+use wherry_cluster::{ApiResource, Cluster};
+use wherry_cluster::resources::NAMESPACES;
+use crate::kinds::is_report_group;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use wherry_object::{Str, Value};
 use wherry_policy_engine::RuleKind;
-use wherry_registry::{Registry, Resource};
-use wherry_store::{Key, Revision};
+use wherry_cache::{Key, Revision};
 
-use super::native::{self, NativePolicy};
+use super::native::{self, Scanned};
 use crate::identity::Identity;
 use crate::policies::{ANY_SUBJECT, Policy, PolicyId, PolicySet};
 use crate::{Settings, resources};
@@ -16,7 +18,7 @@ use crate::{Settings, resources};
 const SCANNED: &[RuleKind] = &[RuleKind::Validate, RuleKind::VerifyImages, RuleKind::Mutate];
 
 /// A version of a resource, and the policies that see its objects in that version.
-pub(super) type Version<'a> = (&'a Arc<Resource>, Vec<&'a Arc<Policy>>);
+pub(super) type Version<'a> = (&'a Arc<ApiResource>, Vec<&'a Arc<Policy>>);
 
 /// The objects of a collection in one namespace, or in all.
 pub(super) type Range = (Str, Option<Str>);
@@ -25,8 +27,8 @@ pub(super) type Range = (Str, Option<Str>);
 #[derive(Default)]
 pub(super) struct Plan {
     /// The versions of each collection that the reports identity may list, the most mature first.
-    pub listable: HashMap<Str, Vec<Arc<Resource>>>,
-    pub native: Vec<NativePolicy>,
+    pub listable: HashMap<Str, Vec<Arc<ApiResource>>>,
+    pub native: Vec<Scanned>,
     pub native_collections: HashSet<Str>,
     /// What `native` was compiled from.
     pub native_sources: Vec<(Key, Revision)>,
@@ -34,21 +36,18 @@ pub(super) struct Plan {
 
 impl Plan {
     /// Stays empty while there is nothing to scan with.
-    pub async fn make(registry: &Registry, settings: &Settings, has_policies: bool) -> Plan {
-        let mut plan = Plan { native: NativePolicy::all(registry, settings), ..Plan::default() };
+    pub async fn make(cluster: &dyn Cluster, settings: &Settings, has_policies: bool) -> Plan {
+        let mut plan = Plan { native: Scanned::all(cluster, settings), ..Plan::default() };
         if !settings.scans || !has_policies && plan.native.is_empty() {
             return plan;
         }
-        for name in native::COLLECTIONS.as_flattened().iter().filter(|_| !plan.native.is_empty()) {
-            let all = registry.store.collection(name).snapshot();
+        for resource in native::RESOURCES.as_flattened().iter().filter(|_| !plan.native.is_empty()) {
+            let all = cluster.cache(resource).snapshot();
             plan.native_sources.extend(all.range(None, None).map(|it| (it.key().clone(), it.revision())));
         }
-        let catalog = registry.catalog.snapshot();
-        let mut all = Vec::from_iter(catalog.iter());
-        all.sort_by_key(|it| std::cmp::Reverse(wherry_registry::maturity(it.kind.version())));
-        for resource in all {
+        for resource in cluster.discovery().iter() {
             let Some(collection) = collection_of(resource) else { continue };
-            if !Identity::Reports.lacks(registry, &["list"], resource, [""; 3]).await.is_empty() {
+            if !Identity::Reports.lacks(cluster, &["list"], resource, [""; 3]).await.is_empty() {
                 continue;
             }
             if plan.is_native_about(resource) {
@@ -59,8 +58,8 @@ impl Plan {
         plan
     }
 
-    fn is_native_about(&self, resource: &Resource) -> bool {
-        self.native.iter().any(|it| resources::may_cover(&it.head().criteria, resource, ""))
+    fn is_native_about(&self, resource: &ApiResource) -> bool {
+        self.native.iter().any(|it| resources::may_cover(&it.policy.head().criteria, resource, ""))
     }
 
     /// Each policy sees an object once.
@@ -78,22 +77,21 @@ impl Plan {
     }
 }
 
-fn collection_of(resource: &Resource) -> Option<&Str> {
-    let storage = resource.storage().ok()?;
-    (storage.own_store.is_none() && resource.kind.name != "Event").then(|| storage.collection.name())
+fn collection_of(resource: &ApiResource) -> Option<&Str> {
+    resource.stored_as.as_ref().filter(|_| !is_report_group(resource.group()) && resource.kind != "Event")
 }
 
-fn is_scanned(policy: &Policy, resource: &Resource) -> bool {
+fn is_scanned(policy: &Policy, resource: &ApiResource) -> bool {
     let kinds = if policy.id.is_classic() { &SCANNED[..2] } else { SCANNED };
     policy.runs_in_background() && policy.is_reported() && policy.may_cover(kinds, resource, "")
 }
 
 /// Where a scan with the policy could find something.
-pub(super) fn ranges(registry: &Registry, policy: &Policy) -> HashSet<Range> {
+pub(super) fn ranges(cluster: &dyn Cluster, policy: &Policy) -> HashSet<Range> {
     let home = &policy.id.namespace;
-    let namespaces = if home.is_empty() { selected_namespaces(registry, policy) } else { vec![Some(home.clone())] };
+    let namespaces = if home.is_empty() { selected_namespaces(cluster, policy) } else { vec![Some(home.clone())] };
     let mut ranges = HashSet::default();
-    for resource in registry.catalog.snapshot().iter().filter(|it| policy.is_about(it) && is_scanned(policy, it)) {
+    for resource in cluster.discovery().iter().filter(|it| policy.is_about(it) && is_scanned(policy, it)) {
         let Some(collection) = collection_of(resource) else { continue };
         if resource.namespaced {
             ranges.extend(namespaces.iter().map(|namespace| (collection.clone(), namespace.clone())));
@@ -104,11 +102,11 @@ pub(super) fn ranges(registry: &Registry, policy: &Policy) -> HashSet<Range> {
     ranges
 }
 
-fn selected_namespaces(registry: &Registry, policy: &Policy) -> Vec<Option<Str>> {
+fn selected_namespaces(cluster: &dyn Cluster, policy: &Policy) -> Vec<Option<Str>> {
     if !policy.selects_namespaces() {
         return vec![None];
     }
-    let all = registry.store.collection("namespaces").snapshot();
+    let all = cluster.cache(&NAMESPACES).snapshot();
     let selected = all.range(None, None).filter(|namespace| policy.may_match_in(&namespace.tree()));
     selected.map(|namespace| Some(namespace.key().name.clone())).collect()
 }
@@ -154,7 +152,7 @@ impl Watched {
         let is_here = |namespaces: &HashMap<Str, usize>| {
             namespace.is_none_or(|namespace| namespaces.contains_key("") || namespaces.contains_key(namespace))
         };
-        let subjects = [&resource.kind.name, &resource.id.resource, ANY_SUBJECT];
+        let subjects = [resource.kind.as_str(), resource.plural(), ANY_SUBJECT];
         subjects.into_iter().filter_map(|subject| self.subjects.get(subject)).any(is_here)
             || plan.native_collections.contains(collection)
     }

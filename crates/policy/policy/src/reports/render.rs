@@ -1,15 +1,16 @@
 //! Results in the form that reports give them.
 
+use wherry_cluster::events::reference;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use wherry_object::time::Timestamp;
 use wherry_object::{Map, Str, Value, format_str, gofmt, json, value};
 use wherry_policy_engine::{Gvk, Outcome, RuleResult};
-use wherry_store::{Collection, Object, Write};
+use wherry_cache::{Collection, Object, Write};
 
 use crate::policies::PolicyId;
-use crate::{records, resources};
+use crate::{storage, resources};
 
 /// What all lines of one policy have in common.
 pub(crate) struct Heading {
@@ -156,7 +157,7 @@ pub(super) fn report(into: &Collection, object: &Value, lines: &[Line<'_>], curr
     }
     let kind = if object.namespace().is_empty() { "ClusterPolicyReport" } else { "PolicyReport" };
     let head = value!({"apiVersion": "wgpolicyk8s.io/v1alpha2", "kind": kind, "metadata": metadata});
-    let mut write = records::put(into, head, current);
+    let mut write = storage::put(into, head, current);
     write_members(&mut write.draft.json, object, lines);
     write
 }
@@ -172,7 +173,7 @@ fn write_members(out: &mut Vec<u8>, object: &Value, lines: &[Line<'_>]) {
     }
     out.pop_if(|last| *last == b',');
     out.extend_from_slice(br#"],"scope":"#);
-    json::write(out, &resources::reference(object));
+    json::write(out, &reference(object));
     out.extend_from_slice(br#","summary":"#);
     let count = |outcome: Outcome| (outcome.as_str(), lines.iter().filter(|line| line.outcome() == outcome).count());
     json::write(out, &Map::from_iter(Outcome::ALL.map(count)).into());

@@ -1,32 +1,34 @@
 //! Makes the report on one object.
 
+use wherry_cluster::{ApiResource, Cluster};
+use wherry_policy_pipeline::{Environment, Evaluation, Host, Rules, Step};
 use std::sync::Arc;
 use std::time::Instant;
 
 use foldhash::{HashMap, HashSet};
+use wherry_budget::Exhausted;
 use wherry_object::{Status, Str, Value};
-use wherry_policy_cel::{CelCase, Sort};
-use wherry_policy_engine::{Configuration, Outcome, Request, RuleKind, RuleResult, Session};
-use wherry_registry::{Registry, Resource};
-use wherry_store::{Object, Write};
+use wherry_policy_engine::{Outcome, Request, RuleKind, RuleResult};
+use wherry_cache::{Object, Write};
 
 use super::plan::{Plan, Version};
 use super::render::{self, Line};
 use super::scanner::Scanner;
-use super::{Admitted, Finding, Place, Subject};
+use super::{Admitted, Finding, Place, Subject, native};
 use crate::identity::Identity;
-use crate::policies::{Body, Exceptions, Judging, Policy, PolicySet};
-use crate::{metrics, resources, secrecy};
+use crate::policies::{Policy, PolicySet};
+use crate::{Engine, metrics, resources, secrecy};
 
 /// What the results of a namespace's own policies may take in all of its reports.
 const MAX_NAMESPACE_BYTES: usize = 32 << 20;
 
 impl Scanner {
-    pub async fn report_on(&self, registry: &Registry, place: &Place) -> Result<(), Status> {
+    pub async fn report_on(&self, cluster: &dyn Cluster, place: &Place) -> Result<(), Status> {
         let (collection, key) = place;
         let plan = self.plan.read().clone();
         let set = self.engine.policies.of(&key.namespace);
-        let stored = registry.store.collection(collection).get(&key.namespace, &key.name);
+        let cache = cluster.discovery().storage_version(collection).map(|resource| cluster.cache(resource));
+        let stored = cache.and_then(|cache| cache.get(&key.namespace, &key.name));
         let versions = if stored.is_some() { plan.versions(&set, collection) } else { Vec::new() };
         let complete = stored.as_ref().and_then(|stored| self.take_if_complete(place, stored, &plan, &set, &versions));
         if let Some((outline, findings)) = complete {
@@ -41,12 +43,12 @@ impl Scanner {
             admitted.entry(Arc::as_ptr(&finding.policy).addr()).or_default().push(finding.result.clone());
         }
         let mut scanned = Vec::new();
-        let mut native = Vec::new();
+        let mut of_native = Vec::new();
         for (resource, policies) in &versions {
             let Some(stored) = &stored else { break };
-            let is_as_stored = object.api_version() == resource.kind.api_version;
-            let object = if is_as_stored { object.clone() } else { resources::read(resource, stored.clone()).await? };
-            let request = &resources::request_for(registry, resource, object);
+            let is_as_stored = object.api_version() == resource.api_version;
+            let object = if is_as_stored { object.clone() } else { cluster.present(resource, stored.clone()).await? };
+            let request = &resources::request_for(cluster, resource, object);
             let configuration = &self.engine.configuration.current().settings;
             if !self.engine.settings.scan_skips_filters
                 && configuration.filters_out(&request.kind, "", &request.namespace, &request.name)
@@ -63,13 +65,16 @@ impl Scanner {
             // Apart, so that a namespace's policies cannot spend what those of the cluster need.
             let (everywhere, own): (Vec<_>, Vec<_>) = due.into_iter().partition(|policy| policy.author.is_none());
             for group in [everywhere, own].iter().filter(|group| !group.is_empty()) {
-                scanned.extend(self.scan_all(registry, resource, request, &set, group).await);
+                scanned.extend(self.scan_all(cluster, resource, request, &set, group).await);
             }
             if !plan.native.is_empty() {
                 let session = self.engine.asker(Identity::Reports).session();
-                let case = CelCase { schema: Some(&resource.kind.schema), ..CelCase::new(request, &session) };
-                let scan =
-                    async { native.extend(plan.native.iter().map(|it| (&*it.heading, it.scan(registry, &case)))) };
+                let schema = resource.schema.as_deref();
+                let environment = Environment { schema, ..Environment::new(&session, configuration) };
+                let scan = async {
+                    let results = native::scan(cluster, &plan.native, request, environment).await;
+                    of_native.extend(plan.native.iter().map(|it| &*it.heading).zip(results));
+                };
                 // A policy that is cut short has an error for its result.
                 _ = Identity::Reports.budgeted(&key.namespace, scan).await;
             }
@@ -80,7 +85,7 @@ impl Scanner {
             !rescanned.contains(&policy.id) || policy.id.is_classic() && result.kind != RuleKind::Validate
         });
         let scanned =
-            Vec::from_iter(scanned.into_iter().map(|(policy, results)| (&*policy.heading, results)).chain(native));
+            Vec::from_iter(scanned.into_iter().map(|(policy, results)| (&*policy.heading, results)).chain(of_native));
         let found = scanned.iter().flat_map(|(heading, results)| results.iter().map(|result| Line { heading, result }));
         let lines = findings.iter().map(Finding::line).chain(found).collect();
         if self.publish(place, &object, lines).await? && self.leadership.leads() {
@@ -95,40 +100,29 @@ impl Scanner {
     /// Under one budget. The policies that it does not last for have an error as their result.
     async fn scan_all<'p>(
         &self,
-        registry: &Registry,
-        resource: &Resource,
+        cluster: &dyn Cluster,
+        resource: &ApiResource,
         request: &Request,
         set: &PolicySet,
         policies: &[&'p Arc<Policy>],
     ) -> Vec<(&'p Arc<Policy>, Vec<RuleResult>)> {
         let configuration = &self.engine.configuration.current().settings;
         let exceptions = &set.exceptions();
-        let asker = self.engine.asker(Identity::Reports);
-        let mut scanned = Vec::with_capacity(policies.len());
-        let session = asker.clone().session();
-        let scan_each = async {
-            let shared = judging(request, &session, configuration, exceptions, resource);
-            for policy in policies {
-                let mut results = match &policy.author {
-                    None => scan(policy, &shared).await,
-                    Some(author) if author.may(registry, "list", resource, [""; 2]).await.is_ok() => {
-                        let session = asker.clone().for_author(Some(author)).session();
-                        scan(policy, &judging(request, &session, configuration, exceptions, resource)).await
-                    }
-                    Some(_) => Vec::new(),
-                };
-                if wherry_budget::checkpoint().is_err() {
-                    break;
-                }
-                secrecy::conceal(&mut results, request);
-                scanned.push((*policy, results));
-            }
+        let session = self.engine.asker(Identity::Reports).session();
+        let environment = Environment {
+            exceptions: &exceptions.classic_in_scans,
+            schema: resource.schema.as_deref(),
+            ..exceptions.environment(&session, configuration)
         };
-        if let Err(exhausted) = Identity::Reports.budgeted(&request.namespace, scan_each).await {
+        let mut host = Scanning { engine: &self.engine, resource, scanned: Vec::with_capacity(policies.len()) };
+        let scan = wherry_policy_pipeline::run(&mut host, &[Step::Scan], policies, request, environment);
+        let outcome = Identity::Reports.budgeted(&request.namespace, scan).await;
+        let mut scanned = host.scanned;
+        if let Err(exhausted) = outcome.flatten() {
             let result = RuleResult::new("", RuleKind::Validate, Outcome::Error, exhausted.to_string());
             for policy in &policies[scanned.len()..] {
                 let may_list = match &policy.author {
-                    Some(author) => author.may(registry, "list", resource, [""; 2]).await.is_ok(),
+                    Some(author) => author.may(cluster, "list", resource, [""; 2]).await.is_ok(),
                     None => true,
                 };
                 scanned.push((*policy, Vec::from_iter(may_list.then(|| result.clone()))));
@@ -154,7 +148,7 @@ impl Scanner {
         let is_complete = |admitted: &mut Admitted| {
             admitted.policies_version == set.version()
                 && plan.native.is_empty()
-                && admitted.outline.api_version() == resource.kind.api_version
+                && admitted.outline.api_version() == resource.api_version
                 // Nobody else knew the new UID, so no other object can hold it.
                 && memchr::memmem::find(stored.json(), subject.uid.as_bytes()).is_some()
                 && policies.iter().all(|policy| judges.any(|judge| Arc::ptr_eq(judge, policy)))
@@ -212,16 +206,14 @@ impl Scanner {
     /// Whether the report had to change.
     async fn publish(&self, place: &Place, object: &Value, mut lines: Vec<Line<'_>>) -> Result<bool, Status> {
         let (reports, namespace) = (&self.engine.reports, &place.1.namespace);
-        let collection = reports.store.collection(if namespace.is_empty() {
-            "clusterpolicyreports.wgpolicyk8s.io"
-        } else {
-            "policyreports.wgpolicyk8s.io"
-        });
+        let of_scope =
+            if namespace.is_empty() { "clusterpolicyreports.wgpolicyk8s.io" } else { "policyreports.wgpolicyk8s.io" };
+        let collection = reports.storage.collection(of_scope);
         lines.retain(|line| self.engine.settings.reports(line.result.kind, line.result.outcome));
-        let foreign = &reports.foreign[collection.name()];
-        if let Some(report) = foreign.get(namespace, object.uid()) {
+        let foreign = |name: &str| reports.storage.foreign(of_scope, namespace, name);
+        if let Some(report) = foreign(object.uid()) {
             match report.attributes().label("app.kubernetes.io/managed-by") {
-                Some("kyverno") => foreign.remove(&report).await.map_err(Status::internal)?,
+                Some("kyverno") => reports.storage.remove_foreign(of_scope, &report).await.map_err(Status::internal)?,
                 // Another tool's report has the name.
                 _ => lines.clear(),
             }
@@ -231,7 +223,7 @@ impl Scanner {
         let earlier = reports.subjects.lock().get(place).and_then(|subject| subject.report.clone());
         let (current, mut writes) = (collection.get(namespace, object.uid()), Vec::new());
         if let Some((name, _)) = earlier.as_ref().filter(|(name, _)| wanted.is_none() || name != object.uid()) {
-            let stale = collection.get(namespace, name).filter(|_| foreign.get(namespace, name).is_none());
+            let stale = collection.get(namespace, name).filter(|_| foreign(name).is_none());
             writes.extend(stale.map(|stale| Write::removing(&collection, &stale)));
         }
         if wanted.is_some() && (wanted != earlier || current.is_none()) {
@@ -239,7 +231,7 @@ impl Scanner {
         }
         let has_changed = !writes.is_empty();
         if has_changed {
-            reports.store.write_all(writes).await.map_err(Status::internal)?;
+            reports.storage.write_all(writes).await.map_err(Status::internal)?;
         }
         let mut subjects = reports.subjects.lock();
         let subject =
@@ -275,33 +267,36 @@ fn take_findings(subject: &mut Subject, object: &Value, set: &PolicySet, is_scan
     (findings, is_as_admitted)
 }
 
-fn judging<'a>(
-    request: &'a Request,
-    session: &'a Session,
-    configuration: &'a Configuration,
-    exceptions: &'a Exceptions,
-    resource: &'a Resource,
-) -> Judging<'a> {
-    let judging = Judging::new(request, session, configuration, exceptions);
-    judging.with_schema(&resource.kind.schema).with_exceptions(&exceptions.classic_in_scans)
+struct Scanning<'a, 'p> {
+    engine: &'a Arc<Engine>,
+    resource: &'a ApiResource,
+    scanned: Vec<(&'p Arc<Policy>, Vec<RuleResult>)>,
 }
 
-async fn scan(policy: &Policy, judging: &Judging<'_>) -> Vec<RuleResult> {
-    let started = Instant::now();
-    let results = match &policy.body {
-        // A scan changes nothing. It tells whether the object is as the policy would make it.
-        Body::Cel(cel) if cel.sort == Sort::Mutating => {
-            let mutated = policy.mutate(judging).await;
-            let judge = |result: RuleResult| match result.outcome {
-                Outcome::Pass if mutated.object != judging.request().object => {
-                    RuleResult { outcome: Outcome::Fail, message: "mutation is not applied".into(), ..result }
-                }
-                _ => result,
-            };
-            mutated.results.iter().cloned().map(judge).collect()
-        }
-        _ => policy.validate(judging).await,
-    };
-    metrics::count_results(policy, judging.request(), &results, "background_scan", started);
-    results
+impl<'p> Host for Scanning<'_, 'p> {
+    type Policy = &'p Arc<Policy>;
+    type Error = Exhausted;
+
+    fn rules<'a>(&'a self, policy: &'a &'p Arc<Policy>, _: Step) -> Option<Rules<'a>> {
+        Some(policy.rules())
+    }
+
+    async fn apply(&mut self, policy: &&'p Arc<Policy>, step: Step, shared: &Evaluation<'_>) -> Result<Option<Value>, Exhausted> {
+        let started = Instant::now();
+        let request = shared.request();
+        let mut results = match &policy.author {
+            None => policy.rules().apply(step, shared).await.results,
+            Some(author) if author.may(&*self.engine.cluster, "list", self.resource, [""; 2]).await.is_ok() => {
+                let session = &self.engine.asker(Identity::Reports).for_author(Some(author)).session();
+                let own = Evaluation::new(request, Environment { session, ..shared.environment });
+                policy.rules().apply(step, &own).await.results
+            }
+            Some(_) => Vec::new(),
+        };
+        wherry_budget::checkpoint()?;
+        metrics::count_results(policy, request, &results, "background_scan", started);
+        secrecy::conceal(&mut results, request);
+        self.scanned.push((policy, results));
+        Ok(None)
+    }
 }

@@ -1,21 +1,22 @@
 //! Decides when an object's report is made again: when the object changes, when its policies do, and on the interval.
 
+use wherry_cluster::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CUSTOM_RESOURCE_DEFINITIONS};
+use wherry_cache::Key;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::RwLock;
 use wherry_object::{Status, Str, Value};
-use wherry_reconcile::{Controller, Leadership, Progress, Queue, Runner, Sources};
-use wherry_registry::{Client, Registry};
-use wherry_store::{Event, EventKind};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Leadership, Progress, Queue, Runner, Sources};
+use wherry_cache::{Event, EventKind};
 
 use super::plan::{self, Plan, Range, Watched};
 use super::{Place, Work, delay, native};
-use crate::Engine;
+use crate::{Engine, resources};
 use crate::identity::Identity;
 use crate::policies::{self, Policy, PolicyId};
 
-const ROLES: [&str; 2] = ["clusterroles.rbac.authorization.k8s.io", "clusterrolebindings.rbac.authorization.k8s.io"];
+static ROLES: [&ApiResource; 2] = [&CLUSTER_ROLES, &CLUSTER_ROLE_BINDINGS];
 
 pub(super) struct Scanner {
     pub engine: Arc<Engine>,
@@ -46,46 +47,49 @@ impl Controller for Scanner {
     }
 
     fn sources(&self) -> Sources {
-        Sources::All
+        Sources::All([&policies::RESOURCES[..], &ROLES, native::RESOURCES.as_flattened()].concat())
     }
 
-    fn survey(&self, registry: &Registry, queue: &Queue<Work>) {
-        for name in policies::COLLECTIONS {
-            let all = registry.store.collection(name).snapshot();
-            queue.extend(all.range(None, None).map(|it| Work::Policy((Str::new_static(name), it.key().clone()))));
+    fn survey(&self, cluster: &dyn Cluster, queue: &Queue<Work>) {
+        let work = |resource: &ApiResource, key: &Key| Work::Policy((resource.name.clone(), key.clone()));
+        for resource in policies::RESOURCES {
+            queue.extend(cluster.cache(resource).snapshot().range(None, None).map(|it| work(resource, it.key())));
         }
         let watched = self.watched.read();
-        queue.extend(watched.policies.keys().filter_map(PolicyId::stored_at).map(Work::Policy));
+        queue.extend(watched.policies.keys().filter_map(PolicyId::stored_at).map(|(resource, key)| work(resource, &key)));
         queue.extend(watched.exceptions.keys().cloned().map(Work::Policy));
         queue.add_after(Work::Plan, delay());
         queue.add_after(Work::Interval, delay());
     }
 
-    fn react(&self, collection: &str, event: &Event, queue: &Queue<Work>) {
-        let place = (Str::from(collection), event.object.key().clone());
-        if policies::COLLECTIONS.contains(&collection) {
+    fn react(&self, resource: &ApiResource, event: &Event, queue: &Queue<Work>) {
+        let place = (resource.name.clone(), event.object.key().clone());
+        if policies::RESOURCES.iter().any(|it| it.is(resource)) {
             queue.add(Work::Policy(place.clone()));
         }
-        let decides_plan = ROLES.contains(&collection) || native::COLLECTIONS.as_flattened().contains(&collection);
-        if decides_plan || collection.starts_with("customresourcedefinitions.") {
+        let mut planned = ROLES.iter().chain(native::RESOURCES.as_flattened());
+        if planned.any(|it| it.is(resource)) || resource.is(&CUSTOM_RESOURCE_DEFINITIONS) {
             queue.add_after(Work::Plan, delay());
         }
         let mut subjects = self.engine.reports.subjects.lock();
         let known = subjects.get_mut(&place).map(|it| it.admitted.take_if(|_| event.kind != EventKind::Added));
         drop(subjects);
-        if known.is_some() || self.scans(collection, Some(&place.1.namespace)) {
+        if known.is_some() || self.scans(&resource.name, Some(&place.1.namespace)) {
             queue.add_after(Work::Object(place), delay());
         }
     }
 
     async fn reconcile(&self, client: &Client<'_>, work: &Work) -> Result<Progress, Status> {
-        let registry = client.registry();
+        let cluster = client.cluster;
         match work {
-            Work::Object(place) => self.report_on(registry, place).await?,
-            Work::Policy(place) if policies::is_exception(&place.0) => self.follow_exception(registry, place),
-            Work::Policy(place) => self.follow_policy(registry, place),
-            Work::Range(range) => self.queue_objects(registry, range),
-            Work::Plan => self.replan(registry).await,
+            Work::Object(place) => self.report_on(cluster, place).await?,
+            Work::Policy(place) => match resources::named(&policies::RESOURCES, &place.0) {
+                Some(resource) if policies::is_exception(resource) => self.follow_exception(cluster, resource, place),
+                Some(resource) => self.follow_policy(cluster, resource, &place.1),
+                None => {}
+            },
+            Work::Range(range) => self.queue_objects(cluster, range),
+            Work::Plan => self.replan(cluster).await,
             Work::Interval => {
                 let plan = self.plan.read().clone();
                 self.rescan(plan.listable.keys().filter(|it| self.scans(it, None)).map(|it| (it.clone(), None)));
@@ -120,8 +124,9 @@ impl Scanner {
         }
     }
 
-    fn queue_objects(&self, registry: &Registry, (collection, namespace): &Range) {
-        let all = registry.store.collection(collection).snapshot();
+    fn queue_objects(&self, cluster: &dyn Cluster, (collection, namespace): &Range) {
+        let Some(resource) = cluster.discovery().storage_version(collection).cloned() else { return };
+        let all = cluster.metadata_cache(&resource).snapshot();
         for object in all.range(namespace.as_deref(), None) {
             wherry_budget::pace();
             let place = (collection.clone(), object.key().clone());
@@ -132,9 +137,9 @@ impl Scanner {
         }
     }
 
-    async fn replan(&self, registry: &Registry) {
+    async fn replan(&self, cluster: &dyn Cluster) {
         let has_policies = !self.watched.read().policies.is_empty();
-        let plan = Arc::new(Plan::make(registry, &self.engine.settings, has_policies).await);
+        let plan = Arc::new(Plan::make(cluster, &self.engine.settings, has_policies).await);
         let old = std::mem::replace(&mut *self.plan.write(), plan.clone());
         let newly_listable = plan.listable.keys().filter(|it| !old.listable.contains_key(*it) && self.scans(it, None));
         self.rescan(newly_listable.map(|collection| (collection.clone(), None)));
@@ -144,8 +149,8 @@ impl Scanner {
         }
     }
 
-    fn follow_policy(&self, registry: &Registry, (collection, key): &Place) {
-        let Some(id) = PolicyId::at(collection, key) else { return };
+    fn follow_policy(&self, cluster: &dyn Cluster, resource: &ApiResource, key: &Key) {
+        let Some(id) = PolicyId::at(resource, key) else { return };
         let policy = self.engine.policies.get(&id);
         let earlier = self.watched.write().replace(&id, policy.clone());
         if policy.is_some() && policy.as_ref().map(Arc::as_ptr) == earlier.as_ref().map(Arc::as_ptr) {
@@ -155,7 +160,7 @@ impl Scanner {
             self.queue().add(Work::Plan);
         }
         for policy in earlier.iter().chain(&policy) {
-            self.rescan(plan::ranges(registry, policy));
+            self.rescan(plan::ranges(cluster, policy));
         }
         let mut noted = self.engine.reports.noted.lock();
         let collections = if policy.is_some() { noted.get(&id).cloned() } else { noted.remove(&id) };
@@ -163,16 +168,16 @@ impl Scanner {
         self.rescan(collections.into_iter().flatten().map(|collection| (collection, namespace.clone())));
     }
 
-    fn follow_exception(&self, registry: &Registry, place: &Place) {
-        let stored = registry.store.collection(&place.0).get(&place.1.namespace, &place.1.name);
-        let current = stored.and_then(|it| Some((self.engine.policies.scope_of(&place.0, &it)?, it.parse())));
+    fn follow_exception(&self, cluster: &dyn Cluster, resource: &ApiResource, place: &Place) {
+        let stored = cluster.cache(resource).get(&place.1.namespace, &place.1.name);
+        let current = stored.and_then(|it| Some((self.engine.policies.scope_of(resource, &it)?, it.parse())));
         let earlier = match &current {
             Some(current) => self.watched.write().exceptions.insert(place.clone(), current.clone()),
             None => self.watched.write().exceptions.remove(place),
         };
         for (scope, exception) in earlier.iter().chain(&current) {
             for policy in self.excused_by(exception) {
-                let mut ranges = Vec::from_iter(plan::ranges(registry, &policy));
+                let mut ranges = Vec::from_iter(plan::ranges(cluster, &policy));
                 if !scope.is_empty() {
                     ranges.retain_mut(|(_, namespace)| namespace.get_or_insert_with(|| scope.clone()) == scope);
                 }

@@ -2,19 +2,21 @@
 //!
 //! Invariant: work that is not queued is told in an event, and a stored [`Stop`] says from where to catch up.
 
+use wherry_cluster::Cluster;
+use crate::kinds::UPDATE_REQUESTS;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use wherry_object::{Status, Str};
-use wherry_store::{Index, Key, Mirror, Object, Store, Write, WriteError};
+use wherry_cache::{Index, Key, Mirror, Object, Write, WriteError};
 
 use super::held::Held;
 use super::task::Stop;
-use super::{COLLECTION, Job, Task};
+use super::{Job, Task};
 use crate::policies::{Policy, PolicyId, RESUME};
-use crate::{Engine, NAMESPACE, records};
+use crate::{Engine, NAMESPACE, storage};
 
 /// For one cluster-wide policy in one namespace, and for all of a namespace's own policies together.
 const MOST_IN_NAMESPACE: usize = 8_000;
@@ -83,7 +85,7 @@ pub(crate) struct Backlog {
 }
 
 /// Room under the bounds, to be held until the tasks are committed.
-pub(crate) struct Reservation {
+pub struct Reservation {
     reserved: Arc<Mutex<HashMap<Account, usize>>>,
     counts: HashMap<Account, usize>,
 }
@@ -97,8 +99,8 @@ impl Drop for Reservation {
 }
 
 impl Backlog {
-    pub fn new(store: &Store) -> Backlog {
-        Backlog { pending: Mirror::new(store.collection(COLLECTION)), reserved: Arc::default() }
+    pub fn new(cluster: &dyn Cluster) -> Backlog {
+        Backlog { pending: Mirror::new(cluster.cache(&UPDATE_REQUESTS)), reserved: Arc::default() }
     }
 
     pub(super) fn is_needed(&self, held: &Held) -> bool {
@@ -153,8 +155,8 @@ pub(crate) fn writes(engine: &Engine, tasks: &[Task]) -> (Vec<Write>, Reservatio
     if tasks.is_empty() {
         return (writes, reservation);
     }
-    let requests = engine.store.collection(COLLECTION);
-    let put = |task: &Task| records::put(&requests, task.to_value(), requests.get(NAMESPACE, &task.name()).as_ref());
+    let requests = engine.cluster.cache(&UPDATE_REQUESTS);
+    let put = |task: &Task| storage::put(&requests, task.to_value(), requests.get(NAMESPACE, &task.name()).as_ref());
     let mut names = HashSet::default();
     let mut held = HashSet::default();
     let mut stopped = HashSet::default();
@@ -175,7 +177,7 @@ pub(crate) fn writes(engine: &Engine, tasks: &[Task]) -> (Vec<Write>, Reservatio
                 let events = engine.reporter(task.controller()).about("stopped").on_behalf_of(&place.1);
                 events.failure(&policy.source, "", wherry_object::Value::null(), &explain(&place.1));
                 if !is_stopped {
-                    let since = earlier.map_or_else(|| engine.store.revision(), |stop| stop.since);
+                    let since = earlier.map_or_else(|| engine.storage.revision(), |stop| stop.since);
                     let stop = Stop { namespace: place.1.clone(), stamp: policy.stamp.clone(), since };
                     writes.push(put(&Task::stopping(&policy.id, stop)));
                 }
@@ -186,7 +188,7 @@ pub(crate) fn writes(engine: &Engine, tasks: &[Task]) -> (Vec<Write>, Reservatio
         if let (Job::Trigger(_, request), Some(place)) = (&task.job, &task.held)
             && held.insert(place)
         {
-            writes.push(place.write(&engine.store, request));
+            writes.push(place.write(&*engine.storage, request));
         }
         writes.push(put(task));
     }
@@ -200,7 +202,7 @@ pub(crate) async fn enqueue(engine: &Engine, tasks: &[Task]) -> Result<(), Statu
         if writes.is_empty() {
             return Ok(());
         }
-        match engine.store.write_each(writes).await {
+        match engine.storage.write_each(writes).await {
             Ok(()) => return Ok(()),
             Err(WriteError::Unavailable(cause)) => return Err(Status::internal(cause)),
             Err(_) => {}

@@ -1,12 +1,14 @@
 //! Generated objects, which are known by their labels.
 
+use wherry_cluster::{ApiResource, Cluster};
+use crate::kinds::UPDATE_REQUESTS;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::RwLock;
 use wherry_object::{Str, Value, format_str, names, value};
 use wherry_policy_engine::Gvk;
-use wherry_store::{Collection, Index, Key, Mirror, Object, Store};
+use wherry_cache::{Collection, Index, Key, Mirror, Object};
 
 use crate::policies::PolicyId;
 
@@ -137,41 +139,62 @@ impl Index for Generated {
     }
 }
 
+/// A generated object, of which only the metadata may be there.
+pub(super) type Found = (Arc<ApiResource>, Arc<Object>);
+
 pub(crate) struct Downstream {
-    store: Store,
-    by_collection: RwLock<HashMap<Str, Arc<Mirror<Generated>>>>,
+    cluster: Arc<dyn Cluster>,
+    indexes: RwLock<Indexes>,
+}
+
+#[derive(Default)]
+struct Indexes {
+    /// The ID of the discovery that they were last held against.
+    discovery: u64,
+    by_resource: HashMap<Str, (Collection, Arc<Mirror<Generated>>)>,
 }
 
 impl Downstream {
-    pub fn new(store: &Store) -> Downstream {
-        Downstream { store: store.clone(), by_collection: RwLock::default() }
+    pub fn new(cluster: &Arc<dyn Cluster>) -> Downstream {
+        Downstream { cluster: cluster.clone(), indexes: RwLock::default() }
+    }
+
+    fn index(&self, resource: &ApiResource) -> Arc<Mirror<Generated>> {
+        let cache = self.cluster.metadata_cache(resource);
+        if let Some((_, index)) = self.indexes.read().by_resource.get(cache.name()).filter(|(known, _)| known.is(&cache)) {
+            return index.clone();
+        }
+        let index = Arc::new(Mirror::new(cache.clone()));
+        self.indexes.write().by_resource.insert(cache.name().clone(), (cache, index.clone()));
+        index
     }
 
     /// Those whose trigger or source has this UID.
-    pub(super) fn within(&self, collection: &Collection, origin: &str) -> Vec<Arc<Object>> {
-        let known = self.by_collection.read().get(collection.name()).cloned();
-        let new = || Arc::new(Mirror::new(collection.clone()));
-        let mirror = known
-            .unwrap_or_else(|| self.by_collection.write().entry(collection.name().clone()).or_insert_with(new).clone());
-        let generated = mirror.read();
+    pub(super) fn within(&self, resource: &ApiResource, origin: &str) -> Vec<Arc<Object>> {
+        let index = self.index(resource);
+        let generated = index.read();
         let keys = generated.by_origin.get(origin).into_iter().flatten();
         keys.filter_map(|key| generated.all.get(key)).cloned().collect()
     }
 
-    /// What one rule generated, each with the name of its collection.
-    pub(super) fn of(&self, policy: &PolicyId, rule: &str, origin: Option<&str>) -> Vec<(Str, Arc<Object>)> {
+    /// What one rule generated.
+    pub(super) fn of(&self, policy: &PolicyId, rule: &str, origin: Option<&str>) -> Vec<Found> {
         let of_rule = rule_key(&policy.namespace, &label_value(&policy.name), &label_value(rule));
         let origin = origin.unwrap_or(&of_rule);
+        let discovery = self.cluster.discovery();
+        if self.indexes.read().discovery != discovery.id() {
+            let mut indexes = self.indexes.write();
+            indexes.by_resource.retain(|name, _| discovery.storage_version(name).is_some());
+            indexes.discovery = discovery.id();
+        }
+        let is_own = |it: &Arc<Object>| {
+            Marks::Stored(it).is_from(policy, rule)
+                && (policy.namespace.is_empty() || it.key().namespace == policy.namespace)
+        };
         let mut found = Vec::new();
         wherry_budget::pace();
-        for collection in self.store.collections().iter().filter(|it| it.name() != super::COLLECTION) {
-            let is_own = |it: &Arc<Object>| {
-                Marks::Stored(it).is_from(policy, rule)
-                    && (policy.namespace.is_empty() || it.key().namespace == policy.namespace)
-            };
-            found.extend(
-                self.within(collection, origin).into_iter().filter(is_own).map(|it| (collection.name().clone(), it)),
-            );
+        for resource in discovery.stored().filter(|resource| !resource.is(&UPDATE_REQUESTS)) {
+            found.extend(self.within(resource, origin).into_iter().filter(is_own).map(|it| (resource.clone(), it)));
         }
         found
     }

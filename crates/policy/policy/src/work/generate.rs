@@ -1,22 +1,21 @@
 //! Makes the objects that a rule generates for one trigger, and keeps them as the rule wants them.
 
+use wherry_cluster::ApiResource;
+use wherry_policy_pipeline::Evaluation;
 use wherry_object::{Reason, Status, Value, gofmt};
 use wherry_policy_engine::{Generated, Outcome, Request, RuleResult};
-use wherry_registry::Resource;
 
 use super::downstream::{self, CLONE_SOURCE, Marks, TRIGGER_UID};
 use super::run::{Run, delete_all, succeeded};
-use crate::actor::Actor;
 use crate::events::APPLIED;
-use crate::identity::Identity;
-use crate::policies::{Body, Judging};
+use crate::policies::{Body};
 use crate::{reports, resources};
 
 impl Run<'_> {
     pub(super) async fn generate(&self, request: &Request) -> Result<(), Status> {
-        let evaluate = |judging: &Judging<'_>| match &self.policy.body {
-            Body::Classic(policy) => policy.generate(&judging.classic, &self.rule.name),
-            Body::Cel(policy) => Vec::from_iter(policy.generate(&judging.cel)),
+        let evaluate = |evaluation: &Evaluation<'_>| match &self.policy.body {
+            Body::Classic(policy) => policy.generate(&evaluation.classic, &self.rule.name),
+            Body::Cel(policy) => Vec::from_iter(policy.generate(&evaluation.cel)),
         };
         let (results, trigger) = (self.evaluate(request, None, evaluate).await, request.subject());
         wherry_budget::checkpoint()?;
@@ -33,7 +32,7 @@ impl Run<'_> {
             let rule = if self.policy.id.is_classic() { &self.rule.name } else { &self.policy.id.name };
             let result =
                 RuleResult::new(rule.clone(), self.rule.kind(), Outcome::Error, self.seen.conceal(&failure.message));
-            self.engine.note_work(self.actor.registry(), trigger, self.policy, result);
+            self.engine.note_work(trigger, self.policy, result);
         }
         outcome?;
         let has_passed = results.iter().any(|result| result.outcome == Outcome::Pass && result.exceptions.is_empty());
@@ -48,10 +47,10 @@ impl Run<'_> {
 
     /// The object, if it had to be created.
     async fn put(&self, Generated { object, source }: &Generated, trigger: &Value) -> Result<Option<Value>, Status> {
-        let resource = resources::of_kind(self.actor.registry(), object.api_version(), object.kind())?;
+        let resource = resources::of_kind(self.actor.cluster(), object.api_version(), object.kind())?;
         let path = resources::path(&resource);
         let mut object = object.clone();
-        resource.kind.label(&mut object);
+        object.set("apiVersion", &resource.api_version);
         if !resource.namespaced {
             object.metadata_mut().remove("namespace");
         }
@@ -67,7 +66,7 @@ impl Run<'_> {
         let existing = match self.actor.get(path, object.namespace(), object.name()).await {
             Ok(_) if !self.rule.synchronizes => return Ok(None),
             Ok(existing) if existing.is_deleting() => {
-                return Err(Status::conflict(&resource.id, existing.name(), "it is still being deleted"));
+                return Err(Status::conflict(&resource.id(), existing.name(), "it is still being deleted"));
             }
             Err(failure) if !failure.is(Reason::NotFound) && !object.name().is_empty() => return Err(failure),
             existing => existing.ok(),
@@ -83,16 +82,15 @@ impl Run<'_> {
         Ok(Some(written?).filter(|_| is_new))
     }
 
-    async fn apply_on_server(&self, resource: &Resource, object: Value) -> Result<Value, Status> {
-        let mut actor = Actor::new(self.actor.registry(), Identity::Background, self.actor.author());
-        actor.account.options.manager = "kyverno-generate".into();
-        actor.account.options.force = true;
-        actor.account.notes.keep(super::DEPTH.into(), self.task.depth + 1);
+    async fn apply_on_server(&self, resource: &ApiResource, object: Value) -> Result<Value, Status> {
+        let mut actor = self.actor.clone();
+        actor.account.caller.field_manager = "kyverno-generate".into();
+        actor.account.caller.force = true;
         actor.apply(resources::path(resource), &object).await
     }
 
     /// The label is only for people to see, so a source that may not be changed is cloned all the same.
-    async fn tag_source(&self, resource: &Resource, source: &Value) {
+    async fn tag_source(&self, resource: &ApiResource, source: &Value) {
         if self.policy.id.is_classic() && !source.labels().contains_key(CLONE_SOURCE) {
             let mut tagged = source.clone();
             tagged.entry("metadata").entry("labels").set(CLONE_SOURCE, "");
@@ -143,7 +141,7 @@ impl Run<'_> {
                     .properties
                     .insert("generated-resources", gofmt::join(created.iter().map(reports::identify), "; "));
             }
-            self.engine.note_work(self.actor.registry(), trigger, self.policy, result);
+            self.engine.note_work(trigger, self.policy, result);
         }
     }
 }

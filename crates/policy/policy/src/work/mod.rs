@@ -14,14 +14,11 @@ mod run;
 mod task;
 mod worker;
 
+pub use backlog::Reservation;
 pub(crate) use backlog::{Backlog, enqueue, writes};
 pub(crate) use downstream::{Downstream, label_value};
-pub(crate) use owed::{is_committed, is_triggered, owed};
+pub(crate) use owed::owed;
 pub(crate) use rule::WorkRule;
 pub(crate) use task::stopped_policy;
 use task::{Job, Task};
 pub(crate) use worker::Worker;
-
-pub(crate) const COLLECTION: &str = "updaterequests.kyverno.io";
-/// Under this key, the engine's own requests carry how many tasks led to them.
-const DEPTH: &str = "policy depth";

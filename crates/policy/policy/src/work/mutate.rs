@@ -1,13 +1,13 @@
 //! Patches the existing objects that a rule targets.
 
+use wherry_cache::Item;
+use wherry_cluster::{ApiResource, ListOptions};
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use wherry_object::{Reason, Status, Str, Value, format_str};
 use wherry_policy_cel::CelPolicy;
 use wherry_policy_engine::{Gvk, Mutated, Outcome, Request, RuleResult};
-use wherry_registry::options::ListOptions;
-use wherry_registry::{Item, Resource};
 
 use super::run::{Run, succeeded};
 use crate::events::APPLIED;
@@ -53,11 +53,11 @@ impl Run<'_> {
     }
 
     async fn patch_cel(&self, policy: &CelPolicy, trigger: &Request, done: &mut HashSet<Str>) -> Result<(), Status> {
-        let (registry, mut outcome) = (self.actor.registry(), Ok(()));
+        let (cluster, mut outcome) = (self.actor.cluster(), Ok(()));
         for (resource, item) in self.cel_targets(policy, trigger).await? {
             let request = Request {
                 user_info: trigger.user_info.clone(),
-                ..resources::request_for(registry, &resource, item.to_value())
+                ..resources::request_for(cluster, &resource, item.to_value())
             };
             let Mutated { object, mut results } =
                 self.evaluate(&request, Some(&resource), |it| policy.mutate_target(&it.cel)).await;
@@ -72,19 +72,19 @@ impl Run<'_> {
         outcome
     }
 
-    async fn cel_targets(&self, policy: &CelPolicy, trigger: &Request) -> Result<Vec<(Arc<Resource>, Item)>, Status> {
-        let (registry, home, mut targets) = (self.actor.registry(), &policy.namespace, Vec::new());
+    async fn cel_targets(&self, policy: &CelPolicy, trigger: &Request) -> Result<Vec<(Arc<ApiResource>, Item)>, Status> {
+        let (cluster, home, mut targets) = (self.actor.cluster(), &policy.namespace, Vec::new());
         if policy.computes_targets() {
             let objects =
                 self.evaluate(trigger, None, |it| policy.targets(&it.cel)).await.map_err(Status::unclassified)?;
             let with_resource =
-                |it: Value| Ok((resources::of_kind(registry, it.api_version(), it.kind())?, Item::Tree(it)));
+                |it: Value| Ok((resources::of_kind(cluster, it.api_version(), it.kind())?, Item::Tree(it)));
             return objects.into_iter().map(with_resource).collect();
         }
-        let is_target = |it: &Resource| {
+        let is_target = |it: &ApiResource| {
             resources::may_cover(policy.target_criteria(), it, "") && (it.namespaced || home.is_empty())
         };
-        for resource in resources::served(registry, |it| it.storage().is_ok() && is_target(it)) {
+        for resource in resources::served(cluster, |it| it.is_stored() && is_target(it)) {
             let items = self.actor.list(resources::path(&resource), home, &ListOptions::default()).await?;
             targets.extend(items.into_iter().map(|item| (resource.clone(), item)));
         }
@@ -119,9 +119,7 @@ impl Run<'_> {
         if self.policy.id.is_classic() {
             result.properties.insert("patched-target", reports::identify(before));
         }
-        self.engine.note_work(
-            self.actor.registry(),
-            before,
+        self.engine.note_work(before,
             self.policy,
             RuleResult { kind: self.rule.kind(), ..result },
         );

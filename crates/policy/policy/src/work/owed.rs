@@ -1,47 +1,40 @@
 //! The tasks that one write causes: as a trigger, as a generated object, as the source of clones, or as a policy.
 
+use crate::kinds::UPDATE_REQUESTS;
 use std::sync::Arc;
 
+use wherry_cluster::events::reference;
 use wherry_object::{Status, Value};
-use wherry_policy_cel::{CelCase, CelPolicy, matches_request};
-use wherry_policy_engine::{Outcome, Request};
-use wherry_registry::SubresourceHandler;
-use wherry_registry::admission::{Attempt, Operation};
+use wherry_policy_engine::{Operation, Request};
+use wherry_policy_pipeline::{Evaluation, Host, Rules, Step, Trigger};
 
 use super::downstream::{Marks, SOURCE_UID};
 use super::held::Held;
-use super::{COLLECTION, DEPTH, Job, Task, WorkRule};
-use crate::admission::{Confinement, Hearing, is_exempt, is_own_kind};
+use super::{Job, Task, WorkRule};
+use crate::admission::{AdmissionRequest, Confinement, Equivalent, Review};
 use crate::author::Author;
 use crate::identity::Identity;
-use crate::policies::{Body, Judging, Policy, PolicyId, PolicySet};
+use crate::policies::{Policy, PolicyId, PolicySet};
 use crate::{Engine, NAMESPACE, metrics, resources};
 
 /// Policies that trigger each other this many times in a row are taken to be in a loop.
 const MAX_DEPTH: u32 = 8;
 
-/// Whether the request ends in a commit of its own object, which can carry its tasks.
-pub(crate) fn is_committed(attempt: &Attempt<'_>) -> bool {
-    let is_whole = attempt.call.subresource.is_none_or(|it| matches!(it.handler, SubresourceHandler::Part(_)));
-    is_whole && attempt.call.resource.storage().is_ok()
-}
-
-pub(crate) async fn owed(engine: &Arc<Engine>, attempt: &Attempt<'_>, object: &Value) -> Result<Vec<Task>, Status> {
-    let call = &attempt.call;
-    let depth = call.notes.kept::<u32>(DEPTH).unwrap_or(0);
+pub(crate) async fn owed(engine: &Arc<Engine>, call: &AdmissionRequest<'_>, object: &Value) -> Result<Vec<Task>, Status> {
+    let depth = call.origin.depth;
     // An administrator's removal of a policy does not wait for its namespace's policies to be compiled.
-    let is_exempt = is_own_kind(attempt) && is_exempt(attempt).await;
+    let is_exempt = call.is_own_kind() && call.is_exempt().await;
     let set = engine.policies.of(if is_exempt { "" } else { call.namespace });
-    let mut tasks = as_trigger(engine, &set, attempt, object).await?;
-    if set.has_synchronizing_rules() && call.subresource.is_none() && is_committed(attempt) {
-        as_source(engine, &set, attempt, object, &mut tasks);
-        if let Some(old) = attempt.old.map(Marks::Tree).filter(|old| depth == 0 && old.is_generated()) {
+    let mut tasks = as_trigger(engine, call, object).await?;
+    if set.has_synchronizing_rules() && call.subresource.is_empty() && call.is_committed {
+        as_source(engine, &set, call, object, &mut tasks);
+        if let Some(old) = call.old.map(Marks::Tree).filter(|old| depth == 0 && old.is_generated()) {
             let restores = set.synchronizing_rules().filter(|(policy, rule)| old.is_from(&policy.id, &rule.name));
             tasks.extend(restores.map(|(policy, rule)| Task::new(&policy.id, rule, Job::Restore(old.trigger()))));
         }
     }
-    if is_own_kind(attempt) && call.subresource.is_none() {
-        as_policy(engine, attempt, object, &mut tasks);
+    if call.is_own_kind() && call.subresource.is_empty() {
+        as_policy(engine, call, object, &mut tasks);
     }
     if depth >= MAX_DEPTH {
         for task in tasks.drain(..) {
@@ -55,127 +48,107 @@ pub(crate) async fn owed(engine: &Arc<Engine>, attempt: &Attempt<'_>, object: &V
     Ok(tasks)
 }
 
-/// What a request means for one rule.
-enum Verdict {
-    Triggers,
-    NoLongerTriggers,
-    Unconcerned,
+async fn as_trigger(engine: &Arc<Engine>, call: &AdmissionRequest<'_>, object: &Value) -> Result<Vec<Task>, Status> {
+    let Some(review) = Review::open(engine, call, object, |it| !it.background.is_empty()).await? else {
+        return Ok(Vec::new());
+    };
+    let mut host = Triggering { engine, review: &review, tasks: Vec::new() };
+    let policies = &review.applicable.background;
+    wherry_policy_pipeline::run(&mut host, &[Step::Trigger], policies, &review.request, review.environment()).await?;
+    Ok(host.tasks)
 }
 
-async fn as_trigger(
-    engine: &Arc<Engine>,
-    set: &PolicySet,
-    attempt: &Attempt<'_>,
-    object: &Value,
-) -> Result<Vec<Task>, Status> {
-    let (applicable, mut tasks) = (set.applicable(&attempt.call), Vec::new());
-    if applicable.background.is_empty() {
-        return Ok(tasks);
+struct Triggering<'a> {
+    engine: &'a Engine,
+    review: &'a Review<'a>,
+    tasks: Vec<Task>,
+}
+
+impl Host for Triggering<'_> {
+    type Policy = (Arc<Policy>, Equivalent);
+    type Error = Status;
+
+    fn rules<'a>(&'a self, (policy, _): &'a Self::Policy, _: Step) -> Option<Rules<'a>> {
+        Some(policy.rules())
     }
-    let Some(hearing) = Hearing::open(engine, attempt, object).await? else { return Ok(tasks) };
-    let is_own_write = attempt.call.user.name == Identity::Background.user().name;
-    let (is_delete, is_going) = (attempt.operation == Operation::Delete, attempt.old.is_some_and(Value::is_deleting));
-    for (policy, target) in &applicable.background {
-        let confinement = Confinement::of(&hearing, policy).await;
+
+    async fn apply(
+        &mut self,
+        (policy, version): &Self::Policy,
+        step: Step,
+        shared: &Evaluation<'_>,
+    ) -> Result<Option<Value>, Status> {
+        let review = self.review;
+        let resource = review.call.resource;
+        let confinement = Confinement::of(review, policy).await;
         if confinement.as_ref().is_some_and(|confinement| confinement.unreadable.is_some()) {
-            if policy.names(attempt.call.resource) {
-                let cause = format!("not triggered, since its author may not get {}", attempt.call.resource.id);
-                engine.reporter("kyverno-admission").failure(&policy.source, "", Value::null(), &cause);
+            if policy.names(resource) {
+                let cause = format!("not triggered, since its author may not get {}", resource.name);
+                self.engine.reporter("kyverno-admission").failure(&policy.source, "", Value::null(), &cause);
             }
-            continue;
+            return Ok(None);
         }
-        let converted = hearing.converted(target).await?;
-        let judging = &hearing.judging(target, converted.as_ref(), confinement.as_ref());
-        let verdicts = judging.resolve(|| judge(policy, None, judging)).await;
-        let subject = judging.request().subject();
-        for (rule, verdict) in policy.work.iter().zip(verdicts) {
+        let converted = review.converted(&review.request, version).await?;
+        let request = converted.as_ref().unwrap_or(&review.request);
+        let own = (converted.is_some() || confinement.is_some())
+            .then(|| Evaluation::new(request, review.environment_for(version, confinement.as_ref())));
+        let results = policy.rules().apply(step, own.as_ref().unwrap_or(shared)).await.results;
+        let by_rule = foldhash::HashMap::from_iter(results.iter().rev().map(|result| (&result.rule, result)));
+        for rule in &policy.work {
             wherry_budget::checkpoint()?;
-            let removal = || removal(policy, rule, subject);
-            match verdict {
-                _ if is_delete && !rule.names_delete => {
-                    tasks.extend(Some(removal()).filter(|it| has_effects(engine, rule, it)))
-                }
-                _ if is_own_write && rule.skips_own_writes || is_going && !is_delete && rule.generates => {}
-                Verdict::Triggers => tasks.push(triggering(attempt, policy, rule, judging.request())),
-                Verdict::NoLongerTriggers => tasks.extend(Some(removal()).filter(|it| has_effects(engine, rule, it))),
-                Verdict::Unconcerned => {}
-            }
+            let task = self.task_for(policy, rule, Trigger::of(by_rule.get(&rule.name).copied()), request);
+            self.tasks.extend(task);
         }
+        Ok(None)
     }
-    Ok(tasks)
 }
 
-pub(crate) fn is_triggered(policy: &Policy, rule: &WorkRule, judging: &Judging<'_>) -> bool {
-    matches!(judge(policy, Some(rule), judging)[..], [Verdict::Triggers])
+impl Triggering<'_> {
+    fn task_for(&self, policy: &Policy, rule: &WorkRule, trigger: Trigger, request: &Request) -> Option<Task> {
+        let call = self.review.call;
+        let is_own_write = call.user.name == Identity::Background.user().name;
+        let is_delete = call.operation == Operation::Delete;
+        let is_going = call.old.is_some_and(Value::is_deleting);
+        let removal = || Some(removal(policy, rule, request.subject())).filter(|it| has_effects(self.engine, rule, it));
+        match trigger {
+            _ if is_delete && !rule.names_delete => removal(),
+            _ if is_own_write && rule.skips_own_writes || is_going && !is_delete && rule.generates => None,
+            Trigger::Matches => Some(triggering(call, policy, rule, request)),
+            Trigger::NoLongerMatches => removal(),
+            Trigger::Unconcerned => None,
+        }
+    }
 }
 
 fn removal(policy: &Policy, rule: &WorkRule, origin: &Value) -> Task {
-    Task { author: policy.author.clone(), ..Task::new(&policy.id, rule, Job::Remove(resources::reference(origin))) }
+    Task { author: policy.author.clone(), ..Task::new(&policy.id, rule, Job::Remove(reference(origin))) }
 }
 
 /// Whether a removal has objects to delete, or a task to replace that would make some.
 fn has_effects(engine: &Engine, rule: &WorkRule, removal: &Task) -> bool {
-    let is_pending = || engine.store.collection(COLLECTION).get(NAMESPACE, &removal.name()).is_some();
+    let is_pending = || engine.cluster.cache(&UPDATE_REQUESTS).get(NAMESPACE, &removal.name()).is_some();
     let uid = removal.job.subject()["uid"].text();
     rule.synchronizes && (is_pending() || !engine.downstream.of(&removal.policy, &rule.name, Some(uid)).is_empty())
 }
 
-fn triggering(attempt: &Attempt<'_>, policy: &Policy, rule: &WorkRule, request: &Request) -> Task {
+fn triggering(call: &AdmissionRequest<'_>, policy: &Policy, rule: &WorkRule, request: &Request) -> Task {
     let mut kept = request.clone();
-    let stays_stored = !request.subject().uid().is_empty() && !request.object.is_null() && !attempt.removes_object;
+    let stays_stored = !request.subject().uid().is_empty() && !request.object.is_null() && !call.removes_object;
     if request.subresource.is_empty() && stays_stored {
         kept.object = Value::Null;
         kept.old_object = Some(kept.old_object).filter(|_| policy.reads_old_object).into();
     }
-    let mut subject = resources::reference(request.subject());
+    let mut subject = reference(request.subject());
     subject.set("apiVersion", request.parent_kind.api_version());
     subject.set("kind", &request.parent_kind.kind);
-    let held = Held::of(attempt.call.registry, &kept);
+    let held = Held::of(call.cluster, &kept);
     Task { held, is_bounded: true, ..Task::new(&policy.id, rule, Job::Trigger(subject, Box::new(kept))) }
 }
 
-/// One verdict for each of the policy's background rules, or for `only` one. A rule in error gets a task, where the
-/// error can be seen.
-fn judge(policy: &Policy, only: Option<&WorkRule>, judging: &Judging<'_>) -> Vec<Verdict> {
-    let rules = only.map_or(&policy.work[..], std::slice::from_ref);
-    match &policy.body {
-        Body::Classic(classic) => {
-            let results = classic.background_work_of(&judging.classic, only.map(|rule| rule.name.as_str()));
-            let outcomes = foldhash::HashMap::from_iter(results.iter().rev().map(|it| (&it.rule, it.outcome)));
-            let verdict = |rule: &WorkRule| match outcomes.get(&rule.name) {
-                Some(Outcome::Pass | Outcome::Error) => Verdict::Triggers,
-                Some(Outcome::Fail) => Verdict::NoLongerTriggers,
-                _ => Verdict::Unconcerned,
-            };
-            rules.iter().map(verdict).collect()
-        }
-        Body::Cel(cel) => rules.iter().map(|rule| judge_cel(cel, rule, judging)).collect(),
-    }
-}
-
-fn judge_cel(policy: &CelPolicy, rule: &WorkRule, judging: &Judging<'_>) -> Verdict {
-    let (request, case) = (judging.request(), judging.cel);
-    let is_update = !request.object.is_null() && !request.old_object.is_null();
-    // Selectors match if either object does, so they are also asked about the new one alone.
-    let new_alone = Request { old_object: Value::Null, ..request.clone() };
-    let is_selected = |criteria| {
-        matches_request(criteria, &CelCase { request: &new_alone, ignores_operation: true, ..case }) != Ok(false)
-    };
-    match policy.triggers(&case, rule.kind()) {
-        Some(_) if is_update && !policy.criteria().any(is_selected) => Verdict::NoLongerTriggers,
-        Some(result) if !result.exceptions.is_empty() && !rule.generates => Verdict::Unconcerned,
-        // The task generates nothing, and reports the exception.
-        Some(result) if !result.exceptions.is_empty() => Verdict::Triggers,
-        Some(result) if result.outcome != Outcome::Skip => Verdict::Triggers,
-        Some(_) if is_update => Verdict::NoLongerTriggers,
-        _ => Verdict::Unconcerned,
-    }
-}
-
-fn as_source(engine: &Engine, set: &PolicySet, attempt: &Attempt<'_>, object: &Value, tasks: &mut Vec<Task>) {
-    let (resource, uid) = (attempt.call.resource, attempt.old.map(Value::uid));
-    let clones =
-        resource.storage().ok().zip(uid).map(|(storage, uid)| engine.downstream.within(&storage.collection, uid));
+fn as_source(engine: &Engine, set: &PolicySet, call: &AdmissionRequest<'_>, object: &Value, tasks: &mut Vec<Task>) {
+    let resource = call.resource;
+    let uid = call.old.map(Value::uid);
+    let clones = uid.map(|uid| engine.downstream.within(resource, uid));
     let clones = Vec::from_iter(
         clones.iter().flatten().map(|it| Marks::Stored(it)).filter(|it| Some(it.get(SOURCE_UID)) == uid),
     );
@@ -184,9 +157,9 @@ fn as_source(engine: &Engine, set: &PolicySet, attempt: &Attempt<'_>, object: &V
         wherry_budget::pace();
         let is_cloned = clones.iter().any(|clone| clone.is_from(&policy.id, &rule.name));
         let is_listed = || {
-            rule.listed_sources.iter().any(|(kinds, from)| *from == attempt.call.namespace && kinds.matches_kind(&kind))
+            rule.listed_sources.iter().any(|(kinds, from)| *from == call.namespace && kinds.matches_kind(&kind))
         };
-        match attempt.old {
+        match call.old {
             Some(old) if is_cloned && object.is_null() => tasks.push(removal(policy, rule, old)),
             _ if !object.is_null() && (is_cloned || is_listed()) => {
                 tasks.push(Task::new(&policy.id, rule, Job::RestoreAll))
@@ -196,17 +169,17 @@ fn as_source(engine: &Engine, set: &PolicySet, attempt: &Attempt<'_>, object: &V
     }
 }
 
-fn as_policy(engine: &Engine, attempt: &Attempt<'_>, object: &Value, tasks: &mut Vec<Task>) {
-    if attempt.old.is_some_and(|old| old["spec"] == object["spec"]) {
+fn as_policy(engine: &Engine, call: &AdmissionRequest<'_>, object: &Value, tasks: &mut Vec<Task>) {
+    if call.old.is_some_and(|old| old["spec"] == object["spec"]) {
         return;
     }
-    let old = attempt.old.unwrap_or(Value::null());
+    let old = call.old.unwrap_or(Value::null());
     let source = if object.is_null() { old } else { object };
     let id = &PolicyId::of(source);
     if id.stored_at().is_none() {
         return;
     }
-    metrics::count_change(id, ["created", "updated", "deleted", "updated"][attempt.operation as usize]);
+    metrics::count_change(id, ["created", "updated", "deleted", "updated"][call.operation as usize]);
     let mut earlier =
         foldhash::HashMap::from_iter(WorkRule::written_in(old).into_iter().map(|it| (it.name.clone(), it)));
     let author = Author::of(source);
@@ -214,7 +187,7 @@ fn as_policy(engine: &Engine, attempt: &Attempt<'_>, object: &Value, tasks: &mut
     for rule in &WorkRule::written_in(object) {
         tasks.extend(rule.covers_existing.then(|| Task::new(id, rule, Job::Existing)));
         match earlier.remove(&rule.name) {
-            Some(old) if old.target != rule.target => tasks.push(task(rule, Job::Release(engine.store.revision()))),
+            Some(old) if old.target != rule.target => tasks.push(task(rule, Job::Release(engine.storage.revision()))),
             _ => tasks.extend(rule.synchronizes.then(|| Task::new(id, rule, Job::RestoreAll))),
         }
     }

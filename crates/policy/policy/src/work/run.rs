@@ -1,21 +1,23 @@
 //! Carries out one task. Doing so twice does no harm.
 
+use wherry_cluster::events::reference;
+use wherry_cluster::{ApiResource, ListOptions};
+use wherry_cache::Item;
+use wherry_policy_pipeline::{Environment, Evaluation, Trigger};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use wherry_object::{Reason, Status, Str, Value, value};
 use wherry_policy_engine::{Gvk, Operation, Outcome, Request, RuleResult};
-use wherry_registry::options::{DeleteOptions, ListOptions};
-use wherry_registry::{Item, Registry, Resource};
-use wherry_store::Object;
+use wherry_cache::Object;
 
-use super::downstream::{Marks, SOURCE_UID};
-use super::{DEPTH, Job, Task, WorkRule};
+use super::downstream::{Found, Marks, SOURCE_UID};
+use super::{Job, Task, WorkRule};
 use crate::actor::Actor;
 use crate::configuration::Configured;
 use crate::identity::Identity;
-use crate::policies::{Body, Judging, Policy};
+use crate::policies::{Body, Policy};
 use crate::secrecy::Seen;
 use crate::{Engine, resources};
 
@@ -38,7 +40,6 @@ pub(super) struct Run<'a> {
 /// `seen` is told of the Secrets that an error might quote.
 pub(super) async fn run(
     engine: &Arc<Engine>,
-    registry: &Registry,
     task: &Task,
     seen: &Arc<Seen>,
 ) -> Result<(), Status> {
@@ -46,8 +47,9 @@ pub(super) async fn run(
     let policy = engine.policies.get(&task.policy);
     let rule = policy.iter().flat_map(|policy| &policy.work).find(|rule| rule.name == task.rule);
     let author = policy.as_ref().map_or(&task.author, |policy| &policy.author);
-    let actor = &Actor::new(registry, Identity::Background, author.as_ref());
-    actor.account.notes.keep(DEPTH.into(), task.depth + 1);
+    let mut actor = Actor::new(&*engine.cluster, Identity::Background, author.as_ref());
+    actor.account.caller.origin.depth = task.depth + 1;
+    let actor = &actor;
     let run = match (&task.job, policy.as_ref().zip(rule)) {
         (Job::Remove(origin), _) => return delete_all(actor, generated(Some(origin["uid"].text()))).await,
         (Job::Release(revision), _) => {
@@ -55,7 +57,7 @@ pub(super) async fn run(
             return release_all(actor, earlier.collect()).await;
         }
         (Job::RemoveAll, None) => {
-            let is_taken_along = |(_, it): &(Str, Arc<Object>)| {
+            let is_taken_along = |(_, it): &Found| {
                 !task.policy.is_classic() || Marks::Stored(it).get(SOURCE_UID).is_empty()
             };
             return delete_all(actor, generated(None).into_iter().filter(is_taken_along).collect()).await;
@@ -69,10 +71,10 @@ pub(super) async fn run(
         Job::Trigger(subject, request) => {
             Identity::Background.budgeted(&task.namespace(), run.for_trigger(subject, Request::clone(request))).await?
         }
-        Job::Restore(subject) => run.for_each_existing(find_triggers(registry, [subject.clone()]), true).await,
+        Job::Restore(subject) => run.for_each_existing(find_triggers(engine, [subject.clone()]), true).await,
         Job::RestoreAll => {
             let triggers = generated(None).into_iter().map(|(_, it)| Marks::Stored(&it).trigger());
-            run.for_each_existing(find_triggers(registry, triggers), false).await
+            run.for_each_existing(find_triggers(engine, triggers), false).await
         }
         Job::Existing | Job::Missed { .. } => run.for_all_existing().await,
         // The rule has come back since.
@@ -81,25 +83,22 @@ pub(super) async fn run(
 }
 
 /// Whether nothing that exists still calls for the task.
-pub(super) fn is_trigger_gone(registry: &Registry, task: &Task) -> bool {
+pub(super) fn is_trigger_gone(engine: &Engine, task: &Task) -> bool {
     match &task.job {
         Job::Trigger(subject, _) | Job::Restore(subject) | Job::Remove(subject) => {
-            find_triggers(registry, [subject.clone()]).is_empty()
+            find_triggers(engine, [subject.clone()]).is_empty()
         }
-        Job::RemoveAll | Job::Release(_) => task.policy.stored_at().is_none_or(|(collection, key)| {
-            registry.store.collection(&collection).get(&key.namespace, &key.name).is_none()
+        Job::RemoveAll | Job::Release(_) => task.policy.stored_at().is_none_or(|(resource, key)| {
+            engine.cache(resource).get(&key.namespace, &key.name).is_none()
         }),
         Job::RestoreAll | Job::Existing | Job::Missed { .. } | Job::Stop(_) => false,
     }
 }
 
-pub(super) async fn delete_all(actor: &Actor<'_>, objects: Vec<(Str, Arc<Object>)>) -> Result<(), Status> {
-    let catalog = &actor.registry().catalog.snapshot();
-    let delete = |(collection, stored): (Str, Arc<Object>)| async move {
-        let Some(resource) = catalog.by_collection(&collection) else { return Ok(()) };
-        let object = stored.parse();
-        let options = DeleteOptions::new(value!({"preconditions": {"uid": object.uid()}}))?;
-        let deletion = actor.delete(resources::path(resource), &object, &options);
+pub(super) async fn delete_all(actor: &Actor<'_>, objects: Vec<Found>) -> Result<(), Status> {
+    let delete = |(resource, cached): Found| async move {
+        let object = cached.parse();
+        let deletion = actor.delete(resources::path(&resource), &object, value!({"preconditions": {"uid": object.uid()}}));
         match Identity::Background.budgeted(object.namespace(), deletion).await? {
             Err(failure) if failure.is(Reason::NotFound) || failure.is(Reason::Conflict) => Ok(()),
             outcome => outcome,
@@ -109,15 +108,18 @@ pub(super) async fn delete_all(actor: &Actor<'_>, objects: Vec<(Str, Arc<Object>
     outcomes.into_iter().collect()
 }
 
-async fn release_all(actor: &Actor<'_>, objects: Vec<(Str, Arc<Object>)>) -> Result<(), Status> {
-    let catalog = actor.registry().catalog.snapshot();
+async fn release_all(actor: &Actor<'_>, objects: Vec<Found>) -> Result<(), Status> {
     let mut outcome = Ok(());
-    for (collection, stored) in &objects {
-        let Some(resource) = catalog.by_collection(collection) else { continue };
-        let mut object = resources::read(resource, stored.clone()).await?;
+    for (resource, cached) in &objects {
+        let key = cached.key();
+        let latest = actor.cluster().latest(resource, &key.namespace, Some(&key.name)).await?;
+        let Some(stored) = latest.get(&key.namespace, &key.name) else { continue };
+        let mut object = actor.cluster().present(resource, stored.clone()).await?;
+        // It may have been generated again since.
+        object.entry("metadata").copy_from(cached.parse().metadata(), "resourceVersion");
         super::downstream::release(&mut object);
         let update =
-            Identity::Background.budgeted(&stored.key().namespace, actor.update(resources::path(resource), object));
+            Identity::Background.budgeted(&key.namespace, actor.update(resources::path(resource), object));
         outcome = outcome.and(update.await?.map(drop));
     }
     outcome
@@ -125,19 +127,20 @@ async fn release_all(actor: &Actor<'_>, objects: Vec<(Str, Arc<Object>)>) -> Res
 
 /// Those of the referenced objects that still exist.
 fn find_triggers(
-    registry: &Registry,
+    engine: &Engine,
     references: impl IntoIterator<Item = Value>,
-) -> Vec<(Arc<Resource>, Arc<Object>)> {
+) -> Vec<(Arc<ApiResource>, Arc<Object>)> {
     let mut by_place: BTreeMap<[Str; 4], foldhash::HashSet<Str>> = BTreeMap::new();
     for reference in references {
         let place = ["apiVersion", "kind", "namespace", "name"].map(|field| reference[field].text().into());
         by_place.entry(place).or_default().insert(reference["uid"].text().into());
     }
-    let (catalog, mut found) = (registry.catalog.snapshot(), Vec::new());
+    let discovery = engine.cluster.discovery();
+    let mut found = Vec::new();
     for ([api_version, kind, namespace, name], uids) in by_place {
         wherry_budget::pace();
-        let Some(resource) = catalog.by_kind(&api_version, &kind) else { continue };
-        let Ok(all) = resource.storage().map(|storage| storage.collection.snapshot()) else { continue };
+        let Some(resource) = discovery.by_kind(&api_version, &kind).filter(|it| it.is_stored()) else { continue };
+        let all = engine.cache(resource).snapshot();
         // Labels hold no trigger's name. One UID is found faster in the bytes than by parsing each object.
         let only =
             uids.iter().next().filter(|_| uids.len() == 1).map(|uid| memchr::memmem::Finder::new(uid.as_bytes()));
@@ -165,17 +168,18 @@ impl Run<'_> {
     pub async fn evaluate<T>(
         &self,
         request: &Request,
-        resource: Option<&Resource>,
-        evaluate: impl Fn(&Judging<'_>) -> T,
+        resource: Option<&ApiResource>,
+        evaluate: impl Fn(&Evaluation<'_>) -> T,
     ) -> T {
         let mut asker = self.engine.asker(Identity::Background).for_author(self.actor.author());
         asker.seen = Some(self.seen.clone());
         self.seen.add_request(request);
         let session = asker.session();
         let exceptions = self.engine.policies.of(request.subject().namespace()).exceptions();
-        let judging = Judging::new(request, &session, &self.configured.settings, &exceptions);
-        let judging = if let Some(resource) = resource { judging.with_schema(&resource.kind.schema) } else { judging };
-        judging.resolve(|| evaluate(&judging)).await
+        let schema = resource.and_then(|resource| resource.schema.as_deref());
+        let environment = Environment { schema, ..exceptions.environment(&session, &self.configured.settings) };
+        let evaluation = Evaluation::new(request, environment);
+        evaluation.resolve(|| evaluate(&evaluation)).await
     }
 
     async fn apply(&self, request: &Request) -> Result<(), Status> {
@@ -183,20 +187,20 @@ impl Run<'_> {
     }
 
     async fn for_trigger(&self, subject: &Value, mut request: Request) -> Result<(), Status> {
-        let registry = self.actor.registry();
+        let cluster = self.actor.cluster();
         if let Some(held) = &self.task.held {
-            held.read_into(&self.engine.store, &mut request)?;
+            held.read_into(&*self.engine.storage, &mut request)?;
         }
         if let Some(author) = self.actor.author() {
-            let resource = resources::of_kind(registry, subject.api_version(), subject.kind())?;
-            author.may(registry, "get", &resource, ["", subject["name"].text()]).await?;
+            let resource = resources::of_kind(cluster, subject.api_version(), subject.kind())?;
+            author.may(cluster, "get", &resource, ["", subject["name"].text()]).await?;
         }
         request.parent_kind = Gvk::of(subject);
-        request.namespace_object = resources::namespace_object(registry, request.subject().namespace());
+        request.namespace_object = resources::namespace_object(cluster, request.subject().namespace());
         if request.object.is_null() && request.operation != Operation::Delete {
-            let Some((resource, object)) = find_triggers(registry, [subject.clone()]).pop() else { return Ok(()) };
-            request.object = resources::read(&resource, object).await?;
-            request.namespace_object = resources::namespace_object(registry, request.object.namespace());
+            let Some((resource, object)) = find_triggers(self.engine, [subject.clone()]).pop() else { return Ok(()) };
+            request.object = self.engine.cluster.present(&resource, object).await?;
+            request.namespace_object = resources::namespace_object(cluster, request.object.namespace());
             if request.object.is_deleting() && self.rule.generates {
                 return Ok(());
             }
@@ -208,7 +212,7 @@ impl Run<'_> {
         if matches!(&self.policy.body, Body::Cel(policy) if !self.rule.generates && !policy.computes_targets()) {
             return Identity::Background.budgeted(&self.task.namespace(), self.mutate(&Request::default())).await?;
         }
-        let is_covered = |resource: &Resource| match &self.policy.body {
+        let is_covered = |resource: &ApiResource| match &self.policy.body {
             Body::Classic(policy) => {
                 let mut kinds =
                     policy.rules().iter().filter(|rule| *rule.name() == self.rule.name).flat_map(|rule| rule.kinds());
@@ -217,16 +221,15 @@ impl Run<'_> {
             Body::Cel(_) => self.policy.may_cover(&[self.rule.kind()], resource, ""),
         };
         let home = &self.policy.id.namespace;
-        let store = &self.engine.store;
         let mut triggers = Vec::new();
         for resource in
-            resources::served(self.actor.registry(), |it| is_covered(it) && (it.namespaced || home.is_empty()))
+            resources::served(self.actor.cluster(), |it| it.is_stored() && is_covered(it) && (it.namespaced || home.is_empty()))
         {
-            let Ok(storage) = resource.storage() else { continue };
-            let all = storage.collection.snapshot();
+            let cache = self.engine.cache(&resource);
+            let all = cache.snapshot();
             let (namespace, since) = match &self.task.job {
                 // The revisions of another etcd say nothing about the stop.
-                Job::Missed { namespace, since } if std::ptr::eq(store.holding(&storage.collection), store) => {
+                Job::Missed { namespace, since } if self.engine.storage.has_revisions_of(&cache) => {
                     (Some(namespace.as_str()), *since)
                 }
                 Job::Missed { namespace, .. } => (Some(namespace.as_str()), 0),
@@ -245,20 +248,20 @@ impl Run<'_> {
     /// A trigger that fails gets a task of its own, unless this `is_own_task`.
     async fn for_each_existing(
         &self,
-        triggers: Vec<(Arc<Resource>, Arc<Object>)>,
+        triggers: Vec<(Arc<ApiResource>, Arc<Object>)>,
         is_own_task: bool,
     ) -> Result<(), Status> {
-        let one = |(resource, object): (Arc<Resource>, Arc<Object>)| async move {
+        let one = |(resource, object): (Arc<ApiResource>, Arc<Object>)| async move {
             // A policy that has been deleted costs no more.
             if self.engine.policies.get(&self.policy.id).is_none() {
                 return Ok(());
             }
-            let trigger = resources::read(&resource, object).await?;
+            let trigger = self.engine.cluster.present(&resource, object).await?;
             let outcome =
                 Identity::Background.budgeted(trigger.namespace(), self.for_existing(&resource, &trigger)).await;
             match outcome.unwrap_or_else(|exhausted| Err(exhausted.into())) {
                 Err(_) if !is_own_task => {
-                    let own = Task { is_bounded: true, ..self.task.with(Job::Restore(resources::reference(&trigger))) };
+                    let own = Task { is_bounded: true, ..self.task.with(Job::Restore(reference(&trigger))) };
                     super::enqueue(self.engine, &[own]).await
                 }
                 outcome => outcome,
@@ -270,21 +273,21 @@ impl Run<'_> {
     }
 
     /// As if the trigger were being created, or else updated. Labels can be forged, so it must match in any case.
-    async fn for_existing(&self, resource: &Resource, trigger: &Value) -> Result<(), Status> {
+    async fn for_existing(&self, resource: &ApiResource, trigger: &Value) -> Result<(), Status> {
         if let Some(author) = self.actor.author() {
             let is_at_home = trigger.namespace() == author.namespace;
-            if !is_at_home || author.may(self.actor.registry(), "get", resource, ["", trigger.name()]).await.is_err() {
+            if !is_at_home || author.may(self.actor.cluster(), "get", resource, ["", trigger.name()]).await.is_err() {
                 return Ok(());
             }
         }
-        let created = resources::request_for(self.actor.registry(), resource, trigger.clone());
+        let created = resources::request_for(self.actor.cluster(), resource, trigger.clone());
         if trigger.is_deleting()
             || self.configured.settings.filters_out(&created.kind, "", &created.namespace, &created.name)
         {
             return Ok(());
         }
         let updated = Request { operation: Operation::Update, old_object: trigger.clone(), ..created.clone() };
-        let is_triggered = |judging: &Judging<'_>| super::is_triggered(self.policy, self.rule, judging);
+        let is_triggered = |evaluation: &Evaluation<'_>| self.policy.rules().trigger(&self.rule.name, evaluation) == Trigger::Matches;
         for request in [created].into_iter().chain((!matches!(self.task.job, Job::Existing)).then_some(updated)) {
             if self.evaluate(&request, None, is_triggered).await {
                 return self.apply(&request).await;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use wherry_object::{Str, Value, value};
 use wherry_policy_engine::Request;
-use wherry_store::{Object, Revision};
+use wherry_cache::{Object, Revision};
 
 use super::WorkRule;
 use super::held::Held;

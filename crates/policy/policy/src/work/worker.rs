@@ -1,24 +1,24 @@
 //! Takes UpdateRequests off the queue, and decides what becomes of those that fail.
 
+use crate::kinds::UPDATE_REQUESTS;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use wherry_auth::User;
+use wherry_access::User;
 use wherry_object::{Reason, Status, Str, Value, value};
-use wherry_reconcile::{Controller, Progress, Queue, Runner, Sources};
-use wherry_registry::{Client, Registry};
-use wherry_store::{Event, EventKind, Object, Write, WriteError};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Runner, Sources};
+use wherry_cache::{Event, EventKind, Object, Write, WriteError};
 
 use super::held::Held;
 use super::task::Stop;
-use super::{COLLECTION, Job, Task, enqueue, run};
+use super::{Job, Task, enqueue, run};
 use crate::identity::Identity;
 use crate::policies::PolicyId;
 use crate::secrecy::Seen;
-use crate::{Engine, NAMESPACE, metrics, records};
+use crate::{Engine, NAMESPACE, kinds, metrics, storage};
 
 /// Before a generated object is put back. A client that polls for its delete gets to see it, and a fight with another
 /// controller stays slow.
@@ -34,14 +34,14 @@ const PATIENCE_IN_OUTAGE: Duration = Duration::from_secs(3600);
 /// On etcd, the UpdateRequests of one write may take several commits.
 const RELEASE_DELAY: Duration = Duration::from_secs(5);
 
-const SOURCES: &[&str] = &[
-    COLLECTION,
-    "clusterpolicies.kyverno.io",
-    "policies.kyverno.io",
-    "mutatingpolicies.policies.kyverno.io",
-    "namespacedmutatingpolicies.policies.kyverno.io",
-    "generatingpolicies.policies.kyverno.io",
-    "namespacedgeneratingpolicies.policies.kyverno.io",
+static SOURCES: [&ApiResource; 7] = [
+    &UPDATE_REQUESTS,
+    &kinds::CLUSTER_POLICIES,
+    &kinds::POLICIES,
+    &kinds::MUTATING_POLICIES,
+    &kinds::NAMESPACED_MUTATING_POLICIES,
+    &kinds::GENERATING_POLICIES,
+    &kinds::NAMESPACED_GENERATING_POLICIES,
 ];
 
 pub(crate) struct Worker {
@@ -89,11 +89,11 @@ impl Controller for Worker {
     }
 
     fn sources(&self) -> Sources {
-        Sources::Named(SOURCES)
+        Sources::Named(SOURCES.into())
     }
 
-    fn survey(&self, registry: &Registry, queue: &Queue<Key>) {
-        for stored in registry.store.collection(COLLECTION).snapshot().range(Some(NAMESPACE), None) {
+    fn survey(&self, cluster: &dyn Cluster, queue: &Queue<Key>) {
+        for stored in cluster.cache(&UPDATE_REQUESTS).snapshot().range(Some(NAMESPACE), None) {
             let tenant = Task::from_value(&stored.parse()).namespace();
             queue.add(Key::Request { tenant, name: stored.key().name.clone() });
         }
@@ -101,8 +101,8 @@ impl Controller for Worker {
         queue.add_after(Key::Interval, self.engine.settings.scan_interval);
     }
 
-    fn react(&self, collection: &str, event: &Event, queue: &Queue<Key>) {
-        if let Some(policy) = PolicyId::at(collection, event.object.key()) {
+    fn react(&self, resource: &ApiResource, event: &Event, queue: &Queue<Key>) {
+        if let Some(policy) = PolicyId::at(resource, event.object.key()) {
             return queue.add(Key::Policy(policy));
         }
         let record = event.object.parse();
@@ -131,7 +131,7 @@ impl Controller for Worker {
     async fn reconcile(&self, client: &Client<'_>, key: &Key) -> Result<Progress, Status> {
         let engine = &self.engine;
         match key {
-            Key::Request { name, .. } => return self.carry_out(client.registry(), name).await,
+            Key::Request { name, .. } => return self.carry_out(client.cluster, name).await,
             Key::Policy(policy) => {
                 for stop in engine.backlog.stops(policy) {
                     let task = Task::stopping(policy, stop);
@@ -139,7 +139,7 @@ impl Controller for Worker {
                 }
             }
             Key::Held(held) => {
-                if let Some(removal) = held.removal(&engine.store).filter(|_| !engine.backlog.is_needed(held)) {
+                if let Some(removal) = held.removal(&*engine.storage).filter(|_| !engine.backlog.is_needed(held)) {
                     self.commit(vec![removal]).await?;
                 }
             }
@@ -164,7 +164,7 @@ impl Worker {
     }
 
     fn release_unneeded(&self) {
-        for held in Held::all(&self.engine.store) {
+        for held in Held::all(&*self.engine.storage) {
             self.queue.add_after(Key::Held(held), RELEASE_DELAY);
         }
     }
@@ -180,14 +180,14 @@ impl Worker {
 
     /// A clash means that a newer task has taken the place of the one that was worked on, and is in the queue.
     async fn commit(&self, writes: Vec<Write>) -> Result<(), Status> {
-        match self.engine.store.write_all(writes).await {
+        match self.engine.storage.write_all(writes).await {
             Err(WriteError::Unavailable(cause)) => Err(Status::internal(cause)),
             _ => Ok(()),
         }
     }
 
-    async fn carry_out(&self, registry: &Registry, name: &Str) -> Result<Progress, Status> {
-        let requests = self.engine.store.collection(COLLECTION);
+    async fn carry_out(&self, cluster: &dyn Cluster, name: &Str) -> Result<Progress, Status> {
+        let requests = self.engine.cluster.cache(&UPDATE_REQUESTS);
         let Some(stored) = requests.get(NAMESPACE, name) else { return Ok(Progress::Done) };
         let mut record = stored.parse();
         let mut task = Task::from_value(&record);
@@ -196,24 +196,24 @@ impl Worker {
         }
         // One that was stored with its objects inside.
         if let Job::Trigger(_, request) = &task.job
-            && let Some(held) = Held::of(registry, request)
+            && let Some(held) = Held::of(cluster, request)
         {
-            let objects = held.write(&self.engine.store, request);
+            let objects = held.write(&*self.engine.storage, request);
             task.held = Some(held);
             let mut moved = task.to_value();
             moved.entry("metadata").set("name", name);
-            self.commit(vec![objects, records::put(&requests, moved, Some(&stored))]).await?;
+            self.commit(vec![objects, storage::put(&requests, moved, Some(&stored))]).await?;
             return Ok(Progress::Done);
         }
         metrics::RECONCILED.with([self.name()]).inc();
         let seen = Arc::new(Seen::default());
-        let Err(failure) = run::run(&self.engine, registry, &task, &seen).await else {
+        let Err(failure) = run::run(&self.engine, &task, &seen).await else {
             return self.commit(vec![Write::removing(&requests, &stored)]).await.map(|()| Progress::Done);
         };
         metrics::REQUEUED.with([self.name()]).inc();
         let cause = seen.conceal(&failure.to_string());
         let failed_for = self.failing.lock().entry(name.clone()).or_insert_with(Instant::now).elapsed();
-        if failed_for >= patience(&failure) && run::is_trigger_gone(registry, &task) {
+        if failed_for >= patience(&failure) && run::is_trigger_gone(&self.engine, &task) {
             self.tell_of_failure(&task, &format!("gave up, since the trigger is gone: {cause}"));
             return self.commit(vec![Write::removing(&requests, &stored)]).await.map(|()| Progress::Done);
         }
@@ -225,7 +225,7 @@ impl Worker {
         if is_news || retries < RECORDED_RETRIES {
             record
                 .set("status", value!({"state": "Failed", "message": cause, "retryCount": retries.saturating_add(1)}));
-            self.commit(vec![records::put(&requests, record, Some(&stored))]).await?;
+            self.commit(vec![storage::put(&requests, record, Some(&stored))]).await?;
         }
         Ok(Progress::After(failed_for.clamp(FIRST_RETRY, LONGEST_RETRY)))
     }
@@ -244,7 +244,7 @@ impl Worker {
             }
             enqueue(&self.engine, &tasks).await?;
         }
-        self.commit(vec![Write::removing(&self.engine.store.collection(COLLECTION), stored)]).await
+        self.commit(vec![Write::removing(&self.engine.cluster.cache(&UPDATE_REQUESTS), stored)]).await
     }
 
     fn tell_of_failure(&self, task: &Task, cause: &str) {

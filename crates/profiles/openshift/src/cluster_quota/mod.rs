@@ -122,7 +122,7 @@ impl Plugin for ClusterResourceQuota {
     }
 
     async fn charge(&self, attempt: &Attempt<'_>, object: &Value) -> Result<Option<Charge>, Status> {
-        let Some(demand) = Demand::of(attempt, object) else { return Ok(None) };
+        let Some(demand) = attempt.demand(object) else { return Ok(None) };
         let (registry, namespace) = (attempt.call.registry, attempt.call.namespace);
         let resource = registry.catalog.find(GROUP, "v1", "clusterresourcequotas").ok_or_else(Status::no_such_path)?;
         let (mut turns, mut writes) = (Vec::new(), Vec::new());
@@ -130,7 +130,8 @@ impl Plugin for ClusterResourceQuota {
             turns.push(self.0.turns.take(&name).await);
             let Some(stored) = self.0.stored.get("", &name) else { continue };
             let quota = stored.tree();
-            let charge = demand.charge(&name, &quota["spec"]["quota"], &quota["status"]["total"])?;
+            let charge = demand.charge(&name, &quota["spec"]["quota"], &quota["status"]["total"]);
+            let charge = charge.map_err(|cause| attempt.forbidden(object, cause))?;
             if charge.0.is_empty() {
                 continue;
             }

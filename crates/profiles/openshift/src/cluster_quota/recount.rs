@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use wherry_object::{Status, Str, value};
-use wherry_quota::{Amounts, Census, recount_delay};
-use wherry_reconcile::{Controller, Progress, Queue, Sources, rest_after_reading};
-use wherry_registry::{Client, Registry};
+use wherry_quota::{Amounts, Census, MEASURED, recount_delay};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources, rest_after_reading};
+use wherry_cluster::resources::NAMESPACES;
 use wherry_store::{Event, EventKind};
 
 use super::{COLLECTION, Quotas, Selector};
+
+static QUOTAS: ApiResource = ApiResource::cluster_scoped(COLLECTION, "quota.openshift.io/v1", "ClusterResourceQuota");
 
 pub(crate) struct Recount(pub Arc<Quotas>);
 
@@ -22,24 +24,24 @@ impl Controller for Recount {
     }
 
     fn sources(&self) -> Sources {
-        Sources::All
+        Sources::All([&[&QUOTAS, &NAMESPACES], &MEASURED[..]].concat())
     }
 
-    fn survey(&self, _: &Registry, queue: &Queue<Str>) {
+    fn survey(&self, _: &dyn Cluster, queue: &Queue<Str>) {
         queue.extend(self.0.stored.snapshot().range(None, None).map(|quota| quota.key().name.clone()));
     }
 
-    fn resource_added(&self, _: &str, queue: &Queue<Str>) {
+    fn resource_added(&self, _: &ApiResource, queue: &Queue<Str>) {
         queue.resurvey();
     }
 
-    fn react(&self, collection: &str, event: &Event, queue: &Queue<Str>) {
+    fn react(&self, resource: &ApiResource, event: &Event, queue: &Queue<Str>) {
         let (quotas, key, before) = (&self.0, event.object.key(), event.previous.as_deref());
-        match collection {
-            COLLECTION if before.is_none_or(|old| old.tree()["spec"] != event.object.tree()["spec"]) => {
+        match resource {
+            _ if resource.is(&QUOTAS) && before.is_none_or(|old| old.tree()["spec"] != event.object.tree()["spec"]) => {
                 queue.add(key.name.clone())
             }
-            "namespaces" => {
+            _ if resource.is(&NAMESPACES) => {
                 let (now, before) =
                     (quotas.selecting(&event.object), before.map(|old| quotas.selecting(old)).unwrap_or_default());
                 if now != before || event.kind == EventKind::Deleted {
@@ -52,7 +54,7 @@ impl Controller for Recount {
                     let delay = quotas
                         .stored
                         .get("", &name)
-                        .and_then(|it| recount_delay(collection, event, &it.tree()["spec"]["quota"]));
+                        .and_then(|it| recount_delay(resource, event, &it.tree()["spec"]["quota"]));
                     delay.inspect(|delay| queue.add_after(name, *delay));
                 }
             }
@@ -68,10 +70,10 @@ impl Controller for Recount {
             (&quota["spec"]["quota"], Selector::of(&quota), self.0.namespaces.snapshot());
         let hard = Amounts::of(&spec["hard"]).to_value();
         // The count of no namespace is a zero for each name that can be counted.
-        let Census { used: mut total, mut valid_for, mut objects_read } = Census::take(client.registry(), "", spec);
+        let Census { used: mut total, mut valid_for, mut objects_read } = Census::take(client.cluster, "", spec).await?;
         let mut shares = Vec::new();
         for namespace in namespaces.range(None, None).filter(|it| selector.matches(it)).map(|it| &it.key().name) {
-            let census = Census::take(client.registry(), namespace, spec);
+            let census = Census::take(client.cluster, namespace, spec).await?;
             total.add_all(&census.used);
             objects_read += census.objects_read;
             valid_for = valid_for.into_iter().chain(census.valid_for).min();
@@ -80,7 +82,7 @@ impl Controller for Recount {
         let status = value!({"total": {"hard": hard, "used": total.to_value()}, "namespaces": shares});
         if status != quota["status"] {
             quota.set("status", status);
-            client.update(("quota.openshift.io/v1", "clusterresourcequotas/status"), quota).await?;
+            client.update_status(&QUOTAS, quota).await?;
         }
         drop((turn, namespaces));
         rest_after_reading(objects_read).await;

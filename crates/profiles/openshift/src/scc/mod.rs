@@ -61,9 +61,16 @@ impl Constraints {
     }
 }
 
-pub(crate) async fn is_usable(registry: &Registry, scc: &Value, user: &User, namespace: &str) -> bool {
+/// What has to be authorized. None if the SCC itself names the user.
+pub(crate) fn use_to_review<'a>(scc: &'a Value, user: &'a User, namespace: &'a str) -> Option<Attributes<'a>> {
+    let is_named = lists(&scc["users"], &user.name) || user.groups.iter().any(|group| lists(&scc["groups"], group));
     let wanted = Attributes { namespace, name: scc.name(), ..Attributes::for_resource(user, "use", GROUP, PLURAL) };
-    lists(&scc["users"], &user.name)
-        || user.groups.iter().any(|group| lists(&scc["groups"], group))
-        || registry.authorizer.authorize(&wanted).await.is_allowed()
+    (!is_named).then_some(wanted)
+}
+
+pub(crate) async fn is_usable(registry: &Registry, scc: &Value, user: &User, namespace: &str) -> bool {
+    match use_to_review(scc, user, namespace) {
+        Some(wanted) => registry.authorizer.authorize(&wanted).await.is_allowed(),
+        None => true,
+    }
 }

@@ -7,22 +7,22 @@ use async_trait::async_trait;
 use foldhash::HashMap;
 use tokio::sync::Mutex;
 use wherry_object::{Status, Str, Value};
-use wherry_reconcile::{Controller, Progress, Queue, Sources};
-use wherry_registry::{Backing, Call, Claim, Client, Hooks, Registry};
+use wherry_cache::Feed;
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
+use wherry_registry::{Backing, Call, Claim, Hooks};
 use wherry_store::{Collection, Event, Expect, Key, Object, Revision, Store, Write, WriteError};
 
-use crate::Engine;
-use crate::changes::Feed;
+use crate::storage::Reports;
 
-const COLLECTIONS: &[&str] = &[
-    "clusterpolicyreports.wgpolicyk8s.io",
-    "policyreports.wgpolicyk8s.io",
-    "clusterephemeralreports.reports.kyverno.io",
-    "ephemeralreports.reports.kyverno.io",
+static RESOURCES: [ApiResource; 4] = [
+    ApiResource::cluster_scoped("clusterpolicyreports.wgpolicyk8s.io", "wgpolicyk8s.io/v1alpha2", "ClusterPolicyReport"),
+    ApiResource::in_namespaces("policyreports.wgpolicyk8s.io", "wgpolicyk8s.io/v1alpha2", "PolicyReport"),
+    ApiResource::cluster_scoped("clusterephemeralreports.reports.kyverno.io", "reports.kyverno.io/v1", "ClusterEphemeralReport"),
+    ApiResource::in_namespaces("ephemeralreports.reports.kyverno.io", "reports.kyverno.io/v1", "EphemeralReport"),
 ];
 
 /// Those of one kind.
-pub(super) struct Foreign {
+pub(crate) struct Foreign {
     durable_store: Store,
     durable: Feed,
     served_store: Store,
@@ -40,7 +40,7 @@ impl Foreign {
             served: served_store.collection(name),
             copies: Mutex::default(),
         };
-        COLLECTIONS.iter().map(|name| (Str::new_static(name), Arc::new(foreign(name)))).collect()
+        RESOURCES.iter().map(|resource| (resource.name.clone(), Arc::new(foreign(&resource.name)))).collect()
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<Object>> {
@@ -150,7 +150,7 @@ impl Hooks for Foreign {
 }
 
 /// Copies what other servers write, for the watchers of this one.
-pub(super) struct Copier(pub Arc<Engine>);
+pub(crate) struct Copier(pub Arc<Reports>);
 
 #[async_trait]
 impl Controller for Copier {
@@ -161,19 +161,19 @@ impl Controller for Copier {
     }
 
     fn sources(&self) -> Sources {
-        Sources::Named(COLLECTIONS)
+        Sources::Named(RESOURCES.iter().collect())
     }
 
-    fn survey(&self, _: &Registry, queue: &Queue<Str>) {
-        queue.extend(COLLECTIONS.iter().map(|name| Str::new_static(name)));
+    fn survey(&self, _: &dyn Cluster, queue: &Queue<Str>) {
+        queue.extend(RESOURCES.iter().map(|resource| resource.name.clone()));
     }
 
-    fn react(&self, collection: &str, _: &Event, queue: &Queue<Str>) {
-        queue.add(collection.into());
+    fn react(&self, resource: &ApiResource, _: &Event, queue: &Queue<Str>) {
+        queue.add(resource.name.clone());
     }
 
     async fn reconcile(&self, _: &Client<'_>, collection: &Str) -> Result<Progress, Status> {
-        if let Some(foreign) = self.0.reports.foreign.get(collection) {
+        if let Some(foreign) = self.0.foreign.get(collection) {
             foreign.copy(&mut *foreign.copies.lock().await).await.map_err(Status::internal)?;
         }
         Ok(Progress::Done)

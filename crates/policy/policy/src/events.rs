@@ -1,22 +1,14 @@
-//! Events under Kyverno's reasons. They wait in a bounded queue, so no request waits for them.
-//!
-//! An event is named after what it is about, so each repeat is counted in the `series` of the same object.
-
-mod queue;
+//! Events under Kyverno's reasons.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use parking_lot::Mutex;
-use queue::{Occurrence, Waiting};
-use tokio::sync::Notify;
-use wherry_object::time::{Timestamp, format_micros};
-use wherry_object::{Status, Value, format_str, gofmt, value};
+use wherry_cluster::Cluster;
+use wherry_cluster::events::{Event, Recorder};
+use wherry_object::{Value, gofmt, value};
 use wherry_policy_engine::{Outcome, RuleKind, RuleResult};
-use wherry_registry::{Client, Registry};
 
 use crate::identity::BOOKKEEPER;
-use crate::resources::{describe, reference};
+use crate::resources::describe;
 use crate::{Engine, Settings, metrics};
 
 pub(crate) const VIOLATION: &str = "PolicyViolation";
@@ -26,14 +18,9 @@ const SKIPPED: &str = "PolicySkipped";
 const PASSED: &str = "Resource Passed";
 const BLOCKED: &str = "Resource Blocked";
 
-const MAX_NOTE_BYTES: usize = 1024;
-/// Events that are written together share a commit.
-const BATCH: usize = 64;
-
 pub(crate) struct Events {
-    queue: Arc<(Mutex<Waiting>, Notify)>,
+    recorder: Recorder,
     omitted: Vec<String>,
-    per_second: u32,
 }
 
 /// Sends the events of one controller, such as `kyverno-scan`.
@@ -48,51 +35,13 @@ pub(crate) struct Reporter<'a> {
 
 impl Events {
     pub fn new(settings: &Settings) -> Events {
-        let waiting = Waiting::new(settings.max_queued_events.clamp(1, 1 << 20));
-        Events {
-            queue: Arc::new((Mutex::new(waiting), Notify::new())),
-            omitted: settings.omitted_events.clone(),
-            per_second: settings.events_per_second.max(1),
-        }
+        let recorder = Recorder::new(settings.max_queued_events.clamp(1, 1 << 20));
+        Events { recorder, omitted: settings.omitted_events.clone() }
     }
 
-    pub fn start(&self, registry: &Arc<Registry>) {
-        let queue = self.queue.clone();
-        let registry = registry.clone();
-        let pause = Duration::from_secs(1) / self.per_second;
-        tokio::spawn(async move {
-            let (waiting, has_grown) = &*queue;
-            loop {
-                let batch = Vec::from_iter(std::iter::from_fn(|| waiting.lock().pop()).take(BATCH));
-                if batch.is_empty() {
-                    has_grown.notified().await;
-                    continue;
-                }
-                let rest = pause * batch.len() as u32;
-                let client = Client::new(&registry, &BOOKKEEPER, "kyverno");
-                // An event that is refused, as in a namespace that is going, is not worth another try.
-                futures_util::future::join_all(batch.into_iter().map(|it| write(&client, it))).await;
-                tokio::time::sleep(rest).await;
-            }
-        });
+    pub fn start(&self, cluster: &Arc<dyn Cluster>, settings: &Settings) {
+        self.recorder.start(cluster, BOOKKEEPER.clone(), "kyverno", settings.events_per_second);
     }
-}
-
-async fn write(client: &Client<'_>, Occurrence { mut event, count }: Occurrence) -> Result<Value, Status> {
-    let observed = event["eventTime"].clone();
-    let series = |count: i64| value!({"count": count.min(i32::MAX.into()), "lastObservedTime": observed});
-    let Some(stored) = client.registry().store.collection("events").get(event.namespace(), event.name()) else {
-        if count > 1 {
-            event.set("series", series(count));
-        }
-        return client.create(("events.k8s.io/v1", "events"), event).await;
-    };
-    // Only the older API lets the message follow.
-    let mut earlier = stored.parse();
-    earlier.set("series", series(earlier["series"]["count"].as_int().unwrap_or(1) + count));
-    earlier.set("message", &event["note"]);
-    earlier.copy_from(&event, "related");
-    client.update(("v1", "events"), earlier).await
 }
 
 impl Engine {
@@ -121,43 +70,21 @@ impl<'a> Reporter<'a> {
         // Each refused create has a new UID, and may have a new name.
         let generated = related.metadata()["generateName"].text();
         let related_name = if action == BLOCKED && !generated.is_empty() { generated } else { related.name() };
-        let identity = [
-            [self.controller, reason, action],
-            self.topic,
-            [regarding.kind(), regarding.namespace(), regarding.name()],
-            [related.kind(), related.namespace(), related_name],
-            [regarding.uid(), self.tenant, ""],
-        ];
-        let digest = ring::digest::digest(&ring::digest::SHA256, identity.as_flattened().join("\n").as_bytes());
-        let digest = digest.as_ref().first_chunk().copied().map_or(0, u64::from_be_bytes);
-        let words = regarding.name().split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let stem = gofmt::join(words, "-").to_lowercase();
-        let name = format_str!("{}.{digest:016x}", if (1..200).contains(&stem.len()) { &stem } else { "event" });
-        let namespace = if regarding.namespace().is_empty() { "default" } else { regarding.namespace() };
-        let event = || {
-            let mut note = note();
-            if note.len() > MAX_NOTE_BYTES {
-                note.replace_range(note.floor_char_boundary(MAX_NOTE_BYTES - "...".len()).., "...");
-            }
-            value!({
-                "metadata": {"name": &name, "namespace": namespace},
-                "eventTime": format_micros(Timestamp::now()),
-                "reportingController": self.controller,
-                "reportingInstance": format!("{}-wherry", self.controller),
-                "type": if matches!(reason, APPLIED | SKIPPED) { "Normal" } else { "Warning" },
-                "reason": reason,
-                "action": action,
-                "regarding": reference(regarding),
-                "related": (!related.is_null()).then(|| reference(related)),
-                "note": note,
-            })
-        };
+        let topic = [self.topic, [related.kind(), related.namespace(), related_name], [self.tenant, "", ""]];
         let tenant = [self.tenant, related.namespace(), regarding.namespace()].into_iter().find(|it| !it.is_empty());
-        let (waiting, has_grown) = &*self.events.queue;
-        if waiting.lock().push(tenant.unwrap_or_default(), name.clone(), event) {
+        let event = Event {
+            controller: self.controller,
+            is_warning: !matches!(reason, APPLIED | SKIPPED),
+            reason,
+            action,
+            regarding,
+            related,
+            topic: topic.as_flattened(),
+            tenant: tenant.unwrap_or_default(),
+        };
+        if self.events.recorder.record(&event, note).is_err() {
             metrics::DROPPED_EVENTS.with([]).inc();
         }
-        has_grown.notify_one();
     }
 
     /// Tells what one policy made of one object.

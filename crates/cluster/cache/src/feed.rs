@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use wherry_store::{Collection, Index, Key, Mirror, Object};
+
+use crate::{Collection, Index, Key, Mirror, Object};
 
 #[derive(Default)]
-pub(crate) struct Changes {
+pub struct Changes {
     /// What each key now holds.
     pub objects: HashMap<Key, Option<Arc<Object>>>,
     /// Otherwise `objects` is all that there is, and whatever else the reader knows of is gone.
@@ -23,7 +24,7 @@ impl Index for Unread {
     }
 }
 
-pub(crate) struct Feed {
+pub struct Feed {
     pub collection: Collection,
     unread: Mirror<Unread>,
 }

@@ -2,14 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use wherry_cache::Object;
 use wherry_object::Str;
-use wherry_reconcile::Queue;
-use wherry_store::Object;
 
-use super::{FOREGROUND, ORPHAN, Place, awaits, owners_of};
-use crate::mentions;
+use super::{FOREGROUND, ORPHAN, awaits, owners_of};
+use crate::ObjectRef;
 
-/// What the collector needs to know of an object. The default stands for one that is absent or plays no part.
+/// What ties an object to its owners and its dependents. The default stands for one that is absent or plays no part.
 #[derive(Default)]
 pub(super) struct Ties {
     pub uid: Str,
@@ -22,7 +21,7 @@ pub(super) struct Ties {
 impl Ties {
     /// Most objects play no part, and are spared the decoding.
     pub fn of(stored: &Object) -> Ties {
-        let is_involved = mentions(stored, "\"ownerReferences\"") || mentions(stored, "\"deletionTimestamp\"");
+        let is_involved = stored.mentions("\"ownerReferences\"") || stored.mentions("\"deletionTimestamp\"");
         if is_involved { Ties::read(stored) } else { Ties::default() }
     }
 
@@ -40,24 +39,24 @@ impl Ties {
 
 /// All are keyed by the owner's UID.
 #[derive(Default)]
-pub(super) struct Index {
+pub(super) struct Graph {
     /// Each dependent, and whether it blocks its owner's deletion.
-    dependents: HashMap<Str, HashMap<Place, bool>>,
+    dependents: HashMap<Str, HashMap<ObjectRef, bool>>,
     /// The owners that wait for their dependents to go.
-    waiting: HashMap<Str, Place>,
+    waiting: HashMap<Str, ObjectRef>,
     /// The owners that were seen to go, and still have dependents. Their kind may have gone with them.
     deleted: HashSet<Str>,
 }
 
-impl Index {
-    /// Takes in one change, and queues what it gives work to.
-    pub fn note(&mut self, place: &Place, before: &Ties, now: &Ties, queue: &Queue<Place>) {
+impl Graph {
+    /// Takes in one change, and adds the objects that it concerns to `affected`.
+    pub fn note(&mut self, place: &ObjectRef, before: &Ties, now: &Ties, affected: &mut Vec<ObjectRef>) {
         if before.owners != now.owners {
             for (owner, _) in &before.owners {
                 if let Some(all) = self.dependents.get_mut(owner) {
                     all.remove(place);
                 }
-                queue.extend(self.waiting.get(owner).cloned());
+                affected.extend(self.waiting.get(owner).cloned());
             }
             for (owner, blocks) in &now.owners {
                 *self.dependents.entry(owner.clone()).or_default().entry(place.clone()).or_default() |= blocks;
@@ -69,13 +68,13 @@ impl Index {
                 }
             }
             if !now.owners.is_empty() {
-                queue.add(place.clone());
+                affected.push(place.clone());
             }
         }
         if now.is_waiting {
-            queue.add(place.clone());
+            affected.push(place.clone());
             if self.waiting.insert(now.uid.clone(), place.clone()).is_none() {
-                queue.extend(self.dependents(&now.uid, false));
+                affected.extend(self.dependents(&now.uid, false));
             }
         } else {
             self.waiting.remove(&before.uid);
@@ -92,21 +91,21 @@ impl Index {
         self.deleted.contains(owner)
     }
 
-    pub fn forget(&mut self, collection: &str) {
-        self.waiting.retain(|_, place| place.collection != collection);
+    pub fn forget(&mut self, resource: &str) {
+        self.waiting.retain(|_, place| place.resource != resource);
         self.dependents.retain(|_, all| {
-            all.retain(|place, _| place.collection != collection);
+            all.retain(|place, _| place.resource != resource);
             !all.is_empty()
         });
         self.deleted.retain(|owner| self.dependents.contains_key(owner));
     }
 
-    pub fn dependents(&self, owner: &str, only_blocking: bool) -> Vec<Place> {
+    pub fn dependents(&self, owner: &str, only_blocking: bool) -> Vec<ObjectRef> {
         let all = self.dependents.get(owner).into_iter().flatten();
         all.filter(|(_, blocks)| **blocks || !only_blocking).map(|(place, _)| place.clone()).collect()
     }
 
-    pub fn places(&self) -> impl Iterator<Item = Place> {
+    pub fn places(&self) -> impl Iterator<Item = ObjectRef> {
         self.dependents.values().flat_map(HashMap::keys).chain(self.waiting.values()).cloned()
     }
 }

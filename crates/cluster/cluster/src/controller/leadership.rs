@@ -5,21 +5,21 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
-use wherry_auth::User;
+use wherry_access::User;
 use wherry_object::time::{self, Timestamp};
-use wherry_object::{Status, value};
-use wherry_registry::{Client, Registry};
-use wherry_store::Revision;
+use wherry_object::{Reason, Status, Str, value};
 
-const LEASES: (&str, &str) = ("coordination.k8s.io/v1", "leases");
-const NAMESPACE: &str = "kube-system";
+use crate::resources::LEASES;
+use crate::{Client, Cluster};
+
 
 /// Whether this server leads. Cheap to clone.
 #[derive(Clone)]
 pub struct Leadership(watch::Receiver<bool>);
 
-/// A Lease in `kube-system`, and how it is held.
+/// A Lease, and how it is held.
 pub struct LeaseTerms {
+    pub namespace: &'static str,
     pub name: &'static str,
     /// Tells this server from the others.
     pub holder: String,
@@ -34,9 +34,9 @@ impl Leadership {
     }
 
     /// Campaigns in the background, for as long as the server runs.
-    pub fn elect(registry: &Arc<Registry>, terms: LeaseTerms) -> Leadership {
+    pub fn elect(cluster: &Arc<dyn Cluster>, terms: LeaseTerms) -> Leadership {
         let (leads, receiver) = watch::channel(false);
-        tokio::spawn(Candidate { registry: Arc::clone(registry), terms, seen: None }.campaign(leads));
+        tokio::spawn(Candidate { cluster: Arc::clone(cluster), terms, seen: None }.campaign(leads));
         Leadership(receiver)
     }
 
@@ -53,10 +53,10 @@ impl Leadership {
 }
 
 struct Candidate {
-    registry: Arc<Registry>,
+    cluster: Arc<dyn Cluster>,
     terms: LeaseTerms,
-    /// The lease's last revision and when it was first seen. Only this server's clock decides that it has run out.
-    seen: Option<(Revision, Instant)>,
+    /// The lease's last version and when it was first seen. Only this server's clock decides that it has run out.
+    seen: Option<(Str, Instant)>,
 }
 
 impl Candidate {
@@ -84,17 +84,20 @@ impl Candidate {
 
     /// Takes or renews the lease, unless another server holds it.
     async fn claim(&mut self) -> Result<bool, Status> {
-        let LeaseTerms { name, holder, duration } = &self.terms;
+        let LeaseTerms { namespace, name, holder, duration } = &self.terms;
         let user = User::server();
-        let client = Client::new(&self.registry, &user, name);
-        let stored = self.registry.store.collection("leases.coordination.k8s.io").get(NAMESPACE, name);
-        let mut lease =
-            stored.as_ref().map_or(value!({"metadata": {"namespace": NAMESPACE, "name": *name}}), |it| it.parse());
-        let (spec, now) = (lease.entry("spec"), time::format_micros(Timestamp::now()));
+        let client = Client::new(&*self.cluster, &user, name);
+        let mut lease = match client.get(&LEASES, namespace, name).await {
+            Err(absence) if absence.is(Reason::NotFound) => value!({"metadata": {"namespace": *namespace, "name": *name}}),
+            stored => stored?,
+        };
+        let version = Str::from(lease.resource_version());
+        let now = time::format_micros(Timestamp::now());
+        let spec = lease.entry("spec");
         if spec["holderIdentity"] != holder.as_str() {
-            if let Some(stored) = stored.as_ref().filter(|_| !spec["holderIdentity"].is_zero()) {
-                self.seen.take_if(|(revision, _)| *revision != stored.revision());
-                let (_, since) = self.seen.get_or_insert((stored.revision(), Instant::now()));
+            if !spec["holderIdentity"].is_zero() {
+                self.seen.take_if(|(seen, _)| *seen != version);
+                let (_, since) = self.seen.get_or_insert((version.clone(), Instant::now()));
                 let promised = spec["leaseDurationSeconds"].as_int().unwrap_or(0).unsigned_abs();
                 if since.elapsed() < Duration::from_secs(promised) {
                     return Ok(false);
@@ -106,9 +109,8 @@ impl Candidate {
         }
         spec.set("renewTime", now);
         spec.set("leaseDurationSeconds", duration.as_secs_f64().ceil() as i64);
-        match stored {
-            Some(_) => client.update(LEASES, lease).await.map(|_| true),
-            None => client.create(LEASES, lease).await.map(|_| true),
-        }
+        let written =
+            if version.is_empty() { client.create(&LEASES, lease).await } else { client.update(&LEASES, lease).await };
+        written.map(|_| true)
     }
 }

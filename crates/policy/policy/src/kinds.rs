@@ -1,0 +1,26 @@
+//! Kyverno's own resources.
+
+use wherry_cluster::ApiResource;
+
+pub static CLEANUP_POLICIES: ApiResource = ApiResource::in_namespaces("cleanuppolicies.kyverno.io", "kyverno.io/v2", "CleanupPolicy");
+pub static CLUSTER_CLEANUP_POLICIES: ApiResource = ApiResource::cluster_scoped("clustercleanuppolicies.kyverno.io", "kyverno.io/v2", "ClusterCleanupPolicy");
+pub static CLUSTER_POLICIES: ApiResource = ApiResource::cluster_scoped("clusterpolicies.kyverno.io", "kyverno.io/v1", "ClusterPolicy");
+pub static GLOBAL_CONTEXT_ENTRIES: ApiResource = ApiResource::cluster_scoped("globalcontextentries.kyverno.io", "kyverno.io/v2", "GlobalContextEntry");
+pub static POLICIES: ApiResource = ApiResource::in_namespaces("policies.kyverno.io", "kyverno.io/v1", "Policy");
+pub static POLICY_EXCEPTIONS: ApiResource = ApiResource::in_namespaces("policyexceptions.kyverno.io", "kyverno.io/v2", "PolicyException");
+pub static UPDATE_REQUESTS: ApiResource = ApiResource::in_namespaces("updaterequests.kyverno.io", "kyverno.io/v2", "UpdateRequest");
+pub static CEL_POLICY_EXCEPTIONS: ApiResource = ApiResource::in_namespaces("celpolicyexceptions.policies.kyverno.io", "policies.kyverno.io/v1", "PolicyException");
+pub static DELETING_POLICIES: ApiResource = ApiResource::cluster_scoped("deletingpolicies.policies.kyverno.io", "policies.kyverno.io/v1", "DeletingPolicy");
+pub static GENERATING_POLICIES: ApiResource = ApiResource::cluster_scoped("generatingpolicies.policies.kyverno.io", "policies.kyverno.io/v1", "GeneratingPolicy");
+pub static IMAGE_VALIDATING_POLICIES: ApiResource = ApiResource::cluster_scoped("imagevalidatingpolicies.policies.kyverno.io", "policies.kyverno.io/v1", "ImageValidatingPolicy");
+pub static MUTATING_POLICIES: ApiResource = ApiResource::cluster_scoped("mutatingpolicies.policies.kyverno.io", "policies.kyverno.io/v1", "MutatingPolicy");
+pub static VALIDATING_POLICIES: ApiResource = ApiResource::cluster_scoped("validatingpolicies.policies.kyverno.io", "policies.kyverno.io/v1", "ValidatingPolicy");
+pub static NAMESPACED_DELETING_POLICIES: ApiResource = ApiResource::in_namespaces("namespaceddeletingpolicies.policies.kyverno.io", "policies.kyverno.io/v1", "NamespacedDeletingPolicy");
+pub static NAMESPACED_GENERATING_POLICIES: ApiResource = ApiResource::in_namespaces("namespacedgeneratingpolicies.policies.kyverno.io", "policies.kyverno.io/v1", "NamespacedGeneratingPolicy");
+pub static NAMESPACED_IMAGE_VALIDATING_POLICIES: ApiResource = ApiResource::in_namespaces("namespacedimagevalidatingpolicies.policies.kyverno.io", "policies.kyverno.io/v1", "NamespacedImageValidatingPolicy");
+pub static NAMESPACED_MUTATING_POLICIES: ApiResource = ApiResource::in_namespaces("namespacedmutatingpolicies.policies.kyverno.io", "policies.kyverno.io/v1", "NamespacedMutatingPolicy");
+pub static NAMESPACED_VALIDATING_POLICIES: ApiResource = ApiResource::in_namespaces("namespacedvalidatingpolicies.policies.kyverno.io", "policies.kyverno.io/v1", "NamespacedValidatingPolicy");
+
+pub fn is_report_group(group: &str) -> bool {
+    matches!(group, "wgpolicyk8s.io" | "reports.kyverno.io")
+}
