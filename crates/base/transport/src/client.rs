@@ -168,8 +168,9 @@ impl Client {
         tokio::time::timeout(timeout, exchange).await.map_err(|_| CallError::TimedOut)?
     }
 
+    /// [`Client::send`], for a caller that acts on the kind of failure.
     // Boxed, or each crate that calls it would compile its own HTTP client.
-    fn dispatch(&self, mut request: Request<ClientBody>) -> BoxFuture<'_, Result<Response<Incoming>, CallError>> {
+    pub fn dispatch(&self, mut request: Request<ClientBody>) -> BoxFuture<'_, Result<Response<Incoming>, CallError>> {
         Box::pin(async move {
             request.headers_mut().entry(USER_AGENT).or_insert(AGENT);
             let unusable = |cause: &String| CallError::Connect(cause.clone());

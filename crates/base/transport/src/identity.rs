@@ -41,6 +41,12 @@ impl Identity {
     }
 }
 
+impl From<Arc<CertifiedKey>> for Identity {
+    fn from(key: Arc<CertifiedKey>) -> Identity {
+        Identity(key)
+    }
+}
+
 /// Picks a serving certificate by the name that the client asks for.
 #[derive(Debug)]
 pub(crate) struct ByServerName {

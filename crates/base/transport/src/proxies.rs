@@ -12,6 +12,7 @@ pub struct Proxies {
     by_scheme: Matcher,
     /// hyper-util's own list knows no ports and no `*.`, and its `*` leaves out addresses.
     exemptions: Vec<Exemption>,
+    exempts_loopback: bool,
 }
 
 #[derive(Debug)]
@@ -36,7 +37,13 @@ impl Proxies {
         Proxies {
             by_scheme: Matcher::builder().https(https_proxy).http(http_proxy).build(),
             exemptions: entries.map(Exemption::parse).collect(),
+            exempts_loopback: true,
         }
+    }
+
+    /// One proxy for every call, as a kubeconfig's `proxy-url` is.
+    pub fn always(url: &str) -> Proxies {
+        Proxies { exempts_loopback: false, ..Proxies::new(url, url, "") }
     }
 
     /// None if the environment names no proxy.
@@ -58,7 +65,8 @@ impl Proxies {
         let address = host.parse::<IpAddr>().ok().map(|address| address.to_canonical());
         let port = url.port_u16().unwrap_or(if url.scheme_str() == Some("https") { 443 } else { 80 });
         let is_local = host == "localhost" || address.is_some_and(|address| address.is_loopback());
-        if is_local || self.exemptions.iter().any(|exemption| exemption.covers(&host, address, port)) {
+        let is_listed = self.exemptions.iter().any(|exemption| exemption.covers(&host, address, port));
+        if is_listed || (is_local && self.exempts_loopback) {
             return None;
         }
         self.by_scheme.intercept(url)
