@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use http::header::{AUTHORIZATION, USER_AGENT};
 use http::{HeaderValue, Request, Response};
 use hyper::body::Incoming;
@@ -74,7 +75,9 @@ impl Connection {
             let header = read_token(path).map_err(|problem| SendError::Credentials(problem.0))?;
             request.headers_mut().insert(AUTHORIZATION, header);
         }
-        self.service.oneshot(request.map(whole_body)).await.map_err(|error| match error.downcast::<CallError>() {
+        // Boxed, or the compiler cannot prove that a caller's future is `Send`.
+        let call = FutureExt::boxed(self.service.oneshot(request.map(whole_body)));
+        call.await.map_err(|error| match error.downcast::<CallError>() {
             Ok(call) => SendError::Call(*call),
             Err(other) => {
                 SendError::Credentials(other.downcast_ref().map_or_else(|| other.to_string(), without_secrets))
