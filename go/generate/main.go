@@ -47,6 +47,9 @@ func generate(crate string) error {
 	if err := os.WriteFile(filepath.Join(crate, "generated/types.txt"), describe(kinds, published), 0o644); err != nil {
 		return err
 	}
+	if err := writeDescriptions(filepath.Join(crate, "generated/descriptions.gz"), published); err != nil {
+		return err
+	}
 	return writeSamples(filepath.Join(crate, "generated/samples.jsonl.gz"), kinds)
 }
 

@@ -13,15 +13,16 @@ import (
 
 // A definition holds what an OpenAPI schema says and the Go type does not.
 type definition struct {
-	Properties map[string]definition `json:"properties"`
-	Items      *definition           `json:"items"`
-	Values     *definition           `json:"additionalProperties"`
-	Required   []string              `json:"required"`
-	Enum       []string              `json:"enum"`
-	Default    json.RawMessage       `json:"default"`
-	ListType   string                `json:"x-kubernetes-list-type"`
-	ListKeys   []string              `json:"x-kubernetes-list-map-keys"`
-	MapType    string                `json:"x-kubernetes-map-type"`
+	Description string                `json:"description"`
+	Properties  map[string]definition `json:"properties"`
+	Items       *definition           `json:"items"`
+	Values      *definition           `json:"additionalProperties"`
+	Required    []string              `json:"required"`
+	Enum        []string              `json:"enum"`
+	Default     json.RawMessage       `json:"default"`
+	ListType    string                `json:"x-kubernetes-list-type"`
+	ListKeys    []string              `json:"x-kubernetes-list-map-keys"`
+	MapType     string                `json:"x-kubernetes-map-type"`
 }
 
 func readOpenAPI() (map[string]definition, error) {

@@ -4,8 +4,12 @@ use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
 use std::{fs, io};
 
-const INPUTS: [&str; 4] =
-    ["src", "../../base/schema/build", "../../base/schema/generated/types.txt", "../../base/descriptions/build.rs"];
+const INPUTS: [&str; 4] = [
+    "src",
+    "../../base/schema/build",
+    "../../base/schema/generated/types.txt",
+    "../../base/schema/generated/descriptions.gz",
+];
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();

@@ -10,7 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use wherry_metrics::Counter;
 use wherry_object::Value;
-use wherry_transport::Remote;
+use wherry_transport::KubeconfigWebhook;
 
 use crate::{Format, LogFile, event};
 
@@ -68,7 +68,7 @@ pub struct Delivery {
 enum Backend {
     Log(Arc<Mutex<LogFile>>),
     /// With the first pause between attempts.
-    Webhook(Box<Remote>, Duration),
+    Webhook(Box<KubeconfigWebhook>, Duration),
 }
 
 struct Entry {
@@ -113,7 +113,7 @@ impl Sink {
         Sink::start("log", encode, Backend::Log(Arc::new(Mutex::new(file))), delivery)
     }
 
-    pub fn webhook(remote: Remote, first_pause: Duration, delivery: Delivery) -> Sink {
+    pub fn webhook(remote: KubeconfigWebhook, first_pause: Duration, delivery: Delivery) -> Sink {
         Sink::start(
             "webhook",
             |event| event::json(event, true),

@@ -2,14 +2,17 @@
 //!
 //! Invariant: apart from descriptions, paths and schemas are kube-apiserver's. `tests/main.rs` compares them.
 //! Invariant: a document's hash changes whenever the document does.
+//! Invariant: the descriptions take no memory until one is asked for.
 
 mod definitions;
+mod descriptions;
 mod gnostic;
 mod model;
 mod routes;
 mod v2;
 mod v3;
 
+pub use descriptions::describe_field;
 pub use model::{Definition, GroupVersion, Resource, Subresource};
 pub use v2::{v2_json, v2_protobuf};
 pub use v3::{v3_document, v3_hash, v3_index};

@@ -108,7 +108,7 @@ fn unreadable(kind: &Kind, cause: impl Display, body: &[u8]) -> Status {
     let summary = match start {
         [] => "<empty>".into(),
         [b'{', ..] => format!("{}{more}", String::from_utf8_lossy(start)),
-        _ => start.iter().map(|byte| format!("{byte:02x}")).chain([more.into()]).collect::<String>(),
+        _ => data_encoding::HEXLOWER.encode(start) + more,
     };
     Status::bad_request(format_args!(
         "the object provided is unrecognized (must be of type {}): {cause} ({summary})",

@@ -5,18 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use wherry_object::{Value, yaml};
+use wherry_object::Value;
+use wherry_object::yaml::{self, YamlError};
 
 use crate::lines::Lines;
 use crate::secrets::is_secret_kind;
 use crate::section::Section;
-
-/// How the errors start that quote the text, each with words to use where that may be a Secret's.
-const QUOTING_ERRORS: [(&str, &str); 3] = [
-    ("unknown anchor", "unknown anchor referenced; a value that starts with * needs quotes"),
-    ("cannot decode", "a value does not fit its tag; a value that starts with ! needs quotes"),
-    ("invalid map key", "invalid map key; a value that starts with { needs quotes"),
-];
 
 /// An object from a file. The items of a `List` are documents of their own.
 #[derive(Clone)]
@@ -141,11 +135,20 @@ impl Document {
     }
 }
 
-fn syntax_error(section: &Section, error: impl Display) -> anyhow::Error {
+fn syntax_error(section: &Section, error: YamlError) -> anyhow::Error {
     let place = Place { path: section.path(), line: section.lines_before + Lines::fault_in(section.text()) };
-    let cause = error.to_string();
-    let without_line = cause.strip_prefix("yaml: line ").and_then(|rest| rest.split_once(": "));
-    let cause = without_line.map_or(cause.clone(), |(_, cause)| format!("yaml: {cause}"));
-    let quoting = QUOTING_ERRORS.iter().find(|(start, _)| cause.contains(start)).filter(|_| section.mentions_secret());
-    anyhow!("{place}: {}", quoting.map_or(cause, |(_, plain)| format!("yaml: {plain}")))
+    let may_quote = !section.mentions_secret();
+    let problem = match &error {
+        // Its line counts from the start of the section.
+        YamlError::AtLine { problem, .. } => problem,
+        YamlError::UnknownAnchor(_) if !may_quote => {
+            "unknown anchor referenced; a value that starts with * needs quotes"
+        }
+        YamlError::WrongTag { .. } if !may_quote => {
+            "a value does not fit its tag; a value that starts with ! needs quotes"
+        }
+        YamlError::InvalidKey(_) if !may_quote => "invalid map key; a value that starts with { needs quotes",
+        _ => return anyhow!("{place}: {error}"),
+    };
+    anyhow!("{place}: yaml: {problem}")
 }

@@ -4,7 +4,11 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::sync::LazyLock;
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
 
 /// Whether it moves the cursor, turns text around, or has no place in XML.
 fn is_unsafe(character: char) -> bool {
@@ -19,14 +23,15 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
 
 /// On one line, with escapes.
 pub fn printable(text: &str) -> String {
-    text.chars().fold(String::new(), |mut out, character| {
+    let mut out = String::with_capacity(text.len());
+    for character in text.chars() {
         if is_unsafe(character) {
             out.extend(character.escape_default());
         } else {
             out.push(character);
         }
-        out
-    })
+    }
+    out
 }
 
 /// With its lines kept, and all but the first indented, so that none passes for a line of ours.
@@ -35,33 +40,59 @@ pub fn indented(text: &str, indent: usize) -> String {
     Vec::from_iter(lines).join(&format!("\n{:indent$}", ""))
 }
 
-/// For an element or an attribute of HTML or XML.
+/// For an element or an attribute of XML.
 pub fn markup(text: &str) -> String {
     indented(text, 0).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 #[derive(Clone, Copy)]
 pub enum Colour {
-    Bold = 1,
-    Faint = 2,
-    Red = 31,
-    Green = 32,
-    Yellow = 33,
-    Blue = 34,
+    Bold,
+    Faint,
+    Red,
+    Green,
+    Yellow,
+    Blue,
 }
 
-/// Only if the standard output is a terminal, and `NO_COLOR` is not set.
-pub fn paint(colour: Colour, text: impl Display) -> String {
-    match io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) {
-        true => format!("\x1b[{}m{text}\x1b[0m", colour as u8),
-        false => text.to_string(),
+impl Colour {
+    fn style(self) -> Style {
+        match self {
+            Colour::Bold => Style::new().bold(),
+            Colour::Faint => Style::new().dimmed(),
+            Colour::Red => AnsiColor::Red.on_default(),
+            Colour::Green => AnsiColor::Green.on_default(),
+            Colour::Yellow => AnsiColor::Yellow.on_default(),
+            Colour::Blue => AnsiColor::Blue.on_default(),
+        }
     }
 }
 
-/// Shows how far long work has come, on one line of a terminal. An empty text clears the line.
-pub fn show_progress(text: impl Display) {
-    if io::stderr().is_terminal() {
-        let _ = write!(io::stderr(), "\r\x1b[K{text}");
+/// Whether the standard output takes colour. It is not stripped afterwards, since that would alter JSON too.
+pub fn has_colour() -> bool {
+    static CHOICE: LazyLock<ColorChoice> = LazyLock::new(|| AutoStream::choice(&std::io::stdout()));
+    *CHOICE != ColorChoice::Never
+}
+
+/// For the standard output.
+pub fn paint(colour: Colour, text: impl Display) -> String {
+    let style = if has_colour() { colour.style() } else { Style::new() };
+    format!("{style}{text}{style:#}")
+}
+
+/// How far long work has come, on one line of the standard error if that is a terminal. Dropping it clears the line.
+pub struct Progress(ProgressBar);
+
+impl Default for Progress {
+    fn default() -> Progress {
+        let style = ProgressStyle::with_template("{msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
+        Progress(ProgressBar::no_length().with_style(style))
+    }
+}
+
+impl Progress {
+    pub fn show(&self, text: impl Display) {
+        self.0.set_message(text.to_string());
     }
 }
 

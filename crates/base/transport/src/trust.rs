@@ -3,6 +3,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use data_encoding::HEXLOWER;
 use rustls::DistinguishedName;
 use rustls::pki_types::CertificateDer;
 use x509_parser::certificate::X509Certificate;
@@ -175,7 +176,7 @@ fn subject(leaf: &X509Certificate<'_>, der: &[u8], valid_until: i64) -> Option<S
             [uid] => text(uid).filter(|uid| !uid.is_empty())?,
             _ => return None,
         },
-        fingerprint: digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect(),
+        fingerprint: HEXLOWER.encode(digest.as_ref()),
         valid_until: SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(valid_until.try_into().ok()?))?,
     })
 }

@@ -2,10 +2,11 @@
 
 use wherry_insight::Submission;
 use wherry_manifests::{Document, Secrets};
-use wherry_object::{Change, changes};
-use wherry_object::{Status, Value};
+use wherry_object::{Change, Status, Value, changes};
 use wherry_registry::Registry;
 use wherry_registry::trace::Step;
+
+use crate::hints::{field_in, remedy, without_unusable_constraints};
 
 const EXCERPT_LINES: usize = 2;
 const EXCERPT_COLUMNS: usize = 160;
@@ -25,8 +26,19 @@ pub struct Finding {
     pub made: Option<String>,
     pub message: String,
     pub remedy: Option<String>,
-    /// Lines with their numbers.
-    pub excerpt: Vec<(usize, String)>,
+    /// With gaps where a line holds part of a Secret.
+    pub excerpt: Vec<SourceLine>,
+}
+
+pub struct SourceLine {
+    pub number: usize,
+    pub text: String,
+}
+
+pub struct Mutation {
+    /// Who made it, and to what.
+    pub by: String,
+    pub change: Change,
 }
 
 /// One object of the input.
@@ -37,8 +49,7 @@ pub struct Checked {
     /// The template that helm rendered it from.
     pub template: Option<String>,
     pub findings: Vec<Finding>,
-    /// Each with who made it, and to what.
-    pub mutations: Vec<(String, Change)>,
+    pub mutations: Vec<Mutation>,
     pub generated: Vec<String>,
 }
 
@@ -110,7 +121,7 @@ impl Checked {
         for finding in &mut self.findings[earlier_findings..] {
             finding.message = secrets.hide(&finding.message);
         }
-        for (_, change) in &mut self.mutations[earlier_mutations..] {
+        for Mutation { change, .. } in &mut self.mutations[earlier_mutations..] {
             change.from = secrets.mask(&change.from);
             change.to = secrets.mask(&change.to);
         }
@@ -139,22 +150,35 @@ impl Checked {
             }
         }
         for step in &submission.steps {
-            step.refusal.iter().for_each(|refusal| self.add_refusal(registry, subject, step, refusal));
-            let who = format!("{} on the {}", step.name, subject.object.kind());
+            if let Some(refusal) = &step.refusal {
+                self.add_refusal(registry, subject, step, refusal);
+            }
             if step.stage == "mutation" && subject.object.kind() != "Secret" {
-                let news = changes(&step.before, &step.after).into_iter();
-                let news = news
-                    .filter(|new| !self.mutations.iter().any(|(other, old)| *other == who && old.field == new.field));
-                let news = Vec::from_iter(news.map(|change| (who.clone(), change)));
-                self.mutations.extend(news);
+                self.add_mutations(subject, step);
+            }
+        }
+    }
+
+    /// The replicas of a workload are all changed alike, so each field is listed once.
+    fn add_mutations(&mut self, subject: &Subject<'_>, step: &Step) {
+        let by = format!("{} on the {}", step.name, subject.object.kind());
+        let earlier = self.mutations.len();
+        for change in changes(&step.before, &step.after) {
+            let is_listed = self.mutations[..earlier].iter().any(|it| it.by == by && it.change.field == change.field);
+            if !is_listed {
+                self.mutations.push(Mutation { by: by.clone(), change });
             }
         }
     }
 
     fn add_refusal(&mut self, registry: &Registry, subject: &Subject<'_>, step: &Step, refusal: &Status) {
         let by = if matches!(step.stage, "mutation" | "admission" | "charge") { &step.name } else { step.stage };
-        let causes = refusal.details.iter().flat_map(|details| &details.causes).filter(|cause| !cause.field.is_empty());
-        let causes = Vec::from_iter(causes.filter(|_| step.stage == "validation"));
+        let causes: Vec<_> = match &refusal.details {
+            Some(details) if step.stage == "validation" => {
+                details.causes.iter().filter(|it| !it.field.is_empty()).collect()
+            }
+            _ => Vec::new(),
+        };
         for cause in &causes {
             self.add(subject, Severity::Error, by, &cause.field, &format!("{}: {}", cause.field, cause.message), None);
         }
@@ -181,67 +205,11 @@ impl Checked {
             (Some(_), "PersistentVolumeClaim") => document.place_of("spec.volumeClaimTemplates").line,
             (Some(template), _) => document.place_of(template).line,
         };
-        let shown = document.lines_around(line, EXCERPT_LINES);
-        let excerpt = shown.map(|(number, text)| (number, text.chars().take(EXCERPT_COLUMNS).collect())).collect();
+        let excerpt = document
+            .lines_around(line, EXCERPT_LINES)
+            .map(|(number, text)| SourceLine { number, text: text.chars().take(EXCERPT_COLUMNS).collect() })
+            .collect();
         let made = template.map(|_| object.kind().to_owned());
         self.findings.push(Finding { severity, line, by: by.into(), made, message: message.into(), remedy, excerpt });
     }
-}
-
-/// The field that a message points to, in one of the ways in which plugins and policies do.
-fn field_in(message: &str) -> String {
-    let after = |lead: &str| message.split_once(lead).and_then(|(_, rest)| rest.split([' ', ':', '\'', '\n']).next());
-    if let Some(pointer) = after("at path /") {
-        let step = |step: &str| if step.parse::<usize>().is_ok() { format!("[{step}]") } else { format!(".{step}") };
-        return pointer.split('/').map(step).collect();
-    }
-    let mut words = message.split([' ', ':']).map(|word| word.trim_start_matches('['));
-    let is_in_pod = |word: &str| [".containers[", ".initContainers["].iter().any(|start| word.starts_with(start));
-    let field = words
-        .find(|word| is_in_pod(word) || ["spec.", ".spec.", "metadata."].iter().any(|start| word.starts_with(start)));
-    field.map_or(String::new(), |field| if is_in_pod(field) { format!("spec{field}") } else { field.into() })
-}
-
-fn without_unusable_constraints(message: &str) -> String {
-    const UNUSABLE: &str = "\": Forbidden: not usable by user or serviceaccount";
-    let mut message = message.to_owned();
-    while let Some(end) = message.find(UNUSABLE)
-        && let Some(start) = message[..end].rfind("provider \"")
-    {
-        let (before, after) = (&message[..start], &message[end + UNUSABLE.len()..]);
-        message = match after.strip_prefix(", ") {
-            Some(rest) => format!("{before}{rest}"),
-            None => format!("{}{after}", before.trim_end_matches(", ")),
-        };
-    }
-    message
-}
-
-fn remedy(registry: &Registry, step: &Step, message: &str) -> Option<String> {
-    let (object, namespace) = (&step.before, step.before.namespace());
-    let missing = |kind: &str| {
-        format!("Add the {kind} to the manifests. If the cluster has it, pass it with --policy or --from-snapshot.")
-    };
-    Some(match step.name.rsplit('/').next()? {
-        _ if step.stage == "authorization" => format!("Grant it: {}.", step.name),
-        _ if message.contains("CustomResourceDefinition is needed") => missing("CustomResourceDefinition"),
-        "SecurityContextConstraint" => {
-            let constraint = wherry_openshift::narrowest_constraint(registry, namespace, object)?;
-            let account = object["spec"]["serviceAccountName"].as_str().unwrap_or("default");
-            format!(
-                "Leave out what it names, or grant the narrowest SCC that admits the pod: oc adm policy add-scc-to-user {constraint} -z {account}"
-            )
-        }
-        "PodSecurity" => {
-            "Set the fields that it names, or lower the namespace's label pod-security.kubernetes.io/enforce.".into()
-        }
-        "ResourceQuota" | "ClusterResourceQuota" => {
-            "Give each container requests and limits that fit, or raise the quota.".into()
-        }
-        "LimitRanger" => "Keep the requests and limits within the namespace's LimitRange.".into(),
-        "ServiceAccount" if message.contains("not found") => missing("ServiceAccount"),
-        "Priority" if message.contains("no PriorityClass") => missing("PriorityClass"),
-        "RuntimeClass" if message.contains("not found") => missing("RuntimeClass"),
-        _ => return None,
-    })
 }

@@ -4,11 +4,12 @@
 //! Invariant: what is not checked is listed as left out.
 
 mod findings;
+mod hints;
 mod order;
 mod rehearsal;
 mod report;
 mod workloads;
 
-pub use findings::{Checked, Finding, Report, Severity};
+pub use findings::{Checked, Finding, Mutation, Report, Severity, SourceLine};
 pub use rehearsal::{Rehearsal, Settings};
 pub use report::Format;

@@ -12,7 +12,7 @@ use wherry_object::{Status, Value, value};
 use wherry_registry::options::DeleteOptions;
 use wherry_registry::{Client, Patch, PatchType, Registry};
 use wherry_store::Revision;
-use wherry_terminal::show_progress;
+use wherry_terminal::Progress;
 
 use crate::findings::{Subject, title};
 use crate::{Checked, Report, order, workloads};
@@ -59,34 +59,41 @@ impl Rehearsal<'_> {
         let all = policies.iter().map(|it| (it, true)).chain(manifests.iter().map(|it| (it, false)));
         let entry =
             |(document, is_policy)| Entry { document, is_policy, checked: Checked::new(document), stored: None };
-        let (mut entries, mut left_out, mut seen) = (Vec::from_iter(all.map(entry)), Vec::new(), HashSet::new());
+        let mut entries: Vec<Entry<'_>> = all.map(entry).collect();
+        let mut left_out = Vec::new();
+        let mut seen = HashSet::new();
         let mut in_order = Vec::from_iter(entries.iter_mut());
         in_order.sort_by_key(|entry| (!entry.is_policy, order::rank(&entry.document.value)));
         self.prepare(&mut left_out).await?;
         let total = in_order.len();
+        let progress = Progress::default();
         for (done, entry) in in_order.iter_mut().enumerate() {
             if done % 100 == 99 {
-                show_progress(format_args!("{done} of {total} objects checked"));
+                progress.show(format_args!("{done} of {total} objects checked"));
             }
             self.apply(entry, &mut seen, &mut left_out).await?;
         }
         for entry in in_order {
             self.expand(entry, &mut left_out).await;
         }
-        show_progress("");
         left_out.extend(self.uncalled_webhooks());
-        let mut objects = Vec::from_iter(
-            entries.into_iter().filter(|it| !it.is_policy || it.checked.is_refused()).map(|it| it.checked),
-        );
-        objects.iter_mut().filter(|_| !self.settings.lists_mutations).for_each(|object| object.mutations.clear());
+        let reported = entries.into_iter().filter(|it| !it.is_policy || it.checked.is_refused());
+        let mut objects: Vec<Checked> = reported.map(|it| it.checked).collect();
+        if !self.settings.lists_mutations {
+            for object in &mut objects {
+                object.mutations.clear();
+            }
+        }
         Ok(Report { objects, left_out })
     }
 
     async fn prepare(&self, left_out: &mut Vec<String>) -> Result<(), Status> {
         if self.settings.is_openshift {
-            let (role, subject) =
-                (value!({"kind": "ClusterRole", "name": "edit"}), value!({"kind": "User", "name": DEVELOPER}));
-            let binding = value!({"metadata": {"generateName": "developer-"}, "roleRef": role, "subjects": [subject]});
+            let binding = value!({
+                "metadata": {"generateName": "developer-"},
+                "roleRef": {"kind": "ClusterRole", "name": "edit"},
+                "subjects": [{"kind": "User", "name": DEVELOPER}],
+            });
             self.arrange(("rbac.authorization.k8s.io/v1", "clusterrolebindings"), binding).await?;
         }
         let definitions = self.registry.store.collection("customresourcedefinitions.apiextensions.k8s.io").snapshot();
@@ -106,8 +113,8 @@ impl Rehearsal<'_> {
 
     async fn drop_conversion_webhook(&self, definition: &Value, left_out: &mut Vec<String>) -> Result<(), Status> {
         if self.settings.offline_error.is_some() && definition["spec"]["conversion"]["strategy"] == "Webhook" {
-            let (user, change) =
-                (administrator(), value!({"spec": {"conversion": {"strategy": "None", "webhook": Value::Null}}}));
+            let user = administrator();
+            let change = value!({"spec": {"conversion": {"strategy": "None", "webhook": Value::Null}}});
             let client = Client::new(self.registry, &user, "check").without_admission();
             client.patch(DEFINITIONS, "", definition.name(), &Patch::new(PatchType::Merge, change)).await?;
             left_out.push(format!("the conversion webhook of {}", definition.name()));
@@ -116,8 +123,11 @@ impl Rehearsal<'_> {
     }
 
     fn uncalled_webhooks(&self) -> Vec<String> {
+        if self.settings.offline_error.is_none() {
+            return Vec::new();
+        }
         let mut names = Vec::new();
-        for sort in ["mutating", "validating"].into_iter().filter(|_| self.settings.offline_error.is_some()) {
+        for sort in ["mutating", "validating"] {
             let all = self
                 .registry
                 .store
@@ -164,7 +174,8 @@ impl Rehearsal<'_> {
         seen: &mut HashSet<String>,
         left_out: &mut Vec<String>,
     ) -> Result<(), Status> {
-        let (object, store) = (&self.placed(entry.document.value.clone()), &self.registry.store);
+        let object = &self.placed(entry.document.value.clone());
+        let store = &self.registry.store;
         if !object.namespace().is_empty() && store.collection("namespaces").get("", object.namespace()).is_none() {
             // A name that cannot be a namespace's is then the object's own problem.
             let _ = self.arrange(("v1", "namespaces"), value!({"metadata": {"name": object.namespace()}})).await;
@@ -176,7 +187,8 @@ impl Rehearsal<'_> {
             }
             _ => administrator(),
         };
-        let (subject, before) = (&Subject { document: entry.document, object, template: None }, store.revision());
+        let subject = &Subject { document: entry.document, object, template: None };
+        let before = store.revision();
         let submission = self.submit(&user, object, left_out).await;
         let checked = &mut entry.checked;
         checked.title = title(object);
@@ -217,22 +229,15 @@ impl Rehearsal<'_> {
     }
 
     async fn remove_policy(&self, title: &str) -> Option<()> {
-        let ((kind, key), catalog, user) = (title.split_once(' ')?, self.registry.catalog.snapshot(), administrator());
+        let (kind, key) = title.split_once(' ')?;
         let (namespace, name) = key.split_once('/').unwrap_or(("", key));
+        let catalog = self.registry.catalog.snapshot();
         let resource = catalog.iter().find(|it| it.kind.name == kind && it.id.group.ends_with("kyverno.io"))?;
-        let (client, path) = (
-            Client::new(self.registry, &user, "check").without_admission(),
-            (&*resource.kind.api_version, &*resource.id.resource),
-        );
-        client
-            .patch(
-                path,
-                namespace,
-                name,
-                &Patch::new(PatchType::Merge, value!({"metadata": {"finalizers": Value::Null}})),
-            )
-            .await
-            .ok()?;
+        let path = (&*resource.kind.api_version, &*resource.id.resource);
+        let user = administrator();
+        let client = Client::new(self.registry, &user, "check").without_admission();
+        let release = Patch::new(PatchType::Merge, value!({"metadata": {"finalizers": Value::Null}}));
+        client.patch(path, namespace, name, &release).await.ok()?;
         client.delete(path, namespace, name, &DeleteOptions::new(Value::empty_map()).ok()?).await.ok()
     }
 
@@ -245,16 +250,16 @@ impl Rehearsal<'_> {
                 checked.warn(subject, &by, "", request["status"]["message"].text());
             }
         }
-        let changed = self.settings.lists_generated.then(|| store.collections()).into_iter().flatten();
-        for all in changed.filter(|it| it.last_change() > before).map(|it| it.snapshot()) {
+        if !self.settings.lists_generated {
+            return;
+        }
+        for all in store.collections().iter().filter(|it| it.last_change() > before).map(|it| it.snapshot()) {
             for object in all.range(None, None).filter(|it| it.revision() > before) {
-                let policy = object
-                    .attributes()
-                    .label("generate.kyverno.io/policy-name")
-                    .filter(|_| object.key().namespace != "kyverno");
-                checked
-                    .generated
-                    .extend(policy.map(|policy| format!("{}, by the policy {policy}", title(&object.parse()))));
+                if let Some(policy) = object.attributes().label("generate.kyverno.io/policy-name")
+                    && object.key().namespace != "kyverno"
+                {
+                    checked.generated.push(format!("{}, by the policy {policy}", title(&object.parse())));
+                }
             }
         }
         checked.generated.sort();
@@ -282,10 +287,9 @@ impl Rehearsal<'_> {
                 let subject = Subject { document: entry.document, object: &child, template: Some(template) };
                 entry.checked.take_in(self.registry, &subject, &submission);
                 let Ok(stored) = submission.outcome else { return };
-                entry
-                    .checked
-                    .generated
-                    .extend(self.settings.lists_generated.then(|| format!("{}, by {account}", title(&child))));
+                if self.settings.lists_generated {
+                    entry.checked.generated.push(format!("{}, by {account}", title(&child)));
+                }
                 owners.push(stored);
             }
         }
@@ -296,7 +300,10 @@ impl Rehearsal<'_> {
         let catalog = self.registry.catalog.snapshot();
         let storage = catalog.by_kind(child.api_version(), child.kind())?.storage().ok()?;
         if storage.collection.get(child.namespace(), child.name()).is_some() {
-            let name = child.metadata_mut().remove("name").filter(|_| child.kind() != "PersistentVolumeClaim")?;
+            if child.kind() == "PersistentVolumeClaim" {
+                return None;
+            }
+            let name = child.metadata_mut().remove("name")?;
             child.metadata_mut().insert("generateName", name);
         }
         Some(child)

@@ -8,9 +8,13 @@ mod expression;
 mod oidc;
 mod token_webhook;
 
+use std::time::Duration;
+
 pub use authorization::{AuthorizationConfiguration, WebhookAuthorizer, WebhookSettings, Webhooks};
 pub use oidc::{AuthenticationConfiguration, ClaimRule, Issuers, JwtAuthenticator, Mapping};
 pub use token_webhook::TokenWebhook;
+use wherry_object::{Value, json};
+use wherry_transport::KubeconfigWebhook;
 
 /// The version of the reviews that a webhook is sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Deserialize)]
@@ -39,13 +43,8 @@ impl std::str::FromStr for ReviewVersion {
 }
 
 /// Posts a review, and returns the `status` of its answer.
-async fn ask(
-    remote: &wherry_transport::Remote,
-    review: &wherry_object::Value,
-    timeout: std::time::Duration,
-) -> Result<wherry_object::Value, String> {
-    use wherry_object::json;
-    let answer = remote.post(json::to_vec(review).into(), timeout).await?;
+async fn ask(webhook: &KubeconfigWebhook, review: &Value, timeout: Duration) -> Result<Value, String> {
+    let answer = webhook.post(json::to_vec(review).into(), timeout).await?;
     match json::parse(&answer) {
         Ok(answer) if answer.as_map().is_some() && ["", review.kind()].contains(&answer.kind()) => {
             Ok(answer["status"].clone())

@@ -3,7 +3,7 @@ use std::time::Duration;
 use crate::{Authenticated, Cache, User, Verdict, VerifyToken};
 use async_trait::async_trait;
 use wherry_object::{Str, Value, json, value};
-use wherry_transport::Remote;
+use wherry_transport::KubeconfigWebhook;
 
 use crate::delegation::ReviewVersion;
 
@@ -11,15 +11,15 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Sends a TokenReview for each token that nothing else knows, and remembers the answer.
 pub struct TokenWebhook {
-    remote: Remote,
+    webhook: KubeconfigWebhook,
     version: ReviewVersion,
     memory: Duration,
     answers: Cache<Verdict>,
 }
 
 impl TokenWebhook {
-    pub fn new(remote: Remote, version: ReviewVersion, memory: Duration) -> TokenWebhook {
-        TokenWebhook { remote, version, memory, answers: Cache::default() }
+    pub fn new(webhook: KubeconfigWebhook, version: ReviewVersion, memory: Duration) -> TokenWebhook {
+        TokenWebhook { webhook, version, memory, answers: Cache::default() }
     }
 }
 
@@ -38,7 +38,7 @@ impl VerifyToken for TokenWebhook {
             "spec": spec,
             "status": {"user": {}},
         });
-        let verdict = read(&crate::delegation::ask(&self.remote, &review, TIMEOUT).await?, token);
+        let verdict = read(&crate::delegation::ask(&self.webhook, &review, TIMEOUT).await?, token);
         self.answers.insert(&question, verdict.clone(), self.memory);
         verdict
     }

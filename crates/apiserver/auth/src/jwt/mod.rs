@@ -1,4 +1,6 @@
 //! Signed JSON web tokens, with RSA and ECDSA keys.
+//!
+//! Invariant: [`Token::is_signed_by`] alone verifies a signature, for service accounts and OpenID Connect alike.
 
 mod private;
 mod public;

@@ -26,13 +26,16 @@ impl Keys {
             Private::Rsa(pair) => pair.public_key().as_ref(),
             Private::Ecdsa(_, pair) => pair.public_key().as_ref(),
         };
-        let (mut signing_id, mut keys) = (String::new(), Vec::<PublicKey>::new());
+        let mut signing_id = String::new();
+        let mut keys = Vec::<PublicKey>::new();
         for der in verifying {
             let key = PublicKey::from_der(der).ok_or("a verifying key must be RSA, P-256 or P-384")?;
             if der.ends_with(public) {
                 signing_id.clone_from(&key.id);
             }
-            keys.extend(keys.iter().all(|known| known.id != key.id).then_some(key));
+            if keys.iter().all(|known| known.id != key.id) {
+                keys.push(key);
+            }
         }
         Ok(Keys { signing, signing_id, verifying: keys })
     }

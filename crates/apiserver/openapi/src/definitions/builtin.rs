@@ -1,10 +1,10 @@
 //! The definitions of Kubernetes' own types.
 
-use wherry_descriptions::{describe_field, describe_type};
 use wherry_object::{Map, Str, Value, json, value};
 use wherry_schema::{Field, ObjectSchema, Schema, Shape, builtin};
 
 use super::{Definitions, described, extras, guard_reference};
+use crate::descriptions::{describe_field, describe_type};
 use crate::{Dialect, KIND_EXTENSION, group_version_kind};
 
 impl Definitions {
@@ -79,7 +79,9 @@ impl Definitions {
             property.set("default", &field.default);
         }
         let extensions = json::parse(format!("{{{}}}", field.extensions).as_bytes()).unwrap_or_default();
-        extensions.entries().iter().for_each(|(key, value)| property.set(key.clone(), value));
+        for (key, value) in extensions.entries().iter() {
+            property.set(key.clone(), value);
+        }
         guard_reference(self.dialect, described(property, description))
     }
 
@@ -106,7 +108,7 @@ impl Definitions {
     }
 }
 
-/// The source of descriptions has none for the lists of kinds.
+/// The lists of built-in kinds are described as those of custom kinds are.
 fn listed_kind(schema: &Schema) -> Option<&'static str> {
     schema.field("items").and(schema.short_name().strip_suffix("List"))
 }

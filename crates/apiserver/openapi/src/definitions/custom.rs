@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use wherry_descriptions::describe_field;
 use wherry_object::{Str, Value, format_str, value};
 use wherry_schema::builtin::tables::{CORE_V1_POD, META_V1_LISTMETA, META_V1_OBJECTMETA};
 
 use super::{described, guard_reference};
+use crate::descriptions::describe_field;
 use crate::{Dialect, GroupVersion, KIND_EXTENSION, Resource, group_version_kind};
 
 const PRESERVES_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";

@@ -1,11 +1,11 @@
 //! What kube-apiserver publishes beyond the generated schemas.
 
-use wherry_descriptions::describe_type;
 use wherry_object::{Map, Value, value};
 use wherry_schema::Schema;
 use wherry_schema::builtin::tables::{META_V1_DELETEOPTIONS, PKG_RUNTIME_RAWEXTENSION};
 
 use super::{Definitions, described, guard_reference};
+use crate::descriptions::describe_type;
 use crate::{Dialect, KIND_EXTENSION};
 
 pub const PATCH: &str = "io.k8s.apimachinery.pkg.apis.meta.v1.Patch";

@@ -33,7 +33,7 @@ pub(crate) struct Directory {
 }
 
 pub(crate) fn hash(bytes: &[u8]) -> String {
-    ring::digest::digest(&ring::digest::SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02X}")).collect()
+    data_encoding::HEXUPPER.encode(ring::digest::digest(&ring::digest::SHA256, bytes).as_ref())
 }
 
 impl Server {

@@ -24,7 +24,7 @@ impl Encoder {
         let definition = |column: &Column| {
             let description = match &column.description {
                 Description::Text(text) => text.as_str(),
-                Description::Field(definition, field) => wherry_descriptions::describe_field(definition, field),
+                Description::Field(definition, field) => wherry_openapi::describe_field(definition, field),
             };
             value!({
                 "name": &column.name,

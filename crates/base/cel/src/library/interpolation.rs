@@ -1,5 +1,6 @@
 //! `'%s has %d'.format([..])`, as version 2 of the strings library does it for the locale en-US.
 
+use data_encoding::HEXLOWER;
 use wherry_object::gofmt::{self, Quoted};
 
 use super::conversions::to_string;
@@ -146,14 +147,13 @@ fn apply(verb: char, precision: usize, arg: &Val<'_>, meter: &Meter) -> Result<S
             _ => number.to_string(),
         }
     };
-    let hex = |bytes: &[u8]| gofmt::join(bytes.iter().map(|byte| wherry_object::format_str!("{byte:02x}")), "");
     let text = match (verb, arg) {
         (_, Val::Int(number)) => whole((*number).into()),
         (_, Val::Uint(number)) => whole((*number).into()),
         ('b', Val::Bool(flag)) => whole((*flag).into()),
         ('f' | 'e', Val::Double(number)) => localized(*number, verb, precision),
-        ('x' | 'X', Val::String(text)) => hex(text.as_bytes()),
-        ('x' | 'X', Val::Bytes(bytes)) => hex(bytes),
+        ('x' | 'X', Val::String(text)) => HEXLOWER.encode(text.as_bytes()),
+        ('x' | 'X', Val::Bytes(bytes)) => HEXLOWER.encode(bytes),
         (_, Val::Null | Val::List(_) | Val::Map(_)) => source_form(arg, meter)?,
         _ => plain(arg)?,
     };

@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use encoding_rs::UTF_8;
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 
 use super::{YamlError, scalar};
@@ -76,16 +77,11 @@ fn as_whole(number: f64) -> Option<i64> {
 }
 
 fn decode(input: &[u8]) -> Result<Cow<'_, str>, YamlError> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks();
-        let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>();
-        text.ok().filter(|_| rest.is_empty()).ok_or_else(|| YamlError::new("incomplete UTF-16 character"))
-    };
-    let text: Cow<'_, str> = match input {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?.into(),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?.into(),
-        _ => str::from_utf8(input).map_err(|_| YamlError::new("invalid leading UTF-8 octet"))?.into(),
-    };
+    let (text, encoding, is_malformed) = UTF_8.decode(input);
+    if is_malformed {
+        let problem = if encoding == UTF_8 { "invalid leading UTF-8 octet" } else { "incomplete UTF-16 character" };
+        return Err(YamlError::new(problem));
+    }
     if text.contains(|character: char| character.is_control() && !matches!(character, '\t' | '\n' | '\r' | '\u{85}')) {
         return Err(YamlError::new("control characters are not allowed"));
     }
@@ -116,7 +112,7 @@ fn syntax_error(error: &ScanError) -> YamlError {
     };
     match error.marker().line() {
         0 | 1 => YamlError::new(problem),
-        line => YamlError::new(format_args!("line {}: {problem}", line - usize::from(is_structural))),
+        line => YamlError::AtLine { line: line - usize::from(is_structural), problem: problem.into() },
     }
 }
 
@@ -168,7 +164,7 @@ impl Builder {
                 (node, 0)
             }
             Event::UnresolvedAlias { name, .. } => {
-                return Err(YamlError::new(format_args!("unknown anchor '{name}' referenced")));
+                return Err(YamlError::UnknownAnchor(name.to_string()));
             }
             Event::SequenceStart { anchor_id, .. } => return self.begin(Members::Items(Vec::new()), blank, anchor_id),
             Event::MappingStart { anchor_id, .. } => {
@@ -259,9 +255,7 @@ fn scalar_value(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Val
 
 fn json_value(value: Value) -> Result<Value, YamlError> {
     match value {
-        Value::Float(number) if !number.is_finite() => {
-            Err(YamlError(format!("json: unsupported value: {}", gofmt::float(number))))
-        }
+        Value::Float(number) if !number.is_finite() => Err(YamlError::NotFinite(gofmt::float(number).to_string())),
         Value::Float(number) => Ok(as_whole(number).map_or(value, Value::Int)),
         _ => Ok(value),
     }
@@ -277,7 +271,7 @@ fn json_key(key: Value) -> Result<Str, YamlError> {
             "NaN" => ".nan".into(),
             finite => finite.into(),
         }),
-        Value::Null => Err(YamlError("unsupported map key of type: null".into())),
-        Value::List(_) | Value::Map(_) => Err(YamlError::new(format_args!("invalid map key: {key}"))),
+        Value::Null => Err(YamlError::NullKey),
+        Value::List(_) | Value::Map(_) => Err(YamlError::InvalidKey(key.to_string())),
     }
 }

@@ -66,7 +66,7 @@ pub(super) fn resolve_tagged(text: &str, tag: &str) -> Result<Value, YamlError> 
     if found == tag || (found, tag) == ("int", "float") {
         Ok(value)
     } else {
-        Err(YamlError::new(format_args!("cannot decode !!{found} `{text}` as a !!{tag}")))
+        Err(YamlError::WrongTag { found, text: text.into(), tag: tag.into() })
     }
 }
 

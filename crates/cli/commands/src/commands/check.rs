@@ -46,7 +46,7 @@ pub fn command() -> Command {
         .args(inputs::files())
         .arg(inputs::paths("policy", "What the cluster has already: policies, CRDs, namespaces, quotas, roles"))
         .args(inputs::identity())
-        .arg(inputs::output(&Format::ALL.map(|(name, _)| name)))
+        .arg(inputs::output(&Format::ALL.map(Format::name)))
         .arg(show.action(ArgAction::Append).help("Also list these"))
         .arg(call_out.help("Let webhooks and policies call other servers"))
         .args(server_flags::arguments(&SERVER_FLAGS))
@@ -54,8 +54,10 @@ pub fn command() -> Command {
 
 /// Whether all is admitted.
 pub fn run(matches: &ArgMatches) -> Result<bool> {
-    let (manifests, policies) = (inputs::read(matches, "filename")?, inputs::read(matches, "policy")?);
-    let (options, shown) = (options(matches)?, inputs::texts(matches, "show"));
+    let manifests = inputs::read(matches, "filename")?;
+    let policies = inputs::read(matches, "policy")?;
+    let options = options(matches)?;
+    let shown = inputs::texts(matches, "show");
     let settings = Settings {
         user: inputs::text(matches, "as")
             .map(|name| User::new(name, inputs::texts(matches, "as-group")).impersonated()),
@@ -87,18 +89,19 @@ pub fn run(matches: &ArgMatches) -> Result<bool> {
     })?;
     // Freeing every object one by one would only delay the exit.
     std::mem::forget(runtime);
-    let (_, format) = Format::ALL
-        .into_iter()
-        .find(|(name, _)| Some(*name) == inputs::text(matches, "output"))
-        .context("no such format")?;
-    print(format.render(&report));
+    let format = Format::ALL.into_iter().find(|format| Some(format.name()) == inputs::text(matches, "output"));
+    print(format.context("no such format")?.render(&report));
     Ok(report.refused() == 0)
 }
 
 fn options(matches: &ArgMatches) -> Result<Box<Options>> {
-    let range = Some(USUAL_RANGE).filter(|_| !matches.contains_id("service-cluster-ip-range"));
-    let mut options = server_flags::options(&SERVER_FLAGS, matches, &Vec::from_iter(USUAL.into_iter().chain(range)))?;
-    (options.policy.keeps_reports, options.policy.is_offline) = (false, !matches.get_flag("call-out"));
+    let mut usual = USUAL.to_vec();
+    if !matches.contains_id("service-cluster-ip-range") {
+        usual.push(USUAL_RANGE);
+    }
+    let mut options = server_flags::options(&SERVER_FLAGS, matches, &usual)?;
+    options.policy.keeps_reports = false;
+    options.policy.is_offline = !matches.get_flag("call-out");
     if options.policy.is_offline {
         options.admission.enable.retain(|name| !WEBHOOKS.contains(&name.as_str()));
         options.admission.disable.extend(WEBHOOKS.map(String::from));

@@ -5,10 +5,9 @@ use clap::{ArgMatches, Command};
 use http::Method;
 use wherry_insight::{Ailment, expiry};
 use wherry_object::{Value, value};
-use wherry_terminal::{Colour, counted, indented, paint, show_progress};
+use wherry_terminal::{Colour, Progress, counted, indented, paint};
 
-use super::inputs;
-use super::remote::{self, Cluster};
+use super::{inputs, remote};
 use crate::process::{self, print};
 
 pub fn command() -> Command {
@@ -23,22 +22,9 @@ pub fn command() -> Command {
 
 /// Whether there is no error.
 pub fn run(matches: &ArgMatches) -> Result<bool> {
-    let cluster = Cluster::named_by(matches)?;
-    // These come first, since they may be why the server cannot be asked.
-    let own =
-        cluster.certificates.iter().flat_map(|(field, bundle)| expiry(&format!("the kubeconfig's {field}"), bundle));
-    let mut findings = Vec::from_iter(own.map(|it| it.to_value()));
-    show_progress("asking the server");
-    match cluster.ask(&process::runtime()?, Method::GET, "/wherry/v1/diagnosis", Value::null()) {
-        Ok(answer) => findings.extend_from_slice(answer["findings"].items()),
-        Err(error) => {
-            let remedy = "See that the server runs, that its certificate holds, and that this user may get /wherry/v1/diagnosis.";
-            findings.push(Ailment { is_error: true, problem: format!("{error:#}"), remedy: remedy.into() }.to_value());
-        }
-    }
-    show_progress("");
+    let findings = process::runtime()?.block_on(diagnose(matches))?;
     let errors = findings.iter().filter(|it| it["severity"] == "error").count();
-    if inputs::text(matches, "output") == Some("json") {
+    if inputs::wants_json(matches) {
         print(value!({"findings": findings}));
         return Ok(errors == 0);
     }
@@ -48,9 +34,33 @@ pub fn run(matches: &ArgMatches) -> Result<bool> {
         } else {
             paint(Colour::Yellow, "warning:")
         };
-        let [problem, remedy] = ["problem", "remedy"].map(|field| indented(finding[field].text(), 4));
+        let problem = indented(finding["problem"].text(), 4);
+        let remedy = indented(finding["remedy"].text(), 4);
         print(format_args!("{label} {problem}\n  {} {remedy}\n", paint(Colour::Blue, "remedy:")));
     }
     print(format_args!("{}, {}", counted(errors, "error"), counted(findings.len() - errors, "warning")));
     Ok(errors == 0)
+}
+
+async fn diagnose(matches: &ArgMatches) -> Result<Vec<Value>> {
+    let server = remote::load(matches).await?;
+    let mut findings = Vec::new();
+    // These come first, since they may be why the server cannot be asked.
+    for (field, bundle) in
+        [("certificate-authority", server.certificate_authority()), ("client-certificate", server.client_certificate())]
+    {
+        for ailment in expiry(&format!("the kubeconfig's {field}"), bundle) {
+            findings.push(ailment.to_value());
+        }
+    }
+    let progress = Progress::default();
+    progress.show("asking the server");
+    match remote::ask(&server, Method::GET, "/wherry/v1/diagnosis", Value::null()).await {
+        Ok(answer) => findings.extend_from_slice(answer["findings"].items()),
+        Err(error) => {
+            let remedy = "See that the server runs, that its certificate holds, and that this user may get /wherry/v1/diagnosis.";
+            findings.push(Ailment { is_error: true, problem: format!("{error:#}"), remedy: remedy.into() }.to_value());
+        }
+    }
+    Ok(findings)
 }

@@ -37,6 +37,10 @@ pub fn output(formats: &[&'static str]) -> Arg {
         .default_value("text")
 }
 
+pub fn wants_json(matches: &ArgMatches) -> bool {
+    text(matches, "output") == Some("json")
+}
+
 pub fn text<'a>(matches: &'a ArgMatches, name: &str) -> Option<&'a str> {
     matches.get_one::<String>(name).map(String::as_str)
 }

@@ -13,7 +13,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context as _, Result, anyhow};
 use clap::{Arg, ArgMatches, Command, value_parser};
 use clap_complete::Shell;
 use wherry_server::KUBERNETES_VERSION;
@@ -50,7 +50,7 @@ fn dispatch(arguments: Vec<OsString>) -> Result<ExitCode> {
             Some(matches) => return Ok(verdict(preview::run, matches)),
             None => return wherry_policy_cli::run(matches).map(ExitCode::from),
         },
-        Some(("completions", matches)) => matches.get_one("shell").copied().into_iter().for_each(print_completions),
+        Some(("completions", matches)) => print_completions(*matches.get_one("shell").context("name a shell")?),
         Some(("snapshot", matches)) => snapshot::run(matches)?,
         // The server's flags have Go's forms, which its own table parses.
         _ => run_server(Invocation::Serve, rest.get(1..).unwrap_or_default())?,
@@ -60,8 +60,11 @@ fn dispatch(arguments: Vec<OsString>) -> Result<ExitCode> {
 
 /// For a command that says yes with 0 and no with 1, so that its own failure needs another code.
 fn verdict(run: fn(&ArgMatches) -> Result<bool>, matches: &ArgMatches) -> ExitCode {
-    let outcome = wherry_manifests::on_large_stack(|| run(matches));
-    outcome.map_or_else(|error| fail(&error, 2), |is_well| u8::from(!is_well).into())
+    match wherry_manifests::on_large_stack(|| run(matches)) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => fail(&error, 2),
+    }
 }
 
 fn print_completions(shell: Shell) {
@@ -112,7 +115,9 @@ fn run_server(invocation: Invocation, arguments: &[OsString]) -> Result<()> {
         Request::Version => print(format_args!("Kubernetes {KUBERNETES_VERSION} (wherry {VERSION})")),
         Request::Serve { options, warnings } => {
             process::start_logging(options.observability.verbosity, options.observability.logs_json);
-            warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+            for warning in warnings {
+                tracing::warn!("{warning}");
+            }
             serve::run(*options)?;
         }
     }

@@ -6,10 +6,9 @@ use anyhow::{Context as _, Result};
 use clap::{ArgMatches, Command};
 use http::Method;
 use wherry_object::{Value, value};
-use wherry_terminal::{Colour, counted, indented, paint, printable, show_progress};
+use wherry_terminal::{Colour, Progress, counted, indented, paint, printable};
 
-use super::inputs;
-use super::remote::{self, Cluster};
+use super::{inputs, remote};
 use crate::process::{self, print};
 
 pub fn command() -> Command {
@@ -23,56 +22,58 @@ pub fn command() -> Command {
 
 /// Whether no object would be refused.
 pub fn run(matches: &ArgMatches) -> Result<bool> {
-    let (policies, cluster, runtime) =
-        (inputs::read(matches, "filename")?, Cluster::named_by(matches)?, process::runtime()?);
-    let (namespace, mut refuses) = (inputs::text(matches, "namespace").unwrap_or(&cluster.namespace), false);
+    let policies = inputs::read(matches, "filename")?;
+    let runtime = process::runtime()?;
+    let server = runtime.block_on(remote::load(matches))?;
+    let namespace = inputs::text(matches, "namespace").unwrap_or(server.namespace());
+    let mut refuses = false;
     for policy in policies {
         let title = printable(&format!("{} {}", policy.value.kind(), policy.value.name()));
-        show_progress(format_args!("trying {title}"));
-        let answer = cluster.ask(
-            &runtime,
-            Method::POST,
-            "/wherry/v1/preview",
-            &value!({"object": &policy.value, "namespace": namespace}),
-        );
-        show_progress("");
+        let question = value!({"object": &policy.value, "namespace": namespace});
+        let progress = Progress::default();
+        progress.show(format_args!("trying {title}"));
+        let answer = runtime.block_on(remote::ask(&server, Method::POST, "/wherry/v1/preview", &question));
+        drop(progress);
         let answer = answer.with_context(|| policy.place().to_string())?;
         refuses |= answer["effects"].items().iter().any(|it| it["effect"] == "refuse");
-        print(if inputs::text(matches, "output") == Some("json") {
-            answer.to_string()
+        if inputs::wants_json(matches) {
+            print(answer);
         } else {
-            describe(&title, &answer)
-        });
+            print(describe(&title, &answer));
+        }
     }
     Ok(!refuses)
 }
 
 fn describe(title: &str, answer: &Value) -> String {
-    let (mut by_namespace, mut counts) = (BTreeMap::<_, String>::new(), BTreeMap::<_, usize>::new());
+    let mut by_namespace = BTreeMap::<String, String>::new();
+    let mut counts = BTreeMap::<String, usize>::new();
     for effect in answer["effects"].items() {
-        let [name, namespace, kind, object, rule] =
-            ["effect", "namespace", "kind", "name", "rule"].map(|field| printable(effect[field].text()));
-        let colour = if ["refuse", "delete", "error"].contains(&&*name) { Colour::Red } else { Colour::Yellow };
-        let parts = [format!("{kind} {object}"), rule, indented(effect["message"].text(), 14)];
-        let said = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(": ");
-        *by_namespace.entry(namespace).or_default() += &format!("    {}  {said}\n", paint(colour, format!("{name:8}")));
-        *counts.entry(name).or_default() += 1;
+        *by_namespace.entry(printable(effect["namespace"].text())).or_default() += &describe_effect(effect);
+        *counts.entry(printable(effect["effect"].text())).or_default() += 1;
     }
     let mut out = paint(Colour::Bold, title) + "\n";
     for (namespace, lines) in by_namespace {
-        out += &if namespace.is_empty() {
-            format!("  the cluster\n{lines}")
-        } else {
-            format!("  namespace {namespace}\n{lines}")
-        };
+        let place = if namespace.is_empty() { "the cluster".into() } else { format!("namespace {namespace}") };
+        out += &format!("  {place}\n{lines}");
     }
-    out.extend(
-        answer["leftOut"]
-            .items()
-            .iter()
-            .map(|it| format!("{} {}\n", paint(Colour::Yellow, "left out:"), printable(it.text()))),
-    );
-    let examined = counted(answer["examined"].as_int().unwrap_or(0) as usize, "object");
-    counts.iter().fold(format!("{out}{examined} examined"), |out, (name, count)| format!("{out}; {name}: {count}"))
-        + "\n"
+    for left_out in answer["leftOut"].items() {
+        out += &format!("{} {}\n", paint(Colour::Yellow, "left out:"), printable(left_out.text()));
+    }
+    let examined = answer["examined"].as_int().unwrap_or(0) as usize;
+    out += &format!("{} examined", counted(examined, "object"));
+    for (name, count) in counts {
+        out += &format!("; {name}: {count}");
+    }
+    out + "\n"
+}
+
+fn describe_effect(effect: &Value) -> String {
+    let text = |field: &str| printable(effect[field].text());
+    let name = text("effect");
+    let colour = if ["refuse", "delete", "error"].contains(&name.as_str()) { Colour::Red } else { Colour::Yellow };
+    let object = format!("{} {}", text("kind"), text("name"));
+    let mut parts = vec![object, text("rule"), indented(effect["message"].text(), 14)];
+    parts.retain(|part| !part.is_empty());
+    format!("    {}  {}\n", paint(colour, format!("{name:8}")), parts.join(": "))
 }

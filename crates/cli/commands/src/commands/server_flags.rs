@@ -17,10 +17,12 @@ pub fn options(names: &[&str], matches: &ArgMatches, usual: &[&str]) -> Result<B
     for name in names {
         given.extend(matches.get_many::<String>(name).into_iter().flatten().map(|value| format!("--{name}={value}")));
     }
-    let variable = |name: &str| std::env::var(name).ok().filter(|_| name == "WHERRY_PROFILE");
+    let variable = |name: &str| if name == "WHERRY_PROFILE" { std::env::var(name).ok() } else { None };
     let Request::Serve { options, warnings } = flags::parse(Invocation::Serve, &given, &variable)? else {
         bail!("these flags ask for no server")
     };
-    warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    for warning in warnings {
+        eprintln!("warning: {warning}");
+    }
     Ok(options)
 }

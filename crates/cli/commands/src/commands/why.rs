@@ -6,8 +6,7 @@ use http::Method;
 use wherry_object::{Value, value};
 use wherry_terminal::{Colour, indented, paint, printable};
 
-use super::inputs;
-use super::remote::{self, Cluster};
+use super::{inputs, remote};
 use crate::process::{self, print};
 
 pub fn command() -> Command {
@@ -22,58 +21,79 @@ pub fn command() -> Command {
 
 /// Whether all would be admitted.
 pub fn run(matches: &ArgMatches) -> Result<bool> {
-    let (documents, cluster, runtime) =
-        (inputs::read(matches, "filename")?, Cluster::named_by(matches)?, process::runtime()?);
-    let (namespace, mut are_admitted) = (inputs::text(matches, "namespace").unwrap_or(&cluster.namespace), true);
+    let documents = inputs::read(matches, "filename")?;
+    let runtime = process::runtime()?;
+    let server = runtime.block_on(remote::load(matches))?;
+    let namespace = inputs::text(matches, "namespace").unwrap_or(server.namespace());
+    let user = inputs::text(matches, "as");
+    let groups = inputs::texts(matches, "as-group");
+    let mut are_admitted = true;
     for document in documents {
-        let (user, groups) = (inputs::text(matches, "as"), inputs::texts(matches, "as-group"));
-        let question = value!({"object": &document.value, "namespace": namespace, "user": user, "groups": groups});
-        let answer = cluster.ask(&runtime, Method::POST, "/wherry/v1/trace", &question)?;
-        are_admitted &= answer["admitted"].as_bool() == Some(true);
-        match inputs::text(matches, "output") {
-            Some("json") => print(answer),
-            _ => print(describe(
-                &format!("{} {} ({})", document.value.kind(), document.value.name(), document.place()),
-                &answer,
-            )),
+        let object = &document.value;
+        let question = value!({"object": object, "namespace": namespace, "user": user, "groups": groups.clone()});
+        let answer = runtime.block_on(remote::ask(&server, Method::POST, "/wherry/v1/trace", &question))?;
+        are_admitted &= is_admitted(&answer);
+        if inputs::wants_json(matches) {
+            print(answer);
+        } else {
+            let title = format!("{} {} ({})", object.kind(), object.name(), document.place());
+            print(describe(&title, &answer));
         }
     }
     Ok(are_admitted)
 }
 
+fn is_admitted(answer: &Value) -> bool {
+    answer["admitted"].as_bool() == Some(true)
+}
+
+fn text(value: &Value) -> String {
+    printable(value.text())
+}
+
 fn describe(title: &str, answer: &Value) -> String {
-    let text = |value: &Value| printable(value.text());
-    let mut out =
-        format!("{}: {} as {}\n", paint(Colour::Bold, printable(title)), text(&answer["verb"]), text(&answer["user"]));
+    let title = paint(Colour::Bold, printable(title));
+    let mut out = format!("{title}: {} as {}\n", text(&answer["verb"]), text(&answer["user"]));
     for step in answer["steps"].items() {
-        let taken =
-            paint(Colour::Faint, format!("{:8.2} ms", step["microseconds"].as_int().unwrap_or(0) as f64 / 1000.0));
+        let milliseconds = step["microseconds"].as_int().unwrap_or(0) as f64 / 1000.0;
+        let taken = paint(Colour::Faint, format!("{milliseconds:8.2} ms"));
         out += &format!("{taken}  {:13}  {}\n", text(&step["stage"]), text(&step["name"]));
         for change in step["changes"].items() {
-            let [from, to] = ["from", "to"].map(|side| printable(&change[side].to_string()));
-            let line = match (change["from"].is_null(), change["to"].is_null(), text(&change["field"])) {
-                (true, _, field) => paint(Colour::Green, format!("+ {field}: {to}")),
-                (_, true, field) => paint(Colour::Red, format!("- {field}: {from}")),
-                (.., field) => paint(Colour::Yellow, format!("~ {field}: {from} -> {to}")),
-            };
-            out += &format!("{:15}{line}\n", "");
+            out += &format!("{:15}{}\n", "", describe_change(change));
         }
-        out.extend(
-            step["refusal"]
-                .as_str()
-                .map(|it| format!("{:15}{} {}\n", "", paint(Colour::Red, "refuses:"), indented(it, 17))),
-        );
+        if let Some(refusal) = step["refusal"].as_str() {
+            out += &format!("{:15}{} {}\n", "", paint(Colour::Red, "refuses:"), indented(refusal, 17));
+        }
     }
-    out.extend(
-        answer["warnings"].items().iter().map(|it| format!("{} {}\n", paint(Colour::Yellow, "warning:"), text(it))),
-    );
+    for warning in answer["warnings"].items() {
+        out += &format!("{} {}\n", paint(Colour::Yellow, "warning:"), text(warning));
+    }
+    out + &conclusion(answer) + "\n"
+}
+
+fn describe_change(change: &Value) -> String {
+    let field = text(&change["field"]);
+    let from = printable(&change["from"].to_string());
+    let to = printable(&change["to"].to_string());
+    if change["from"].is_null() {
+        paint(Colour::Green, format!("+ {field}: {to}"))
+    } else if change["to"].is_null() {
+        paint(Colour::Red, format!("- {field}: {from}"))
+    } else {
+        paint(Colour::Yellow, format!("~ {field}: {from} -> {to}"))
+    }
+}
+
+fn conclusion(answer: &Value) -> String {
     let refusing = answer["steps"].items().iter().find(|step| !step["refusal"].is_null());
-    let verdict = match refusing.filter(|_| answer["admitted"].as_bool() != Some(true)) {
-        Some(step) if step["stage"] == "authorization" || step["name"].is_zero() => {
-            paint(Colour::Red, format!("refused at {}", text(&step["stage"])))
+    match refusing {
+        Some(step) if !is_admitted(answer) => {
+            let mut line = format!("refused at {}", text(&step["stage"]));
+            if step["stage"] != "authorization" && !step["name"].is_zero() {
+                line += &format!(", by {}", text(&step["name"]));
+            }
+            paint(Colour::Red, line)
         }
-        Some(step) => paint(Colour::Red, format!("refused at {}, by {}", text(&step["stage"]), text(&step["name"]))),
-        None => paint(Colour::Green, "admitted"),
-    };
-    out + &verdict + "\n"
+        _ => paint(Colour::Green, "admitted"),
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use wherry_audit::{Auditor, LogFile, Sink};
-use wherry_transport::Remote;
+use wherry_transport::KubeconfigWebhook;
 
 use super::files::load;
 use crate::options::Audit;
@@ -14,7 +14,7 @@ pub fn auditor(audit: &Audit) -> Result<Option<Arc<Auditor>>> {
     let Some(path) = &audit.policy_file else { return Ok(None) };
     let (policy, mut sinks) = (load("audit-policy-file", path, wherry_config::parse)?, Vec::new());
     if let Some(path) = &audit.webhook_file {
-        let remote = Remote::from_kubeconfig(path).context("--audit-webhook-config-file")?;
+        let remote = KubeconfigWebhook::load(path).context("--audit-webhook-config-file")?;
         sinks.push(Sink::webhook(remote, audit.webhook_backoff, audit.webhook.clone()));
     }
     if let Some(path) = &audit.log_path {

@@ -11,7 +11,7 @@ use wherry_auth::delegation::{
 use wherry_auth::jwt::{ALGORITHMS, Keys};
 use wherry_auth::{Anonymous, Authenticator, BootstrapTokens, ServiceAccountTokens, TokenFile, TokenSettings};
 use wherry_store::Store;
-use wherry_transport::Remote;
+use wherry_transport::KubeconfigWebhook;
 
 use super::credentials::ServiceAccountKeys;
 use super::files::load;
@@ -46,7 +46,7 @@ pub fn read(options: &Options, reloads: &mut Reloads) -> Result<Authenticator> {
         authenticator.verifiers.push(Arc::new(issuers));
     }
     if let Some(path) = &access.token_webhook_file {
-        let remote = Remote::from_kubeconfig(path).context("--authentication-token-webhook-config-file")?;
+        let remote = KubeconfigWebhook::load(path).context("--authentication-token-webhook-config-file")?;
         authenticator.verifiers.push(Arc::new(TokenWebhook::new(
             remote,
             access.token_webhook_version,

@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use data_encoding::HEXLOWER;
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use wherry_object::{Value, json, yaml};
 
@@ -22,7 +23,7 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 fn hex(bytes: &[u8]) -> Answer {
-    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into())
+    Ok(HEXLOWER.encode(bytes).into())
 }
 
 fn parsed(call: &Call<'_>, result: Result<Value, impl std::fmt::Display>) -> Answer {

@@ -11,27 +11,27 @@ use config::FailurePolicy;
 pub use config::{AuthorizationConfiguration, WebhookSettings};
 use wherry_config::Problem;
 use wherry_object::{Str, Value, json, value};
-use wherry_transport::Remote;
+use wherry_transport::KubeconfigWebhook;
 
 use crate::delegation::ReviewVersion;
 use crate::delegation::expression::Expression;
 
 pub struct WebhookAuthorizer {
     settings: WebhookSettings,
-    remote: Remote,
+    webhook: KubeconfigWebhook,
     conditions: Vec<Expression>,
     answers: Cache<Decision>,
 }
 
 impl WebhookAuthorizer {
     pub fn new(settings: WebhookSettings) -> Result<WebhookAuthorizer, Problem> {
-        let remote = Remote::from_kubeconfig(&settings.connection_info.kube_config_file);
+        let webhook = KubeconfigWebhook::load(&settings.connection_info.kube_config_file);
         let conditions = settings.match_conditions.iter().enumerate().map(|(index, condition)| {
             let field = format!("matchConditions[{index}].expression");
             Expression::condition(&field, &condition.expression, ("request", review::spec_type()))
         });
         Ok(WebhookAuthorizer {
-            remote: remote.map_err(|error| Problem(error.to_string()))?,
+            webhook: webhook.map_err(|error| Problem(error.to_string()))?,
             conditions: conditions.collect::<Result<_, _>>()?,
             answers: Cache::default(),
             settings,
@@ -51,15 +51,19 @@ impl WebhookAuthorizer {
         if conditions.contains(&Ok(false)) {
             return Ok(Decision::allow_if(false));
         }
-        conditions.into_iter().try_for_each(|outcome| outcome.map(drop))?;
+        for outcome in conditions {
+            outcome?;
+        }
 
-        let (mut spec, version) =
-            (review::without_zeros(spec), self.settings.subject_access_review_version.unwrap_or_default());
+        let mut spec = review::without_zeros(spec);
+        let version = self.settings.subject_access_review_version.unwrap_or_default();
         let question = json::to_vec(&spec);
         if let Some(known) = self.answers.get(&question) {
             return Ok(known);
         }
-        if let Some(groups) = (version == ReviewVersion::V1beta1).then(|| spec.remove("groups")).flatten() {
+        if version == ReviewVersion::V1beta1
+            && let Some(groups) = spec.remove("groups")
+        {
             spec.set("group", groups);
         }
         let review = value!({
@@ -69,7 +73,7 @@ impl WebhookAuthorizer {
             "spec": spec,
             "status": {"allowed": false},
         });
-        let decision = read(&crate::delegation::ask(&self.remote, &review, self.settings.timeout.0).await?);
+        let decision = read(&crate::delegation::ask(&self.webhook, &review, self.settings.timeout.0).await?);
         self.answers.insert(&question, decision.clone(), self.settings.memory(decision.is_allowed()));
         Ok(decision)
     }

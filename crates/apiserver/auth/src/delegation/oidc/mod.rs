@@ -58,7 +58,8 @@ impl Issuers {
 #[async_trait]
 impl VerifyToken for Issuers {
     async fn verify(&self, text: &str, _: &[&str]) -> Verdict {
-        let (issuers, Some(token)) = (self.current.load_full(), Token::parse(text)) else { return Ok(None) };
+        let Some(token) = Token::parse(text) else { return Ok(None) };
+        let issuers = self.current.load_full();
         // Google leaves out the scheme.
         let named = if token.claims["iss"] == "accounts.google.com" {
             "https://accounts.google.com"
@@ -86,7 +87,8 @@ impl Issuer {
     }
 
     async fn verify(&self, text: &str, token: &Token<'_>) -> Result<Authenticated, String> {
-        let (claims, now) = (&token.claims, Timestamp::now().as_second());
+        let claims = &token.claims;
+        let now = Timestamp::now().as_second();
         if jwt::seconds(&claims["exp"]).is_none_or(|end| end < now) {
             return Err("the token has expired".into());
         }

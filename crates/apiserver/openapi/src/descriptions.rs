@@ -1,19 +1,17 @@
-//! The text that describes Kubernetes' own types and fields, by OpenAPI definition name. Knows no schema.
-//!
-//! Invariant: the text comes from a dependency at build time (see `NOTICE`), and takes no memory until it is asked for.
+//! The text that describes Kubernetes' own types and fields, by definition name. `NOTICE` credits it.
 
 use std::io::Read;
 use std::sync::LazyLock;
 
-use flate2::bufread::DeflateDecoder;
+use flate2::bufread::GzDecoder;
 
 /// Sorted records of definition, field and text, each part ended by a NUL.
-static PACKED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptions.deflate"));
+static PACKED: &[u8] = include_bytes!("../../../base/schema/generated/descriptions.gz");
 
 static TEXT: LazyLock<String> = LazyLock::new(|| {
     let mut text = String::new();
-    // The build script wrote it, and the test below reads it.
-    let _ = DeflateDecoder::new(PACKED).read_to_string(&mut text);
+    // The generator wrote it, and the test below reads it.
+    let _ = GzDecoder::new(PACKED).read_to_string(&mut text);
     text.shrink_to_fit();
     text
 });
@@ -24,7 +22,7 @@ static RECORDS: LazyLock<Vec<[&str; 3]>> = LazyLock::new(|| {
 });
 
 /// The description of a type such as `io.k8s.api.core.v1.Pod`, or `""`.
-pub fn describe_type(definition_name: &str) -> &'static str {
+pub(crate) fn describe_type(definition_name: &str) -> &'static str {
     describe_field(definition_name, "")
 }
 
@@ -44,6 +42,7 @@ mod tests {
         const STRATEGY: &str = "io.k8s.api.apps.v1.DeploymentStrategy";
         assert!(describe_type(STRATEGY).starts_with("DeploymentStrategy "));
         assert!(describe_field(STRATEGY, "type").contains("\"Recreate\""));
+        assert!(!describe_field(STRATEGY, "type").contains("Possible enum values"));
         assert!(describe_field(STRATEGY, "rollingUpdate").starts_with("Rolling "));
         assert!(describe_field("io.k8s.api.scheduling.v1.PriorityClass", "description").starts_with("description "));
         assert!(
