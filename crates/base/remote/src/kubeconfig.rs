@@ -158,12 +158,6 @@ fn normalize(fields: &mut Value, kubeconfig: &Path) {
             fields.set(field, unwrapped);
         }
     }
-    if let Some(server) = fields["server"].as_str()
-        && !server.contains("://")
-    {
-        let url = format!("https://{server}");
-        fields.set("server", url);
-    }
 }
 
 /// Go does not tell an empty string from an absent one.

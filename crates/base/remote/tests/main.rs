@@ -121,13 +121,20 @@ async fn the_forms_that_kubectl_takes_are_taken() {
     wrapped.insert(64, '\n');
     for cluster in [
         value!({"certificate-authority": "", "certificate-authority-data": wrapped}),
-        value!({"server": fixture.url.trim_start_matches("https://")}),
         value!({"tls-server-name": "", "proxy-url": "", "certificate-authority-data": ""}),
         value!({"certificate-authority": "", "insecure-skip-tls-verify": true}),
     ] {
         let remote = fixture.load(cluster.clone(), value!({"token": "one", "tokenFile": ""})).await.unwrap();
         assert_eq!(get(&remote).await["authorization"], "Bearer one", "{cluster}");
     }
+}
+
+#[tokio::test]
+async fn a_server_needs_its_scheme() {
+    let fixture = Fixture::start().await;
+    let cluster = value!({"server": fixture.url.trim_start_matches("https://")});
+    let error = fixture.load(cluster, Value::Null).await.err().unwrap();
+    assert!(error.to_string().ends_with("needs an http or https URL"), "{error}");
 }
 
 #[tokio::test]
