@@ -29,7 +29,8 @@ def named(name: str, **more: Any) -> dict[str, Any]:
 def generating(name: str) -> dict[str, Any]:
     target = {"apiVersion": "v1", "kind": "ConfigMap", "namespace": "default", "data": {"data": {"a": "b"}}}
     rule = {"name": "r", "match": {"any": [{"resources": {"kinds": ["Namespace"], "names": ["trigger"]}}]}}
-    return named(name, spec={"rules": [{**rule, "generate": {**target, "name": name}}]})
+    spec = {"rules": [{**rule, "generate": {**target, "name": name}}]}
+    return {"apiVersion": "kyverno.io/v1", "kind": "ClusterPolicy", **named(name, spec=spec)}
 
 
 class Case(unittest.TestCase):

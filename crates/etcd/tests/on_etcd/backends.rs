@@ -37,7 +37,7 @@ impl Codec for Verbatim {
 
     fn place(&self, path: &str) -> Option<(Str, Key)> {
         let [_, collection, namespace, name] = Vec::from_iter(path.split('/'))[..] else { return None };
-        Some((collection.into(), Key::new(namespace, name)))
+        (collection != "wherry-journal").then(|| (collection.into(), Key::new(namespace, name)))
     }
 
     fn encode(&self, _: &str, Write { draft, .. }: &Write) -> Result<Vec<u8>, String> {
