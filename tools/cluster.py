@@ -5,6 +5,7 @@
     cluster.py reference [FLAG...] [-- CMD...]   run CMD with KUBECONFIG set; without CMD, serve until stopped
     cluster.py PATH/TO/wherry [FLAG...] [-- CMD...]
 
+Without CMD, SIGUSR1 kills the server and starts it again on the same data.
 Both servers get the same kube-apiserver flags, so the two can be compared request by request;
 wherry runs with --profile=bare unless a --profile=NAME is given.
 The packaged etcd is 3.4, on which the reference refuses streaming lists; REFERENCE_ETCD names a newer one.
@@ -197,9 +198,12 @@ def main(args: list[str]) -> int:
         path = f"{tools()}{os.pathsep}{os.environ['PATH']}"
         if command:
             return subprocess.call(command, env={**os.environ, "KUBECONFIG": str(cluster.kubeconfig), "PATH": path})
-        print(f"export KUBECONFIG={cluster.kubeconfig} PATH={tools()}:$PATH  # {cluster.url}", flush=True)
-        signal.pause()
-    return 0
+        signal.signal(signal.SIGUSR1, lambda *_: None)
+        while True:
+            print(f"export KUBECONFIG={cluster.kubeconfig} PATH={tools()}:$PATH  # {cluster.url}", flush=True)
+            signal.pause()
+            cluster.kill()
+            cluster.start()
 
 
 if __name__ == "__main__":

@@ -11,3 +11,4 @@ mod process;
 mod serve;
 
 pub use commands::run;
+pub use serve::pipeline::{Pipeline, Surroundings};

@@ -6,6 +6,7 @@ mod attributes;
 mod decision;
 pub mod rbac;
 mod reviews;
+mod subject_access_review;
 pub mod user;
 
 pub use attributes::Attributes;

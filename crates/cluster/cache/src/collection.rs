@@ -179,6 +179,11 @@ impl Collection {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
+    /// How many clones there are.
+    pub fn holds(&self) -> usize {
+        Arc::strong_count(&self.0)
+    }
+
     pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<Object>> {
         self.0.state.read().objects.get(&KeyRef { namespace, name }).cloned()
     }

@@ -1,13 +1,14 @@
 //! A throwaway server, wherry or the reference, and a blocking client for it.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Lines};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{ChildStdout, Command, Stdio};
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper_util::rt::TokioIo;
+use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 use wherry_object::{Value, json};
 
@@ -27,15 +28,16 @@ pub fn workspace() -> PathBuf {
 pub struct Cluster {
     pub client: Client,
     pub process: Running,
-    is_reference: bool,
-    _folder: Option<TempDir>,
+    /// The reference's script says here when it is ready.
+    announcements: Option<Lines<BufReader<ChildStdout>>>,
+    folder: Option<TempDir>,
 }
 
 impl Cluster {
     pub fn wherry(flags: &[&str]) -> Cluster {
         let folder = TempDir::new().unwrap();
         let mut cluster = Cluster::wherry_in(folder.path(), flags);
-        cluster._folder = Some(folder);
+        cluster.folder = Some(folder);
         cluster
     }
 
@@ -47,13 +49,14 @@ impl Cluster {
         command.args(["--allow-privileged=true", "--endpoint-reconciler-type=none"]);
         let (process, _) = support::start(command.args(flags));
         let client = Client { certificate: None, ..Client::from_kubeconfig(&folder.join(".wherry/kubeconfig")) };
-        Cluster { client, process, is_reference: false, _folder: None }
+        Cluster { client, process, announcements: None, folder: None }
     }
 
     pub fn reference(flags: &[&str]) -> Cluster {
         let mut command = Command::new(workspace().join("tools/cluster.py"));
         let mut process = Running(command.arg("reference").args(flags).stdout(Stdio::piped()).spawn().unwrap());
-        let line = BufReader::new(process.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let mut announcements = BufReader::new(process.0.stdout.take().unwrap()).lines();
+        let line = announcements.next().unwrap().unwrap();
         let kubeconfig = line.split(' ').find_map(|word| word.strip_prefix("KUBECONFIG=")).unwrap();
         let client = Client {
             address: line.rsplit("https://").next().unwrap().parse().unwrap(),
@@ -61,7 +64,21 @@ impl Cluster {
             certificate: None,
             token: None,
         };
-        Cluster { client, process, is_reference: true, _folder: None }
+        Cluster { client, process, announcements: Some(announcements), folder: None }
+    }
+
+    /// Kills the server, and starts it on the same data. wherry gets another port, and no flags.
+    pub fn restart(&mut self) {
+        if let Some(announcements) = &mut self.announcements {
+            kill_process(Pid::from_child(&self.process.0), Signal::USR1).unwrap();
+            announcements.next().unwrap().unwrap();
+            return;
+        }
+        self.process.0.kill().unwrap();
+        self.process.0.wait().unwrap();
+        let folder = self.folder.take().unwrap();
+        *self = Cluster::wherry_in(folder.path(), &[]);
+        self.folder = Some(folder);
     }
 
     pub fn connect(&self) -> Connection {
@@ -72,7 +89,7 @@ impl Cluster {
 impl Drop for Cluster {
     fn drop(&mut self) {
         // The script stops its own children, which a kill would leave behind.
-        if self.is_reference {
+        if self.announcements.is_some() {
             self.process.terminate();
         }
     }

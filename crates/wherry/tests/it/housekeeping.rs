@@ -1,13 +1,34 @@
-//! The controllers of the `standard` profile.
+//! The controllers of the `standard` profile: in the server, and beside one that has none.
+
+use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
+use tokio::runtime::Runtime;
+use wherry_cluster::{Leadership, Runner};
+use wherry_housekeeping::{Selection, Setup};
 use wherry_object::{Value, value};
 
 use crate::api::{Cluster, Connection};
+use crate::cluster::{Place, bare_server, connect, on_each_cluster};
 use crate::scenarios::steps::send_until;
 use crate::support::{failure, serve};
 
+on_each_cluster!(
+    a_namespace_gets_its_fixtures_and_goes_once_it_is_empty,
+    an_object_goes_with_its_last_owner,
+    an_orphaning_delete_keeps_the_dependents,
+    a_foreground_delete_waits_for_the_last_descendant_even_in_a_cycle,
+    an_attributes_class_goes_with_its_last_claim,
+    roles_aggregate_through_each_other,
+    a_token_secret_is_filled_in_and_goes_with_its_account,
+    an_owner_is_looked_for_in_the_version_that_is_named_and_in_lower_case,
+    thousands_of_references_to_a_large_owner_are_all_resolved,
+    a_quota_is_counted_and_is_given_back,
+    a_custom_owner_takes_its_dependents_along,
+);
+
+const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const SHOP: &str = "/api/v1/namespaces/shop";
 
 /// The object, once the dotted paths of the answer have these values.
@@ -34,9 +55,44 @@ fn shop(flags: &[&str]) -> (Cluster, Connection) {
     (cluster, api)
 }
 
+struct Housekept {
+    /// Runs the controllers, if they are outside the server.
+    _runtime: Option<Runtime>,
+    server: Cluster,
+}
+
+fn shop_at(place: Place) -> (Housekept, Connection) {
+    if place == Place::InProcess {
+        let (server, api) = shop(&[]);
+        return (Housekept { _runtime: None, server }, api);
+    }
+    let server = bare_server(place);
+    let runtime = Runtime::new().unwrap();
+    runtime.block_on(async {
+        let root_ca = server.client.authority.clone();
+        let runner = Runner::new(connect(server.client.address, &root_ca).await, Leadership::sole());
+        let sign_token = Arc::new(|account: &Value, secret: &str| Some(format!("{secret} of {}", account.name())));
+        Selection::all().start(&Setup { runner, sign_token, root_ca, quota_turns: <_>::default() });
+    });
+    let mut api = server.connect();
+    api.must("POST /api/v1/namespaces", &value!({"metadata": {"name": "shop"}}));
+    (Housekept { _runtime: Some(runtime), server }, api)
+}
+
 fn config_map(api: &mut Connection, name: &str, owners: &[&Value], finalizers: &[&str]) -> Value {
     let metadata = value!({"name": name, "ownerReferences": references(owners), "finalizers": finalizers.to_vec()});
     api.must(&format!("POST {SHOP}/configmaps"), &value!({"metadata": metadata}))
+}
+
+/// An object of a new definition.
+fn site(api: &mut Connection) -> Value {
+    let version =
+        value!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
+    let spec = value!({"group": "a.test", "scope": "Cluster", "names": {"plural": "sites", "kind": "Site"}, "versions": [version]});
+    api.must(&format!("POST {DEFINITIONS}"), &value!({"metadata": {"name": "sites.a.test"}, "spec": spec}));
+    let site = value!({"apiVersion": "a.test/v1", "kind": "Site", "metadata": {"name": "a"}});
+    let step = value!({"request": "POST /apis/a.test/v1/sites", "body": site, "until": {"code": 201}});
+    send_until(api, &step)["body"].clone()
 }
 
 fn references(owners: &[&Value]) -> Value {
@@ -54,16 +110,15 @@ fn delete(api: &mut Connection, path: &str) {
     api.must(&format!("DELETE {SHOP}{path}"), Value::null());
 }
 
-#[test]
-fn a_namespace_gets_its_fixtures_and_goes_once_it_is_empty() {
-    let (cluster, api) = &mut shop(&[]);
+fn a_namespace_gets_its_fixtures_and_goes_once_it_is_empty(place: Place) {
+    let (housekept, api) = &mut shop_at(place);
     for path in ["/serviceaccounts/default", "/configmaps/kube-root-ca.crt"] {
         comes_to(api, path, 200);
         delete(api, path);
     }
     comes_to(api, "/serviceaccounts/default", 200);
     let trusted = comes_to(api, "/configmaps/kube-root-ca.crt", 200);
-    assert_eq!(trusted["data"]["ca.crt"].text(), cluster.client.authority);
+    assert_eq!(trusted["data"]["ca.crt"].text(), housekept.server.client.authority);
 
     let claim = value!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
     api.must(&format!("POST {SHOP}/persistentvolumeclaims"), &value!({"metadata": {"name": "data"}, "spec": claim}));
@@ -80,9 +135,8 @@ fn a_namespace_gets_its_fixtures_and_goes_once_it_is_empty() {
     comes_to(api, "", 404);
 }
 
-#[test]
-fn an_object_goes_with_its_last_owner() {
-    let (_cluster, api) = &mut shop(&[]);
+fn an_object_goes_with_its_last_owner(place: Place) {
+    let (_housekept, api) = &mut shop_at(place);
     let node = api.must("POST /api/v1/nodes", &value!({"metadata": {"name": "node"}}));
     let mother = config_map(api, "mother", &[], &[]);
     let child = config_map(api, "child", &[&mother, &node], &[]);
@@ -105,9 +159,8 @@ fn an_object_goes_with_its_last_owner() {
     comes_to(api, "/configmaps/foreign", 200);
 }
 
-#[test]
-fn an_orphaning_delete_keeps_the_dependents() {
-    let (_cluster, api) = &mut shop(&[]);
+fn an_orphaning_delete_keeps_the_dependents(place: Place) {
+    let (_housekept, api) = &mut shop_at(place);
     let owner = config_map(api, "owner", &[], &[]);
     config_map(api, "child", &[&owner], &[]);
     delete(api, "/configmaps/owner?propagationPolicy=Orphan");
@@ -115,9 +168,8 @@ fn an_orphaning_delete_keeps_the_dependents() {
     assert_eq!(comes_to(api, "/configmaps/child", 200).metadata().get("ownerReferences"), None);
 }
 
-#[test]
-fn a_foreground_delete_waits_for_the_last_descendant_even_in_a_cycle() {
-    let (_cluster, api) = &mut shop(&[]);
+fn a_foreground_delete_waits_for_the_last_descendant_even_in_a_cycle(place: Place) {
+    let (_housekept, api) = &mut shop_at(place);
     let owner = config_map(api, "owner", &[], &[]);
     let child = config_map(api, "child", &[&owner], &[]);
     config_map(api, "grandchild", &[&child], &["a.test/hold"]);
@@ -135,10 +187,9 @@ fn a_foreground_delete_waits_for_the_last_descendant_even_in_a_cycle() {
     comes_to(api, "/configmaps/egg", 404);
 }
 
-#[test]
-fn an_attributes_class_goes_with_its_last_claim() {
+fn an_attributes_class_goes_with_its_last_claim(place: Place) {
     const CLASSES: &str = "/apis/storage.k8s.io/v1/volumeattributesclasses";
-    let (_cluster, api) = &mut shop(&[]);
+    let (_housekept, api) = &mut shop_at(place);
     let spec = value!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}, "volumeAttributesClassName": "used"});
     api.must(&format!("POST {SHOP}/persistentvolumeclaims"), &value!({"metadata": {"name": "data"}, "spec": spec}));
     for name in ["used", "unused"] {
@@ -152,10 +203,9 @@ fn an_attributes_class_goes_with_its_last_claim() {
     once(api, &format!("{CLASSES}/used"), value!({"code": 404}));
 }
 
-#[test]
-fn roles_aggregate_through_each_other() {
+fn roles_aggregate_through_each_other(place: Place) {
     const ROLES: &str = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
-    let (_cluster, api) = &mut shop(&[]);
+    let (_housekept, api) = &mut shop_at(place);
     let rule = value!({"apiGroups": ["a.test"], "resources": ["boats"], "verbs": ["get"]});
     let labels = value!({"rbac.authorization.k8s.io/aggregate-to-view": "true"});
     api.must(&format!("POST {ROLES}"), &value!({"metadata": {"name": "boats", "labels": labels}, "rules": [&rule]}));
@@ -165,6 +215,27 @@ fn roles_aggregate_through_each_other() {
     let review = value!({"spec": {"user": "ann", "resourceAttributes": {"group": "a.test", "resource": "boats", "verb": "get"}}});
     let step = value!({"request": "POST /apis/authorization.k8s.io/v1/subjectaccessreviews", "body": review, "until": {"body.status.allowed": true}});
     assert_eq!(send_until(api, &step)["body"]["status"]["allowed"], Value::Bool(true));
+}
+
+fn a_quota_is_counted_and_is_given_back(place: Place) {
+    let (_housekept, api) = &mut shop_at(place);
+    comes_to(api, "/serviceaccounts/default", 200);
+    let container = value!({"name": "a", "image": "a", "resources": {"requests": {"cpu": "250m"}}});
+    api.must(&format!("POST {SHOP}/pods"), &value!({"metadata": {"name": "a"}, "spec": {"containers": [container]}}));
+    let hard = value!({"cpu": 1, "count/serviceaccounts": 5});
+    api.must(&format!("POST {SHOP}/resourcequotas"), &value!({"metadata": {"name": "few"}, "spec": {"hard": hard}}));
+    let quota = format!("{SHOP}/resourcequotas/few");
+    once(api, &quota, value!({"body.status.used": {"cpu": "250m", "count/serviceaccounts": "1"}}));
+    delete(api, "/pods/a");
+    once(api, &quota, value!({"body.status.used.cpu": "0"}));
+}
+
+fn a_custom_owner_takes_its_dependents_along(place: Place) {
+    let (_housekept, api) = &mut shop_at(place);
+    let owner = site(api);
+    config_map(api, "part", &[&owner], &[]);
+    api.must("DELETE /apis/a.test/v1/sites/a", Value::null());
+    comes_to(api, "/configmaps/part", 404);
 }
 
 #[test]
@@ -224,9 +295,8 @@ fn a_bad_admission_configuration_names_its_file_and_field() {
     assert!(complaint.contains("plugins.json: PodSecurity: defaults.warn: Invalid value: \"lax\""), "{complaint}");
 }
 
-#[test]
-fn a_token_secret_is_filled_in_and_goes_with_its_account() {
-    let (_cluster, api) = &mut shop(&[]);
+fn a_token_secret_is_filled_in_and_goes_with_its_account(place: Place) {
+    let (_housekept, api) = &mut shop_at(place);
     let metadata = value!({"name": "key", "annotations": {"kubernetes.io/service-account.name": "robot"}});
     api.must(
         &format!("POST {SHOP}/secrets"),
@@ -236,15 +306,18 @@ fn a_token_secret_is_filled_in_and_goes_with_its_account() {
     let secret =
         once(api, &format!("{SHOP}/secrets/key"), value!({"body.data.namespace": BASE64_STANDARD.encode("shop")}));
     let token = String::from_utf8(BASE64_STANDARD.decode(secret["data"]["token"].text()).unwrap()).unwrap();
-    let review = api.must("POST /apis/authentication.k8s.io/v1/tokenreviews", &value!({"spec": {"token": token}}));
-    assert_eq!(review["status"]["user"]["username"], "system:serviceaccount:shop:robot");
+    if place == Place::InProcess {
+        let review = api.must("POST /apis/authentication.k8s.io/v1/tokenreviews", &value!({"spec": {"token": token}}));
+        assert_eq!(review["status"]["user"]["username"], "system:serviceaccount:shop:robot");
+    } else {
+        assert_eq!(token, "key of robot");
+    }
     delete(api, "/serviceaccounts/robot");
     comes_to(api, "/secrets/key", 404);
 }
 
-#[test]
-fn an_owner_is_looked_for_in_the_version_that_is_named_and_in_lower_case() {
-    let (_cluster, api) = &mut shop(&[]);
+fn an_owner_is_looked_for_in_the_version_that_is_named_and_in_lower_case(place: Place) {
+    let (_housekept, api) = &mut shop_at(place);
     for (name, api_version, kind) in [("unserved", "apps/v1beta2", "Deployment"), ("lower", "apps/v1", "deployment")] {
         let absent = value!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "web", "uid": "1"}});
         config_map(api, name, &[&absent], &[]);
@@ -253,9 +326,8 @@ fn an_owner_is_looked_for_in_the_version_that_is_named_and_in_lower_case() {
     comes_to(api, "/configmaps/unserved", 200);
 }
 
-#[test]
-fn thousands_of_references_to_a_large_owner_are_all_resolved() {
-    let (_cluster, api) = &mut shop(&[]);
+fn thousands_of_references_to_a_large_owner_are_all_resolved(place: Place) {
+    let (_housekept, api) = &mut shop_at(place);
     let data = Value::Map((0..50_000).map(|number| (format!("k{number}"), "")).collect());
     let owner = api.must(&format!("POST {SHOP}/configmaps"), &value!({"metadata": {"name": "owner"}, "data": data}));
     let namesake = |number| value!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "owner", "uid": format!("u{number}")}});
@@ -266,15 +338,9 @@ fn thousands_of_references_to_a_large_owner_are_all_resolved() {
 
 #[test]
 fn a_deleted_definition_leaves_no_dependent_even_if_one_could_not_go_at_first() {
-    const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
     const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
     let (_cluster, api) = &mut shop(&[]);
-    let version =
-        value!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
-    let spec = value!({"group": "a.test", "scope": "Cluster", "names": {"plural": "sites", "kind": "Site"}, "versions": [version]});
-    api.must(&format!("POST {DEFINITIONS}"), &value!({"metadata": {"name": "sites.a.test"}, "spec": spec}));
-    let site = value!({"apiVersion": "a.test/v1", "kind": "Site", "metadata": {"name": "a"}});
-    let owner = api.must("POST /apis/a.test/v1/sites", &site);
+    let owner = site(api);
     for number in 0..300 {
         config_map(api, &format!("part-{number}"), &[&owner], &[]);
     }

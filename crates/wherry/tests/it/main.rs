@@ -4,6 +4,7 @@ mod access;
 mod allocation;
 mod api;
 mod bad_input;
+mod cluster;
 mod crashes;
 mod definitions;
 mod discretion;

@@ -44,8 +44,3 @@ pub(crate) fn user_type(name: &str, strings: [&'static str; 2], others: Vec<(&'s
     Type::object(name, strings.map(|field| (field, Type::String)).into_iter().chain(common).chain(others))
 }
 
-/// A user's groups and extra fields, present even when empty, so that expressions need no `has`.
-pub(crate) fn user_collections(user: &crate::User) -> Value {
-    let extra = Value::Map(user.to_value()["extra"].entries().clone());
-    wherry_object::value!({"groups": Value::from_iter(&user.groups), "extra": extra})
-}

@@ -37,15 +37,18 @@ pub struct Rbac {
 }
 
 impl Rbac {
+    pub fn of([cluster_roles, cluster_bindings, roles, bindings]: [Collection; 4]) -> Rbac {
+        Rbac {
+            cluster_bindings: Mirror::new(cluster_bindings),
+            bindings: Mirror::new(bindings),
+            cluster_roles: Mirror::new(cluster_roles),
+            roles: Mirror::new(roles),
+        }
+    }
+
     /// `cache` is given names such as `roles.rbac.authorization.k8s.io`.
     pub fn new(cache: impl Fn(&str) -> Collection) -> Rbac {
-        let collection = |resource| cache(&format!("{resource}.{GROUP}"));
-        Rbac {
-            cluster_bindings: Mirror::new(collection("clusterrolebindings")),
-            bindings: Mirror::new(collection("rolebindings")),
-            cluster_roles: Mirror::new(collection("clusterroles")),
-            roles: Mirror::new(collection("roles")),
-        }
+        Rbac::of(["clusterroles", "clusterrolebindings", "roles", "rolebindings"].map(|it| cache(&format!("{it}.{GROUP}"))))
     }
 
     pub fn authorize(&self, request: &Attributes<'_>) -> Decision {

@@ -1,10 +1,13 @@
 //! The collector's work on an object that has owners.
 
+use std::collections::HashMap;
+
 use wherry_object::{Status, Value, value};
 use wherry_cache::Key;
 use wherry_cluster::owners::{FOREGROUND, ORPHAN, awaits, owners_of};
-use wherry_cluster::{Client, Cluster, Progress};
+use wherry_cluster::{Client, Cluster, ObjectRef, Progress};
 
+use super::facts::Facts;
 use super::{Found, GarbageCollector};
 use crate::done;
 
@@ -19,7 +22,8 @@ enum Owner {
 }
 
 impl GarbageCollector {
-    async fn look_up(&self, cluster: &dyn Cluster, dependent: &Value, reference: &Value) -> Result<Owner, Status> {
+    /// `confirmed` has what the cluster itself has said, since many references may name one object.
+    async fn look_up(&self, cluster: &dyn Cluster, dependent: &Value, reference: &Value, confirmed: &mut HashMap<ObjectRef, Option<Facts>>) -> Result<Owner, Status> {
         wherry_budget::pace();
         let uid = reference["uid"].text();
         let name = reference["name"].text();
@@ -38,27 +42,31 @@ impl GarbageCollector {
         }
         let namespace = if resource.namespaced { dependent.namespace() } else { "" };
         let cached = self.owners.facts(&cluster.metadata_cache(resource), namespace, name);
-        let is_waiting = match cached.filter(|owner| owner.uid == uid) {
-            Some(owner) => owner.is_waiting,
-            None if self.index.is_deleted(uid) => return Ok(Owner::Gone),
-            None => {
-                let latest = cluster.latest(resource, namespace, Some(name)).await?;
-                let candidate = latest.get(namespace, name).filter(|owner| owner.mentions(uid));
-                match candidate.map(|owner| owner.parse()).filter(|owner| owner.uid() == uid) {
-                    Some(owner) => awaits(&owner, FOREGROUND),
-                    None => return Ok(Owner::Gone),
+        let owner = match cached.filter(|owner| owner.uid == uid) {
+            None if !self.index.is_deleted(uid) => {
+                let place = ObjectRef::new(resource, &Key::new(namespace, name));
+                if !confirmed.contains_key(&place) {
+                    let latest = cluster.latest(resource, namespace, Some(name)).await?;
+                    confirmed.insert(place.clone(), latest.get(namespace, name).map(|owner| Facts::of(owner)));
                 }
+                confirmed.get(&place).cloned().flatten().filter(|owner| owner.uid == uid)
             }
+            cached => cached,
         };
-        Ok(if is_waiting { Owner::Waiting } else { Owner::Present })
+        Ok(match owner {
+            Some(owner) if owner.is_waiting => Owner::Waiting,
+            Some(_) => Owner::Present,
+            None => Owner::Gone,
+        })
     }
 
     pub(super) async fn collect_if_abandoned(&self, client: &Client<'_>, found: &Found) -> Result<Progress, Status> {
         let object = &found.object;
         let references = owners_of(object);
         let mut owners = Vec::new();
+        let mut confirmed = HashMap::new();
         for reference in references {
-            owners.push(self.look_up(client.cluster, object, reference).await?);
+            owners.push(self.look_up(client.cluster, object, reference, &mut confirmed).await?);
         }
         if object.is_deleting() || owners.iter().all(|owner| *owner == Owner::Present) {
             return Ok(Progress::Done);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use parking_lot::Mutex;
 use wherry_object::Str;
-use wherry_cache::{Collection, Revision};
+use wherry_cache::{Collection, Object, Revision};
 
 use wherry_cluster::ObjectRef;
 use wherry_cluster::owners::{FOREGROUND, awaits};
@@ -14,10 +14,22 @@ const MOST_REMEMBERED: usize = 32_768;
 
 #[derive(Clone)]
 pub(super) struct Facts {
-    revision: Revision,
+    /// The revision, and the address of the JSON: a cache that is made again counts its revisions anew.
+    version: (Revision, usize),
     pub uid: Str,
     /// Whether it is being deleted in the foreground.
     pub is_waiting: bool,
+}
+
+fn version_of(stored: &Object) -> (Revision, usize) {
+    (stored.revision(), stored.json().as_ptr().addr())
+}
+
+impl Facts {
+    pub fn of(stored: &Object) -> Facts {
+        let owner = stored.parse();
+        Facts { version: version_of(stored), uid: owner.uid().into(), is_waiting: awaits(&owner, FOREGROUND) }
+    }
 }
 
 #[derive(Default)]
@@ -28,12 +40,10 @@ impl KnownOwners {
     pub fn facts(&self, collection: &Collection, namespace: &str, name: &str) -> Option<Facts> {
         let stored = collection.get(namespace, name)?;
         let place = ObjectRef { resource: collection.name().clone(), key: stored.key().clone() };
-        if let Some(known) = self.0.lock().get(&place).filter(|known| known.revision == stored.revision()) {
+        if let Some(known) = self.0.lock().get(&place).filter(|known| known.version == version_of(&stored)) {
             return Some(known.clone());
         }
-        let owner = stored.parse();
-        let facts =
-            Facts { revision: stored.revision(), uid: owner.uid().into(), is_waiting: awaits(&owner, FOREGROUND) };
+        let facts = Facts::of(&stored);
         let mut known = self.0.lock();
         if known.len() == MOST_REMEMBERED {
             known.clear();

@@ -73,23 +73,12 @@ impl WebhookAuthorizer {
             "spec": spec,
             "status": {"allowed": false},
         });
-        let decision = read(&crate::delegation::ask(&self.webhook, &review, self.settings.timeout.0).await?);
+        let decision = Decision::of_review(&crate::delegation::ask(&self.webhook, &review, self.settings.timeout.0).await?);
         self.answers.insert(&question, decision.clone(), self.settings.memory(decision.is_allowed()));
         Ok(decision)
     }
 }
 
-fn read(status: &Value) -> Decision {
-    let reason = Reason::from(Str::new(status["reason"].text()));
-    match ["allowed", "denied"].map(|key| status[key].as_bool() == Some(true)) {
-        [true, true] => {
-            Decision::Deny(Reason::failed("webhook subject access review returned both allow and deny response"))
-        }
-        [true, false] => Decision::Allow(reason),
-        [false, true] => Decision::Deny(reason),
-        [false, false] => Decision::NoOpinion(reason),
-    }
-}
 
 /// The webhooks at one place in the chain, which a changed configuration replaces.
 #[derive(Default)]
@@ -106,7 +95,7 @@ impl Authorize for Webhooks {
     async fn authorize(&self, request: &Attributes<'_>, _: &Rbac) -> Decision {
         let (mut reasons, mut spec) = (Reason::default(), None);
         for webhook in self.0.load_full().iter() {
-            match webhook.authorize(spec.get_or_insert_with(|| review::spec(request))).await {
+            match webhook.authorize(spec.get_or_insert_with(|| request.review_spec())).await {
                 Decision::NoOpinion(reason) => reasons = reasons.and(reason),
                 decided => return decided,
             }

@@ -7,7 +7,7 @@ use wherry_config::Problem;
 use wherry_object::{Str, Value, format_str};
 
 use super::config::{JwtAuthenticator, Mapping, require};
-use crate::delegation::expression::{Expression, user_collections, user_type};
+use crate::delegation::expression::{Expression, user_type};
 
 enum Source {
     Absent,
@@ -167,7 +167,7 @@ impl Mapper {
             return Err(format!("required claim {claim} is absent or has another value"));
         }
         enforce(&self.claim_rules, claims)?;
-        let mut described = user_collections(&user);
+        let mut described = user.collections();
         described.set("username", &user.name);
         described.set("uid", &user.uid);
         enforce(&self.user_rules, &described).map(|()| user)
