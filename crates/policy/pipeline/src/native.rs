@@ -95,7 +95,7 @@ impl NativePolicy {
         };
         let kind = Gvk::new(api_version, kind);
         let namespace = reference.namespace(parameters.is_namespaced(&kind)?, &request.namespace)?;
-        reference.choose(parameters.candidates(&kind, namespace, &reference.name).into_iter())
+        reference.choose(parameters.candidates(&kind, namespace, &reference.name))
     }
 
     fn evaluate(&self, all_params: &[Value], case: &CelCase<'_>, object: &mut Value) -> (Outcome, String) {

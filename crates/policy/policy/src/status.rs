@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use wherry_access::{Attributes, User};
-use wherry_object::{Reason, Status, Str, Value, time, value};
+use wherry_object::{Reason, Status, Value, time, value};
 use wherry_policy_cel::{CelPolicy, Sort, autogen};
 use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
 use wherry_cache::{Event, Key};

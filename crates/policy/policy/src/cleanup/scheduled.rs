@@ -8,12 +8,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use wherry_access::User;
 use wherry_object::cron::Schedule;
-use wherry_object::time::{Timestamp, format_seconds, parse_rfc3339};
-use wherry_object::{Status, Str, Value, value};
+use wherry_object::time::{format_seconds, parse_rfc3339};
+use wherry_object::{Status, Value, value};
 use wherry_policy_cel::CelPolicy;
 use wherry_policy_engine::{CleanupPolicy, Request};
 use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
-use wherry_cache::{Event, Key};
+use wherry_cache::Event;
 
 use crate::actor::Actor;
 use crate::author::Author;

@@ -6,9 +6,9 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use wherry_access::User;
 use wherry_object::time::{Timestamp, parse_rfc3339};
-use wherry_object::{Status, Str, Value, formats};
+use wherry_object::{Status, Value, formats};
 use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
-use wherry_cache::{Event, EventKind, Key, Object};
+use wherry_cache::{Event, EventKind, Object};
 
 use crate::actor::Actor;
 use crate::identity::Identity;

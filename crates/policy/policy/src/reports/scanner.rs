@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::RwLock;
-use wherry_object::{Status, Str, Value};
+use wherry_object::{Status, Value};
 use wherry_cluster::{ApiResource, Client, Cluster, Controller, Leadership, Progress, Queue, Runner, Sources};
 use wherry_cache::{Event, EventKind};
 

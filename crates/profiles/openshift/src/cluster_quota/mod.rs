@@ -10,7 +10,7 @@ pub(crate) use recount::Recount;
 use wherry_object::selector::LabelSelector;
 use wherry_object::time::Timestamp;
 use wherry_object::{FieldErrors, FieldPath, Status, Str, Value, value};
-use wherry_quota::{Amounts, Demand, Turns};
+use wherry_quota::{Amounts, Turns};
 use wherry_registry::admission::{Attempt, Charge, Plugin};
 use wherry_registry::table::{Column, DEFAULT_COLUMNS, Printer, Row};
 use wherry_registry::{Call, Computed};

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use config::FailurePolicy;
 pub use config::{AuthorizationConfiguration, WebhookSettings};
 use wherry_config::Problem;
-use wherry_object::{Str, Value, json, value};
+use wherry_object::{Value, json, value};
 use wherry_transport::KubeconfigWebhook;
 
 use crate::delegation::ReviewVersion;
