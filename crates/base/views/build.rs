@@ -2,12 +2,15 @@
 
 #[path = "../schema/build/facts.rs"]
 mod facts;
+#[path = "build/names.rs"]
+mod names;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
 use std::path::Path;
 
 use facts::{Type, module_and_name, static_name};
+use names::method_name;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=../schema/generated/types.txt");
@@ -17,9 +20,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut modules: BTreeMap<String, String> = BTreeMap::new();
     for definition in types.iter().filter(|it| it.line.fact("shape").is_empty()) {
         let (module, name) = module_and_name(definition.line.name);
-        let constant = static_name(definition.line.name);
+        let schema = format!("wherry_schema::builtin::tables::{}", static_name(definition.line.name));
         let code = modules.entry(module).or_default();
-        *code += &format!("views! {{ {name} {name}Mut {constant} {constant}_FIELDS\n");
+        *code += &format!("views! {{ {name} {name}Mut: {schema}, {schema}_FIELDS, crate::Node::field;\n");
         for (index, (_, field)) in definition.fields.iter().enumerate() {
             let step = names.binary_search(&field.name).unwrap_or_default();
             let (view, slot) = view_and_slot(field.fact("shape"), &types);
@@ -59,22 +62,4 @@ fn view_and_slot(shape: &str, types: &[Type]) -> (String, String) {
             _ => plain("Json"),
         },
     }
-}
-
-/// `hostIPC` becomes `host_ipc`, `podIPs` `pod_ips`, and `type` `type_`.
-fn method_name(field: &str) -> String {
-    let letters: Vec<char> = field.trim_start_matches('$').replace('-', "_").chars().collect();
-    let mut name = String::new();
-    for (at, letter) in letters.iter().enumerate() {
-        let is_lower = |at: usize| letters.get(at).is_some_and(char::is_ascii_lowercase);
-        let is_plural = letters.get(at + 1) == Some(&'s') && !is_lower(at + 2);
-        if letter.is_ascii_uppercase()
-            && at > 0
-            && (!letters[at - 1].is_ascii_uppercase() || is_lower(at + 1) && !is_plural)
-        {
-            name.push('_');
-        }
-        name.push(letter.to_ascii_lowercase());
-    }
-    if matches!(&*name, "type" | "enum" | "ref" | "continue" | "match") { name + "_" } else { name }
 }

@@ -57,16 +57,30 @@ impl Display for OutlineError {
 impl Outline {
     /// The named type as an OpenAPI schema.
     pub fn expand(self, name: &str) -> Result<Value, OutlineError> {
+        self.read(name, false)
+    }
+
+    /// Like [`expand`](Self::expand), with each named type's name as its `title`, for generating views.
+    pub fn expand_with_titles(self, name: &str) -> Result<Value, OutlineError> {
+        self.read(name, true)
+    }
+
+    fn read(self, name: &str, sets_titles: bool) -> Result<Value, OutlineError> {
         let start = format!("\n{name} =");
         let rest = [COMMON].iter().chain(self.0).find_map(|text| text.split_once(&start));
         let (_, rest) = rest.ok_or_else(|| OutlineError(format!("no type is named {name:?}")))?;
-        Reader { outline: self, rest }.schema()
+        let mut schema = Reader { outline: self, rest, sets_titles }.schema()?;
+        if sets_titles {
+            schema.set("title", name);
+        }
+        Ok(schema)
     }
 }
 
 struct Reader {
     outline: Outline,
     rest: &'static str,
+    sets_titles: bool,
 }
 
 impl Reader {
@@ -80,7 +94,7 @@ impl Reader {
         } else if self.takes("map<") {
             value!({"type": "object", "additionalProperties": self.schema_until(">")?})
         } else {
-            self.outline.expand(self.word()?)?
+            self.outline.read(self.word()?, self.sets_titles)?
         };
         if self.takes("=") {
             let default = self.word()?;
@@ -108,12 +122,13 @@ impl Reader {
             if self.takes("...") {
                 schema.set("x-kubernetes-preserve-unknown-fields", true);
             } else if self.takes("..") {
-                let other = self.outline.expand(self.word()?)?;
+                let other = self.outline.read(self.word()?, self.sets_titles)?;
                 for (name, field) in other["properties"].entries() {
                     add_field(&mut schema, name, field.clone(), other["required"].items().contains(&name.into()));
                 }
             } else {
-                let (name, is_required) = (self.word()?, self.takes("!"));
+                let name = self.word()?;
+                let is_required = self.takes("!");
                 let field = if self.takes(":") { self.schema()? } else { value!({"type": "string"}) };
                 add_field(&mut schema, name, field, is_required);
             }
@@ -139,7 +154,9 @@ impl Reader {
 
     fn takes(&mut self, token: &str) -> bool {
         self.skip_blanks();
-        self.rest.strip_prefix(token).inspect(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(token) else { return false };
+        self.rest = rest;
+        true
     }
 
     /// A name, a number, or a text with its quotes.

@@ -1,18 +1,23 @@
 /// Lets errors point at a view. `$zero` is the value shown for one that is absent.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! field_of_view {
     ($name:ident $(<$member:ident>)?, $zero:expr) => {
         impl<'a $(, $member: $crate::View<'a>)?> wherry_object::Field for $name<'a $(, $member)?> {
             fn field_path(&self) -> wherry_object::FieldPath {
-                self.0.path.render()
+                self.0.field_path()
             }
 
             fn field_value(&self) -> wherry_object::Value {
-                if self.0.value.is_null() { $zero } else { self.0.value.clone() }
+                let value = $crate::View::raw(*self);
+                if value.is_null() { $zero } else { value.clone() }
             }
         }
     };
 }
 
+#[doc(hidden)]
+#[macro_export]
 macro_rules! view {
     ($(#[$doc:meta])* $name:ident, $schema:expr, $zero:expr) => {
         $(#[$doc])*
@@ -35,21 +40,23 @@ macro_rules! view {
             }
         }
 
-        field_of_view!($name, $zero);
+        $crate::field_of_view!($name, $zero);
     };
 }
 
-/// Declares both views of an object type, from the lines that the build script writes.
+/// Declares both views of an object type, from the lines that a build script writes. `$read` takes a node to the
+/// field with a `$step`, and `$index` is the field's place in `$fields`.
+#[macro_export]
 macro_rules! views {
-    ($name:ident $mutable:ident $schema:ident $fields:ident
+    ($name:ident $mutable:ident: $schema:path, $fields:path, $read:path;
      $($method:ident $step:literal $index:literal: $view:ty, $slot:ty;)*) => {
-        view!($name, &wherry_schema::builtin::tables::$schema, wherry_object::Value::Null);
+        $crate::view!($name, &$schema, wherry_object::Value::Null);
 
         #[allow(clippy::should_implement_trait, reason = "methods are named after the API's fields")]
         impl<'a> $name<'a> {
             $(#[inline]
             pub fn $method(self) -> $view {
-                $crate::View::wrap(self.0.field($step))
+                $crate::View::wrap($read(self.0, $step))
             })*
         }
 
@@ -80,7 +87,7 @@ macro_rules! views {
 
             $(#[inline]
             pub fn $method<'s>(&'s mut self) -> $crate::Slot<'s, $slot> {
-                $crate::Slot::new(self.0, &wherry_schema::builtin::tables::$fields[$index])
+                $crate::Slot::new(self.0, &$fields[$index])
             })*
         }
     };

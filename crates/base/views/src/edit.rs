@@ -25,8 +25,9 @@ pub struct Slot<'a, T> {
 }
 
 impl<'a, T> Slot<'a, T> {
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn new(owner: &'a mut Value, field: &'static Field) -> Self {
+    pub fn new(owner: &'a mut Value, field: &'static Field) -> Self {
         Slot { owner, field, content: PhantomData }
     }
 
@@ -112,13 +113,19 @@ impl<'a, T: Edit<'a>> Slot<'a, T> {
 
 impl<T> Slot<'_, Items<T>> {
     pub fn push(self, item: impl Into<Value>) {
-        if let Shape::List(list) = &self.field.schema.shape {
-            self.owner.entry(&self.field.name).make_list().push(normalized(&list.items, item.into()));
-        }
+        let item = match &self.field.schema.shape {
+            Shape::List(list) => normalized(&list.items, item.into()),
+            _ => item.into(),
+        };
+        self.owner.entry(&self.field.name).make_list().push(item);
     }
 
     pub fn retain(self, mut keep: impl FnMut(&Value) -> bool) {
-        self.change(|list| list.as_list_mut().into_iter().for_each(|items| items.retain(|item| keep(item))));
+        self.change(|list| {
+            if let Some(items) = list.as_list_mut() {
+                items.retain(|item| keep(item));
+            }
+        });
     }
 }
 

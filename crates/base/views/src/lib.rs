@@ -11,6 +11,7 @@
 mod declare;
 mod collections;
 mod edit;
+pub mod outlined;
 mod path;
 pub mod pod_totals;
 mod qos;

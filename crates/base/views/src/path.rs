@@ -1,13 +1,17 @@
 use wherry_object::{FieldPath, Str};
 
-use crate::FIELD_NAMES;
+use crate::{FIELD_NAMES, outlined};
 
-// A step below `KEY` is a position in `FIELD_NAMES`.
+/// A step below this is a position in `FIELD_NAMES`. From here up to `KEY`, it is one in an outline's names.
+const OUTLINED: u16 = 0x2000;
+const _: () = assert!(FIELD_NAMES.len() <= OUTLINED as usize);
 const KEY: u16 = 0x3fff;
 /// The upper bits of an index that does not fit into the step after it.
 const INDEX_HIGH: u16 = 0x4000;
 const INDEX: u16 = 0x8000;
 const INDEX_SPAN: usize = 0x4000;
+
+static NO_NAMES: &[Str] = &[];
 
 /// A field path small enough to copy at every step.
 #[derive(Clone, Copy)]
@@ -15,6 +19,7 @@ pub(crate) struct Path<'a> {
     base: Option<&'a FieldPath>,
     /// One map key has room. Rules that go on below a second one rebase with `View::at`.
     key: Option<&'a Str>,
+    outlined_names: outlined::Names,
     /// Twenty steps, each plus one, the latest in the lowest bits. Shifting keeps them in registers.
     steps: [u64; 5],
 }
@@ -22,7 +27,7 @@ pub(crate) struct Path<'a> {
 impl<'a> Path<'a> {
     #[inline]
     pub fn new(base: Option<&'a FieldPath>) -> Self {
-        Path { base, key: None, steps: [0; 5] }
+        Path { base, key: None, outlined_names: &NO_NAMES, steps: [0; 5] }
     }
 
     #[inline(always)]
@@ -30,6 +35,11 @@ impl<'a> Path<'a> {
         let [a, b, c, d, e] = self.steps;
         let latest = e << 16 | (u64::from(step) + 1);
         Path { steps: [a << 16 | b >> 48, b << 16 | c >> 48, c << 16 | d >> 48, d << 16 | e >> 48, latest], ..self }
+    }
+
+    #[inline]
+    pub fn push_outlined(self, names: outlined::Names, step: u16) -> Self {
+        Path { outlined_names: names, ..self }.push(OUTLINED + step)
     }
 
     #[inline]
@@ -50,11 +60,13 @@ impl<'a> Path<'a> {
 
     #[cold]
     pub fn render(&self) -> FieldPath {
-        let (mut path, mut high) = (self.base.cloned().unwrap_or_default(), 0);
+        let mut path = self.base.cloned().unwrap_or_default();
+        let mut high = 0;
         let slots = self.steps.into_iter().flat_map(|word| [48, 32, 16, 0].map(|shift| (word >> shift) as u16));
         for step in slots.filter_map(|slot| slot.checked_sub(1)) {
             match step {
-                ..KEY => path = path.child(&FIELD_NAMES[usize::from(step)]),
+                ..OUTLINED => path = path.child(&FIELD_NAMES[usize::from(step)]),
+                OUTLINED..KEY => path = path.child(&self.outlined_names[usize::from(step - OUTLINED)]),
                 KEY => path = path.key(self.key.map_or("", |key| key)),
                 INDEX_HIGH..INDEX => high = usize::from(step - INDEX_HIGH) * INDEX_SPAN,
                 INDEX.. => path = path.index(std::mem::take(&mut high) | usize::from(step - INDEX)),

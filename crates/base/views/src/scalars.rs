@@ -3,9 +3,8 @@ use std::fmt;
 use wherry_object::time::{self, Timestamp};
 use wherry_object::{Quantity, Value};
 use wherry_schema::builtin::tables;
-use wherry_schema::{Schema, Shape};
 
-static ANY: Schema = Schema::of(Shape::Any);
+use crate::outlined::ANY;
 
 view!(Text, &ANY, Value::literal(""));
 view!(Int, &ANY, Value::Int(0));

@@ -1,8 +1,8 @@
 use wherry_object::{Field, FieldPath, Value};
 use wherry_schema::{Schema, same_meaning};
 
-use crate::FIELD_NAMES;
 use crate::path::Path;
+use crate::{FIELD_NAMES, outlined};
 
 /// A place in a tree: what is there, null if nothing is, and the way to it.
 #[derive(Clone, Copy)]
@@ -16,6 +16,19 @@ impl<'a> Node<'a> {
     #[inline(always)]
     pub(crate) fn field(self, step: u16) -> Node<'a> {
         Node { value: self.value.member(&FIELD_NAMES[usize::from(step)]), path: self.path.push(step) }
+    }
+
+    /// The field whose name is at `step` in an outline's own table.
+    #[doc(hidden)]
+    #[inline]
+    pub fn outlined_field(self, names: outlined::Names, step: u16) -> Node<'a> {
+        Node { value: self.value.member(&names[usize::from(step)]), path: self.path.push_outlined(names, step) }
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn field_path(&self) -> FieldPath {
+        self.path.render()
     }
 }
 
@@ -42,6 +55,12 @@ pub trait View<'a>: Copy + Field {
     #[inline]
     fn is_set(self) -> bool {
         !self.raw().is_null()
+    }
+
+    /// Whether the field is absent, empty, 0 or false.
+    #[inline]
+    fn is_zero(self) -> bool {
+        self.raw().is_zero()
     }
 
     #[inline]

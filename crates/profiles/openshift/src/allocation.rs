@@ -11,11 +11,14 @@ use wherry_auth::User;
 use wherry_object::{Status, Str, Value, value};
 use wherry_registry::{Call, Claim, Client, Hooks, Patch, PatchType, Registry};
 use wherry_store::{Index, Key, Mirror, Object, Store, Write, WriteError};
+use wherry_views::Edit;
+use wherry_views::core_v1::NamespaceMut;
 
 use crate::scc::{GROUPS, LEVEL, UID_RANGE, parse_block};
 
 const COUNTERS: &str = "counters.wherry.internal";
 const COUNTER: &str = "user-id-blocks";
+const NEXT: &str = "next";
 const FIRST_ID: i64 = 1_000_000_000;
 const BLOCK_SIZE: i64 = 10_000;
 const BLOCKS: i64 = 100_000;
@@ -47,7 +50,9 @@ impl Index for Held {
         let blocks = ids
             .map(|ids| (ids.start() - FIRST_ID).div_euclid(BLOCK_SIZE)..=(ids.end() - FIRST_ID).div_euclid(BLOCK_SIZE));
         if let Some(blocks) = blocks.filter(|blocks| blocks.clone().nth(MOST_BLOCKS_HELD).is_none()) {
-            blocks.clone().for_each(|block| *self.holders.entry(block).or_default() += 1);
+            for block in blocks.clone() {
+                *self.holders.entry(block).or_default() += 1;
+            }
             self.by_namespace.insert(key.name.clone(), blocks);
         }
     }
@@ -67,15 +72,16 @@ impl Allocator {
 
     /// Moves a stored counter past the block. So no replica gives it out again, and once freed it is the last to be used.
     async fn take_block(&self, is_dry_run: bool) -> Result<i64, Status> {
-        let (_turn, counters) = (self.turn.lock().await, self.store.collection(COUNTERS));
+        let _turn = self.turn.lock().await;
+        let counters = self.store.collection(COUNTERS);
         loop {
             let counter = counters.get("", COUNTER);
-            let next = counter.as_ref().and_then(|it| it.parse()["next"].as_int()).unwrap_or(0).clamp(0, BLOCKS);
+            let next = counter.as_ref().and_then(|it| it.parse()[NEXT].as_int()).unwrap_or(0).clamp(0, BLOCKS);
             let block = self.first_free(next).ok_or_else(|| Status::internal("every block of user IDs is taken"))?;
             if is_dry_run {
                 return Ok(block);
             }
-            let moved = wherry_store::Draft::plain(value!({"next": block + 1}));
+            let moved = wherry_store::Draft::plain(value!({(NEXT): block + 1}));
             match self.store.write(Write::putting(&counters, Key::new("", COUNTER), moved, counter.as_deref())).await {
                 Ok(_) => return Ok(block),
                 Err(WriteError::Unavailable(cause)) => return Err(Status::internal(cause)),
@@ -87,6 +93,12 @@ impl Allocator {
     fn first_free(&self, from: i64) -> Option<i64> {
         let stored = self.stored.read();
         (from..BLOCKS).chain(0..from).find(|block| !stored.holders.contains_key(block))
+    }
+}
+
+fn annotate_if_absent(namespace: &mut Value, key: &str, text: impl Into<Value>) {
+    if !namespace.annotations().contains_key(key) {
+        NamespaceMut::of(namespace).metadata().ensure().annotations().insert(key, text);
     }
 }
 
@@ -103,22 +115,18 @@ impl Hooks for Allocator {
         }
         // An update that leaves the ranges out, such as a `kubectl replace`, must not move a namespace's files out of reach.
         if let Some(old) = old.filter(|old| old.annotations().contains_key(UID_RANGE)) {
-            let annotations = namespace.entry("metadata").entry("annotations");
-            for key in [UID_RANGE, GROUPS, LEVEL].into_iter().filter(|key| old.annotations().contains_key(key)) {
-                if annotations.get(key).is_none() {
-                    annotations.copy_from(&old.metadata()["annotations"], key);
+            for key in [UID_RANGE, GROUPS, LEVEL] {
+                if let Some(kept) = old.annotations().get(key) {
+                    annotate_if_absent(namespace, key, kept);
                 }
             }
             return Ok(None);
         }
         let block = self.take_block(call.is_dry_run()).await?;
         let range = format!("{}/{BLOCK_SIZE}", FIRST_ID + block * BLOCK_SIZE);
-        let annotations = namespace.entry("metadata").entry("annotations");
-        for (key, text) in [(UID_RANGE, range.clone()), (GROUPS, range), (LEVEL, level_of(block))] {
-            if annotations.get(key).is_none() {
-                annotations.set(key, text);
-            }
-        }
+        annotate_if_absent(namespace, UID_RANGE, range.as_str());
+        annotate_if_absent(namespace, GROUPS, range);
+        annotate_if_absent(namespace, LEVEL, level_of(block));
         Ok(None)
     }
 
@@ -131,8 +139,8 @@ impl Hooks for Allocator {
 pub(crate) async fn complete_stored(registry: &Registry) -> Result<(), Status> {
     let user = User::server();
     let client = Client::new(registry, &user, "cluster-policy-controller").without_admission();
-    let (namespaces, nothing) =
-        (registry.store.collection("namespaces").snapshot(), Patch::new(PatchType::Merge, Value::empty_map()));
+    let namespaces = registry.store.collection("namespaces").snapshot();
+    let nothing = Patch::new(PatchType::Merge, Value::empty_map());
     let lacking =
         namespaces.range(None, None).filter(|namespace| !namespace.tree().annotations().contains_key(UID_RANGE));
     try_join_all(lacking.map(|namespace| client.patch(("v1", "namespaces"), "", &namespace.key().name, &nothing)))

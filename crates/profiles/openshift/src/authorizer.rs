@@ -84,9 +84,14 @@ impl Scope {
         if !request.is_resource && request.verb == "get" && (request.path == "/" || DISCOVERY.iter().any(is_under)) {
             return None;
         }
-        let (request, mut errors) = (within_project(request).unwrap_or(*request), Vec::new());
-        if scopes.iter().any(|scope| covers(scope, &request, rbac).map_err(|error| errors.push(error)) == Ok(true)) {
-            return None;
+        let request = within_project(request).unwrap_or(*request);
+        let mut errors = Vec::new();
+        for scope in scopes {
+            match covers(scope, &request, rbac) {
+                Ok(true) => return None,
+                Ok(false) => {}
+                Err(error) => errors.push(error),
+            }
         }
         let lead = if errors.is_empty() { "" } else { ", additionally the following non-fatal errors were reported: " };
         Some(format_str!("scopes {} prevent this action{lead}{}", gofmt::slice(scopes), gofmt::aggregate(errors)))

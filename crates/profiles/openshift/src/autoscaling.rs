@@ -5,10 +5,15 @@ use serde::Deserialize;
 use wherry_config::{Document, Problem};
 use wherry_object::{FieldErrors, Quantity, QuantityFormat, Status, Value};
 use wherry_registry::admission::{Attempt, Plugin};
+use wherry_views::core_v1::{LimitRange, Pod, PodMut, ResourceRequirements, ResourceRequirementsMut};
+use wherry_views::{Amount, Edit, MapOf, View};
 
+use crate::containers::ContainerList;
 use crate::plugins::{creates_pod, namespace_of, reserved_prefix};
 
 const VERSIONS: &[&str] = &["autoscaling.openshift.io/v1", "v1"];
+const CPU: &str = "cpu";
+const MEMORY: &str = "memory";
 const MEBIBYTE: i64 = 1 << 20;
 
 pub(crate) struct ClusterResourceOverride(Option<Ratios>);
@@ -30,11 +35,11 @@ impl Document for Ratios {
     const API_VERSIONS: &'static [&'static str] = VERSIONS;
 
     fn validate(&self, errs: &mut FieldErrors) {
-        for field in
-            [("memoryRequestToLimitPercent", self.memory_request), ("cpuRequestToLimitPercent", self.cpu_request)]
-        {
-            if field.1 > 100 {
-                errs.invalid((field.0, i64::from(field.1)), "must be between 0 and 100");
+        let percentages =
+            [("memoryRequestToLimitPercent", self.memory_request), ("cpuRequestToLimitPercent", self.cpu_request)];
+        for (field, percent) in percentages {
+            if percent > 100 {
+                errs.invalid((field, i64::from(percent)), "must be between 0 and 100");
             }
         }
     }
@@ -44,41 +49,84 @@ fn share(amount: i64, percent: u32, divisor: i64) -> i64 {
     i64::try_from(i128::from(amount) * i128::from(percent) / (100 * i128::from(divisor))).unwrap_or(i64::MAX)
 }
 
-impl Ratios {
-    /// Each value to set, as `(requests or limits, resource, amount)`. `floor` gives a resource's least amount.
-    fn overrides(
-        &self,
-        limits: &Value,
-        floor: impl Fn(&str) -> Quantity,
-    ) -> Vec<(&'static str, &'static str, Quantity)> {
-        let (memory, mut cpu) = (amount(&limits["memory"]), amount(&limits["cpu"]));
-        let mut overrides = Vec::new();
-        if let Some(limit) = memory.filter(|_| self.memory_request > 0) {
-            let unit = if limit.format() == QuantityFormat::Binary { MEBIBYTE } else { 1_000_000 };
-            let request =
-                Quantity::from(share(limit.value(), self.memory_request, unit)).mul(unit).with_format(limit.format());
-            overrides.push(("requests", "memory", request.max(floor("memory"))));
+fn amount<'a>(amounts: MapOf<'a, Amount<'a>>, resource: &str) -> Option<Quantity> {
+    amounts.get(resource)?.opt()
+}
+
+/// The least amounts that an override sets in a namespace.
+struct Floors {
+    cpu: Quantity,
+    memory: Quantity,
+}
+
+impl Floors {
+    fn of(limit_ranges: &[Value]) -> Floors {
+        let floor = |resource: &str, least: Quantity| {
+            let items = limit_ranges.iter().flat_map(|range| LimitRange::of(range).spec().limits().iter());
+            let of_containers = items.filter(|item| item.type_() == "Container");
+            of_containers.filter_map(|item| amount(item.min(), resource)).min().map_or(least, |min| min.max(least))
+        };
+        Floors {
+            cpu: floor(CPU, Quantity::from_milli(1)),
+            memory: floor(MEMORY, Quantity::from(MEBIBYTE).with_format(QuantityFormat::Binary)),
         }
-        if let Some(limit) = memory.filter(|_| self.cpu_limit > 0) {
-            // At 100%, a core for each gibibyte.
-            cpu = Some(
-                Quantity::from_milli(share(limit.milli_value(), self.cpu_limit, 1024 * MEBIBYTE)).max(floor("cpu")),
-            );
-            overrides.extend(cpu.map(|cpu| ("limits", "cpu", cpu)));
-        }
-        if let Some(limit) = cpu.filter(|_| self.cpu_request > 0) {
-            overrides.push((
-                "requests",
-                "cpu",
-                Quantity::from_milli(share(limit.milli_value(), self.cpu_request, 1)).max(floor("cpu")),
-            ));
-        }
-        overrides
     }
 }
 
-fn amount(written: &Value) -> Option<Quantity> {
-    Quantity::from_value(written).ok().filter(|_| !written.is_null())
+enum Override {
+    Request(&'static str, Quantity),
+    Limit(&'static str, Quantity),
+}
+
+impl Override {
+    /// Describes the change, if it is one.
+    fn apply(self, resources: &mut ResourceRequirementsMut<'_>) -> Option<String> {
+        let before = resources.view();
+        let (side, resource, wanted, given) = match self {
+            Override::Request(resource, wanted) => ("requests", resource, wanted, amount(before.requests(), resource)),
+            Override::Limit(resource, wanted) => ("limits", resource, wanted, amount(before.limits(), resource)),
+        };
+        match self {
+            Override::Request(..) => resources.requests().insert(resource, wanted),
+            Override::Limit(..) => resources.limits().insert(resource, wanted),
+        }
+        match given {
+            Some(given) if given == wanted => None,
+            Some(given) => Some(format!("{side}.{resource} mutated, expected: {wanted}, got {given}")),
+            None => Some(format!("{side}.{resource} mutated, expected: {wanted}, now absent")),
+        }
+    }
+}
+
+impl Ratios {
+    fn overrides(&self, resources: ResourceRequirements<'_>, floors: &Floors) -> Vec<Override> {
+        let memory_limit = amount(resources.limits(), MEMORY);
+        let mut cpu_limit = amount(resources.limits(), CPU);
+        let mut overrides = Vec::new();
+        if let Some(limit) = memory_limit
+            && self.memory_request > 0
+        {
+            let unit = if limit.format() == QuantityFormat::Binary { MEBIBYTE } else { 1_000_000 };
+            let request =
+                Quantity::from(share(limit.value(), self.memory_request, unit)).mul(unit).with_format(limit.format());
+            overrides.push(Override::Request(MEMORY, request.max(floors.memory)));
+        }
+        if let Some(limit) = memory_limit
+            && self.cpu_limit > 0
+        {
+            // At 100%, a core for each gibibyte.
+            let cpu = Quantity::from_milli(share(limit.milli_value(), self.cpu_limit, 1024 * MEBIBYTE)).max(floors.cpu);
+            cpu_limit = Some(cpu);
+            overrides.push(Override::Limit(CPU, cpu));
+        }
+        if let Some(limit) = cpu_limit
+            && self.cpu_request > 0
+        {
+            let request = Quantity::from_milli(share(limit.milli_value(), self.cpu_request, 1));
+            overrides.push(Override::Request(CPU, request.max(floors.cpu)));
+        }
+        overrides
+    }
 }
 
 impl ClusterResourceOverride {
@@ -88,40 +136,27 @@ impl ClusterResourceOverride {
 
     /// Sets the overrides, and describes the first that changed anything.
     fn apply(&self, attempt: &Attempt<'_>, pod: &mut Value) -> Result<Option<String>, Status> {
-        let (call, namespace) = (&attempt.call, namespace_of(&attempt.call)?);
+        let call = &attempt.call;
+        let namespace = namespace_of(call)?;
         let switch = namespace.annotations().get("autoscaling.openshift.io/cluster-resource-override-enabled");
         let is_on = switch.is_none_or(|it| *it == "true") && reserved_prefix(call.namespace).is_none();
-        let Some(ratios) = self.0.as_ref().filter(|_| is_on) else { return Ok(None) };
-        let ranges = call.registry.store.collection("limitranges").snapshot();
-        let ranges = Vec::from_iter(ranges.range(Some(call.namespace), None).map(|range| range.tree()));
-        let floor = |resource: &str| {
-            let items = ranges
-                .iter()
-                .flat_map(|range| range["spec"]["limits"].items())
-                .filter(|item| item["type"] == "Container");
-            let least = if resource == "cpu" {
-                Quantity::from_milli(1)
-            } else {
-                Quantity::from(MEBIBYTE).with_format(QuantityFormat::Binary)
-            };
-            items.filter_map(|item| amount(&item["min"][resource])).min().map_or(least, |min| min.max(least))
+        let ratios = match &self.0 {
+            Some(ratios) if is_on => ratios,
+            _ => return Ok(None),
         };
+        let ranges = call.registry.store.collection("limitranges").snapshot();
+        let floors = Floors::of(&Vec::from_iter(ranges.range(Some(call.namespace), None).map(|range| range.tree())));
+        let mut pod = PodMut::of(pod);
         let mut first_change = None;
-        for list in ["initContainers", "containers"] {
-            let Some(containers) = pod.entry("spec").get_mut(list).and_then(Value::as_list_mut) else { continue };
-            for (index, resources) in
-                containers.make_mut().iter_mut().map(|container| container.entry("resources")).enumerate()
-            {
-                for (side, resource, wanted) in ratios.overrides(&resources["limits"], floor) {
-                    let given = amount(&resources[side][resource]);
-                    let found = given.map_or("now absent".into(), |given| format!("got {given}"));
-                    let change = format!(
-                        "spec.{list}[{index}].resources.{side}.{resource} mutated, expected: {wanted}, {found}"
-                    );
-                    first_change = first_change.or((given != Some(wanted)).then_some(change));
-                    resources.entry(side).set(resource, wanted);
+        for list in ContainerList::AT_CREATION {
+            list.edit_each(&mut pod.spec().ensure(), |index, mut container| {
+                let mut resources = container.resources().ensure();
+                for wanted in ratios.overrides(resources.view(), &floors) {
+                    if let Some(change) = wanted.apply(&mut resources) {
+                        first_change.get_or_insert_with(|| format!("spec.{list}[{index}].resources.{change}"));
+                    }
                 }
-            }
+            });
         }
         Ok(first_change)
     }
@@ -172,12 +207,13 @@ impl Plugin for RunOnceDuration {
     }
 
     async fn mutate(&self, attempt: &Attempt<'_>, pod: &mut Value) -> Result<(), Status> {
-        if pod["spec"]["restartPolicy"] == "Always" {
+        if Pod::of(pod).spec().restart_policy() == "Always" {
             return Ok(());
         }
         let namespace = namespace_of(&attempt.call)?;
         let own = namespace.annotations().get("openshift.io/active-deadline-seconds-override").map(|text| {
-            let (text, project) = (text.text(), namespace.name());
+            let text = text.text();
+            let project = namespace.name();
             let unreadable =
                 |cause| format!("cannot parse the ActiveDeadlineSeconds limit ({text}) for project {project}: {cause}");
             text.parse::<i64>().map_err(|cause| attempt.forbidden(pod, unreadable(cause)))
@@ -185,8 +221,8 @@ impl Plugin for RunOnceDuration {
         let configured =
             self.0.as_ref().and_then(|it| it.active_deadline_seconds_override).map(|seconds| i64::from(seconds.get()));
         if let Some(limit) = own.transpose()?.or(configured) {
-            let seconds = pod["spec"]["activeDeadlineSeconds"].as_int().map_or(limit, |own| own.min(limit));
-            pod.entry("spec").set("activeDeadlineSeconds", seconds);
+            let seconds = Pod::of(pod).spec().active_deadline_seconds().opt().map_or(limit, |own| own.min(limit));
+            PodMut::of(pod).spec().ensure().active_deadline_seconds().set(seconds);
         }
         Ok(())
     }

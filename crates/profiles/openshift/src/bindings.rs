@@ -5,67 +5,91 @@ use std::collections::HashSet;
 use async_trait::async_trait;
 use wherry_object::gofmt::{self, Quoted};
 use wherry_object::selector::LabelSelector;
-use wherry_object::{FieldErrors, FieldPath, Status, Value};
+use wherry_object::{Field, FieldErrors, FieldPath, Status, Value};
 use wherry_registry::admission::{Attempt, Plugin};
 use wherry_store::Store;
+use wherry_views::rbac_v1::{RoleBinding, Subject};
+use wherry_views::{Json, ListOf, Text, View, meta_v1};
 
-use crate::{find, lists, texts};
+use crate::api::{Group, RoleBindingRestriction, RoleBindingRestrictionSpec};
+use crate::find;
 
-const KINDS: [(&str, &[&str], &str); 3] = [
-    ("userrestriction", &["users", "groups", "labels"], "user, group, or label selector"),
-    ("grouprestriction", &["groups", "labels"], "group or label selector"),
-    ("serviceaccountrestriction", &["serviceaccounts", "namespaces"], "service account or namespace"),
-];
+const USERS: &str = "users.user.openshift.io";
+const GROUPS: &str = "groups.user.openshift.io";
+
+type Selectors<'a> = ListOf<'a, meta_v1::LabelSelector<'a>>;
 
 pub(crate) fn validate(errs: &mut FieldErrors, restriction: &Value, _: &Attempt<'_>) {
-    const ONE: &str = "must specify exactly one of userrestriction, grouprestriction, or serviceaccountrestriction";
-    let (spec, path) = (&restriction["spec"], FieldPath::new("spec"));
-    let given = Vec::from_iter(KINDS.iter().filter(|(kind, ..)| !spec[*kind].is_null()));
-    let Some(((first, ..), others)) = given.split_first() else {
-        return errs.required(path.child("userrestriction"), ONE);
-    };
-    for (other, ..) in others {
-        errs.invalid((path.child(other), format!("both {first} and {other} specified")), ONE);
+    let spec = RoleBindingRestriction::of(restriction).spec();
+    validate_exactly_one(errs, spec);
+    if let Some(users) = spec.userrestriction().if_set() {
+        if users.users().is_empty() && users.groups().is_empty() && users.labels().is_empty() {
+            errs.required(users.users(), "must specify at least one user, group, or label selector");
+        }
+        validate_selectors(errs, users.labels());
     }
-    for (kind, fields, wanted) in &given {
-        if fields.iter().all(|field| spec[*kind][*field].is_zero()) {
-            errs.required(path.child(kind).child(fields[0]), format_args!("must specify at least one {wanted}"));
+    if let Some(groups) = spec.grouprestriction().if_set() {
+        if groups.groups().is_empty() && groups.labels().is_empty() {
+            errs.required(groups.groups(), "must specify at least one group or label selector");
         }
-        for (index, selector) in spec[*kind]["labels"].items().iter().enumerate() {
-            errs.invalid_each(
-                (path.child(kind).child("labels").index(index), selector),
-                LabelSelector::from_value(selector).err(),
-            );
-        }
+        validate_selectors(errs, groups.labels());
+    }
+    let accounts = spec.serviceaccountrestriction();
+    if accounts.is_set() && accounts.serviceaccounts().is_empty() && accounts.namespaces().is_empty() {
+        errs.required(accounts.serviceaccounts(), "must specify at least one service account or namespace");
     }
 }
 
-fn allows(store: &Store, spec: &Value, subject: &Value, namespace: &str) -> bool {
-    let name = subject["name"].text();
-    let selects = |restriction: &Value, collection: &str| {
-        let record = find(store, collection, name);
-        let mut selectors = restriction["labels"].items().iter().filter_map(|it| LabelSelector::from_value(it).ok());
-        !record.is_null() && selectors.any(|selector| selector.matches(record.labels()))
-    };
-    let (users, groups, accounts) =
-        (&spec["userrestriction"], &spec["grouprestriction"], &spec["serviceaccountrestriction"]);
-    match subject["kind"].text() {
+fn validate_exactly_one(errs: &mut FieldErrors, spec: RoleBindingRestrictionSpec<'_>) {
+    const ONE: &str = "must specify exactly one of userrestriction, grouprestriction, or serviceaccountrestriction";
+    let root = FieldPath::default();
+    let bare = spec.at(&root);
+    let all: [Json<'_>; 3] =
+        [bare.userrestriction().cast(), bare.grouprestriction().cast(), bare.serviceaccountrestriction().cast()];
+    let mut given = all.into_iter().filter(|kind| kind.is_set()).map(|kind| kind.field_path());
+    let Some(first) = given.next() else { return errs.required(spec.userrestriction(), ONE) };
+    for other in given {
+        errs.invalid((spec.field_path().child(other.as_str()), format!("both {first} and {other} specified")), ONE);
+    }
+}
+
+fn validate_selectors(errs: &mut FieldErrors, selectors: Selectors<'_>) {
+    for selector in selectors.iter() {
+        errs.invalid_each(selector, LabelSelector::from_value(selector.raw()).err());
+    }
+}
+
+/// Whether there is a `record` of a user or a group, and one of the selectors matches it.
+fn selects(selectors: Selectors<'_>, record: &Value) -> bool {
+    let mut selectors = selectors.iter().filter_map(|selector| LabelSelector::from_value(selector.raw()).ok());
+    !record.is_null() && selectors.any(|selector| selector.matches(record.labels()))
+}
+
+fn namespace_or<'a>(given: Text<'a>, default: &'a str) -> &'a str {
+    if given.is_empty() { default } else { given.get() }
+}
+
+fn allows(store: &Store, restriction: RoleBindingRestriction<'_>, subject: Subject<'_>, namespace: &str) -> bool {
+    let name = subject.name().get();
+    match subject.kind().get() {
         "User" => {
-            let is_member = |group| lists(&find(store, "groups.user.openshift.io", group)["users"], name);
-            lists(&users["users"], name)
-                || texts(&users["groups"]).any(is_member)
-                || selects(users, "users.user.openshift.io")
+            let allowed = restriction.spec().userrestriction();
+            let has_member = |group| Group::of(&find(store, GROUPS, group)).users().contains(name);
+            allowed.users().contains(name)
+                || allowed.groups().texts().any(has_member)
+                || selects(allowed.labels(), &find(store, USERS, name))
         }
-        "Group" => lists(&groups["groups"], name) || selects(groups, "groups.user.openshift.io"),
+        "Group" => {
+            let allowed = restriction.spec().grouprestriction();
+            allowed.groups().contains(name) || selects(allowed.labels(), &find(store, GROUPS, name))
+        }
         _ => {
-            let home = |account: &Value| {
-                Some(account["namespace"].text()).filter(|it| !it.is_empty()).unwrap_or(namespace).to_owned()
-            };
-            lists(&accounts["namespaces"], &home(subject))
-                || accounts["serviceaccounts"]
-                    .items()
-                    .iter()
-                    .any(|listed| listed["name"] == name && home(listed) == home(subject))
+            let allowed = restriction.spec().serviceaccountrestriction();
+            let home = namespace_or(subject.namespace(), namespace);
+            let mut accounts = allowed.serviceaccounts().iter();
+            allowed.namespaces().contains(home)
+                || accounts
+                    .any(|account| account.name() == name && namespace_or(account.namespace(), namespace) == home)
         }
     }
 }
@@ -79,21 +103,25 @@ impl Plugin for RestrictSubjectBindings {
     }
 
     async fn validate(&self, attempt: &Attempt<'_>, binding: &Value) -> Result<(), Status> {
-        let (store, namespace) = (&attempt.call.registry.store, attempt.call.namespace);
+        let store = &attempt.call.registry.store;
+        let namespace = attempt.call.namespace;
         let stored = store.collection("rolebindingrestrictions.authorization.openshift.io").snapshot();
         let restrictions = Vec::from_iter(stored.range(Some(namespace), None).map(|restriction| restriction.tree()));
         if restrictions.is_empty() {
             return Ok(());
         }
-        let known = attempt.old.into_iter().flat_map(|old| old["subjects"].items());
-        let known: HashSet<_> = known.map(Value::to_string).collect();
-        let added = binding["subjects"].items().iter().filter(|subject| !known.contains(&subject.to_string()));
-        let refused =
-            added.filter(|subject| !restrictions.iter().any(|it| allows(store, &it["spec"], subject, namespace)));
-        let faults = Vec::from_iter(refused.map(|subject| {
-            let (kind, name) = (subject["kind"].text(), Quoted(subject["name"].text()));
-            format!("rolebindings to {kind} {name} are not allowed in project {}", Quoted(namespace))
-        }));
+        let known = attempt.old.into_iter().flat_map(|old| RoleBinding::of(old).subjects().iter());
+        let known: HashSet<_> = known.map(|subject| subject.raw().to_string()).collect();
+        let mut faults = Vec::new();
+        for subject in RoleBinding::of(binding).subjects().iter() {
+            let is_allowed = known.contains(&subject.raw().to_string())
+                || restrictions.iter().any(|it| allows(store, RoleBindingRestriction::of(it), subject, namespace));
+            if !is_allowed {
+                let kind = subject.kind();
+                let name = Quoted(subject.name().get());
+                faults.push(format!("rolebindings to {kind} {name} are not allowed in project {}", Quoted(namespace)));
+            }
+        }
         if faults.is_empty() { Ok(()) } else { Err(attempt.forbidden(binding, gofmt::aggregate(faults))) }
     }
 }

@@ -2,15 +2,18 @@
 //!
 //! Invariant: the kinds are built in, and the first objects pass no admission, so start-up waits on nothing that a
 //! user could delete.
+//! Invariant: rules reach fields through typed views, so a misspelt one fails to compile. The outlines name them.
 //! Invariant: a namespace is stored with its ranges, and a range or an SCC that cannot be read admits no pod.
 
 mod access_reviews;
 mod allocation;
+mod api;
 mod authorizer;
 mod autoscaling;
 mod bindings;
 mod cluster_quota;
 mod config;
+mod containers;
 mod images;
 mod kinds;
 mod label_sync;
@@ -56,7 +59,8 @@ impl OpenShift {
     /// Adds its resources to the stock ones, and has namespaces get their ranges.
     pub fn add_resources(&self, resources: &mut Vec<Resource>) {
         let at = resources.iter().position(|it| it.id.resource == "namespaces" && it.id.group.is_empty());
-        if let Some(namespaces) = at.map(|at| resources.remove(at)) {
+        if let Some(at) = at {
+            let namespaces = resources.remove(at);
             resources.insert(0, namespaces.with_hooks(allocation::Allocator::new(&self.store)));
         }
         resources.extend(kinds::resources(self));
@@ -78,16 +82,4 @@ impl OpenShift {
 /// A cluster-scoped object that is read often, or null.
 fn find(store: &Store, collection: &str, name: &str) -> Value {
     store.collection(collection).get("", name).map(|stored| stored.tree()).unwrap_or_default()
-}
-
-fn texts(list: &Value) -> impl Iterator<Item = &str> + Clone {
-    list.items().iter().map(Value::text)
-}
-
-fn lists(list: &Value, wanted: &str) -> bool {
-    texts(list).any(|text| text == wanted)
-}
-
-fn is_true(flag: &Value) -> bool {
-    flag.as_bool() == Some(true)
 }

@@ -6,9 +6,13 @@ use wherry_config::{Document, Problem};
 use wherry_object::net::{Cidr, parse_ip_sloppy};
 use wherry_object::{FieldErrors, FieldPath, Status, Value};
 use wherry_registry::admission::{Attempt, Plugin};
+use wherry_views::View;
+use wherry_views::core_v1::{Endpoints, Service};
+use wherry_views::discovery_v1::{EndpointPort, EndpointSlice};
 
+use crate::api::Network;
+use crate::find;
 use crate::plugins::may;
-use crate::{find, texts};
 
 const VERSIONS: &[&str] = &["network.openshift.io/v1", "v1"];
 /// Those of the machine config server, which hands out a node's credentials.
@@ -53,6 +57,23 @@ impl Document for ExternalRanges {
     }
 }
 
+impl ExternalRanges {
+    fn of_network(network: Network<'_>) -> ExternalRanges {
+        let policy = network.spec().external_ip().policy();
+        let allowed = policy.allowed_cidrs().texts().map(String::from);
+        let rejected = policy.rejected_cidrs().texts().map(|range| format!("!{range}"));
+        ExternalRanges { ranges: allowed.chain(rejected).collect(), allows_ingress: true }
+    }
+
+    fn allowed(&self) -> impl Iterator<Item = &str> {
+        self.ranges.iter().map(String::as_str).filter(|range| !range.starts_with('!'))
+    }
+
+    fn rejected(&self) -> impl Iterator<Item = &str> {
+        self.ranges.iter().filter_map(|range| range.strip_prefix('!'))
+    }
+}
+
 impl ExternalIPRanger {
     pub fn new(configuration: Option<&Value>) -> Result<ExternalIPRanger, Problem> {
         configuration.map(wherry_config::from_value).transpose().map(ExternalIPRanger)
@@ -66,28 +87,25 @@ impl Plugin for ExternalIPRanger {
     }
 
     async fn validate(&self, attempt: &Attempt<'_>, service: &Value) -> Result<(), Status> {
-        let (addresses, mut errs) = (&service["spec"]["externalIPs"], FieldErrors::new());
-        if addresses.is_zero() {
+        let spec = Service::of(service).spec();
+        if spec.external_ips().is_empty() {
             return Ok(());
         }
-        let ExternalRanges { ranges, allows_ingress } = self.0.clone().unwrap_or_else(|| {
-            let policy = &network(attempt)["spec"]["externalIP"]["policy"];
-            let rejected = texts(&policy["rejectedCIDRs"]).map(|range| format!("!{range}"));
-            ExternalRanges {
-                ranges: texts(&policy["allowedCIDRs"]).map(String::from).chain(rejected).collect(),
-                allows_ingress: true,
+        let ranges = self.0.clone().unwrap_or_else(|| ExternalRanges::of_network(Network::of(&network(attempt))));
+        let ingress_ip = match attempt.old {
+            Some(old) if ranges.allows_ingress && spec.type_() == "LoadBalancer" => {
+                Service::of(old).status().load_balancer().ingress().item(0).ip().get()
             }
-        });
-        let old = attempt.old.filter(|_| allows_ingress && service["spec"]["type"] == "LoadBalancer");
-        let own = old.map_or("", |old| old["status"]["loadBalancer"]["ingress"][0]["ip"].text());
-        let (allowed, rejected) =
-            (ranges.iter().map(String::as_str), ranges.iter().filter_map(|range| range.strip_prefix('!')));
-        for (index, address) in texts(addresses).enumerate().filter(|(_, address)| *address != own) {
-            if allowed.clone().all(|range| range.starts_with('!')) {
-                errs.forbidden("spec.externalIPs", "externalIPs have been disabled");
+            _ => "",
+        };
+        let mut errs = FieldErrors::new();
+        for address in spec.external_ips().iter().filter(|address| *address != ingress_ip) {
+            if ranges.allowed().next().is_none() {
+                errs.forbidden(spec.external_ips(), "externalIPs have been disabled");
                 break;
-            } else if is_within(address, rejected.clone()) || !is_within(address, allowed.clone()) {
-                errs.forbidden(FieldPath::new("spec.externalIPs").index(index), "externalIP is not allowed");
+            }
+            if is_within(address.get(), ranges.rejected()) || !is_within(address.get(), ranges.allowed()) {
+                errs.forbidden(address, "externalIP is not allowed");
             }
         }
         if errs.is_empty() || may(&attempt.call, "create", "network.openshift.io", "service/externalips").await {
@@ -115,14 +133,39 @@ impl Document for RestrictedRanges {
     }
 }
 
-/// The addresses and the ports of an Endpoints object or of an EndpointSlice.
-fn targets(object: &Value) -> (Vec<&str>, Vec<&Value>) {
-    let subsets = object["subsets"].items().iter();
-    let listed =
-        subsets.clone().flat_map(|subset| [&subset["addresses"], &subset["notReadyAddresses"]]).flat_map(Value::items);
-    let sliced = object["endpoints"].items().iter().flat_map(|endpoint| texts(&endpoint["addresses"]));
-    let ports = subsets.chain([object]).flat_map(|holder| holder["ports"].items());
-    (listed.map(|address| address["ip"].text()).chain(sliced).collect(), ports.collect())
+/// Where an Endpoints object or an EndpointSlice sends traffic.
+#[derive(Default, PartialEq)]
+struct Targets<'a> {
+    addresses: Vec<&'a str>,
+    ports: Vec<&'a Value>,
+}
+
+impl<'a> Targets<'a> {
+    fn of(attempt: &Attempt<'_>, object: &'a Value) -> Targets<'a> {
+        let mut targets = Targets::default();
+        if attempt.concerns("", "endpoints") {
+            for subset in Endpoints::of(object).subsets().iter() {
+                let addresses = subset.addresses().iter().chain(subset.not_ready_addresses().iter());
+                targets.addresses.extend(addresses.map(|address| address.ip().get()));
+                targets.ports.extend(subset.ports().iter().map(View::raw));
+            }
+        } else {
+            let slice = EndpointSlice::of(object);
+            targets.addresses.extend(slice.endpoints().iter().flat_map(|endpoint| endpoint.addresses().texts()));
+            targets.ports.extend(slice.ports().iter().map(View::raw));
+        }
+        targets
+    }
+
+    /// Describes the first address in one of the `ranges`, or else the first restricted port.
+    fn first_restricted(&self, ranges: &[&str]) -> Option<String> {
+        if let Some(address) = self.addresses.iter().find(|address| is_within(address, ranges.iter().copied())) {
+            return Some(format!("address {address}"));
+        }
+        let mut ports = self.ports.iter().map(|port| EndpointPort::of(port));
+        let port = ports.find(|port| port.protocol() == "TCP" && RESTRICTED_PORTS.contains(&port.port().get()))?;
+        Some(format!("port TCP:{}", port.port().get()))
+    }
 }
 
 impl RestrictedEndpointsAdmission {
@@ -138,28 +181,25 @@ impl Plugin for RestrictedEndpointsAdmission {
     }
 
     async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
-        if attempt.old.is_some_and(|old| targets(old) == targets(object)) {
+        let targets = Targets::of(attempt, object);
+        if attempt.old.is_some_and(|old| Targets::of(attempt, old) == targets) {
             return Ok(());
         }
-        let ((addresses, ports), network) = (targets(object), network(attempt));
-        let pods = network["spec"]["clusterNetwork"].items().iter().map(|entry| entry["cidr"].text());
-        let mut ranges = match &self.0 {
-            Some(configured) => Vec::from_iter(configured.ranges.iter().map(String::as_str)),
-            None => pods.chain(texts(&network["spec"]["serviceNetwork"])).collect(),
-        };
-        ranges.push("169.254.0.0/16");
-        let address = addresses
-            .iter()
-            .find(|address| is_within(address, ranges.iter().copied()))
-            .map(|it| format!("address {it}"));
-        let mut numbers =
-            ports.iter().filter(|port| port["protocol"] == "TCP").filter_map(|port| port["port"].as_int());
-        let port = numbers.find(|port| RESTRICTED_PORTS.contains(port)).map(|port| format!("port TCP:{port}"));
-        let Some(target) = address.or(port) else { return Ok(()) };
-        let id = &attempt.call.resource.id;
-        match may(&attempt.call, "create", &id.group, &format!("{}/restricted", id.resource)).await {
-            true => Ok(()),
-            false => Err(attempt.forbidden(object, format_args!("endpoint {target} is not allowed"))),
+        let network = network(attempt);
+        let mut ranges = vec!["169.254.0.0/16"];
+        match &self.0 {
+            Some(configured) => ranges.extend(configured.ranges.iter().map(String::as_str)),
+            None => {
+                let spec = Network::of(&network).spec();
+                ranges.extend(spec.cluster_network().iter().map(|entry| entry.cidr().get()));
+                ranges.extend(spec.service_network().texts());
+            }
         }
+        let Some(target) = targets.first_restricted(&ranges) else { return Ok(()) };
+        let id = &attempt.call.resource.id;
+        if may(&attempt.call, "create", &id.group, &format!("{}/restricted", id.resource)).await {
+            return Ok(());
+        }
+        Err(attempt.forbidden(object, format_args!("endpoint {target} is not allowed")))
     }
 }

@@ -17,8 +17,10 @@ const RUN_LEVEL_NAMESPACES: [&str; 6] =
 impl OpenShift {
     #[rustfmt::skip]
     pub fn add_plugins(&self, plugins: &mut Plugins, configurations: &mut Configurations) {
-        let (selector, registry) = (self.settings.default_node_selector.clone(), self.settings.internal_registry().to_owned());
-        let [admitting, connecting] = [(); 2].map(|()| Arc::clone(&self.constraints));
+        let selector = self.settings.default_node_selector.clone();
+        let registry = self.settings.internal_registry().to_owned();
+        let admitting = Arc::clone(&self.constraints);
+        let connecting = Arc::clone(&self.constraints);
         let quotas = Arc::clone(&self.cluster_quotas);
         plugins.run_by_default(&["NodeRestriction", "OwnerReferencesPermissionEnforcement", "PodNodeSelector", "PodTolerationRestriction"]);
         plugins.insert_before("MutatingAdmissionPolicy", [

@@ -5,7 +5,10 @@ use serde::Deserialize;
 use wherry_config::{Document, Problem};
 use wherry_object::{Map, Status, Value, gofmt};
 use wherry_registry::admission::{Attempt, Plugin};
+use wherry_views::core_v1::{Pod, PodMut};
+use wherry_views::{Edit, View};
 
+use crate::api::Scheduler;
 use crate::find;
 use crate::plugins::{creates_pod, may, namespace_of};
 
@@ -36,14 +39,19 @@ impl Plugin for PodNodeConstraints {
     }
 
     async fn validate(&self, attempt: &Attempt<'_>, pod: &Value) -> Result<(), Status> {
-        let (call, node) = (&attempt.call, pod["spec"]["nodeName"].as_str());
+        let call = &attempt.call;
+        let spec = Pod::of(pod).spec();
+        let node = spec.node_name().opt();
         let listed = self.0.iter().flat_map(|it| &it.node_selector_label_blacklist);
-        let labels = Vec::from_iter(listed.filter(|key| pod["spec"]["nodeSelector"].get(key).is_some()));
-        let means = [
-            node.map(|_| "nodeName".into()),
-            (!labels.is_empty()).then(|| format!("label(s) {}", gofmt::slice(labels))),
-        ];
-        let means = gofmt::join(means.into_iter().flatten(), " and ");
+        let labels = Vec::from_iter(listed.filter(|key| spec.node_selector().contains_key(key)));
+        let mut means = Vec::new();
+        if node.is_some() {
+            means.push("nodeName".into());
+        }
+        if !labels.is_empty() {
+            means.push(format!("label(s) {}", gofmt::slice(labels)));
+        }
+        let means = means.join(" and ");
         let is_own_mirror = node.is_some()
             && call.user.node_name() == node
             && pod.annotations().contains_key("kubernetes.io/config.mirror");
@@ -67,14 +75,16 @@ impl OriginPodNodeEnvironment {
         }
         let scheduler = find(&attempt.call.registry.store, "schedulers.config.openshift.io", "cluster");
         let own = namespace.annotations().get("openshift.io/node-selector").map(Value::text);
-        let selector = own.or(self.0.as_deref()).unwrap_or(scheduler["spec"]["defaultNodeSelector"].text());
-        let (mut wanted, given) = (wherry_admission::parse_labels(selector)?, &pod["spec"]["nodeSelector"]);
-        if wanted.iter().any(|(key, value)| given.get(key).is_some_and(|own| own != value)) {
+        let selector =
+            own.or(self.0.as_deref()).unwrap_or(Scheduler::of(&scheduler).spec().default_node_selector().get());
+        let mut wanted = wherry_admission::parse_labels(selector)?;
+        let given = Pod::of(pod).spec().node_selector();
+        if wanted.iter().any(|(key, value)| given.get(key).is_some_and(|own| own.raw() != value)) {
             return Err(
                 attempt.forbidden(pod, "pod node label selector conflicts with its project node label selector")
             );
         }
-        wanted.retain(|key, _| given.get(key).is_none());
+        wanted.retain(|key, _| !given.contains_key(key));
         Ok(wanted)
     }
 }
@@ -90,16 +100,16 @@ impl Plugin for OriginPodNodeEnvironment {
     }
 
     async fn mutate(&self, attempt: &Attempt<'_>, pod: &mut Value) -> Result<(), Status> {
-        self.missing(attempt, pod)?
-            .into_iter()
-            .for_each(|(key, value)| pod.entry("spec").entry("nodeSelector").set(key, value));
+        for (key, value) in self.missing(attempt, pod)? {
+            PodMut::of(pod).spec().ensure().node_selector().insert(key, value);
+        }
         Ok(())
     }
 
     async fn validate(&self, attempt: &Attempt<'_>, pod: &Value) -> Result<(), Status> {
-        match self.missing(attempt, pod)?.is_empty() {
-            true => Ok(()),
-            false => Err(attempt.forbidden(pod, "pod node label selector does not extend project node label selector")),
+        if self.missing(attempt, pod)?.is_empty() {
+            return Ok(());
         }
+        Err(attempt.forbidden(pod, "pod node label selector does not extend project node label selector"))
     }
 }

@@ -24,7 +24,8 @@ fn configuration(settings: &Settings) -> impl Iterator<Item = Value> {
         "clusterNetwork": [{"cidr": "10.128.0.0/14", "hostPrefix": 23}],
         "serviceNetwork": Value::from_iter(settings.service_ranges.iter().map(String::as_str)),
     });
-    let (url, now) = (settings.server_url.as_str(), time::now());
+    let url = settings.server_url.as_str();
+    let now = time::now();
     let infrastructure = value!({
         "infrastructureName": "wherry",
         "apiServerURL": url,

@@ -4,14 +4,20 @@ use async_trait::async_trait;
 use wherry_object::{FieldErrors, FieldPath, Value, gofmt, names, value};
 use wherry_registry::table::Column;
 use wherry_registry::{Call, Facade, NameRule, row};
+use wherry_views::{Edit, View};
 
+use crate::api::{Group, OAuthClient, User, UserMut};
+use crate::find;
 use crate::kinds::{Native, column};
-use crate::{find, is_true, texts};
 
 fn name_faults(name: &str, _is_prefix: bool) -> Vec<String> {
     let mut faults = names::path_segment_name(name);
-    faults.extend((name.contains(':') && !name.starts_with("b64:")).then(|| r#"may not contain ":""#.into()));
-    faults.extend((name == "~").then(|| r#"may not equal "~""#.into()));
+    if name.contains(':') && !name.starts_with("b64:") {
+        faults.push(r#"may not contain ":""#.into());
+    }
+    if name == "~" {
+        faults.push(r#"may not equal "~""#.into());
+    }
     faults
 }
 
@@ -23,12 +29,14 @@ pub(crate) static USERS: Native = Native {
         column("Full Name", "The user's name"),
         column("Identities", "Where the user logs in"),
     ],
-    row: |user, _| {
-        row![user.name(), user.uid(), user["fullName"].text(), gofmt::join(texts(&user["identities"]), ", ")]
+    row: |object, _| {
+        let user = User::of(object);
+        row![object.name(), object.uid(), user.full_name().get(), gofmt::join(user.identities().texts(), ", ")]
     },
     validate: |errs, user, _| {
-        if !user["groups"].is_zero() {
-            errs.invalid(("groups", &user["groups"]), "is deprecated and cannot be set");
+        let groups = User::of(user).groups();
+        if !groups.is_zero() {
+            errs.invalid(groups, "is deprecated and cannot be set");
         }
     },
 };
@@ -36,9 +44,9 @@ pub(crate) static USERS: Native = Native {
 pub(crate) static GROUPS: Native = Native {
     traits: Native::traits(NameRule::Custom(name_faults)),
     columns: &[Column::NAME, column("Users", "The members")],
-    row: |group, _| row![group.name(), gofmt::join(texts(&group["users"]), ", ")],
+    row: |group, _| row![group.name(), gofmt::join(Group::of(group).users().texts(), ", ")],
     validate: |errs, group, _| {
-        for (index, _) in texts(&group["users"]).enumerate().filter(|(_, name)| name.is_empty()) {
+        for (index, _) in Group::of(group).users().texts().enumerate().filter(|(_, name)| name.is_empty()) {
             errs.invalid((FieldPath::new("user").index(index), ""), "may not be empty");
         }
     },
@@ -53,23 +61,23 @@ pub(crate) static CLIENTS: Native = Native {
         column("Token-Max-Age", "How long its tokens last"),
         column("Redirect URIs", "Where users may be sent back to"),
     ],
-    row: |client, _| {
-        let age = client["accessTokenMaxAgeSeconds"].as_int().map_or("default".into(), |seconds| format!("{seconds}s"));
-        let challenges = is_true(&client["respondWithChallenges"]).to_string();
-        row![client.name(), client["secret"].text(), challenges, age, gofmt::join(texts(&client["redirectURIs"]), ",")]
+    row: |object, _| {
+        let client = OAuthClient::of(object);
+        let challenges = client.respond_with_challenges().get().to_string();
+        let age = client.access_token_max_age_seconds().opt().map_or("default".into(), |seconds| format!("{seconds}s"));
+        row![object.name(), client.secret().get(), challenges, age, gofmt::join(client.redirect_uris().texts(), ",")]
     },
     validate: validate_client,
 };
 
 fn validate_client(errs: &mut FieldErrors, client: &Value, _: &Value) {
-    for (index, uri) in texts(&client["redirectURIs"]).enumerate().filter(|(_, uri)| uri.contains('#')) {
-        errs.invalid((FieldPath::new("redirectURIs").index(index), uri), "may not contain a fragment");
+    let client = OAuthClient::of(client);
+    for uri in client.redirect_uris().iter().filter(|uri| uri.get().contains('#')) {
+        errs.invalid(uri, "may not contain a fragment");
     }
-    if let Some(seconds @ 1..300) = client["accessTokenInactivityTimeoutSeconds"].as_int() {
-        errs.invalid(
-            ("accessTokenInactivityTimeoutSeconds", seconds),
-            "The minimum valid timeout value is 300 seconds",
-        );
+    let timeout = client.access_token_inactivity_timeout_seconds();
+    if (1..300).contains(&timeout.get()) {
+        errs.invalid(timeout, "The minimum valid timeout value is 300 seconds");
     }
 }
 
@@ -79,14 +87,15 @@ pub(crate) struct Caller;
 #[async_trait]
 impl Facade for Caller {
     async fn get(&self, call: &Call<'_>) -> Option<Value> {
-        (call.name == "~").then(|| {
-            let mut user = find(&call.registry.store, "users.user.openshift.io", &call.user.name);
-            if user.is_null() {
-                user = value!({"metadata": {"name": &call.user.name}});
-            }
-            call.kind().label(&mut user);
-            user.set("groups", Value::from_iter(&call.user.groups));
-            user
-        })
+        if call.name != "~" {
+            return None;
+        }
+        let mut user = find(&call.registry.store, "users.user.openshift.io", &call.user.name);
+        if user.is_null() {
+            user = value!({"metadata": {"name": &call.user.name}});
+        }
+        call.kind().label(&mut user);
+        UserMut::of(&mut user).groups().set(Value::from_iter(&call.user.groups));
+        Some(user)
     }
 }

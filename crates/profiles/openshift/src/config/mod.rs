@@ -9,9 +9,11 @@ pub(crate) use api_server::validate_api_server;
 use async_trait::async_trait;
 pub(crate) use oauth::validate_oauth;
 use wherry_cel::{Env, Type};
-use wherry_object::gofmt::Quoted;
 use wherry_object::{FieldErrors, FieldPath, Status, Value, names};
 use wherry_registry::admission::{Attempt, Operation, Plugin};
+use wherry_views::{Text, View};
+
+use crate::api::{Authentication, FeatureGate, Network, ProjectConfig, Scheduler};
 
 /// Each kind has one object.
 pub(crate) fn validate_name(errs: &mut FieldErrors, object: &Value, attempt: &Attempt<'_>) {
@@ -20,86 +22,90 @@ pub(crate) fn validate_name(errs: &mut FieldErrors, object: &Value, attempt: &At
     }
 }
 
-/// Of a Secret or a ConfigMap.
-fn validate_reference(errs: &mut FieldErrors, path: FieldPath, reference: &Value, is_required: bool) {
-    match reference["name"].text() {
-        "" if is_required => errs.required(path.child("name"), ""),
-        "" => {}
-        name => errs.invalid_each((path.child("name"), name), names::dns1123_subdomain(name)),
+/// The name of a Secret or a ConfigMap.
+fn validate_reference(errs: &mut FieldErrors, name: Text<'_>) {
+    if !name.is_empty() {
+        errs.invalid_each(name, names::dns1123_subdomain(name.get()));
+    }
+}
+
+fn validate_required_reference(errs: &mut FieldErrors, name: Text<'_>) {
+    require(errs, name);
+    validate_reference(errs, name);
+}
+
+fn require<'a>(errs: &mut FieldErrors, field: impl View<'a>) {
+    if field.is_zero() {
+        errs.required(field, "");
     }
 }
 
 pub(crate) fn validate_authentication(errs: &mut FieldErrors, object: &Value, attempt: &Attempt<'_>) {
     validate_name(errs, object, attempt);
-    let (spec, path) = (&object["spec"], FieldPath::new("spec"));
-    validate_reference(errs, path.child("oauthMetadata"), &spec["oauthMetadata"], false);
-    if let Some(webhook) = spec.get("webhookTokenAuthenticator") {
-        validate_reference(errs, path.child("webhookTokenAuthenticator.kubeConfig"), &webhook["kubeConfig"], true);
-        if spec["type"] == "OIDC" {
-            errs.invalid(
-                (path.child("webhookTokenAuthenticator"), webhook),
-                format_args!("this field cannot be set with the {} .spec.type", Quoted("OIDC")),
-            );
+    let spec = Authentication::of(object).spec();
+    validate_reference(errs, spec.oauth_metadata().name());
+    if let Some(webhook) = spec.webhook_token_authenticator().if_set() {
+        validate_required_reference(errs, webhook.kube_config().name());
+        if spec.type_() == "OIDC" {
+            errs.invalid(webhook, r#"this field cannot be set with the "OIDC" .spec.type"#);
         }
     }
-    for (index, provider) in spec["oidcProviders"].items().iter().enumerate() {
-        let (mappings, path) =
-            (&provider["claimMappings"], path.child("oidcProviders").index(index).child("claimMappings"));
-        let extra = mappings["extra"].items().iter().enumerate();
-        let extra = extra
-            .map(|(index, it)| (path.child("extra").index(index).child("valueExpression"), &it["valueExpression"]));
-        for (path, source) in
-            extra.chain([(path.child("uid.expression"), &mappings["uid"]["expression"])]).filter(|it| !it.1.is_zero())
-        {
-            errs.invalid_each(
-                (path, source),
-                Env::for_new_expressions().with_input("claims", Type::Dyn).compile(source.text()).err(),
-            );
+    for provider in spec.oidc_providers().iter() {
+        for extra in provider.claim_mappings().extra().iter() {
+            validate_claim_expression(errs, extra.value_expression());
         }
+        validate_claim_expression(errs, provider.claim_mappings().uid().expression());
+    }
+}
+
+fn validate_claim_expression(errs: &mut FieldErrors, source: Text<'_>) {
+    if !source.is_empty() {
+        let env = Env::for_new_expressions().with_input("claims", Type::Dyn);
+        errs.invalid_each(source, env.compile(source.get()).err());
     }
 }
 
 /// A cluster that has left the supported feature set cannot go back.
 pub(crate) fn validate_feature_gate(errs: &mut FieldErrors, object: &Value, attempt: &Attempt<'_>) {
     validate_name(errs, object, attempt);
-    let (now, before) =
-        (object["spec"]["featureSet"].text(), attempt.old.map_or("", |old| old["spec"]["featureSet"].text()));
+    let now = FeatureGate::of(object).spec().feature_set();
+    let before = attempt.old.map_or("", |old| FeatureGate::of(old).spec().feature_set().get());
     if !before.is_empty() && now != before {
-        errs.invalid(("spec.featureSet", now), format_args!("{before} may not be changed"));
+        errs.invalid(now, format_args!("{before} may not be changed"));
     }
 }
 
 pub(crate) fn validate_project(errs: &mut FieldErrors, object: &Value, attempt: &Attempt<'_>) {
     validate_name(errs, object, attempt);
-    if object["spec"]["projectRequestMessage"].text().len() > 4096 {
-        errs.too_long("spec.projectRequestMessage", 4096);
+    let spec = ProjectConfig::of(object).spec();
+    if spec.project_request_message().get().len() > 4096 {
+        errs.too_long(spec.project_request_message(), 4096);
     }
-    validate_reference(
-        errs,
-        FieldPath::new("spec.projectRequestTemplate"),
-        &object["spec"]["projectRequestTemplate"],
-        false,
-    );
+    validate_reference(errs, spec.project_request_template().name());
 }
 
 pub(crate) fn validate_scheduler(errs: &mut FieldErrors, object: &Value, attempt: &Attempt<'_>) {
     validate_name(errs, object, attempt);
-    validate_reference(errs, FieldPath::new("spec.Policy"), &object["spec"]["policy"], false);
-    let selector = object["spec"]["defaultNodeSelector"].text();
-    errs.invalid_each(("spec.defaultNodeSelector", selector), wherry_admission::parse_labels(selector).err());
+    let spec = Scheduler::of(object).spec();
+    validate_reference(errs, spec.policy().at(&FieldPath::new("spec.Policy")).name());
+    let selector = spec.default_node_selector();
+    errs.invalid_each(selector, wherry_admission::parse_labels(selector.get()).err());
 }
 
 fn node_ports(network: &Value) -> Option<RangeInclusive<u16>> {
-    let text =
-        network["spec"]["serviceNodePortRange"].as_str().filter(|text| !text.is_empty()).unwrap_or("30000-32767");
+    let text = match Network::of(network).spec().service_node_port_range().get() {
+        "" => "30000-32767",
+        given => given,
+    };
     let (first, last) = text.split_once('-')?;
-    Some(first.parse().ok()?..=last.parse().ok()?).filter(|ports| !ports.is_empty())
+    let ports = first.parse().ok()?..=last.parse().ok()?;
+    if ports.is_empty() { None } else { Some(ports) }
 }
 
 /// Services may hold any port of the old range.
 pub(crate) fn validate_network(errs: &mut FieldErrors, object: &Value, attempt: &Attempt<'_>) {
     validate_name(errs, object, attempt);
-    let field = ("spec.serviceNodePortRange", object["spec"]["serviceNodePortRange"].text());
+    let field = Network::of(object).spec().service_node_port_range();
     match (node_ports(object), attempt.old.and_then(node_ports)) {
         (None, _) => errs.invalid(field, "must be a range of ports, such as 30000-32767"),
         (Some(now), Some(before)) if !now.contains(before.start()) || !now.contains(before.end()) => {
@@ -122,7 +128,8 @@ impl Plugin for DenyDeleteClusterConfiguration {
     }
 
     async fn validate(&self, attempt: &Attempt<'_>, _: &Value) -> Result<(), Status> {
-        let (id, name) = (&attempt.call.resource.id, attempt.name);
+        let id = &attempt.call.resource.id;
+        let name = attempt.name;
         match (id.resource.as_str(), name) {
             ("clusteroperators", _) => Ok(()),
             ("clusterversions", "version") | (_, "cluster") => Err(Status::forbidden(

@@ -1,107 +1,188 @@
 use std::collections::HashSet;
 
-use wherry_object::{FieldErrors, FieldPath, Value, names, time};
+use wherry_object::{FieldErrors, Value, names, time};
 use wherry_registry::admission::Attempt;
+use wherry_views::{Json, ListOf, View};
 
-use super::validate_reference;
+use super::{require, validate_reference, validate_required_reference};
+use crate::api::{IdentityProvider, OAuth, OAuthSpecTokenConfig, Remote};
 
-struct ProviderType {
-    name: &'static str,
-    block: &'static str,
-    /// Whether it asks a client for a password.
-    challenges: bool,
-    required: &'static [&'static str],
-    /// The one that refers to a Secret or a ConfigMap and must be given.
-    reference: &'static str,
+#[derive(Clone, Copy, PartialEq)]
+enum ProviderType {
+    BasicAuth,
+    GitHub,
+    GitLab,
+    Google,
+    HTPasswd,
+    Keystone,
+    Ldap,
+    OpenId,
+    RequestHeader,
 }
 
-const fn provider(
-    name: &'static str,
-    block: &'static str,
-    challenges: bool,
-    required: &'static [&'static str],
-    reference: &'static str,
-) -> ProviderType {
-    ProviderType { name, block, challenges, required, reference }
-}
-
-const TYPES: [ProviderType; 9] = [
-    provider("BasicAuth", "basicAuth", true, &["url"], ""),
-    provider("GitHub", "github", false, &["clientID"], "clientSecret"),
-    provider("GitLab", "gitlab", true, &["clientID", "url"], "clientSecret"),
-    provider("Google", "google", false, &["clientID"], "clientSecret"),
-    provider("HTPasswd", "htpasswd", true, &[], "fileData"),
-    provider("Keystone", "keystone", true, &["url", "domainName"], ""),
-    provider("LDAP", "ldap", true, &["url"], ""),
-    provider("OpenID", "openID", true, &["clientID", "issuer"], "clientSecret"),
-    provider("RequestHeader", "requestHeader", false, &["headers"], "ca"),
+const TYPES: [(&str, ProviderType); 9] = [
+    ("BasicAuth", ProviderType::BasicAuth),
+    ("GitHub", ProviderType::GitHub),
+    ("GitLab", ProviderType::GitLab),
+    ("Google", ProviderType::Google),
+    ("HTPasswd", ProviderType::HTPasswd),
+    ("Keystone", ProviderType::Keystone),
+    ("LDAP", ProviderType::Ldap),
+    ("OpenID", ProviderType::OpenId),
+    ("RequestHeader", ProviderType::RequestHeader),
 ];
+
+impl ProviderType {
+    fn of(provider: IdentityProvider<'_>) -> Option<ProviderType> {
+        TYPES.iter().find(|(name, _)| provider.type_() == *name).map(|(_, known)| *known)
+    }
+
+    /// Whether it asks a client for a password.
+    fn challenges(self) -> bool {
+        !matches!(self, ProviderType::GitHub | ProviderType::Google | ProviderType::RequestHeader)
+    }
+
+    /// The field that holds this type's settings.
+    fn settings(self, provider: IdentityProvider<'_>) -> Json<'_> {
+        match self {
+            ProviderType::BasicAuth => provider.basic_auth().cast(),
+            ProviderType::GitHub => provider.github().cast(),
+            ProviderType::GitLab => provider.gitlab().cast(),
+            ProviderType::Google => provider.google().cast(),
+            ProviderType::HTPasswd => provider.htpasswd().cast(),
+            ProviderType::Keystone => provider.keystone().cast(),
+            ProviderType::Ldap => provider.ldap().cast(),
+            ProviderType::OpenId => provider.open_id().cast(),
+            ProviderType::RequestHeader => provider.request_header().cast(),
+        }
+    }
+}
 
 pub(crate) fn validate_oauth(errs: &mut FieldErrors, object: &Value, attempt: &Attempt<'_>) {
     super::validate_name(errs, object, attempt);
-    let (spec, path, mut seen) = (&object["spec"], FieldPath::new("spec.identityProviders"), HashSet::new());
-    let (mut redirecting, mut challenging) = (Vec::new(), Vec::new());
-    for (index, provider) in spec["identityProviders"].items().iter().enumerate() {
-        let (name, known) = (provider["name"].text(), TYPES.iter().find(|known| provider["type"] == known.name));
-        validate_provider(errs, &path.index(index), provider, known);
-        if !name.is_empty() && !seen.insert(name) {
-            errs.invalid((path.index(index).child("name"), name), "must have a unique name");
+    let spec = OAuth::of(object).spec();
+    let mut seen = HashSet::new();
+    for provider in spec.identity_providers().iter() {
+        validate_provider(errs, provider);
+        if !provider.name().is_empty() && !seen.insert(provider.name().get()) {
+            errs.invalid(provider.name(), "must have a unique name");
         }
-        challenging.extend(known.filter(|known| known.challenges).map(|_| name));
-        redirecting.extend((!provider["requestHeader"]["challengeURL"].is_zero()).then_some(name));
     }
-    let (redirectors, challengers) = (redirecting.join(", "), challenging.join(", "));
+    validate_challenges(errs, spec.identity_providers());
+    validate_tokens(errs, spec.token_config());
+    validate_reference(errs, spec.templates().error().name());
+    validate_reference(errs, spec.templates().login().name());
+    validate_reference(errs, spec.templates().provider_selection().name());
+}
+
+fn validate_challenges<'a>(errs: &mut FieldErrors, providers: ListOf<'a, IdentityProvider<'a>>) {
+    let mut redirecting = Vec::new();
+    let mut challenging = Vec::new();
+    for provider in providers.iter() {
+        if !provider.request_header().challenge_url().is_empty() {
+            redirecting.push(provider.name().get());
+        }
+        if ProviderType::of(provider).is_some_and(ProviderType::challenges) {
+            challenging.push(provider.name().get());
+        }
+    }
+    let field = (providers, "<omitted>");
+    let redirectors = redirecting.join(", ");
+    let challengers = challenging.join(", ");
     if redirecting.len() > 1 {
-        errs.invalid((&path, "<omitted>"), format_args!("only one identity provider can redirect clients requesting an authentication challenge, found: {redirectors}"));
+        errs.invalid(field, format_args!("only one identity provider can redirect clients requesting an authentication challenge, found: {redirectors}"));
     }
     if !redirecting.is_empty() && !challenging.is_empty() {
-        errs.invalid((&path, "<omitted>"), format_args!("cannot mix providers that redirect clients requesting auth challenges ({redirectors}) with providers issuing challenges to those clients ({challengers})"));
-    }
-    let tokens = &spec["tokenConfig"];
-    if let Some(timeout) = tokens["accessTokenInactivityTimeout"].as_str() {
-        let too_short = |it: time::SignedDuration| {
-            (it.as_secs() < 300).then(|| "the minimum acceptable token timeout value is 300 seconds".into())
-        };
-        errs.invalid_each(
-            ("spec.tokenConfig.accessTokenInactivityTimeout", timeout),
-            time::parse_duration(timeout).map_or_else(Some, too_short),
-        );
-    }
-    if let Some(age @ ..0) = tokens["accessTokenMaxAgeSeconds"].as_int() {
-        errs.invalid(("spec.tokenConfig.accessTokenMaxAgeSeconds", age), "must be a positive integer or 0");
-    }
-    for (page, template) in spec["templates"].entries() {
-        validate_reference(errs, FieldPath::new("spec.templates").child(page), template, false);
+        errs.invalid(field, format_args!("cannot mix providers that redirect clients requesting auth challenges ({redirectors}) with providers issuing challenges to those clients ({challengers})"));
     }
 }
 
-fn validate_provider(errs: &mut FieldErrors, path: &FieldPath, provider: &Value, known: Option<&ProviderType>) {
-    match provider["name"].text() {
-        "" => errs.required(path.child("name"), ""),
-        name if name.contains(':') => errs.invalid((path.child("name"), name), r#"may not contain ":""#),
-        name => errs.invalid_each((path.child("name"), name), names::path_segment_name(name)),
+fn validate_tokens(errs: &mut FieldErrors, tokens: OAuthSpecTokenConfig<'_>) {
+    let timeout = tokens.access_token_inactivity_timeout();
+    match timeout.opt().map(time::parse_duration) {
+        Some(Err(cause)) => errs.invalid(timeout, cause),
+        Some(Ok(duration)) if duration.as_secs() < 300 => {
+            errs.invalid(timeout, "the minimum acceptable token timeout value is 300 seconds");
+        }
+        _ => {}
     }
-    if !matches!(provider["mappingMethod"].text(), "" | "add" | "claim" | "lookup") {
-        errs.not_supported((path.child("mappingMethod"), &provider["mappingMethod"]), &["add", "claim", "lookup"]);
+    if tokens.access_token_max_age_seconds().get() < 0 {
+        errs.invalid(tokens.access_token_max_age_seconds(), "must be a positive integer or 0");
     }
-    let Some(known) = known else {
-        return match provider["type"].text() {
-            "" => errs.required(path.child("type"), ""),
-            other => errs.invalid((path.child("type"), other), "not a valid provider type"),
+}
+
+fn validate_provider(errs: &mut FieldErrors, provider: IdentityProvider<'_>) {
+    match provider.name().get() {
+        "" => errs.required(provider.name(), ""),
+        name if name.contains(':') => errs.invalid(provider.name(), r#"may not contain ":""#),
+        name => errs.invalid_each(provider.name(), names::path_segment_name(name)),
+    }
+    if !matches!(provider.mapping_method().get(), "" | "add" | "claim" | "lookup") {
+        errs.not_supported(provider.mapping_method(), &["add", "claim", "lookup"]);
+    }
+    let Some(chosen) = ProviderType::of(provider) else {
+        return match provider.type_().get() {
+            "" => errs.required(provider.type_(), ""),
+            _ => errs.invalid(provider.type_(), "not a valid provider type"),
         };
     };
-    if TYPES.iter().any(|other| other.name != known.name && provider.get(other.block).is_some()) {
-        errs.invalid((path, provider), "only one identity provider can be configured in single object");
+    if TYPES.iter().any(|(_, other)| *other != chosen && other.settings(provider).is_set()) {
+        errs.invalid(provider, "only one identity provider can be configured in single object");
     }
-    let (path, Some(block)) = (path.child(known.block), provider.get(known.block)) else {
-        return errs.required(path.child(known.block), "");
-    };
-    known
-        .required
-        .iter()
-        .filter(|field| block[**field].is_zero())
-        .for_each(|field| errs.required(path.child(field), ""));
-    for field in ["ca", "tlsClientCert", "tlsClientKey", "clientSecret", "bindPassword", "fileData"] {
-        validate_reference(errs, path.child(field), &block[field], field == known.reference);
+    if chosen.settings(provider).is_set() {
+        validate_settings(errs, provider, chosen);
+    } else {
+        errs.required(chosen.settings(provider), "");
+    }
+}
+
+fn validate_settings(errs: &mut FieldErrors, provider: IdentityProvider<'_>, chosen: ProviderType) {
+    match chosen {
+        ProviderType::BasicAuth => {
+            require(errs, provider.basic_auth().url());
+            validate_remote_references(errs, provider.basic_auth());
+        }
+        ProviderType::GitHub => {
+            require(errs, provider.github().client_id());
+            validate_reference(errs, provider.github().ca().name());
+            validate_required_reference(errs, provider.github().client_secret().name());
+        }
+        ProviderType::GitLab => {
+            require(errs, provider.gitlab().client_id());
+            require(errs, provider.gitlab().url());
+            validate_reference(errs, provider.gitlab().ca().name());
+            validate_required_reference(errs, provider.gitlab().client_secret().name());
+        }
+        ProviderType::Google => {
+            require(errs, provider.google().client_id());
+            validate_required_reference(errs, provider.google().client_secret().name());
+        }
+        ProviderType::HTPasswd => validate_required_reference(errs, provider.htpasswd().file_data().name()),
+        ProviderType::Keystone => {
+            require(errs, provider.keystone().url());
+            require(errs, provider.keystone().domain_name());
+            validate_remote_references(errs, provider.keystone().cast());
+        }
+        ProviderType::Ldap => {
+            require(errs, provider.ldap().url());
+            validate_reference(errs, provider.ldap().ca().name());
+            validate_reference(errs, provider.ldap().bind_password().name());
+        }
+        ProviderType::OpenId => {
+            require(errs, provider.open_id().client_id());
+            require(errs, provider.open_id().issuer());
+            validate_reference(errs, provider.open_id().ca().name());
+            validate_required_reference(errs, provider.open_id().client_secret().name());
+        }
+        ProviderType::RequestHeader => {
+            require(errs, provider.request_header().headers());
+            validate_required_reference(errs, provider.request_header().ca().name());
+        }
+    }
+}
+
+fn validate_remote_references(errs: &mut FieldErrors, remote: Remote<'_>) {
+    for reference in [remote.ca(), remote.tls_client_cert(), remote.tls_client_key()] {
+        validate_reference(errs, reference.name());
     }
 }

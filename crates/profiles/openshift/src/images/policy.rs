@@ -6,13 +6,18 @@ use wherry_object::image::ImageReference;
 use wherry_object::{FieldErrors, FieldPath, Status, Value};
 use wherry_registry::Call;
 use wherry_registry::admission::{Attempt, Plugin};
+use wherry_views::core_v1::{PodTemplateSpec, PodTemplateSpecMut};
+use wherry_views::{Edit, View};
 
 use super::rules::{Configuration, Facts};
 use super::streams::{STREAM_COLLECTION, find_image, image_of};
-use crate::is_true;
+use crate::api::ImageStream;
+use crate::containers::ContainerList;
 use crate::plugins::{is_run_level, namespace_of, refuse_any};
 
 const PROHIBITED: &str = "this image is prohibited by policy";
+const RESOLVE_NAMES: &str = "alpha.image.policy.openshift.io/resolve-names";
+const IGNORE_RULES: &str = "alpha.image.policy.openshift.io/ignore-rules";
 
 pub(crate) struct ImagePolicy {
     rules: Configuration,
@@ -39,7 +44,8 @@ impl ImagePolicy {
 
     /// With `is_forced`, any name is taken for one of the namespace's streams.
     fn resolve(&self, call: &Call<'_>, name: &str, is_forced: bool) -> Result<Resolved, String> {
-        let (store, given) = (&call.registry.store, ImageReference::parse(name).map_err(|error| error.to_string())?);
+        let store = &call.registry.store;
+        let given = ImageReference::parse(name).map_err(|error| error.to_string())?;
         if !given.digest.is_empty() {
             let image = find_image(store, &given.digest)
                 .ok_or_else(|| format!("images.image.openshift.io {:?} not found", given.digest))?;
@@ -50,18 +56,14 @@ impl ImagePolicy {
         if !is_local && given.registry != self.internal_registry {
             return Err(format!("({name}) could not be resolved to an exact image reference"));
         }
-        let (namespace, tag) = (
-            if is_local { call.namespace } else { namespace },
-            if given.tag.is_empty() { "latest" } else { &given.tag },
-        );
+        let namespace = if is_local { call.namespace } else { namespace };
+        let tag = if given.tag.is_empty() { "latest" } else { &given.tag };
         let absent = || format!("imagestreamtags.image.openshift.io \"{stream_name}:{tag}\" not found");
         let stream = store.collection(STREAM_COLLECTION).get(namespace, stream_name).ok_or_else(absent)?.tree();
-        let opts_in = is_forced || is_true(&stream["spec"]["lookupPolicy"]["local"]);
-        let entry = stream["status"]["tags"]
-            .items()
-            .iter()
-            .find(|it| it["tag"] == tag)
-            .and_then(|it| it["items"].items().first());
+        let stream = ImageStream::of(&stream);
+        let opts_in = is_forced || stream.spec().lookup_policy().local().get();
+        let history = stream.status().tags().iter().find(|history| history.tag() == tag);
+        let entry = history.and_then(|history| history.items().iter().next());
         let (exact, image) = match entry {
             None if opts_in => (format!("{}/{namespace}/{stream_name}:{tag}", self.internal_registry), None),
             None => return Err(absent()),
@@ -70,59 +72,79 @@ impl ImagePolicy {
             }
             Some(entry) => {
                 let source =
-                    ImageReference::parse(entry["dockerImageReference"].text()).map_err(|error| error.to_string())?;
-                (format!("{}@{}", source.repository(), entry["image"].text()), Some(image_of(store, entry)))
+                    ImageReference::parse(entry.docker_image_reference().get()).map_err(|error| error.to_string())?;
+                (format!("{}@{}", source.repository(), entry.image()), Some(image_of(store, entry)))
             }
         };
         Ok(Resolved { facts: Facts { is_integrated: true, ..self.facts(&exact, image) }, exact, is_local })
     }
 
-    /// The object with its images rewritten, unless a rule refuses one. Images that it had before are left alone.
-    fn judge(&self, attempt: &Attempt<'_>, object: &Value) -> Result<Value, Status> {
-        let (call, id, mut judged, mut errs) =
-            (&attempt.call, &attempt.call.resource.id, object.clone(), FieldErrors::new());
-        let is_controlled =
-            object.metadata()["ownerReferences"].items().iter().any(|owner| is_true(&owner["controller"]));
-        let Some(steps) = wherry_admission::template_path(&id.group, &id.resource).filter(|_| !is_controlled) else {
-            return Ok(judged);
-        };
-        let template_of = |object: &Value| steps.iter().fold(object, |value, key| &value[*key]).clone();
-        let (template, old, namespace) =
-            (template_of(object), attempt.old.map(template_of).unwrap_or_default(), namespace_of(call)?);
-        let is_forced = [object, &template]
-            .iter()
-            .any(|it| it.metadata()["annotations"]["alpha.image.policy.openshift.io/resolve-names"] == "*");
-        let waived = namespace.metadata()["annotations"]["alpha.image.policy.openshift.io/ignore-rules"].text();
-        for list in ["initContainers", "containers"] {
-            let known = old["spec"][list].items().iter().map(|it| (it["name"].text(), it["image"].text()));
-            let known: HashSet<_> = known.collect();
-            for (index, container) in template["spec"][list].items().iter().enumerate() {
-                let name = container["image"].text();
-                if !name.is_empty() && known.contains(&(container["name"].text(), name)) {
-                    continue;
-                }
-                let resolved = self.rules.resolves(id).then(|| self.resolve(call, name, is_forced)).transpose();
-                let unresolved = self.facts(name, None);
-                let facts = resolved.as_ref().ok().and_then(Option::as_ref).map_or(&unresolved, |it| &it.facts);
-                let is_accepted = self.rules.accepts(id, facts, waived)
-                    && (resolved.is_ok() || !self.rules.resolve_images.is_required());
-                let path = || FieldPath::new([steps, &["spec", list]].concat().join(".")).index(index).child("image");
-                match resolved {
-                    Ok(_) if !is_accepted => errs.forbidden(path(), PROHIBITED),
-                    Err(cause) if !is_accepted => errs.forbidden(path(), format_args!("{PROHIBITED}: {cause}")),
-                    // A job's template cannot change.
-                    Ok(Some(it))
-                        if self.rules.rewrites(id, it.is_local) && (attempt.old.is_none() || id.resource != "jobs") =>
-                    {
-                        let spec = steps.iter().fold(&mut judged, |value, key| value.entry(key)).entry("spec");
-                        spec.entry(list).make_list().make_mut()[index].set("image", it.exact);
-                    }
-                    _ => {}
-                }
-            }
+    /// The name to pull in place of `name`, if there is one. The error is what to refuse the image with.
+    fn admit_image(
+        &self,
+        attempt: &Attempt<'_>,
+        name: &str,
+        is_forced: bool,
+        waived: &str,
+    ) -> Result<Option<String>, String> {
+        let id = &attempt.call.resource.id;
+        let accepts = |facts: &Facts| self.rules.accepts(id, facts, waived);
+        if !self.rules.resolves(id) {
+            return if accepts(&self.facts(name, None)) { Ok(None) } else { Err(PROHIBITED.into()) };
         }
-        refuse_any(call, object, &errs).map(|()| judged)
+        match self.resolve(&attempt.call, name, is_forced) {
+            Ok(resolved) if accepts(&resolved.facts) => {
+                // A job's template cannot change.
+                let may_change = attempt.old.is_none() || id.resource != "jobs";
+                Ok((may_change && self.rules.rewrites(id, resolved.is_local)).then_some(resolved.exact))
+            }
+            Ok(_) => Err(PROHIBITED.into()),
+            Err(_) if !self.rules.resolve_images.is_required() && accepts(&self.facts(name, None)) => Ok(None),
+            Err(cause) => Err(format!("{PROHIBITED}: {cause}")),
+        }
     }
+
+    /// The object with its images rewritten, unless a rule refuses one. Images that it had before are left alone.
+    fn admit(&self, attempt: &Attempt<'_>, object: &Value) -> Result<Value, Status> {
+        let id = &attempt.call.resource.id;
+        let mut admitted = object.clone();
+        let owners = PodTemplateSpec::of(object).metadata().owner_references();
+        let steps = match wherry_admission::template_path(&id.group, &id.resource) {
+            Some(steps) if !owners.iter().any(|owner| owner.controller().get()) => steps,
+            _ => return Ok(admitted),
+        };
+        let namespace = namespace_of(&attempt.call)?;
+        let waived = namespace.annotations().get(IGNORE_RULES).map_or("", Value::text);
+        let forces = |holder: &Value| holder.annotations().get(RESOLVE_NAMES).is_some_and(|names| *names == "*");
+        let is_forced = forces(object) || forces(template_at(object, steps).raw());
+        let old_spec = template_at(attempt.old.unwrap_or(Value::null()), steps).spec();
+        let template = steps.iter().try_fold(&mut admitted, |value, key| value.get_mut(key));
+        let Some(mut template) = template.map(PodTemplateSpecMut::of) else { return Ok(admitted) };
+        let Some(mut spec) = template.spec().if_set() else { return Ok(admitted) };
+        let spec_path = FieldPath::new(steps.join(".")).child("spec");
+        let mut errs = FieldErrors::new();
+        for list in ContainerList::AT_CREATION {
+            let known: HashSet<_> = list.of(old_spec).iter().map(|old| (old.name().get(), old.image().get())).collect();
+            list.edit_each(&mut spec, |index, mut container| {
+                let image = container.view().image().get();
+                if !image.is_empty() && known.contains(&(container.view().name().get(), image)) {
+                    return;
+                }
+                match self.admit_image(attempt, image, is_forced, waived) {
+                    Ok(None) => {}
+                    Ok(Some(exact)) => container.image().set(exact),
+                    Err(cause) => errs.forbidden(spec_path.child(list.name()).index(index).child("image"), cause),
+                }
+            });
+        }
+        refuse_any(&attempt.call, object, &errs)?;
+        Ok(admitted)
+    }
+}
+
+/// A pod is its own template.
+fn template_at<'a>(object: &'a Value, steps: &[&str]) -> PodTemplateSpec<'a> {
+    PodTemplateSpec::of(steps.iter().fold(object, |value, key| &value[*key]))
 }
 
 #[async_trait]
@@ -140,10 +162,11 @@ impl Plugin for ImagePolicy {
     }
 
     async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<(), Status> {
-        self.judge(attempt, object).map(|judged| *object = judged)
+        *object = self.admit(attempt, object)?;
+        Ok(())
     }
 
     async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
-        self.judge(attempt, object).map(drop)
+        self.admit(attempt, object).map(drop)
     }
 }

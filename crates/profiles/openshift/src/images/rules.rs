@@ -5,7 +5,10 @@ use std::collections::HashSet;
 use serde::Deserialize;
 use wherry_config::{Document, Tree};
 use wherry_object::selector::LabelSelector;
-use wherry_object::{FieldErrors, FieldPath, GroupResource, Value};
+use wherry_object::{FieldErrors, FieldPath, GroupResource, Map, Value};
+use wherry_views::View;
+
+use crate::api::Image;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -121,6 +124,12 @@ impl Target {
     }
 }
 
+impl Pair {
+    fn is_in(&self, map: &Map) -> bool {
+        if self.set { map.contains_key(&self.key) } else { map.get(&self.key).map_or("", Value::text) == self.value }
+    }
+}
+
 impl ExecutionRule {
     fn covers(&self, id: &GroupResource) -> bool {
         self.on_resources.iter().any(|target| target.covers(id))
@@ -134,14 +143,12 @@ impl ExecutionRule {
     }
 
     fn matches(&self, facts: &Facts) -> bool {
-        let has_all = |pairs: &[Pair], map: &Value| {
-            pairs
-                .iter()
-                .all(|it| if it.set { map.get(&it.key).is_some() } else { map[it.key.as_str()].text() == it.value })
-        };
+        let has_all = |pairs: &[Pair], map: &Map| pairs.iter().all(|pair| pair.is_in(map));
         let selects = |image: &Value| {
-            has_all(&self.match_docker_image_labels, &image["dockerImageMetadata"]["Config"]["Labels"])
-                && has_all(&self.match_image_annotations, &image.metadata()["annotations"])
+            // This is Docker's own format, which the outline leaves open.
+            let docker_labels = &Image::of(image).docker_image_metadata().raw()["Config"]["Labels"];
+            has_all(&self.match_docker_image_labels, docker_labels.entries())
+                && has_all(&self.match_image_annotations, image.annotations())
                 && self
                     .match_image_labels
                     .iter()

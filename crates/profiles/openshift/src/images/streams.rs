@@ -6,14 +6,19 @@ use async_trait::async_trait;
 use wherry_auth::User;
 use wherry_object::image::ImageReference;
 use wherry_object::time::{self, Timestamp};
-use wherry_object::{FieldErrors, Reason, Status, Value, gofmt, value};
+use wherry_object::{Field, FieldErrors, Reason, Status, Value, gofmt, value};
 use wherry_registry::table::{Column, Printer, Row, since};
 use wherry_registry::{Action, Call, Client, Computed, NameRule, Outcome, row};
 use wherry_store::Store;
+use wherry_views::{Edit, View};
 
+use crate::Settings;
+use crate::api::{
+    Image, ImageMut, ImageStream, ImageStreamImageMut, ImageStreamMapping, ImageStreamMut, ImageStreamStatusMut,
+    ImageStreamTag, ImageStreamTagMut, NamedTagEventListMut, TagEvent, TagEventMut,
+};
 use crate::kinds::{Native, column};
 use crate::plugins::refuse_any;
-use crate::{Settings, is_true};
 
 const API_VERSION: &str = "image.openshift.io/v1";
 pub(super) const STREAM_COLLECTION: &str = "imagestreams.image.openshift.io";
@@ -21,14 +26,14 @@ pub(super) const STREAM_COLLECTION: &str = "imagestreams.image.openshift.io";
 pub(crate) static IMAGES: Native = Native {
     traits: Native::traits(NameRule::PathSegment),
     columns: &[Column::NAME, column("Image Reference", "Where to pull the image from")],
-    row: |image, _| row![image.name(), image["dockerImageReference"].text()],
+    row: |image, _| row![image.name(), Image::of(image).docker_image_reference().get()],
     validate: |errs, image, old| {
-        let reference = ("dockerImageReference", &image["dockerImageReference"]);
-        errs.invalid_each(reference, ImageReference::parse(reference.1.text()).err());
-        errs.invalid_each(
-            reference,
-            (!old.is_null() && old[reference.0] != *reference.1).then_some("field is immutable"),
-        );
+        let reference = Image::of(image).docker_image_reference();
+        let field = (reference, reference.raw());
+        errs.invalid_each(field, ImageReference::parse(reference.get()).err());
+        if !old.is_null() && !Image::of(old).docker_image_reference().same_as(reference) {
+            errs.invalid(field, "field is immutable");
+        }
     },
 };
 
@@ -41,27 +46,20 @@ pub(crate) static STREAMS: Native = Native {
         column("Updated", "When a tag last moved"),
     ],
     row: |stream, now| {
-        let tags = stream["status"]["tags"].items().iter();
-        let updated = tags.clone().filter_map(|tag| time::parse_rfc3339(tag["items"][0]["created"].text()).ok()).max();
-        let (repository, updated) = (
-            stream["status"]["dockerImageRepository"].text(),
-            updated.map(|at| format!("{} ago", since(Some(at), now))),
-        );
-        row![
-            stream.name(),
-            repository,
-            gofmt::join(tags.map(|tag| tag["tag"].text()), ","),
-            updated.unwrap_or_default()
-        ]
+        let status = ImageStream::of(stream).status();
+        let tags = gofmt::join(status.tags().iter().map(|history| history.tag()), ",");
+        let updated = status.tags().iter().filter_map(|history| history.items().item(0).created().opt()).max();
+        let updated = updated.map(|at| format!("{} ago", since(Some(at), now))).unwrap_or_default();
+        row![stream.name(), status.docker_image_repository().get(), tags, updated]
     },
     validate: |errs, stream, _| {
-        for tag in stream["spec"]["tags"].items().iter().filter(|tag| tag.get("from").is_some()) {
-            let kinds = ["DockerImage", "ImageStreamImage", "ImageStreamTag"];
-            if !kinds.contains(&tag["from"]["kind"].text()) {
-                errs.not_supported(
-                    (format!("spec.tags[{}].from.kind", tag["name"].text()).as_str(), &tag["from"]["kind"]),
-                    &kinds,
-                );
+        const KINDS: [&str; 3] = ["DockerImage", "ImageStreamImage", "ImageStreamTag"];
+        let tags = ImageStream::of(stream).spec().tags();
+        for tag in tags.iter() {
+            if tag.from().is_set() && !KINDS.contains(&tag.from().kind().get()) {
+                let path = tags.field_path().key(tag.name().get());
+                let kind = tag.at(&path).from().kind();
+                errs.not_supported((kind, kind.raw()), &KINDS);
             }
         }
     },
@@ -72,10 +70,10 @@ pub(super) fn find_image(store: &Store, digest: &str) -> Option<Value> {
 }
 
 /// The image of an entry in a tag's history, under the reference by which the stream knows it.
-pub(super) fn image_of(store: &Store, entry: &Value) -> Value {
-    let digest = entry["image"].text();
+pub(super) fn image_of(store: &Store, event: TagEvent<'_>) -> Value {
+    let digest = event.image().get();
     let mut image = find_image(store, digest).unwrap_or_else(|| value!({"metadata": {"name": digest}}));
-    image.copy_from(entry, "dockerImageReference");
+    ImageMut::of(&mut image).docker_image_reference().copy_from(event.docker_image_reference());
     image
 }
 
@@ -90,30 +88,28 @@ impl Printer for Tags {
     }
 
     fn row(&self, tag: &Value, _: Timestamp) -> Row {
-        row![tag.name(), tag["image"]["dockerImageReference"].text()]
+        row![tag.name(), ImageStreamTag::of(tag).image().cast::<Image>().docker_image_reference().get()]
     }
 }
 
 #[async_trait]
 impl Computed for Tags {
     async fn objects(&self, call: &Call<'_>) -> Result<Vec<Value>, Status> {
-        let (store, mut objects) = (&call.registry.store, Vec::new());
-        let streams = store.collection(STREAM_COLLECTION).snapshot();
-        for stream in streams.range(Some(call.namespace).filter(|it| !it.is_empty()), None).map(|stored| stored.parse())
-        {
-            for tag in stream["status"]["tags"].items() {
-                for entry in tag["items"].items().iter().take(if self.by_digest { usize::MAX } else { 1 }) {
-                    let (mark, id) = if self.by_digest { ('@', &entry["image"]) } else { (':', &tag["tag"]) };
-                    let name = format!("{}{mark}{}", stream.name(), id.text());
-                    let metadata =
-                        value!({"namespace": stream.namespace(), "name": name, "creationTimestamp": &entry["created"]});
-                    let mut object = value!({"metadata": metadata, "image": image_of(store, entry)});
-                    if !self.by_digest {
-                        object
-                            .set("lookupPolicy", value!({"local": is_true(&stream["spec"]["lookupPolicy"]["local"])}));
+        let streams = call.registry.store.collection(STREAM_COLLECTION).snapshot();
+        let namespace = if call.namespace.is_empty() { None } else { Some(call.namespace) };
+        let mut objects = Vec::new();
+        for stored in streams.range(namespace, None) {
+            let stream = stored.parse();
+            for history in ImageStream::of(&stream).status().tags().iter() {
+                if self.by_digest {
+                    for event in history.items().iter() {
+                        objects.push(stream_image(call, &stream, &format!("@{}", event.image()), event));
                     }
-                    call.kind().label(&mut object);
-                    objects.push(object);
+                } else if let Some(newest) = history.items().iter().next() {
+                    let mut tag = stream_image(call, &stream, &format!(":{}", history.tag()), newest);
+                    let is_local = ImageStream::of(&stream).spec().lookup_policy().local().get();
+                    ImageStreamTagMut::of(&mut tag).lookup_policy().ensure().local().set(is_local);
+                    objects.push(tag);
                 }
             }
         }
@@ -121,14 +117,29 @@ impl Computed for Tags {
     }
 }
 
+/// An object that holds the image of `event`, named after the stream with a `suffix`.
+fn stream_image(call: &Call<'_>, stream: &Value, suffix: &str, event: TagEvent<'_>) -> Value {
+    let name = format!("{}{suffix}", stream.name());
+    let metadata = value!({"namespace": stream.namespace(), "name": name, "creationTimestamp": event.created().raw()});
+    let mut object = value!({"metadata": metadata});
+    ImageStreamImageMut::of(&mut object).image().set(image_of(&call.registry.store, event));
+    call.kind().label(&mut object);
+    object
+}
+
 pub(crate) struct Mappings(pub Arc<Settings>);
 
 #[async_trait]
 impl Action for Mappings {
     async fn run(&self, call: &Call<'_>, mapping: Value) -> Result<Outcome, Status> {
-        let (image, name, mut errs) = (&mapping["image"], mapping["tag"].text(), FieldErrors::new());
-        let given = [("metadata.name", mapping.name()), ("tag", name), ("image.metadata.name", image.name())];
-        given.into_iter().filter(|(_, text)| text.is_empty()).for_each(|(field, _)| errs.required(field, ""));
+        let image = ImageStreamMapping::of(&mapping).image().raw();
+        let tag = ImageStreamMapping::of(&mapping).tag().get();
+        let mut errs = FieldErrors::new();
+        for (field, given) in [("metadata.name", mapping.name()), ("tag", tag), ("image.metadata.name", image.name())] {
+            if given.is_empty() {
+                errs.required(field, "");
+            }
+        }
         refuse_any(call, &mapping, &errs)?;
         let user = User::server();
         let mut client = Client::new(call.registry, &user, "openshift-apiserver");
@@ -138,19 +149,40 @@ impl Action for Mappings {
             Err(error) if !error.is(Reason::AlreadyExists) => return Err(error),
             _ => {}
         }
-        let entry = value!({"created": time::now(), "image": image.name(), "dockerImageReference": &image["dockerImageReference"], "generation": stream.generation()});
-        let status = stream.entry("status");
-        status.set(
-            "dockerImageRepository",
-            format!("{}/{}/{}", self.0.internal_registry(), call.namespace, mapping.name()),
-        );
-        let tags = status.entry("tags").make_list();
-        match tags.iter().position(|tag| tag["tag"] == name) {
-            Some(at) if tags[at]["items"][0]["image"] == image.name() => {}
-            Some(at) => tags.make_mut()[at].entry("items").make_list().insert(0, entry),
-            None => tags.push(value!({"tag": name, "items": [entry]})),
-        }
+        let event = tag_event(image, stream.generation());
+        let repository = format!("{}/{}/{}", self.0.internal_registry(), call.namespace, mapping.name());
+        let mut editing = ImageStreamMut::of(&mut stream);
+        let mut status = editing.status().ensure();
+        status.docker_image_repository().set(repository);
+        add_tag_event(&mut status, tag, event);
         client.update((API_VERSION, "imagestreams/status"), stream).await?;
         Ok(Outcome::success(201, value!({})))
     }
+}
+
+fn tag_event(image: &Value, generation: i64) -> Value {
+    let mut written = Value::empty_map();
+    let mut event = TagEventMut::of(&mut written);
+    event.created().set(time::now());
+    event.image().set(image.name());
+    event.docker_image_reference().copy_from(Image::of(image).docker_image_reference());
+    event.generation().set(generation);
+    written
+}
+
+/// Puts the event in front of the tag's history, unless the tag stands for that image already.
+fn add_tag_event(status: &mut ImageStreamStatusMut<'_>, tag: &str, event: Value) {
+    if let Some(mut history) = status.tags().iter_mut().find(|history| history.view().tag() == tag) {
+        let earlier = history.view().items();
+        if earlier.item(0).image() != TagEvent::of(&event).image().get() {
+            let events = Value::from_iter([&event].into_iter().chain(earlier.raw().items()));
+            history.items().set(events);
+        }
+        return;
+    }
+    let mut written = Value::empty_map();
+    let mut history = NamedTagEventListMut::of(&mut written);
+    history.tag().set(tag);
+    history.items().push(event);
+    status.tags().push(written);
 }

@@ -65,19 +65,19 @@ static KINDS: &[&Bundled] = &[
     kind!("route", "Route", "routes", "Route", namespaced: true, has_status: true, categories: &["all"], selectable_fields: &[".spec.host", ".spec.path", ".spec.to.name"]),
     kind!("project", "Project", "projects", "Project", selectable_fields: &[".status.phase"]),
     kind!("project", "ProjectRequest", "projectrequests", "ProjectRequest"),
-    kind!("security", "SecurityContextConstraints", "securitycontextconstraints", "Constraints", short_names: &["scc"], columns: CONSTRAINT_COLUMNS),
-    kind!("security", "PodSecurityPolicyReview", "podsecuritypolicyreviews", "AccountPodReview", namespaced: true),
-    kind!("security", "PodSecurityPolicySubjectReview", "podsecuritypolicysubjectreviews", "SubjectPodReview", namespaced: true),
-    kind!("security", "PodSecurityPolicySelfSubjectReview", "podsecuritypolicyselfsubjectreviews", "SelfPodReview", namespaced: true),
-    kind!("quota", "ClusterResourceQuota", "clusterresourcequotas", "ClusterQuota", short_names: &["clusterquota"], has_status: true),
-    kind!("quota", "AppliedClusterResourceQuota", "appliedclusterresourcequotas", "ClusterQuota", namespaced: true),
-    kind!("authorization", "RoleBindingRestriction", "rolebindingrestrictions", "Restriction", namespaced: true),
-    kind!("authorization", "SubjectAccessReview", "subjectaccessreviews", "SubjectReview"),
-    kind!("authorization", "LocalSubjectAccessReview", "localsubjectaccessreviews", "SubjectReview", namespaced: true),
-    kind!("authorization", "ResourceAccessReview", "resourceaccessreviews", "ResourceReview"),
-    kind!("authorization", "LocalResourceAccessReview", "localresourceaccessreviews", "ResourceReview", namespaced: true),
-    kind!("authorization", "SubjectRulesReview", "subjectrulesreviews", "RulesReview", namespaced: true),
-    kind!("authorization", "SelfSubjectRulesReview", "selfsubjectrulesreviews", "SelfRulesReview", namespaced: true),
+    kind!("security", "SecurityContextConstraints", "securitycontextconstraints", "SecurityContextConstraints", short_names: &["scc"], columns: CONSTRAINT_COLUMNS),
+    kind!("security", "PodSecurityPolicyReview", "podsecuritypolicyreviews", "PodSecurityPolicyReview", namespaced: true),
+    kind!("security", "PodSecurityPolicySubjectReview", "podsecuritypolicysubjectreviews", "PodSecurityPolicySubjectReview", namespaced: true),
+    kind!("security", "PodSecurityPolicySelfSubjectReview", "podsecuritypolicyselfsubjectreviews", "PodSecurityPolicySelfSubjectReview", namespaced: true),
+    kind!("quota", "ClusterResourceQuota", "clusterresourcequotas", "ClusterResourceQuota", short_names: &["clusterquota"], has_status: true),
+    kind!("quota", "AppliedClusterResourceQuota", "appliedclusterresourcequotas", "ClusterResourceQuota", namespaced: true),
+    kind!("authorization", "RoleBindingRestriction", "rolebindingrestrictions", "RoleBindingRestriction", namespaced: true),
+    kind!("authorization", "SubjectAccessReview", "subjectaccessreviews", "SubjectAccessReview"),
+    kind!("authorization", "LocalSubjectAccessReview", "localsubjectaccessreviews", "SubjectAccessReview", namespaced: true),
+    kind!("authorization", "ResourceAccessReview", "resourceaccessreviews", "ResourceAccessReview"),
+    kind!("authorization", "LocalResourceAccessReview", "localresourceaccessreviews", "ResourceAccessReview", namespaced: true),
+    kind!("authorization", "SubjectRulesReview", "subjectrulesreviews", "SubjectRulesReview", namespaced: true),
+    kind!("authorization", "SelfSubjectRulesReview", "selfsubjectrulesreviews", "SelfSubjectRulesReview", namespaced: true),
     kind!("user", "User", "users", "User"),
     kind!("user", "Group", "groups", "Group"),
     kind!("oauth", "OAuthClient", "oauthclients", "OAuthClient"),
@@ -115,15 +115,16 @@ fn computed(mut resource: Resource, computed: impl Computed + 'static) -> Resour
 
 pub(crate) fn resources(profile: &OpenShift) -> Vec<Resource> {
     let store = &profile.store;
+    let subject_review =
+        |is_for_caller| scc::SubjectReview { constraints: Arc::clone(&profile.constraints), is_for_caller };
     let complete = |resource: Resource| match resource.kind.name.as_str() {
         _ if resource.id.group == "config.openshift.io" => resource,
         "Route" => routes::NATIVE.serve(resource).with_hooks(routes::Hosts),
         "Project" => projects::serve(resource, store),
         "ProjectRequest" => computed(resource, projects::Requests),
         "PodSecurityPolicyReview" => action(resource, scc::AccountReview(Arc::clone(&profile.constraints))),
-        "PodSecurityPolicySubjectReview" | "PodSecurityPolicySelfSubjectReview" => {
-            action(resource, scc::SubjectReview(Arc::clone(&profile.constraints)))
-        }
+        "PodSecurityPolicySubjectReview" => action(resource, subject_review(false)),
+        "PodSecurityPolicySelfSubjectReview" => action(resource, subject_review(true)),
         "AppliedClusterResourceQuota" => {
             computed(resource, cluster_quota::Applied(Arc::clone(&profile.cluster_quotas)))
         }

@@ -8,14 +8,17 @@ use async_trait::async_trait;
 pub(crate) use requests::Requests;
 use wherry_auth::user::MASTERS;
 use wherry_auth::{Attributes, User};
-use wherry_object::{FieldErrors, FieldPath, Status, Value};
+use wherry_object::{Field, FieldErrors, Status, Value};
 use wherry_registry::options::DeleteOptions;
 use wherry_registry::table::Column;
 use wherry_registry::{Call, Client, Converter, Facade, NameRule, Resource, Traits, Visibility, row};
 use wherry_schema::Link;
 use wherry_store::{Object, Store};
+use wherry_views::core_v1::{Namespace, NamespaceMut};
+use wherry_views::{Edit, MapOf, Text, View};
 
 use crate::Scope;
+use crate::api::Project;
 use crate::kinds::{Native, column};
 
 const NAMESPACES: (&str, &str) = ("v1", "namespaces");
@@ -30,31 +33,41 @@ static NATIVE: Native = Native {
         column("Status", "Whether the project is being deleted"),
     ],
     row: |project, _| {
-        row![project.name(), project.metadata()["annotations"][DISPLAY_NAME].text(), project["status"]["phase"].text()]
+        let display_name = project.annotations().get(DISPLAY_NAME).map_or("", Value::text);
+        row![project.name(), display_name, Project::of(project).status().phase().get()]
     },
     validate,
 };
 
 /// A project's administrators must not reach what governs it: its labels and most annotations.
 fn validate(errs: &mut FieldErrors, project: &Value, old: &Value) {
-    let display_name = project.metadata()["annotations"][DISPLAY_NAME].text();
-    if display_name.contains(['\n', '\t']) {
-        errs.invalid(
-            (FieldPath::new("metadata.annotations").key(DISPLAY_NAME), display_name),
-            "may not contain a new line or tab",
-        );
+    let metadata = Namespace::of(project).metadata();
+    if let Some(display_name) = metadata.annotations().get(DISPLAY_NAME)
+        && display_name.get().contains(['\n', '\t'])
+    {
+        errs.invalid(display_name, "may not contain a new line or tab");
     }
-    if project.name().len() < 2 {
-        errs.invalid(("metadata.name", project.name()), "must be at least 2 characters long");
+    if metadata.name().get().len() < 2 {
+        errs.invalid(metadata.name(), "must be at least 2 characters long");
     }
-    for part in ["labels", "annotations"].into_iter().filter(|_| !old.is_null()) {
-        let (now, before) = (&project.metadata()[part], &old.metadata()[part]);
-        let added = now.entries().keys().filter(|key| before.get(key).is_none());
-        for key in before.entries().keys().chain(added).filter(|key| now.get(key) != before.get(key)) {
-            if part == "labels" || ![DISPLAY_NAME, DESCRIPTION].contains(&key.as_str()) {
-                let field = (FieldPath::new("metadata").child(part).key(key), now[key.as_str()].text());
-                errs.invalid(field, "field is immutable, try updating the namespace");
-            }
+    if let Some(old) = Namespace::of(old).if_set() {
+        validate_unchanged(errs, metadata.labels(), old.metadata().labels(), &[]);
+        validate_unchanged(errs, metadata.annotations(), old.metadata().annotations(), &[DISPLAY_NAME, DESCRIPTION]);
+    }
+}
+
+fn validate_unchanged<'a>(
+    errs: &mut FieldErrors,
+    now: MapOf<'a, Text<'a>>,
+    before: MapOf<'a, Text<'a>>,
+    exempt: &[&str],
+) {
+    let added = now.iter().filter(|(key, _)| !before.contains_key(key));
+    for (key, _) in before.iter().chain(added) {
+        let value = now.get(key).map(Text::get);
+        if value != before.get(key).map(Text::get) && !exempt.contains(&key) {
+            let field = (now.field_path().key(key), value.unwrap_or_default());
+            errs.invalid(field, "field is immutable, try updating the namespace");
         }
     }
 }
@@ -108,7 +121,8 @@ impl Converter for Projects {
 #[async_trait]
 impl Facade for Projects {
     fn visibility(&self, call: &Call<'_>) -> Option<Visibility> {
-        let (authorizer, user) = (Arc::clone(&call.registry.authorizer), call.user.clone());
+        let authorizer = Arc::clone(&call.registry.authorizer);
+        let user = call.user.clone();
         Some(Arc::new(move |namespace| {
             let name = &namespace.key().name;
             let wanted =
@@ -119,11 +133,18 @@ impl Facade for Projects {
     }
 
     async fn write(&self, call: &Call<'_>, project: &Value, old: Option<&Value>) -> Option<Result<Value, Status>> {
-        let (user, mut namespace) = (server(), old.cloned().unwrap_or_default());
-        for key in if old.is_some() { &["annotations"][..] } else { &["name", "labels", "annotations"] } {
-            namespace.entry("metadata").copy_from(project.metadata(), key);
+        let given = Namespace::of(project).metadata();
+        let mut namespace = old.cloned().unwrap_or_default();
+        let mut editing = NamespaceMut::of(&mut namespace);
+        editing.api_version().clear();
+        editing.kind().clear();
+        let mut metadata = editing.metadata().ensure();
+        metadata.annotations().copy_from(given.annotations());
+        if old.is_none() {
+            metadata.name().copy_from(given.name());
+            metadata.labels().copy_from(given.labels());
         }
-        namespace.make_map().retain(|key, _| !matches!(key.as_str(), "apiVersion" | "kind"));
+        let user = server();
         let client = client(call, &user);
         let written = if old.is_some() {
             client.update(NAMESPACES, namespace).await
@@ -134,12 +155,9 @@ impl Facade for Projects {
     }
 
     async fn delete(&self, call: &Call<'_>, options: &Value) -> Option<Result<(), Status>> {
-        let user = server();
-        Some(
-            async {
-                client(call, &user).delete(NAMESPACES, "", call.name, &DeleteOptions::new(options.clone())?).await
-            }
-            .await,
-        )
+        Some(match DeleteOptions::new(options.clone()) {
+            Ok(options) => client(call, &server()).delete(NAMESPACES, "", call.name, &options).await,
+            Err(error) => Err(error),
+        })
     }
 }

@@ -7,8 +7,10 @@ use wherry_object::{FieldErrors, GroupResource, Reason, Status, Value, names, va
 use wherry_registry::options::DeleteOptions;
 use wherry_registry::table::{Column, DEFAULT_COLUMNS, Printer, Row};
 use wherry_registry::{Action, Call, Computed, Item, Outcome};
+use wherry_views::View;
 
 use super::{DESCRIPTION, DISPLAY_NAME, NAMESPACES, client, project_of, server};
+use crate::api::{ProjectConfig, ProjectRequest};
 use crate::find;
 use crate::plugins::{may, refuse_any, reserved_prefix};
 
@@ -17,8 +19,8 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 
 pub(crate) struct Requests;
 
-fn settings(call: &Call<'_>) -> Value {
-    find(&call.registry.store, "projects.config.openshift.io", "cluster")["spec"].clone()
+fn configuration(call: &Call<'_>) -> Value {
+    find(&call.registry.store, "projects.config.openshift.io", "cluster")
 }
 
 impl Printer for Requests {
@@ -38,11 +40,12 @@ impl Computed for Requests {
         if may(call, "create", GROUP, "projectrequests").await {
             return Err(Status::unclassified("").with_code(200));
         }
-        let (settings, usual) = (settings(call), "You may not request a new project via this API.");
-        Err(Status::new(
-            Reason::Forbidden,
-            settings["projectRequestMessage"].as_str().filter(|it| !it.is_empty()).unwrap_or(usual),
-        ))
+        let configuration = configuration(call);
+        let message = match ProjectConfig::of(&configuration).spec().project_request_message().get() {
+            "" => "You may not request a new project via this API.",
+            configured => configured,
+        };
+        Err(Status::new(Reason::Forbidden, message))
     }
 
     fn action(&self) -> Option<&dyn Action> {
@@ -53,24 +56,29 @@ impl Computed for Requests {
 #[async_trait]
 impl Action for Requests {
     async fn run(&self, call: &Call<'_>, request: Value) -> Result<Outcome, Status> {
-        let (name, projects, mut errs) = (request.name(), GroupResource::new(GROUP, "project"), FieldErrors::new());
+        let name = request.name();
+        let projects = GroupResource::new(GROUP, "project");
         let annotations = value!({
-            (DISPLAY_NAME): request["displayName"].text(),
-            (DESCRIPTION): request["description"].text(),
+            (DISPLAY_NAME): ProjectRequest::of(&request).display_name().get(),
+            (DESCRIPTION): ProjectRequest::of(&request).description().get(),
             "openshift.io/requester": &call.user.name,
         });
         let namespace = value!({"metadata": {"name": name, "annotations": annotations}});
+        let mut errs = FieldErrors::new();
         errs.invalid_each(("metadata.name", name), names::dns1123_label(name));
         super::validate(&mut errs, &namespace, Value::null());
         refuse_any(call, &request, &errs)?;
         if let Some(prefix) = reserved_prefix(name) {
-            let cause = match prefix == name {
-                true => format!("cannot request a project with the name {}", Quoted(name)),
-                false => format!("cannot request a project starting with \"{prefix}-\""),
+            let cause = if prefix == name {
+                format!("cannot request a project with the name {}", Quoted(name))
+            } else {
+                format!("cannot request a project starting with \"{prefix}-\"")
             };
             return Err(Status::forbidden(&projects, name, cause));
         }
-        if let Some(template) = settings(call)["projectRequestTemplate"]["name"].as_str().filter(|it| !it.is_empty()) {
+        let configuration = configuration(call);
+        let template = ProjectConfig::of(&configuration).spec().project_request_template().name().get();
+        if !template.is_empty() {
             call.warn(format!(
                 "projectRequestTemplate {} has no effect: wherry does not process templates",
                 Quoted(template)

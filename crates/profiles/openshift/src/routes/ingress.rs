@@ -8,8 +8,10 @@ use std::collections::HashSet;
 use async_trait::async_trait;
 use serde::Deserialize;
 use wherry_config::{Document, Problem};
-use wherry_object::{FieldErrors, FieldPath, Status, Value};
+use wherry_object::{FieldErrors, Status, Value};
 use wherry_registry::admission::{Attempt, Plugin};
+use wherry_views::View;
+use wherry_views::networking_v1::Ingress;
 
 use super::may_customize;
 use crate::plugins::refuse_any;
@@ -34,7 +36,7 @@ impl IngressAdmission {
 }
 
 fn hosts(ingress: &Value) -> impl Iterator<Item = &str> {
-    ingress["spec"]["rules"].items().iter().map(|rule| rule["host"].text())
+    Ingress::of(ingress).spec().rules().iter().map(|rule| rule.host().get())
 }
 
 #[async_trait]
@@ -55,7 +57,7 @@ impl Plugin for IngressAdmission {
         if let Some(index) = added
             && !may_customize(&attempt.call, verb).await
         {
-            errs.forbidden(FieldPath::new("spec.rules").index(index), detail);
+            errs.forbidden(Ingress::of(ingress).spec().rules().item(index), detail);
         }
         refuse_any(&attempt.call, ingress, &errs)
     }

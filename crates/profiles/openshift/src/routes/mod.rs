@@ -9,13 +9,13 @@ use wherry_auth::{Attributes, User};
 use wherry_object::{FieldErrors, Status, Value, gofmt};
 use wherry_registry::table::{Column, Row};
 use wherry_registry::{Call, Claim, Hooks, NameRule, row};
+use wherry_views::meta_v1::ObjectMetaMut;
+use wherry_views::{Edit, View};
 
+use crate::api::{Ingress, Route, RouteMut, RouteSpec, RouteSpecMut, RouteTargetReferenceMut, TLSConfig, TLSConfigMut};
 use crate::find;
 use crate::kinds::{Native, column};
 use crate::plugins::{may, refuse_any};
-
-const CERTIFICATES: [&str; 5] =
-    ["caCertificate", "certificate", "destinationCACertificate", "key", "externalCertificate"];
 
 pub(crate) static NATIVE: Native = Native {
     traits: Native::traits(NameRule::Subdomain),
@@ -33,50 +33,60 @@ pub(crate) static NATIVE: Native = Native {
 };
 
 fn row(route: &Value) -> Row {
-    let (spec, tls) = (&route["spec"], &route["spec"]["tls"]);
-    let backends = Vec::from_iter([&spec["to"]].into_iter().chain(spec["alternateBackends"].items()));
-    let weight = |backend: &Value| backend["weight"].as_int().unwrap_or(0);
-    let total: i64 = backends.iter().map(|backend| weight(backend)).sum();
-    let services = backends.iter().map(|backend| match backends.len() == 1 && total > 0 {
-        true => backend["name"].text().to_owned(),
-        false => format!("{}({}%)", backend["name"].text(), weight(backend) * 100 / total.max(1)),
+    let spec = Route::of(route).spec();
+    let backends = Vec::from_iter([spec.to()].into_iter().chain(spec.alternate_backends().iter()));
+    let total: i64 = backends.iter().map(|backend| backend.weight().get()).sum();
+    let services = backends.iter().map(|backend| {
+        if backends.len() == 1 && total > 0 {
+            backend.name().to_string()
+        } else {
+            format!("{}({}%)", backend.name(), backend.weight().get() * 100 / total.max(1))
+        }
     });
-    let port = spec["port"]
-        .get("targetPort")
-        .map_or("<all>".into(), |port| port.as_str().map_or(port.to_string(), String::from));
-    let termination =
-        gofmt::join(["termination", "insecureEdgeTerminationPolicy"].iter().filter_map(|it| tls[*it].as_str()), "/");
+    let port = spec.port().target_port().if_set().map_or("<all>".into(), |port| port.to_string());
+    let termination = [spec.tls().termination().opt(), spec.tls().insecure_edge_termination_policy().opt()];
     row![
         route.name(),
-        spec["host"].text(),
-        spec["path"].text(),
+        spec.host().get(),
+        spec.path().get(),
         gofmt::join(services, ","),
         port,
-        termination,
-        spec["wildcardPolicy"].text()
+        gofmt::join(termination.into_iter().flatten(), "/"),
+        spec.wildcard_policy().get()
     ]
 }
 
-fn apply_defaults(spec: &mut Value) {
-    let fill = |holder: &mut Value, field: &'static str, default: &'static str| {
-        if holder[field].is_zero() {
-            holder.set(field, default);
+fn default_spec(spec: &mut RouteSpecMut<'_>) {
+    if spec.view().wildcard_policy().is_zero() {
+        spec.wildcard_policy().set("None");
+    }
+    default_backend(spec.to().ensure());
+    for backend in spec.alternate_backends().iter_mut() {
+        default_backend(backend);
+    }
+    if let Some(tls) = spec.tls().if_set() {
+        default_tls(tls);
+    }
+}
+
+fn default_backend(mut backend: RouteTargetReferenceMut<'_>) {
+    if backend.view().kind().is_zero() {
+        backend.kind().set("Service");
+    }
+    if backend.view().weight().opt().is_none() {
+        backend.weight().set(100);
+    }
+}
+
+fn default_tls(mut tls: TLSConfigMut<'_>) {
+    tls.raw_mut().make_map().retain(|_, value| !value.is_zero());
+    match tls.view().termination().get() {
+        capitalized @ ("Edge" | "Passthrough" | "Reencrypt") => {
+            let termination = capitalized.to_lowercase();
+            tls.termination().set(termination);
         }
-    };
-    let complete = |backend: &mut Value| {
-        fill(backend, "kind", "Service");
-        backend.set("weight", backend["weight"].as_int().unwrap_or(100));
-    };
-    fill(spec, "wildcardPolicy", "None");
-    complete(spec.entry("to"));
-    spec.get_mut("alternateBackends").into_iter().flat_map(|list| list.make_list().make_mut()).for_each(complete);
-    if let Some(tls) = spec.get_mut("tls") {
-        tls.make_map().retain(|_, value| !value.is_zero());
-        match tls["termination"].text() {
-            "Edge" | "Passthrough" | "Reencrypt" => tls.set("termination", tls["termination"].text().to_lowercase()),
-            _ if tls["destinationCACertificate"].is_null() => fill(tls, "termination", "edge"),
-            _ => {}
-        }
+        _ if !tls.view().destination_ca_certificate().is_set() => tls.termination().default("edge"),
+        _ => {}
     }
 }
 
@@ -84,30 +94,42 @@ async fn may_customize(call: &Call<'_>, verb: &str) -> bool {
     may(call, verb, "route.openshift.io", "routes/custom-host").await
 }
 
-async fn check_permissions(errs: &mut FieldErrors, call: &Call<'_>, spec: &Value, old: Option<&Value>) {
-    let denial = |what: &str| format!("you do not have permission to set {what} the route");
-    let before = old.map_or(Value::null(), |old| &old["spec"]);
-    let has_certificates = CERTIFICATES.iter().any(|field| !spec["tls"][*field].is_zero());
-    let sets_certificates =
-        has_certificates && CERTIFICATES.iter().any(|field| spec["tls"][*field] != before["tls"][*field]);
-    let renamed = ["host", "subdomain"].into_iter().find(|field| spec[*field].text() != before[*field].text());
-    match (renamed, old) {
-        (Some("host"), None) if !may_customize(call, "create").await => {
-            errs.forbidden("spec.host", denial("the host field of"))
-        }
-        (Some(field), Some(_)) if !may_customize(call, "update").await => {
-            errs.invalid(
-                (format!("spec.{field}").as_str(), spec[field].text()),
-                denial(&format!("the {field} field of")),
-            );
-        }
-        _ if sets_certificates
-            && !may_customize(call, "create").await
-            && !(old.is_some() && may_customize(call, "update").await) =>
-        {
-            errs.forbidden("spec.tls", denial("certificate fields on"));
-        }
-        _ => {}
+fn certificates(tls: TLSConfig<'_>) -> [&Value; 5] {
+    [
+        tls.ca_certificate().raw(),
+        tls.certificate().raw(),
+        tls.destination_ca_certificate().raw(),
+        tls.key().raw(),
+        tls.external_certificate().raw(),
+    ]
+}
+
+fn denial(what: &str) -> String {
+    format!("you do not have permission to set {what} the route")
+}
+
+/// Only the first lack of permission is reported.
+async fn check_permissions(errs: &mut FieldErrors, call: &Call<'_>, spec: RouteSpec<'_>, old: Option<&Value>) {
+    let before = Route::of(old.unwrap_or(Value::null())).spec();
+    let changes_host = spec.host() != before.host().get();
+    let changes_subdomain = spec.subdomain() != before.subdomain().get();
+    if old.is_none() && changes_host && !may_customize(call, "create").await {
+        return errs.forbidden(spec.host(), denial("the host field of"));
+    }
+    if old.is_some() && (changes_host || changes_subdomain) && !may_customize(call, "update").await {
+        return if changes_host {
+            errs.invalid((spec.host(), spec.host().get()), denial("the host field of"))
+        } else {
+            errs.invalid((spec.subdomain(), spec.subdomain().get()), denial("the subdomain field of"))
+        };
+    }
+    let given = certificates(spec.tls());
+    let sets_certificates = given.iter().any(|field| !field.is_zero()) && given != certificates(before.tls());
+    if sets_certificates
+        && !may_customize(call, "create").await
+        && !(old.is_some() && may_customize(call, "update").await)
+    {
+        errs.forbidden(spec.tls(), denial("certificate fields on"));
     }
 }
 
@@ -131,14 +153,10 @@ async fn check_external_certificate(errs: &mut FieldErrors, call: &Call<'_>, nam
 
 fn generated_host(call: &Call<'_>, route: &Value) -> String {
     let ingress = find(&call.registry.store, "ingresses.config.openshift.io", "cluster");
-    let domain =
-        ["appsDomain", "domain"].into_iter().map(|field| ingress["spec"][field].text()).find(|it| !it.is_empty());
-    format!(
-        "{}-{}.{}",
-        route.name().replace('.', "-"),
-        call.namespace,
-        domain.unwrap_or("router.default.svc.cluster.local")
-    )
+    let spec = Ingress::of(&ingress).spec();
+    let domain = [spec.apps_domain().get(), spec.domain().get()].into_iter().find(|domain| !domain.is_empty());
+    let domain = domain.unwrap_or("router.default.svc.cluster.local");
+    format!("{}-{}.{domain}", route.name().replace('.', "-"), call.namespace)
 }
 
 pub(crate) struct Hosts;
@@ -154,26 +172,28 @@ impl Hooks for Hosts {
         if call.subresource.is_some() {
             return Ok(None);
         }
-        let (spec, mut errs) = (route.entry("spec"), FieldErrors::new());
-        apply_defaults(spec);
+        let mut editing = RouteMut::of(route);
+        let mut spec = editing.spec().ensure();
+        default_spec(&mut spec);
         // A manifest without a host can be applied again.
-        if let Some(old) = old.filter(|_| spec["host"].is_zero()) {
-            spec.copy_from(&old["spec"], "host");
+        if let Some(old) = old
+            && spec.view().host().is_zero()
+        {
+            spec.host().copy_from(Route::of(old).spec().host());
         }
+        let spec = Route::of(route).spec();
+        let mut errs = FieldErrors::new();
         check_permissions(&mut errs, call, spec, old).await;
-        if let Some(name) =
-            spec["tls"]["externalCertificate"]["name"].as_str().filter(|_| spec["tls"]["certificate"].is_zero())
+        if let Some(name) = spec.tls().external_certificate().name().opt()
+            && spec.tls().certificate().is_zero()
         {
             check_external_certificate(&mut errs, call, name).await;
         }
-        if old.is_none()
-            && spec["host"].is_zero()
-            && spec["subdomain"].is_zero()
-            && spec["wildcardPolicy"] != "Subdomain"
+        if old.is_none() && spec.host().is_zero() && spec.subdomain().is_zero() && spec.wildcard_policy() != "Subdomain"
         {
             let host = generated_host(call, route);
-            route.entry("spec").set("host", host);
-            route.entry("metadata").entry("annotations").set("openshift.io/host.generated", "true");
+            RouteMut::of(route).spec().ensure().host().set(host);
+            ObjectMetaMut::of(route.entry("metadata")).annotations().insert("openshift.io/host.generated", "true");
         }
         refuse_any(call, route, &errs).map(|()| None)
     }

@@ -8,8 +8,11 @@ use wherry_object::gofmt::{self, Quoted};
 use wherry_object::{GroupResource, Status, Value};
 use wherry_registry::admission::{Attempt, Operation, Plugin};
 use wherry_registry::{Call, Registry};
+use wherry_views::core_v1::{Pod, PodMut};
+use wherry_views::{Edit, View};
 
 use super::{COLLECTION, Constraints, Provider, is_usable};
+use crate::api::SecurityContextConstraints;
 use crate::plugins::{is_run_level, namespace_of};
 
 const CHOSEN: &str = "openshift.io/scc";
@@ -27,11 +30,11 @@ enum Freedom {
 }
 
 fn annotation<'a>(pod: &'a Value, key: &str) -> &'a str {
-    pod.metadata()["annotations"][key].text()
+    pod.annotations().get(key).map_or("", Value::text)
 }
 
 fn is_exempt(call: &Call<'_>, pod: &Value) -> bool {
-    pod["spec"]["os"]["name"] == "windows" || is_run_level(call)
+    Pod::of(pod).spec().os().name() == "windows" || is_run_level(call)
 }
 
 /// The garbage collector and the network plugin must be able to write any pod.
@@ -39,78 +42,101 @@ fn changes_only_bookkeeping(pod: &Value, old: &Value) -> bool {
     let essence = |pod: &Value| {
         let mut annotations = pod.annotations().clone();
         annotations.remove("k8s.ovn.org/pod-networks");
-        (pod["spec"].clone(), pod.labels().clone(), annotations)
+        (Pod::of(pod).spec().raw().clone(), pod.labels().clone(), annotations)
     };
     essence(pod) == essence(old)
 }
 
 impl Constraints {
-    /// The pod as the first SCC that will do leaves it, or what to refuse it with.
-    async fn choose(&self, call: &Call<'_>, pod: &Value, freedom: Freedom, first: &str) -> Result<Value, String> {
-        let (mut candidates, required) = (self.in_order(), annotation(pod, REQUIRED));
+    /// The SCCs to try for a pod, with the one named `first` in front.
+    fn candidates(&self, pod: &Value, first: &str) -> Result<Vec<Value>, String> {
+        let required = annotation(pod, REQUIRED);
+        let mut candidates = self.in_order();
         candidates.retain(|scc| required.is_empty() || scc.name() == required);
         candidates.sort_by_key(|scc| scc.name() != first);
-        match (candidates.is_empty(), Quoted(required)) {
-            (true, _) if required.is_empty() => return Err("no SecurityContextConstraints found in cluster".into()),
-            (true, name) => {
-                return Err(format!("failed to retrieve the required SCC {name}: {COLLECTION} {name} not found"));
-            }
-            (false, _) => {}
+        if !candidates.is_empty() {
+            Ok(candidates)
+        } else if required.is_empty() {
+            Err("no SecurityContextConstraints found in cluster".into())
+        } else {
+            let name = Quoted(required);
+            Err(format!("failed to retrieve the required SCC {name}: {COLLECTION} {name} not found"))
         }
+    }
+
+    /// The pod as the first SCC that will do leaves it, or what to refuse it with.
+    async fn choose(&self, call: &Call<'_>, pod: &Value, freedom: Freedom, first: &str) -> Result<Value, String> {
+        let candidates = self.candidates(pod, first)?;
         let namespace = namespace_of(call).map_err(|error| error.to_string())?;
         let providers = candidates.iter().map(|scc| Provider::new(scc, &namespace)).collect::<Result<Vec<_>, _>>()?;
         // As in OpenShift, the account does not count as `system:authenticated` here.
-        let account = pod["spec"]["serviceAccountName"].as_str().map(|name| User::of_account(call.namespace, name));
-        let (mut faults, mut is_older_enough) = (Vec::new(), false);
+        let account_name = Pod::of(pod).spec().service_account_name().opt();
+        let account = account_name.map(|name| User::of_account(call.namespace, name));
+        let mut faults = Vec::new();
+        let mut is_older_enough = false;
         for provider in &providers {
-            let subject = match &account {
-                Some(account) if is_usable(call.registry, provider.scc, account, call.namespace).await => {
-                    "serviceaccount"
-                }
-                _ if is_usable(call.registry, provider.scc, call.user, call.namespace).await => "user",
-                _ => {
-                    faults.push(format!(
-                        "provider {}: Forbidden: not usable by user or serviceaccount",
-                        Quoted(provider.name())
-                    ));
-                    is_older_enough |= provider.name() == "restricted" && provider.apply(pod).is_ok();
-                    continue;
-                }
+            let Some(subject) = subject_type(call, provider.scc.raw(), account.as_ref()).await else {
+                let name = Quoted(provider.name());
+                faults.push(format!("provider {name}: Forbidden: not usable by user or serviceaccount"));
+                is_older_enough |= provider.name() == "restricted" && provider.apply(pod).is_ok();
+                continue;
             };
             match provider.apply(pod) {
                 Err(errs) => faults.extend(errs.iter().map(ToString::to_string)),
                 Ok(mut admitted) if freedom.allows(pod, &admitted) => {
-                    let annotations = admitted.entry("metadata").entry("annotations");
-                    annotations.set(CHOSEN, provider.name());
-                    annotations.set(SUBJECT_TYPE, subject);
+                    let mut editing = PodMut::of(&mut admitted);
+                    let mut metadata = editing.metadata().ensure();
+                    metadata.annotations().insert(CHOSEN, provider.name());
+                    metadata.annotations().insert(SUBJECT_TYPE, subject);
                     return Ok(admitted);
                 }
                 Ok(_) => {}
             }
         }
-        faults.extend(
-            (is_older_enough && providers.iter().any(|it| it.name() == "restricted-v2")).then(|| OLDER_WOULD_DO.into()),
-        );
+        if is_older_enough && providers.iter().any(|provider| provider.name() == "restricted-v2") {
+            faults.push(OLDER_WOULD_DO.into());
+        }
         let is_final_check = !first.is_empty();
         Err(format!("{REFUSAL}: {}", if is_final_check { gofmt::slice(faults) } else { gofmt::aggregate(faults) }))
     }
 }
 
+/// Who may use the SCC, if anyone: the pod's service account, or else the caller.
+async fn subject_type(call: &Call<'_>, scc: &Value, account: Option<&User>) -> Option<&'static str> {
+    if let Some(account) = account
+        && is_usable(call.registry, scc, account, call.namespace).await
+    {
+        Some("serviceaccount")
+    } else if is_usable(call.registry, scc, call.user, call.namespace).await {
+        Some("user")
+    } else {
+        None
+    }
+}
+
 impl Freedom {
     fn allows(self, pod: &Value, defaulted: &Value) -> bool {
-        let mut rest = defaulted.clone();
-        if self == Freedom::EphemeralContainers {
-            rest.entry("spec").copy_from(&pod["spec"], "ephemeralContainers");
+        match self {
+            Freedom::Anything => true,
+            Freedom::Nothing => defaulted == pod,
+            Freedom::EphemeralContainers => {
+                without_ephemeral_containers(defaulted) == without_ephemeral_containers(pod)
+            }
         }
-        self == Freedom::Anything || rest == *pod
     }
+}
+
+fn without_ephemeral_containers(pod: &Value) -> Value {
+    let mut rest = pod.clone();
+    PodMut::of(&mut rest).spec().ensure().ephemeral_containers().clear();
+    rest
 }
 
 /// The SCC that allows least and still admits the pod, whoever may use it.
 pub fn narrowest_constraint(registry: &Registry, namespace: &str, pod: &Value) -> Option<String> {
-    let (namespace, mut all) =
-        (crate::find(&registry.store, "namespaces", namespace), Constraints::new(&registry.store).in_order());
-    all.sort_by_key(super::order::points);
+    let namespace = crate::find(&registry.store, "namespaces", namespace);
+    let mut all = Constraints::new(&registry.store).in_order();
+    all.sort_by_key(|scc| super::order::points(SecurityContextConstraints::of(scc)));
     let admits = |scc: &&Value| Provider::new(scc, &namespace).is_ok_and(|provider| provider.apply(pod).is_ok());
     all.iter().find(admits).map(|scc| scc.name().into())
 }
@@ -150,12 +176,14 @@ impl Plugin for SecurityContextConstraint {
 
     /// Webhooks have run since, so the pod is judged again.
     async fn validate(&self, attempt: &Attempt<'_>, pod: &Value) -> Result<(), Status> {
-        let (required, chosen) = (annotation(pod, REQUIRED), annotation(pod, CHOSEN));
         if is_ignored(attempt, pod) {
             return Ok(());
-        } else if !required.is_empty() && required != chosen {
-            return Err(attempt
-                .forbidden(pod, format_args!("required scc/{required} does not match the suggested scc/{chosen}")));
+        }
+        let required = annotation(pod, REQUIRED);
+        let chosen = annotation(pod, CHOSEN);
+        if !required.is_empty() && required != chosen {
+            let cause = format!("required scc/{required} does not match the suggested scc/{chosen}");
+            return Err(attempt.forbidden(pod, cause));
         }
         let admitted = self
             .0
@@ -188,7 +216,8 @@ impl Plugin for SCCExecRestrictions {
             return Ok(());
         }
         self.0.choose(call, &pod, Freedom::Anything, "").await.map(drop).map_err(|cause| {
-            let (operation, denial) = (call.subresource_name(), attempt.forbidden(&pod, cause));
+            let operation = call.subresource_name();
+            let denial = attempt.forbidden(&pod, cause);
             attempt.forbidden(&pod, format_args!("{operation} operation is not allowed because the pod's security context exceeds your permissions: {denial}"))
         })
     }

@@ -2,123 +2,176 @@
 
 use std::collections::BTreeSet;
 
-use wherry_object::{FieldErrors, FieldPath, Value, value};
+use wherry_object::{FieldErrors, FieldPath, Value};
+use wherry_views::View;
+use wherry_views::core_v1::{
+    Container, ContainerMut, Pod, PodSecurityContext, PodSpec, SELinuxOptions, SeccompProfile, SecurityContext,
+};
 
-use super::pods::HOST_NAMESPACES;
 use super::provider::{Provider, Users};
 use super::seccomp;
-use crate::{is_true, lists, texts};
+use crate::containers::ContainerList;
 
-pub(super) const LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
+pub(super) struct HostPort {
+    list: ContainerList,
+    container_index: usize,
+    port: i64,
+}
 
-type HostPort = (&'static str, usize, i64);
+/// The settings of a container, or else of its pod.
+#[derive(Clone, Copy)]
+pub(super) struct EffectiveSecurityContext<'a> {
+    pod: PodSecurityContext<'a>,
+    container: SecurityContext<'a>,
+}
 
-/// A setting of the container, or else of its pod.
-pub(super) fn effective<'a>(pod: &'a Value, container: &'a Value, field: &str) -> &'a Value {
-    container["securityContext"].get(field).unwrap_or(&pod["spec"]["securityContext"][field])
+impl<'a> EffectiveSecurityContext<'a> {
+    pub fn new(pod: Pod<'a>, container: Container<'a>) -> Self {
+        EffectiveSecurityContext { pod: pod.spec().security_context(), container: container.security_context() }
+    }
+
+    fn run_as_user(self) -> Option<i64> {
+        self.container.run_as_user().opt().or(self.pod.run_as_user().opt())
+    }
+
+    fn run_as_non_root(self) -> Option<bool> {
+        self.container.run_as_non_root().opt().or(self.pod.run_as_non_root().opt())
+    }
+
+    fn se_linux_options(self) -> SELinuxOptions<'a> {
+        self.container.se_linux_options().if_set().unwrap_or(self.pod.se_linux_options())
+    }
+
+    pub fn seccomp_profile(self) -> SeccompProfile<'a> {
+        self.container.seccomp_profile().if_set().unwrap_or(self.pod.seccomp_profile())
+    }
 }
 
 impl Provider<'_> {
-    pub(super) fn defaulted_container(&self, pod: &Value, container: &Value) -> Value {
-        let (scc, mut container) = (self.scc, container.clone());
-        let fill = |container: &mut Value, field: &'static str, default: Option<Value>| {
-            if let Some(default) = default.filter(|_| effective(pod, container, field).is_null()) {
-                container.entry("securityContext").set(field, default);
-            }
-        };
-        let user = match &self.users {
+    pub(super) fn default_container(&self, pod: Pod<'_>, container: &mut ContainerMut<'_>) {
+        self.default_user(pod, container);
+        if self.scc.read_only_root_filesystem().get() {
+            container.security_context().ensure().read_only_root_filesystem().default(true);
+        }
+        self.default_capabilities(container);
+        seccomp::default_container(pod, container);
+        if let Some(is_allowed) = self.default_privilege_escalation(container.view().security_context()) {
+            container.security_context().ensure().allow_privilege_escalation().default(is_allowed);
+        }
+    }
+
+    fn default_user(&self, pod: Pod<'_>, container: &mut ContainerMut<'_>) {
+        let effective = EffectiveSecurityContext::new(pod, container.view());
+        let given = effective.run_as_user();
+        let says_whether_root = effective.run_as_non_root().is_some();
+        let default = match &self.users {
             Users::Exactly(user) => Some(*user),
             Users::Within(users) => Some(*users.start()),
             Users::Any | Users::NonRoot => None,
         };
-        fill(&mut container, "runAsUser", user.map(Value::from));
-        let user = effective(pod, &container, "runAsUser").as_int();
-        let is_not_root = user.map_or(matches!(self.users, Users::NonRoot), |user| user > 0);
-        fill(&mut container, "runAsNonRoot", is_not_root.then_some(true.into()));
-        fill(&mut container, "readOnlyRootFilesystem", is_true(&scc["readOnlyRootFilesystem"]).then_some(true.into()));
-        self.default_capabilities(&mut container);
-        seccomp::default_container(pod, &mut container);
-        let context = &container["securityContext"];
-        let needs_escalation =
-            is_true(&context["privileged"]) || lists(&context["capabilities"]["add"], "CAP_SYS_ADMIN");
-        let usual = scc["defaultAllowPrivilegeEscalation"].as_bool().filter(|_| !needs_escalation);
-        let forced = scc["allowPrivilegeEscalation"].as_bool().filter(|allowed| !allowed);
-        fill(&mut container, "allowPrivilegeEscalation", usual.or(forced).map(Value::from));
-        container
-    }
-
-    fn default_capabilities(&self, container: &mut Value) {
-        let own = &container["securityContext"]["capabilities"];
-        let (mut added, mut dropped) =
-            (BTreeSet::from_iter(texts(&own["add"])), BTreeSet::from_iter(texts(&own["drop"])));
-        let before = added.len() + dropped.len();
-        added.extend(texts(&self.scc["defaultAddCapabilities"]).filter(|capability| !dropped.contains(capability)));
-        dropped.extend(texts(&self.scc["requiredDropCapabilities"]));
-        if added.len() + dropped.len() > before {
-            let mut capabilities = value!({"add": Value::from_iter(added), "drop": Value::from_iter(dropped)});
-            capabilities.make_map().retain(|_, list| !list.is_zero());
-            container.entry("securityContext").set("capabilities", capabilities);
+        if given.is_none() && default.is_some() {
+            container.security_context().ensure().run_as_user().set(default);
+        }
+        let is_non_root = match given.or(default) {
+            Some(user) => user > 0,
+            None => matches!(self.users, Users::NonRoot),
+        };
+        if is_non_root && !says_whether_root {
+            container.security_context().ensure().run_as_non_root().set(true);
         }
     }
 
-    /// Those that this SCC forbids, each with the list and the index of its container.
-    pub(super) fn forbidden_ports(&self, pod: &Value) -> Vec<HostPort> {
+    fn default_capabilities(&self, container: &mut ContainerMut<'_>) {
+        let own = container.view().security_context().capabilities();
+        let mut added = BTreeSet::from_iter(own.add().texts());
+        let mut dropped = BTreeSet::from_iter(own.drop().texts());
+        let before = added.len() + dropped.len();
+        added.extend(self.scc.default_add_capabilities().texts().filter(|capability| !dropped.contains(capability)));
+        dropped.extend(self.scc.required_drop_capabilities().texts());
+        if added.len() + dropped.len() > before {
+            let added = Value::from_iter(added);
+            let dropped = Value::from_iter(dropped);
+            let mut context = container.security_context().ensure();
+            let mut capabilities = context.capabilities().ensure();
+            capabilities.add().set(added);
+            capabilities.drop().set(dropped);
+        }
+    }
+
+    fn default_privilege_escalation(&self, context: SecurityContext<'_>) -> Option<bool> {
+        let needs_escalation = context.privileged().get() || context.capabilities().add().contains("CAP_SYS_ADMIN");
+        match self.scc.default_allow_privilege_escalation().opt() {
+            Some(default) if !needs_escalation => Some(default),
+            _ if self.forbids_privilege_escalation() => Some(false),
+            _ => None,
+        }
+    }
+
+    pub(super) fn forbids_privilege_escalation(&self) -> bool {
+        self.scc.allow_privilege_escalation().opt() == Some(false)
+    }
+
+    pub(super) fn forbidden_ports(&self, spec: PodSpec<'_>) -> Vec<HostPort> {
         let mut found = Vec::new();
-        for list in LISTS.into_iter().filter(|_| !is_true(&self.scc["allowHostPorts"])) {
-            for (index, container) in pod["spec"][list].items().iter().enumerate() {
-                let ports = container["ports"].items().iter().filter_map(|port| port["hostPort"].as_int());
-                found.extend(ports.filter(|port| *port > 0).map(|port| (list, index, port)));
+        if self.scc.allow_host_ports().get() {
+            return found;
+        }
+        for list in ContainerList::ALL {
+            for (container_index, container) in list.of(spec).iter().enumerate() {
+                let ports = container.ports().iter().map(|port| port.host_port().get()).filter(|port| *port > 0);
+                found.extend(ports.map(|port| HostPort { list, container_index, port }));
             }
         }
         found
     }
 
-    /// The container has its defaults, so only what it says itself can be wrong. `ports` are reported under it too.
+    /// The container has its defaults, so only what it says itself can be wrong. OpenShift reports everything right
+    /// under the container's `path`, and repeats the pod's host namespaces and `ports` there.
     pub(super) fn check_container(
         &self,
         errs: &mut FieldErrors,
-        pod: &Value,
-        container: &Value,
+        pod: Pod<'_>,
+        container: Container<'_>,
         path: &FieldPath,
         ports: &[HostPort],
     ) {
-        let (scc, spec, context) = (self.scc, &pod["spec"], &container["securityContext"]);
-        self.check_user(errs, pod, container, path);
-        self.check_selinux(errs, effective(pod, container, "seLinuxOptions"), path);
-        seccomp::check_container(errs, scc, pod, container);
-        if is_true(&context["privileged"]) && !is_true(&scc["allowPrivilegedContainer"]) {
-            errs.invalid((path.child("privileged"), true), "Privileged containers are not allowed");
+        let effective = EffectiveSecurityContext::new(pod, container);
+        let context = container.security_context().at(path);
+        self.check_user(errs, effective, path);
+        self.check_selinux(errs, effective.se_linux_options(), path);
+        seccomp::check_container(errs, self.scc, pod, container);
+        if context.privileged().get() && !self.scc.allow_privileged_container().get() {
+            errs.invalid(context.privileged(), "Privileged containers are not allowed");
         }
-        let may_add = |it: &str| {
-            lists(&scc["defaultAddCapabilities"], it)
-                || [it, "*"].iter().any(|it| lists(&scc["allowedCapabilities"], it))
-        };
-        for capability in texts(&context["capabilities"]["add"]).filter(|capability| !may_add(capability)) {
-            errs.invalid((path.child("capabilities.add"), capability), "capability may not be added");
+        let added = context.capabilities().add();
+        for capability in added.texts().filter(|capability| !self.may_add(capability)) {
+            errs.invalid((added, capability), "capability may not be added");
         }
-        self.check_host_namespaces(errs, spec, path, &HOST_NAMESPACES[..1]);
-        for &(list, index, port) in ports {
-            errs.invalid(
-                (path.child(list).index(index).child("hostPort"), port),
-                "Host ports are not allowed to be used",
-            );
+        self.check_host_network(errs, pod.spec().at(path));
+        for HostPort { list, container_index, port } in ports {
+            let path = path.child(list.name()).index(*container_index).child("hostPort");
+            errs.invalid((path, *port), "Host ports are not allowed to be used");
         }
-        self.check_host_namespaces(errs, spec, path, &HOST_NAMESPACES[1..]);
-        if is_true(&scc["readOnlyRootFilesystem"]) && !is_true(&context["readOnlyRootFilesystem"]) {
-            errs.invalid((path.child("readOnlyRootFilesystem"), false), "ReadOnlyRootFilesystem must be set to true");
+        self.check_host_pid_and_ipc(errs, pod.spec().at(path));
+        if self.scc.read_only_root_filesystem().get() && !context.read_only_root_filesystem().get() {
+            errs.invalid(context.read_only_root_filesystem(), "ReadOnlyRootFilesystem must be set to true");
         }
-        if scc["allowPrivilegeEscalation"].as_bool() == Some(false) && is_true(&context["allowPrivilegeEscalation"]) {
-            errs.invalid(
-                (path.child("allowPrivilegeEscalation"), true),
-                "Allowing privilege escalation for containers is not allowed",
-            );
+        if self.forbids_privilege_escalation() && context.allow_privilege_escalation().get() {
+            let detail = "Allowing privilege escalation for containers is not allowed";
+            errs.invalid(context.allow_privilege_escalation(), detail);
         }
     }
 
-    fn check_user(&self, errs: &mut FieldErrors, pod: &Value, container: &Value, path: &FieldPath) {
-        let user = effective(pod, container, "runAsUser").as_int();
+    fn may_add(&self, capability: &str) -> bool {
+        self.scc.default_add_capabilities().contains(capability)
+            || self.scc.allowed_capabilities().contains(capability)
+            || self.scc.allowed_capabilities().contains("*")
+    }
+
+    fn check_user(&self, errs: &mut FieldErrors, context: EffectiveSecurityContext<'_>, path: &FieldPath) {
+        let user = context.run_as_user();
         let detail = match (&self.users, user) {
-            (Users::NonRoot, _) if effective(pod, container, "runAsNonRoot").as_bool() == Some(false) => {
+            (Users::NonRoot, _) if context.run_as_non_root() == Some(false) => {
                 return errs.invalid((path.child("runAsNonRoot"), false), "must be true");
             }
             (Users::NonRoot, Some(0)) => "running with the root UID is forbidden".into(),

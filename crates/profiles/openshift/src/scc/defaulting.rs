@@ -5,53 +5,62 @@ use std::collections::BTreeSet;
 use async_trait::async_trait;
 use wherry_object::{Status, Value, value};
 use wherry_registry::admission::{Attempt, Plugin};
-use wherry_views::View;
 use wherry_views::core_v1::Volume;
+use wherry_views::{Edit, View};
 
 use super::pods::volume_type;
 use super::{GROUP, PLURAL};
-use crate::{is_true, texts};
+use crate::api::{GroupStrategyMut, SecurityContextConstraints, SecurityContextConstraintsMut};
 
 pub(crate) struct DefaultSecurityContextConstraints;
 
-pub(super) fn complete(scc: &mut Value) {
-    let mut fill = |fields: &[&'static str], default: Value| {
-        for field in fields {
-            if scc[*field].is_null() {
-                scc.set(*field, &default);
-            }
-        }
-    };
-    let host = ["allowHostDirVolumePlugin", "allowHostIPC", "allowHostNetwork", "allowHostPID", "allowHostPorts"];
-    fill(&host, false.into());
-    fill(&["allowPrivilegedContainer", "readOnlyRootFilesystem"], false.into());
-    fill(&["allowPrivilegeEscalation"], true.into());
-    fill(&["users", "groups"], value!([]));
-    fill(&["priority", "allowedCapabilities", "defaultAddCapabilities", "requiredDropCapabilities"], Value::Null);
-    fill(&["volumes"], value!(["*"]));
-    for strategy in ["fsGroup", "supplementalGroups"] {
-        if scc[strategy]["type"].is_zero() {
-            scc.entry(strategy).set("type", "RunAsAny");
-        }
+pub(super) fn complete(scc: &mut SecurityContextConstraintsMut<'_>) {
+    scc.allow_host_dir_volume_plugin().default(false);
+    scc.allow_host_ipc().default(false);
+    scc.allow_host_network().default(false);
+    scc.allow_host_pid().default(false);
+    scc.allow_host_ports().default(false);
+    scc.allow_privileged_container().default(false);
+    scc.read_only_root_filesystem().default(false);
+    scc.allow_privilege_escalation().default(true);
+    scc.users().default(value!([]));
+    scc.groups().default(value!([]));
+    // These are required, and null will do.
+    scc.priority().default(Value::Null);
+    scc.allowed_capabilities().default(Value::Null);
+    scc.default_add_capabilities().default(Value::Null);
+    scc.required_drop_capabilities().default(Value::Null);
+    complete_groups(scc.fs_group().ensure());
+    complete_groups(scc.supplemental_groups().ensure());
+    scc.volumes().default(value!(["*"]));
+    let volumes = Value::from_iter(reconciled_volumes(scc.view()));
+    scc.volumes().set(volumes);
+}
+
+fn complete_groups(mut strategy: GroupStrategyMut<'_>) {
+    if strategy.view().type_().is_zero() {
+        strategy.type_().set("RunAsAny");
     }
-    let mut volumes = BTreeSet::from_iter(texts(&scc["volumes"]));
-    match is_true(&scc["allowHostDirVolumePlugin"]) {
-        true => volumes.extend((!volumes.contains("*")).then_some("hostPath")),
-        false if volumes.is_empty() => volumes.extend(["none"]),
-        false => {
-            if volumes.remove("*") {
-                let sources = Volume::schema()
-                    .as_object()
-                    .into_iter()
-                    .flat_map(|volume| volume.fields.iter())
-                    .map(|field| field.name.as_str());
-                volumes.extend(sources.filter(|source| *source != "name").map(volume_type));
-            }
-            volumes.remove("hostPath");
+}
+
+/// `allowHostDirVolumePlugin` decides on `hostPath`, whatever `volumes` says.
+fn reconciled_volumes(scc: SecurityContextConstraints<'_>) -> BTreeSet<&str> {
+    let mut volumes = BTreeSet::from_iter(scc.volumes().texts());
+    if scc.allow_host_dir_volume_plugin().get() {
+        if !volumes.contains("*") {
+            volumes.insert("hostPath");
         }
+    } else if volumes.is_empty() {
+        volumes.insert("none");
+    } else {
+        if volumes.remove("*") {
+            let fields = Volume::schema().as_object().into_iter().flat_map(|volume| volume.fields.iter());
+            let sources = fields.map(|field| field.name.as_str()).filter(|name| *name != "name");
+            volumes.extend(sources.map(volume_type));
+        }
+        volumes.remove("hostPath");
     }
-    let volumes = Value::from_iter(volumes);
-    scc.set("volumes", volumes);
+    volumes
 }
 
 #[async_trait]
@@ -61,7 +70,7 @@ impl Plugin for DefaultSecurityContextConstraints {
     }
 
     async fn mutate(&self, _: &Attempt<'_>, scc: &mut Value) -> Result<(), Status> {
-        complete(scc);
+        complete(&mut SecurityContextConstraintsMut::of(scc));
         Ok(())
     }
 }

@@ -10,6 +10,8 @@ mod provider;
 mod reviews;
 mod seccomp;
 mod standard;
+#[cfg(test)]
+mod tests;
 mod validation;
 
 use std::cmp::Reverse;
@@ -28,8 +30,9 @@ use wherry_auth::{Attributes, User};
 use wherry_object::{Str, Value};
 use wherry_registry::Registry;
 use wherry_store::{Index, Key, Mirror, Object, Store};
+use wherry_views::View;
 
-use crate::lists;
+use crate::api::SecurityContextConstraints;
 
 const GROUP: &str = "security.openshift.io";
 const PLURAL: &str = "securitycontextconstraints";
@@ -45,7 +48,9 @@ impl Index for Ranked {
     fn apply(&mut self, key: &Key, stored: Option<&Arc<Object>>) {
         self.0.retain(|(.., name), _| *name != key.name);
         if let Some(scc) = stored.map(|stored| stored.parse()) {
-            self.0.insert((Reverse(scc["priority"].as_int().unwrap_or(0)), order::points(&scc), key.name.clone()), scc);
+            let view = SecurityContextConstraints::of(&scc);
+            let rank = (Reverse(view.priority().get()), order::points(view), key.name.clone());
+            self.0.insert(rank, scc);
         }
     }
 }
@@ -63,7 +68,8 @@ impl Constraints {
 
 pub(crate) async fn is_usable(registry: &Registry, scc: &Value, user: &User, namespace: &str) -> bool {
     let wanted = Attributes { namespace, name: scc.name(), ..Attributes::for_resource(user, "use", GROUP, PLURAL) };
-    lists(&scc["users"], &user.name)
-        || user.groups.iter().any(|group| lists(&scc["groups"], group))
+    let scc = SecurityContextConstraints::of(scc);
+    scc.users().contains(&user.name)
+        || user.groups.iter().any(|group| scc.groups().contains(group))
         || registry.authorizer.authorize(&wanted).await.is_allowed()
 }

@@ -1,19 +1,16 @@
 //! An SCC's defaults and rules for the pod as a whole.
 
 use wherry_object::gofmt::Quoted;
-use wherry_object::{FieldErrors, FieldPath, Value, value};
+use wherry_object::{Field, FieldErrors, FieldPath, Value};
 use wherry_podsecurity::Version;
+use wherry_views::core_v1::{
+    ConfigMapProjection, DownwardAPIVolumeFile, Pod, PodMut, PodSpec, ProjectedVolumeSource, SELinuxOptions, Sysctl,
+    Volume,
+};
+use wherry_views::{ListOf, Text, View};
 
-use super::provider::Provider;
+use super::provider::{Ids, Provider};
 use super::seccomp;
-use crate::{is_true, lists, texts};
-
-/// The pod's field, the SCC's, and what the refusal calls it.
-pub(super) const HOST_NAMESPACES: [(&str, &str, &str); 3] = [
-    ("hostNetwork", "allowHostNetwork", "network"),
-    ("hostPID", "allowHostPID", "PID"),
-    ("hostIPC", "allowHostIPC", "IPC"),
-];
 
 /// What SCCs call a volume source.
 pub(super) fn volume_type(source: &str) -> &str {
@@ -30,21 +27,31 @@ pub(super) fn covers_sysctl(pattern: &str, name: &str) -> bool {
 }
 
 /// Whether a projected volume holds no more than the token volume that every pod is given.
-fn is_token_volume(projected: &Value) -> bool {
-    projected["sources"].items().iter().all(|source| {
-        let (token, certificates, facts) =
-            (&source["serviceAccountToken"], &source["configMap"], &source["downwardAPI"]);
-        let holds_only = |name: &str, file: &str| {
-            certificates["name"] == name
-                && matches!(certificates["items"].items(), [item] if item["key"] == file && item["path"] == file)
-        };
-        let is_namespace =
-            |item: &Value| item["path"] == "namespace" && item["fieldRef"]["fieldPath"] == "metadata.namespace";
-        (token["path"] == "token" && token["audience"].is_zero())
-            || holds_only("kube-root-ca.crt", "ca.crt")
-            || holds_only("openshift-service-ca.crt", "service-ca.crt")
-            || (!facts.is_null() && facts["items"].items().iter().all(is_namespace))
+fn is_token_volume(projected: ProjectedVolumeSource<'_>) -> bool {
+    let is_namespace = |file: DownwardAPIVolumeFile<'_>| {
+        file.path() == "namespace" && file.field_ref().field_path() == "metadata.namespace"
+    };
+    projected.sources().iter().all(|source| {
+        let token = source.service_account_token();
+        (token.path() == "token" && token.audience().is_empty())
+            || holds_only(source.config_map(), "kube-root-ca.crt", "ca.crt")
+            || holds_only(source.config_map(), "openshift-service-ca.crt", "service-ca.crt")
+            || (source.downward_api().is_set() && source.downward_api().items().iter().all(is_namespace))
     })
+}
+
+fn holds_only(config_map: ConfigMapProjection<'_>, name: &str, file: &str) -> bool {
+    let first = config_map.items().item(0);
+    config_map.name() == name && config_map.items().len() == 1 && first.key() == file && first.path() == file
+}
+
+/// With no ranges, any group will do.
+fn check_groups(errs: &mut FieldErrors, path: &FieldPath, given: &Value, allowed: &[Ids]) {
+    for group in given.items().iter().filter_map(Value::as_int) {
+        if !allowed.is_empty() && !allowed.iter().any(|ids| ids.contains(&group)) {
+            errs.invalid((path, given), format_args!("{group} is not an allowed group"));
+        }
+    }
 }
 
 /// The order of a level's categories does not matter.
@@ -56,101 +63,111 @@ fn level_parts(level: &str) -> (&str, Vec<&str>) {
 }
 
 impl Provider<'_> {
-    pub(super) fn default_pod(&self, pod: &mut Value) {
-        let defaults = [
-            ("supplementalGroups", self.supplemental_groups.first().map(|ids| value!([*ids.start()]))),
-            ("fsGroup", self.fs_groups.first().map(|ids| (*ids.start()).into())),
-            ("seLinuxOptions", Some(self.selinux.clone()).filter(|options| !options.is_null())),
-        ];
-        for (field, default) in defaults {
-            if let Some(default) = default.filter(|_| pod["spec"]["securityContext"][field].is_null()) {
-                pod.entry("spec").entry("securityContext").set(field, default);
-            }
+    pub(super) fn default_pod(&self, pod: &mut PodMut<'_>) {
+        let mut spec = pod.spec().ensure();
+        if let Some(ids) = self.supplemental_groups.first() {
+            spec.security_context().ensure().supplemental_groups().default(vec![*ids.start()]);
+        }
+        if let Some(ids) = self.fs_groups.first() {
+            spec.security_context().ensure().fs_group().default(*ids.start());
+        }
+        if let Some(options) = &self.selinux {
+            spec.security_context().ensure().se_linux_options().default(options);
         }
         seccomp::default_pod(self.scc, pod);
     }
 
-    pub(super) fn check_pod(&self, errs: &mut FieldErrors, pod: &Value, path: &FieldPath) {
-        let (spec, context) = (&pod["spec"], &pod["spec"]["securityContext"]);
-        let fs_group = Value::from_iter(context.get("fsGroup"));
-        for (field, given, allowed) in [
-            ("fsGroup", &fs_group, &self.fs_groups),
-            ("supplementalGroups", &context["supplementalGroups"], &self.supplemental_groups),
-        ] {
-            let groups = given.items().iter().filter_map(Value::as_int);
-            for group in groups.filter(|group| !allowed.is_empty() && !allowed.iter().any(|ids| ids.contains(group))) {
-                errs.invalid((path.child(field), given), format_args!("{group} is not an allowed group"));
-            }
-        }
+    pub(super) fn check_pod(&self, errs: &mut FieldErrors, pod: Pod<'_>, path: &FieldPath) {
+        let spec = pod.spec().at(path);
+        let context = spec.security_context();
+        check_groups(errs, &path.child("fsGroup"), &Value::from_iter(context.fs_group().opt()), &self.fs_groups);
+        let groups = context.supplemental_groups().raw();
+        check_groups(errs, &path.child("supplementalGroups"), groups, &self.supplemental_groups);
         seccomp::check_pod(errs, self.scc, pod);
-        self.check_selinux(errs, &context["seLinuxOptions"], path);
-        self.check_host_namespaces(errs, spec, path, &HOST_NAMESPACES);
-        if self.scc["userNamespaceLevel"] == "RequirePodLevel" && spec["hostUsers"].as_bool() != Some(false) {
-            errs.invalid((path.child("hostUsers"), &spec["hostUsers"]), "Host Users must be set to false");
+        self.check_selinux(errs, context.se_linux_options(), path);
+        self.check_host_network(errs, spec);
+        self.check_host_pid_and_ipc(errs, spec);
+        if self.scc.user_namespace_level() == "RequirePodLevel" && spec.host_users().opt() != Some(false) {
+            errs.invalid((spec.host_users(), spec.host_users().raw()), "Host Users must be set to false");
         }
-        self.check_sysctls(errs, &context["sysctls"]);
-        self.check_volumes(errs, spec["volumes"].items(), path);
+        self.check_sysctls(errs, context.sysctls());
+        self.check_volume_types(errs, pod.spec().volumes());
+        self.check_flex_volumes(errs, spec.volumes());
     }
 
-    pub(super) fn check_host_namespaces(
-        &self,
-        errs: &mut FieldErrors,
-        spec: &Value,
-        path: &FieldPath,
-        which: &[(&str, &str, &str)],
-    ) {
-        for (field, _, noun) in
-            which.iter().filter(|(field, switch, _)| is_true(&spec[*field]) && !is_true(&self.scc[*switch]))
-        {
-            errs.invalid((path.child(field), true), format_args!("Host {noun} is not allowed to be used"));
+    pub(super) fn check_host_network(&self, errs: &mut FieldErrors, spec: PodSpec<'_>) {
+        if spec.host_network().get() && !self.scc.allow_host_network().get() {
+            errs.invalid(spec.host_network(), "Host network is not allowed to be used");
         }
     }
 
-    pub(super) fn check_selinux(&self, errs: &mut FieldErrors, options: &Value, path: &FieldPath) {
-        for field in ["level", "role", "type", "user"].into_iter().filter(|_| !self.selinux.is_null()) {
-            let (given, wanted) = (options[field].text(), self.selinux[field].text());
-            if given != wanted && (field != "level" || level_parts(given) != level_parts(wanted)) {
-                errs.invalid((path.child("seLinuxOptions").child(field), given), format_args!("must be {wanted}"));
+    pub(super) fn check_host_pid_and_ipc(&self, errs: &mut FieldErrors, spec: PodSpec<'_>) {
+        if spec.host_pid().get() && !self.scc.allow_host_pid().get() {
+            errs.invalid(spec.host_pid(), "Host PID is not allowed to be used");
+        }
+        if spec.host_ipc().get() && !self.scc.allow_host_ipc().get() {
+            errs.invalid(spec.host_ipc(), "Host IPC is not allowed to be used");
+        }
+    }
+
+    pub(super) fn check_selinux(&self, errs: &mut FieldErrors, given: SELinuxOptions<'_>, path: &FieldPath) {
+        let Some(wanted) = self.selinux.as_ref().map(SELinuxOptions::of) else { return };
+        let path = path.child("seLinuxOptions");
+        let given = given.at(&path);
+        if level_parts(given.level().get()) != level_parts(wanted.level().get()) {
+            errs.invalid(given.level(), format_args!("must be {}", wanted.level()));
+        }
+        let parts = [(given.role(), wanted.role()), (given.type_(), wanted.type_()), (given.user(), wanted.user())];
+        for (given, wanted) in parts {
+            if given != wanted.get() {
+                errs.invalid(given, format_args!("must be {wanted}"));
             }
         }
     }
 
-    fn check_sysctls(&self, errs: &mut FieldErrors, sysctls: &Value) {
-        for (index, name) in sysctls.items().iter().map(|sysctl| sysctl["name"].text()).enumerate() {
-            let is_in = |field: &str| texts(&self.scc[field]).any(|pattern| covers_sysctl(pattern, name));
+    fn check_sysctls<'p>(&self, errs: &mut FieldErrors, sysctls: ListOf<'p, Sysctl<'p>>) {
+        for (index, sysctl) in sysctls.iter().enumerate() {
+            let name = sysctl.name().get();
+            let covers = |pattern: Text<'_>| covers_sysctl(pattern.get(), name);
             let path = || FieldPath::new("pod.spec.securityContext.sysctls").index(index);
-            if is_in("forbiddenSysctls") {
+            if self.scc.forbidden_sysctls().iter().any(covers) {
                 errs.forbidden(path(), format_args!("sysctl {} is not allowed", Quoted(name)));
-            } else if !wherry_podsecurity::is_safe_sysctl(name, Version::Latest) && !is_in("allowedUnsafeSysctls") {
+            } else if !wherry_podsecurity::is_safe_sysctl(name, Version::Latest)
+                && !self.scc.allowed_unsafe_sysctls().iter().any(covers)
+            {
                 errs.forbidden(path(), format_args!("unsafe sysctl {} is not allowed", Quoted(name)));
             }
         }
     }
 
-    fn check_volumes(&self, errs: &mut FieldErrors, volumes: &[Value], path: &FieldPath) {
-        let allows = |source: &str| lists(&self.scc["volumes"], "*") || lists(&self.scc["volumes"], source);
-        for (index, volume) in volumes.iter().enumerate() {
-            let sources = volume.entries().keys().filter(|key| *key != "name").map(|key| volume_type(key));
-            let is_token =
-                |source: &str| source == "projected" && allows("secret") && is_token_volume(&volume["projected"]);
-            for source in sources.filter(|source| !allows(source) && !is_token(source)) {
-                errs.invalid(
-                    (FieldPath::new("spec.volumes").index(index), source),
-                    format_args!("{source} volumes are not allowed to be used"),
-                );
+    fn allows_volume(&self, volume_type: &str) -> bool {
+        self.scc.volumes().contains("*") || self.scc.volumes().contains(volume_type)
+    }
+
+    fn check_volume_types<'p>(&self, errs: &mut FieldErrors, volumes: ListOf<'p, Volume<'p>>) {
+        for volume in volumes.iter() {
+            let sources = volume.raw().entries().keys().filter(|key| *key != "name");
+            for source in sources.map(|key| volume_type(key)) {
+                let is_allowed = self.allows_volume(source)
+                    || source == "projected" && self.allows_volume("secret") && is_token_volume(volume.projected());
+                if !is_allowed {
+                    errs.invalid((volume, source), format_args!("{source} volumes are not allowed to be used"));
+                }
             }
         }
-        let drivers = self.scc["allowedFlexVolumes"].items();
-        for (index, driver) in volumes.iter().map(|volume| &volume["flexVolume"]["driver"]).enumerate() {
-            if !driver.is_null()
-                && !drivers.is_empty()
-                && allows("flexVolume")
-                && drivers.iter().all(|it| it["driver"] != *driver)
+    }
+
+    fn check_flex_volumes<'p>(&self, errs: &mut FieldErrors, volumes: ListOf<'p, Volume<'p>>) {
+        let allowed = self.scc.allowed_flex_volumes();
+        if allowed.is_empty() || !self.allows_volume("flexVolume") {
+            return;
+        }
+        for volume in volumes.iter() {
+            if let Some(driver) = volume.flex_volume().driver().opt()
+                && !allowed.iter().any(|entry| entry.driver() == driver)
             {
-                errs.invalid(
-                    (path.child("volumes").index(index).child("driver"), driver),
-                    "Flexvolume driver is not allowed to be used",
-                );
+                let path = volume.field_path().child("driver");
+                errs.invalid((path, driver), "Flexvolume driver is not allowed to be used");
             }
         }
     }

@@ -6,58 +6,90 @@ use async_trait::async_trait;
 use wherry_auth::User;
 use wherry_object::{FieldErrors, Status, Value, value};
 use wherry_registry::{Action, Call, Item, Outcome};
+use wherry_views::core_v1::{Pod, PodTemplateSpec};
+use wherry_views::{Edit, Json, View};
 
 use super::{Constraints, Provider, is_usable};
+use crate::api::{
+    PodSecurityPolicyReview, PodSecurityPolicyReviewMut, PodSecurityPolicySubjectReview,
+    PodSecurityPolicySubjectReviewMut, PodSecurityPolicySubjectReviewStatusMut, ServiceAccountReviewStatusMut,
+};
 use crate::plugins::{namespace_of, refuse_any};
-use crate::texts;
 
 /// The template's spec as a pod. Its annotations play no part.
-fn pod_of(call: &Call<'_>, review: &Value) -> Result<Value, Status> {
+fn pod_of(call: &Call<'_>, review: &Value, template: Json<'_>) -> Result<Value, Status> {
     let pods = call.registry.catalog.find("", "v1", "pods").ok_or_else(Status::no_such_path)?;
-    let (mut pod, mut errs) = (value!({"spec": &review["spec"]["template"]["spec"]}), FieldErrors::new());
+    let mut pod = value!({"spec": template.cast::<PodTemplateSpec>().spec().raw()});
+    let mut errs = FieldErrors::new();
     match pods.kind.adopt(&mut pod) {
         Err(cause) => errs.invalid("spec.template", cause),
-        Ok(_) if pod["spec"]["containers"].is_zero() => errs.required("spec.template.spec.containers", ""),
+        Ok(_) if Pod::of(&pod).spec().containers().is_empty() => errs.required("spec.template.spec.containers", ""),
         Ok(_) => {}
     }
-    refuse_any(call, review, &errs).map(|()| pod)
+    refuse_any(call, review, &errs)?;
+    Ok(pod)
+}
+
+fn status_of(scc: &Value, admitted: Pod<'_>) -> Value {
+    let mut written = Value::empty_map();
+    let mut status = PodSecurityPolicySubjectReviewStatusMut::of(&mut written);
+    let mut reference = status.allowed_by().ensure();
+    reference.api_version().set(scc.api_version());
+    reference.kind().set(scc.kind());
+    reference.name().set(scc.name());
+    reference.uid().set(scc.uid());
+    reference.resource_version().set(scc.resource_version());
+    if !admitted.spec().service_account_name().is_empty() {
+        status.template().set(value!({"spec": admitted.spec().raw()}));
+    }
+    written
+}
+
+async fn is_usable_by_any(call: &Call<'_>, scc: &Value, users: &[&User]) -> bool {
+    for user in users {
+        if is_usable(call.registry, scc, user, call.namespace).await {
+            return true;
+        }
+    }
+    false
 }
 
 impl Constraints {
-    /// For each SCC that one of the users may use and that admits the pod, in order, the review's verdict.
-    async fn verdicts(&self, call: &Call<'_>, pod: &Value, users: &[&User]) -> Result<Vec<Value>, Status> {
-        let (namespace, mut verdicts) = (namespace_of(call)?, Vec::new());
+    /// A review's status for each SCC that one of the users may use and that admits the pod, in order.
+    async fn statuses(&self, call: &Call<'_>, pod: &Value, users: &[&User]) -> Result<Vec<Value>, Status> {
+        let namespace = namespace_of(call)?;
+        let mut statuses = Vec::new();
         for scc in self.in_order() {
-            let mut is_open = false;
-            for user in users {
-                is_open = is_open || is_usable(call.registry, &scc, user, call.namespace).await;
+            if !is_usable_by_any(call, &scc, users).await {
+                continue;
             }
-            let provider = is_open.then(|| Provider::new(&scc, &namespace)).transpose().map_err(Status::bad_request)?;
-            if let Some(Ok(admitted)) = provider.map(|provider| provider.apply(pod)) {
-                let reference = value!({"apiVersion": scc.api_version(), "kind": scc.kind(), "name": scc.name(), "uid": scc.uid(), "resourceVersion": scc.resource_version()});
-                let mut verdict = value!({"allowedBy": reference});
-                if !pod["spec"]["serviceAccountName"].is_zero() {
-                    verdict.set("template", value!({"spec": &admitted["spec"]}));
-                }
-                verdicts.push(verdict);
+            let provider = Provider::new(&scc, &namespace).map_err(Status::bad_request)?;
+            if let Ok(admitted) = provider.apply(pod) {
+                statuses.push(status_of(&scc, Pod::of(&admitted)));
             }
         }
-        Ok(verdicts)
+        Ok(statuses)
     }
 }
 
-/// For the caller, or for the user and groups that the review names.
-pub(crate) struct SubjectReview(pub Arc<Constraints>);
+pub(crate) struct SubjectReview {
+    pub constraints: Arc<Constraints>,
+    /// Otherwise it is for the user and groups that the review names.
+    pub is_for_caller: bool,
+}
 
 #[async_trait]
 impl Action for SubjectReview {
     async fn run(&self, call: &Call<'_>, mut review: Value) -> Result<Outcome, Status> {
-        let (pod, named) =
-            (pod_of(call, &review)?, User::new(review["spec"]["user"].text(), texts(&review["spec"]["groups"])));
-        let account = pod["spec"]["serviceAccountName"].as_str().map(|name| User::of_account(call.namespace, name));
-        let user = if call.resource.kind.name.contains("Self") { call.user } else { &named };
-        let verdicts = self.0.verdicts(call, &pod, &Vec::from_iter(account.iter().chain([user]))).await?;
-        review.set("status", verdicts.into_iter().next().unwrap_or(Value::empty_map()));
+        let spec = PodSecurityPolicySubjectReview::of(&review).spec();
+        let pod = pod_of(call, &review, spec.template())?;
+        let named = User::new(spec.user().get(), spec.groups().texts());
+        let user = if self.is_for_caller { call.user } else { &named };
+        let account_name = Pod::of(&pod).spec().service_account_name().opt();
+        let account = account_name.map(|name| User::of_account(call.namespace, name));
+        let statuses = self.constraints.statuses(call, &pod, &Vec::from_iter(account.iter().chain([user]))).await?;
+        let first = statuses.into_iter().next().unwrap_or(Value::empty_map());
+        PodSecurityPolicySubjectReviewMut::of(&mut review).status().set(first);
         Ok(Outcome::created(Item::Tree(review)))
     }
 }
@@ -67,23 +99,27 @@ pub(crate) struct AccountReview(pub Arc<Constraints>);
 #[async_trait]
 impl Action for AccountReview {
     async fn run(&self, call: &Call<'_>, mut review: Value) -> Result<Outcome, Status> {
-        let (pod, mut allowed) = (pod_of(call, &review)?, Vec::new());
-        let mut names = Vec::from_iter(texts(&review["spec"]["serviceAccountNames"]));
+        let spec = PodSecurityPolicyReview::of(&review).spec();
+        let pod = pod_of(call, &review, spec.template())?;
+        let mut names = Vec::from_iter(spec.service_account_names().texts());
         if names.is_empty() {
-            names.push(pod["spec"]["serviceAccountName"].as_str().unwrap_or("default"));
+            names.push(Pod::of(&pod).spec().service_account_name().opt().unwrap_or("default"));
         }
+        let mut allowed = Vec::new();
         for name in names {
             if call.registry.store.collection("serviceaccounts").get(call.namespace, name).is_none() {
                 return Err(Status::bad_request(format_args!(
                     "unable to retrieve ServiceAccount {name}: serviceaccount {name:?} not found"
                 )));
             }
-            for mut verdict in self.0.verdicts(call, &pod, &[&User::of_account(call.namespace, name)]).await? {
-                verdict.set("name", name);
-                allowed.push(verdict);
+            for mut status in self.0.statuses(call, &pod, &[&User::of_account(call.namespace, name)]).await? {
+                ServiceAccountReviewStatusMut::of(&mut status).name().set(name);
+                allowed.push(status);
             }
         }
-        review.set("status", value!({"allowedServiceAccounts": allowed}));
+        let mut answer = PodSecurityPolicyReviewMut::of(&mut review);
+        answer.status().clear();
+        answer.status().ensure().allowed_service_accounts().set(allowed);
         Ok(Outcome::created(Item::Tree(review)))
     }
 }

@@ -2,84 +2,141 @@
 
 use wherry_object::{Value, value};
 use wherry_podsecurity::SAFE_VOLUMES;
+use wherry_views::Edit;
 
 use super::{GROUP, PLURAL};
+use crate::api::SecurityContextConstraintsMut;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
+type Scc<'a> = SecurityContextConstraintsMut<'a>;
+type Change = fn(&mut Scc<'_>);
+
+const CONSTRAINTS: [(&str, &[Change]); 13] = [
+    ("anyuid", &[any_user, for_cluster_admins]),
+    ("restricted-v2", &[v2]),
+    ("restricted-v3", &[v2, |scc| user_namespace(scc, 1000)]),
+    ("restricted", &[]),
+    ("nested-container", &[|scc| user_namespace(scc, 0), container_engine]),
+    ("nonroot-v2", &[non_root, v2]),
+    ("nonroot", &[non_root]),
+    ("hostmount-anyuid", &[any_user, host_mounts, for_volume_recycler]),
+    ("hostmount-anyuid-v2", &[any_user, host_mounts, any_label]),
+    ("hostnetwork-v2", &[host_network, namespace_groups, v2]),
+    ("hostnetwork", &[host_network, namespace_groups]),
+    ("hostaccess", &[host_network, host_access]),
+    ("privileged", &[host_network, host_access, any_user, any_label, privileged]),
+];
+
 pub(crate) fn standard_constraints() -> Vec<Value> {
-    let (any, must) = (value!({"type": "RunAsAny"}), value!({"type": "MustRunAs"}));
-    let volumes = |more: &[&'static str]| {
-        let mut volumes = [&SAFE_VOLUMES, more].concat();
-        volumes.sort_unstable();
-        Value::from(volumes)
+    let derive = |(name, changes): (&str, &[Change])| {
+        let metadata = value!({"name": name});
+        let mut object =
+            value!({"apiVersion": format!("{GROUP}/v1"), "kind": "SecurityContextConstraints", "metadata": metadata});
+        let mut scc = Scc::of(&mut object);
+        restricted(&mut scc);
+        for change in changes {
+            change(&mut scc);
+        }
+        object
     };
-    let mut restricted = value!({
-        "apiVersion": "security.openshift.io/v1",
-        "kind": "SecurityContextConstraints",
-        "runAsUser": {"type": "MustRunAsRange"},
-        "seLinuxContext": &must,
-        "fsGroup": &must,
-        "requiredDropCapabilities": ["KILL", "MKNOD", "SETUID", "SETGID"],
-        "volumes": volumes(&[]),
-    });
-    super::defaulting::complete(&mut restricted);
-    let v2 = value!({
-        "allowPrivilegeEscalation": false,
-        "allowedCapabilities": ["NET_BIND_SERVICE"],
-        "requiredDropCapabilities": ["ALL"],
-        "seccompProfiles": ["runtime/default"],
-    });
-    let own_users_from = |min: i64| {
-        let groups = value!({"type": "MustRunAs", "ranges": [{"min": min, "max": 65534}]});
-        let users = value!({"type": "MustRunAsRange", "uidRangeMin": min, "uidRangeMax": 65534});
-        value!({"userNamespaceLevel": "RequirePodLevel", "runAsUser": users, "fsGroup": &groups, "supplementalGroups": groups})
-    };
-    let nested = value!({
-        "allowedCapabilities": ["SETUID", "SETGID"],
-        "requiredDropCapabilities": null,
-        "seccompProfiles": ["*"],
-        "seLinuxContext": {"type": "MustRunAs", "seLinuxOptions": {"type": "container_engine_t"}},
-    });
-    let non_root = value!({"runAsUser": {"type": "MustRunAsNonRoot"}, "fsGroup": &any});
-    let any_user = value!({"runAsUser": &any, "fsGroup": &any, "requiredDropCapabilities": ["MKNOD"]});
-    let mounts = value!({"allowHostDirVolumePlugin": true, "volumes": volumes(&["hostPath", "nfs"])});
-    let network = value!({"allowHostNetwork": true, "allowHostPorts": true});
-    let own_groups = value!({"supplementalGroups": &must});
-    let host = value!({"allowHostPID": true, "allowHostIPC": true, "allowHostDirVolumePlugin": true, "volumes": volumes(&["hostPath"])});
-    let any_label = value!({"seLinuxContext": &any});
-    let privileged = value!({
-        "allowPrivilegedContainer": true,
-        "allowedCapabilities": ["*"],
-        "allowedUnsafeSysctls": ["*"],
-        "requiredDropCapabilities": null,
-        "seccompProfiles": ["*"],
-        "volumes": ["*"],
-        "users": ["system:admin", "system:serviceaccount:openshift-infra:build-controller"],
-        "groups": ["system:cluster-admins", "system:nodes", "system:masters"],
-    });
-    let recycler = value!({"users": ["system:serviceaccount:openshift-infra:pv-recycler-controller"]});
-    let derive = |name: &'static str, layers: &[&Value]| {
-        let mut scc = restricted.clone();
-        layers.iter().flat_map(|layer| layer.entries()).for_each(|(field, value)| scc.set(field.clone(), value));
-        scc.set("metadata", value!({"name": name}));
-        scc
-    };
-    vec![
-        derive("anyuid", &[&any_user, &value!({"priority": 10, "groups": ["system:cluster-admins"]})]),
-        derive("restricted-v2", &[&v2]),
-        derive("restricted-v3", &[&v2, &own_users_from(1000)]),
-        derive("restricted", &[]),
-        derive("nested-container", &[&own_users_from(0), &nested]),
-        derive("nonroot-v2", &[&non_root, &v2]),
-        derive("nonroot", &[&non_root]),
-        derive("hostmount-anyuid", &[&any_user, &mounts, &recycler]),
-        derive("hostmount-anyuid-v2", &[&any_user, &mounts, &any_label]),
-        derive("hostnetwork-v2", &[&network, &own_groups, &v2]),
-        derive("hostnetwork", &[&network, &own_groups]),
-        derive("hostaccess", &[&network, &host]),
-        derive("privileged", &[&network, &host, &any_user, &any_label, &privileged]),
-    ]
+    CONSTRAINTS.map(derive).into()
+}
+
+fn safe_volumes_and(more: &[&'static str]) -> Vec<&'static str> {
+    let mut volumes = [&SAFE_VOLUMES, more].concat();
+    volumes.sort_unstable();
+    volumes
+}
+
+fn restricted(scc: &mut Scc<'_>) {
+    scc.run_as_user().ensure().type_().set("MustRunAsRange");
+    scc.se_linux_context().ensure().type_().set("MustRunAs");
+    scc.fs_group().ensure().type_().set("MustRunAs");
+    scc.required_drop_capabilities().set(vec!["KILL", "MKNOD", "SETUID", "SETGID"]);
+    scc.volumes().set(safe_volumes_and(&[]));
+    super::defaulting::complete(scc);
+}
+
+fn v2(scc: &mut Scc<'_>) {
+    scc.allow_privilege_escalation().set(false);
+    scc.allowed_capabilities().set(vec!["NET_BIND_SERVICE"]);
+    scc.required_drop_capabilities().set(vec!["ALL"]);
+    scc.seccomp_profiles().set(vec!["runtime/default"]);
+}
+
+fn user_namespace(scc: &mut Scc<'_>, first_id: i64) {
+    const LAST_ID: i64 = 65534;
+    scc.user_namespace_level().set("RequirePodLevel");
+    let mut users = scc.run_as_user().ensure();
+    users.uid_range_min().set(first_id);
+    users.uid_range_max().set(LAST_ID);
+    let groups = value!({"type": "MustRunAs", "ranges": [{"min": first_id, "max": LAST_ID}]});
+    scc.fs_group().set(&groups);
+    scc.supplemental_groups().set(groups);
+}
+
+fn container_engine(scc: &mut Scc<'_>) {
+    scc.allowed_capabilities().set(vec!["SETUID", "SETGID"]);
+    scc.required_drop_capabilities().clear();
+    scc.seccomp_profiles().set(vec!["*"]);
+    scc.se_linux_context().ensure().se_linux_options().ensure().type_().set("container_engine_t");
+}
+
+fn non_root(scc: &mut Scc<'_>) {
+    scc.run_as_user().ensure().type_().set("MustRunAsNonRoot");
+    scc.fs_group().ensure().type_().set("RunAsAny");
+}
+
+fn any_user(scc: &mut Scc<'_>) {
+    scc.run_as_user().ensure().type_().set("RunAsAny");
+    scc.fs_group().ensure().type_().set("RunAsAny");
+    scc.required_drop_capabilities().set(vec!["MKNOD"]);
+}
+
+fn any_label(scc: &mut Scc<'_>) {
+    scc.se_linux_context().ensure().type_().set("RunAsAny");
+}
+
+fn namespace_groups(scc: &mut Scc<'_>) {
+    scc.supplemental_groups().ensure().type_().set("MustRunAs");
+}
+
+fn host_mounts(scc: &mut Scc<'_>) {
+    scc.allow_host_dir_volume_plugin().set(true);
+    scc.volumes().set(safe_volumes_and(&["hostPath", "nfs"]));
+}
+
+fn host_network(scc: &mut Scc<'_>) {
+    scc.allow_host_network().set(true);
+    scc.allow_host_ports().set(true);
+}
+
+fn host_access(scc: &mut Scc<'_>) {
+    scc.allow_host_pid().set(true);
+    scc.allow_host_ipc().set(true);
+    scc.allow_host_dir_volume_plugin().set(true);
+    scc.volumes().set(safe_volumes_and(&["hostPath"]));
+}
+
+fn privileged(scc: &mut Scc<'_>) {
+    scc.allow_privileged_container().set(true);
+    scc.allowed_capabilities().set(vec!["*"]);
+    scc.allowed_unsafe_sysctls().set(vec!["*"]);
+    scc.required_drop_capabilities().clear();
+    scc.seccomp_profiles().set(vec!["*"]);
+    scc.volumes().set(vec!["*"]);
+    scc.users().set(vec!["system:admin", "system:serviceaccount:openshift-infra:build-controller"]);
+    scc.groups().set(vec!["system:cluster-admins", "system:nodes", "system:masters"]);
+}
+
+fn for_cluster_admins(scc: &mut Scc<'_>) {
+    scc.priority().set(10);
+    scc.groups().set(vec!["system:cluster-admins"]);
+}
+
+fn for_volume_recycler(scc: &mut Scc<'_>) {
+    scc.users().set(vec!["system:serviceaccount:openshift-infra:pv-recycler-controller"]);
 }
 
 pub(crate) fn standard_roles() -> Vec<Value> {

@@ -1,112 +1,120 @@
 //! Refuses an SCC that contradicts itself.
 
-use wherry_object::{FieldErrors, FieldPath, Value};
+use wherry_object::{Field, FieldErrors, Value};
+use wherry_regex::Regex;
 use wherry_registry::admission::Attempt;
+use wherry_views::{Int, ListOf, Text, View};
 
 use super::pods::covers_sysctl;
-use crate::{is_true, lists, texts};
+use crate::api::{GroupStrategy, SecurityContextConstraints};
 
 const SYSCTL_PATTERN: &str = r"([a-z0-9]([-_a-z0-9]*[a-z0-9])?\.)*([a-z0-9][-_a-z0-9]*)?[a-z0-9*]";
 
 pub(crate) fn validate(errs: &mut FieldErrors, scc: &Value, _: &Attempt<'_>) {
-    let mut not_negative = |path: &str, number: &Value, name: &str| {
-        if number.as_int().is_some_and(|number| number < 0) {
-            errs.invalid((path, number), format_args!("{name} cannot be negative"));
-        }
-    };
-    not_negative("priority", &scc["priority"], "priority");
-    not_negative("runAsUser.uid", &scc["runAsUser"]["uid"], "uid");
-    let user_types = ["MustRunAs", "MustRunAsNonRoot", "MustRunAsRange", "RunAsAny"];
-    for (field, known) in [("runAsUser", &user_types[..]), ("seLinuxContext", &["MustRunAs", "RunAsAny"])] {
-        let given = scc[field]["type"].text();
-        if !known.contains(&given) {
-            let detail = format!("invalid strategy type.  Valid values are {}", known.join(", "));
-            errs.invalid((FieldPath::new(field).child("type"), given), detail);
-        }
-    }
-    ["fsGroup", "supplementalGroups"]
-        .into_iter()
-        .for_each(|field| validate_groups(errs, &FieldPath::new(field), &scc[field]));
+    validate_constraints(errs, SecurityContextConstraints::of(scc));
+}
+
+pub(super) fn validate_constraints(errs: &mut FieldErrors, scc: SecurityContextConstraints<'_>) {
+    validate_not_negative(errs, scc.priority(), "priority");
+    validate_not_negative(errs, scc.run_as_user().uid(), "uid");
+    validate_strategy(
+        errs,
+        scc.run_as_user().type_(),
+        &["MustRunAs", "MustRunAsNonRoot", "MustRunAsRange", "RunAsAny"],
+    );
+    validate_strategy(errs, scc.se_linux_context().type_(), &["MustRunAs", "RunAsAny"]);
+    validate_groups(errs, scc.fs_group());
+    validate_groups(errs, scc.supplemental_groups());
     validate_privileges(errs, scc);
     validate_volumes(errs, scc);
-    validate_sysctls(errs, scc);
+    validate_sysctl_patterns(errs, scc.allowed_unsafe_sysctls());
+    validate_sysctl_patterns(errs, scc.forbidden_sysctls());
+    validate_sysctl_overlaps(errs, scc);
 }
 
-fn validate_groups(errs: &mut FieldErrors, path: &FieldPath, strategy: &Value) {
-    if !matches!(strategy["type"].text(), "MustRunAs" | "RunAsAny") {
-        errs.not_supported((path.child("type"), strategy["type"].text()), &["MustRunAs", "RunAsAny"]);
-    }
-    for (index, range) in strategy["ranges"].items().iter().enumerate() {
-        let (path, [min, max]) =
-            (path.child("ranges").index(index), ["min", "max"].map(|end| range[end].as_int().unwrap_or(0)));
-        for (end, number) in [("min", min), ("max", max)].into_iter().filter(|(_, number)| *number < 0) {
-            errs.invalid((path.child(end), number), format_args!("{end} cannot be negative"));
-        }
-        if min > max {
-            errs.invalid((path.child("min"), range), "min cannot be greater than max");
-        }
+fn validate_not_negative(errs: &mut FieldErrors, number: Int<'_>, name: &str) {
+    if number.get() < 0 {
+        errs.invalid(number, format_args!("{name} cannot be negative"));
     }
 }
 
-fn validate_privileges(errs: &mut FieldErrors, scc: &Value) {
-    let dropped = &scc["requiredDropCapabilities"];
-    for field in ["defaultAddCapabilities", "allowedCapabilities"] {
-        for capability in texts(&scc[field]).filter(|capability| lists(dropped, capability)) {
-            errs.invalid(
-                (field, capability),
-                format_args!("capability is listed in {field} and requiredDropCapabilities"),
-            );
+fn validate_strategy(errs: &mut FieldErrors, given: Text<'_>, known: &[&str]) {
+    if !known.contains(&given.get()) {
+        errs.invalid(given, format_args!("invalid strategy type.  Valid values are {}", known.join(", ")));
+    }
+}
+
+fn validate_groups(errs: &mut FieldErrors, strategy: GroupStrategy<'_>) {
+    if !matches!(strategy.type_().get(), "MustRunAs" | "RunAsAny") {
+        errs.not_supported(strategy.type_(), &["MustRunAs", "RunAsAny"]);
+    }
+    for range in strategy.ranges().iter() {
+        validate_not_negative(errs, range.min(), "min");
+        validate_not_negative(errs, range.max(), "max");
+        if range.min().get() > range.max().get() {
+            errs.invalid((range.min(), range.raw()), "min cannot be greater than max");
         }
     }
-    if lists(&scc["allowedCapabilities"], "*") && !dropped.is_zero() {
-        let detail = "required capabilities must be empty when all capabilities are allowed by a wildcard";
-        errs.invalid(("requiredDropCapabilities", dropped), detail);
+}
+
+fn validate_privileges(errs: &mut FieldErrors, scc: SecurityContextConstraints<'_>) {
+    let dropped = scc.required_drop_capabilities();
+    for granted in [scc.default_add_capabilities(), scc.allowed_capabilities()] {
+        for capability in granted.texts().filter(|capability| dropped.contains(capability)) {
+            let detail = format!("capability is listed in {} and requiredDropCapabilities", granted.field_path());
+            errs.invalid((granted, capability), detail);
+        }
     }
-    if is_true(&scc["defaultAllowPrivilegeEscalation"]) && scc["allowPrivilegeEscalation"].as_bool() == Some(false) {
+    if scc.allowed_capabilities().contains("*") && !dropped.is_empty() {
+        errs.invalid(dropped, "required capabilities must be empty when all capabilities are allowed by a wildcard");
+    }
+    if scc.default_allow_privilege_escalation().get() && scc.allow_privilege_escalation().opt() == Some(false) {
         let detail =
             "Cannot set DefaultAllowPrivilegeEscalation to true without also setting AllowPrivilegeEscalation to true";
-        errs.invalid(("defaultAllowPrivilegeEscalation", true), detail);
+        errs.invalid(scc.default_allow_privilege_escalation(), detail);
     }
 }
 
-fn validate_volumes(errs: &mut FieldErrors, scc: &Value) {
-    let (volumes, drivers) = (&scc["volumes"], &scc["allowedFlexVolumes"]);
-    if lists(volumes, "none") && volumes.items().len() > 1 {
-        errs.invalid(("volumes", volumes), "if 'none' is specified, no other values are allowed");
+fn validate_volumes(errs: &mut FieldErrors, scc: SecurityContextConstraints<'_>) {
+    let volumes = scc.volumes();
+    if volumes.contains("none") && volumes.len() > 1 {
+        errs.invalid(volumes, "if 'none' is specified, no other values are allowed");
     }
-    if !drivers.is_zero() && !lists(volumes, "flexVolume") && !lists(volumes, "*") {
-        let detail = "volumes does not include 'flexVolume' or '*', so no flex volumes are allowed";
-        return errs.invalid(("allowedFlexVolumes", drivers), detail);
+    let drivers = scc.allowed_flex_volumes();
+    if !drivers.is_empty() && !volumes.contains("flexVolume") && !volumes.contains("*") {
+        return errs.invalid(drivers, "volumes does not include 'flexVolume' or '*', so no flex volumes are allowed");
     }
-    for (index, _) in drivers.items().iter().enumerate().filter(|(_, allowed)| allowed["driver"].is_zero()) {
-        errs.required(FieldPath::new("allowedFlexVolumes").index(index).child("driver"), "must specify a driver");
+    for allowed in drivers.iter().filter(|allowed| allowed.driver().is_empty()) {
+        errs.required(allowed.driver(), "must specify a driver");
     }
 }
 
-fn validate_sysctls(errs: &mut FieldErrors, scc: &Value) {
-    let pattern = wherry_regex::Regex::cached(&format!("^{SYSCTL_PATTERN}$")).0;
-    let is_pattern =
-        |text: &str| text.len() <= 253 && pattern.as_ref().is_ok_and(|it| it.is_match(text).unwrap_or(false));
-    for field in ["allowedUnsafeSysctls", "forbiddenSysctls"] {
-        for (index, text) in texts(&scc[field]).enumerate().filter(|(_, text)| !is_pattern(text)) {
-            let malformed = format!("must have at most 253 characters and match regex {SYSCTL_PATTERN}");
-            errs.invalid(
-                (FieldPath::new(field).index(index), text),
-                if text.is_empty() { "empty sysctl not allowed" } else { &malformed },
-            );
-        }
-        if lists(&scc[field], "*") && scc[field].items().len() > 1 {
-            errs.forbidden(FieldPath::new(field).child("items"), "if '*' is present, must not specify other sysctls");
+fn is_sysctl_pattern(text: &str) -> bool {
+    let regex = Regex::cached(&format!("^{SYSCTL_PATTERN}$")).0;
+    text.len() <= 253 && regex.is_ok_and(|regex| regex.is_match(text).unwrap_or(false))
+}
+
+fn validate_sysctl_patterns<'a>(errs: &mut FieldErrors, patterns: ListOf<'a, Text<'a>>) {
+    for pattern in patterns.iter() {
+        if pattern.is_empty() {
+            errs.invalid(pattern, "empty sysctl not allowed");
+        } else if !is_sysctl_pattern(pattern.get()) {
+            errs.invalid(pattern, format_args!("must have at most 253 characters and match regex {SYSCTL_PATTERN}"));
         }
     }
-    for (at, allowed) in texts(&scc["allowedUnsafeSysctls"]).enumerate() {
-        for (other, forbidden) in texts(&scc["forbiddenSysctls"]).enumerate() {
-            let (path, narrow, wide) = match (covers_sysctl(forbidden, allowed), covers_sysctl(allowed, forbidden)) {
-                (true, _) => (FieldPath::new("allowedUnsafeSysctls").index(at), allowed, forbidden),
-                (_, true) => (FieldPath::new("forbiddenSysctls").index(other), forbidden, allowed),
-                _ => continue,
-            };
-            errs.invalid((path, narrow), format_args!("sysctl overlaps with {wide}"));
+    if patterns.contains("*") && patterns.len() > 1 {
+        errs.forbidden(patterns.field_path().child("items"), "if '*' is present, must not specify other sysctls");
+    }
+}
+
+fn validate_sysctl_overlaps(errs: &mut FieldErrors, scc: SecurityContextConstraints<'_>) {
+    for allowed in scc.allowed_unsafe_sysctls().iter() {
+        for forbidden in scc.forbidden_sysctls().iter() {
+            if covers_sysctl(forbidden.get(), allowed.get()) {
+                errs.invalid(allowed, format_args!("sysctl overlaps with {forbidden}"));
+            } else if covers_sysctl(allowed.get(), forbidden.get()) {
+                errs.invalid(forbidden, format_args!("sysctl overlaps with {allowed}"));
+            }
         }
     }
 }
