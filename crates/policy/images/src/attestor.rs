@@ -1,12 +1,12 @@
 //! Who must have signed, and what must vouch for the signature.
 
-use wherry_object::Value;
 use wherry_object::time::Timestamp;
 
+use crate::check::{AttestorEntry, AttestorKind, Identity, Log, SecretReference};
 use crate::key::{PublicKey, pem_blocks};
 use crate::transparency::{self, LogEntry};
 use crate::trust_root::{Dated, TrustRoot};
-use crate::{Asker, Checked, certificate, unbase64};
+use crate::{Caller, Checked, certificate, unbase64};
 
 /// One signature with all that came with it. None of it is believed yet.
 #[derive(Default)]
@@ -30,9 +30,7 @@ enum Signer {
 }
 
 pub struct Attestor<'a> {
-    /// Its `keys`, `certificates` or `keyless`.
-    terms: &'a Value,
-    pub annotations: &'a Value,
+    identities: &'a [Identity<'a>],
     hash: &'a str,
     signer: Signer,
     /// None where the policy does without.
@@ -40,56 +38,43 @@ pub struct Attestor<'a> {
     certificate_logs: Option<Vec<Dated<PublicKey>>>,
 }
 
-/// With the key from `keys.secret`, or from a `k8s://namespace/name` reference, in `keys.publicKeys`.
-pub async fn with_key_from_secret(attestor: &Value, asker: Asker<'_>) -> Checked<Value> {
-    let (keys, mut attestor) = (&attestor["keys"], attestor.clone());
-    let referenced = ["publicKeys", "kms"]
-        .iter()
-        .find_map(|field| keys[*field].text().trim().strip_prefix("k8s://")?.split_once('/'));
-    let named = || {
-        Some((keys["secret"]["namespace"].as_str()?, keys["secret"]["name"].text()))
-            .filter(|_| keys["publicKeys"].is_zero())
-    };
-    if let Some((namespace, name)) = referenced.or_else(named) {
-        if !asker.namespace.is_empty() && asker.namespace != namespace {
-            return Err(format!(
-                "a policy in namespace {} cannot read a key from namespace {namespace}",
-                asker.namespace
-            )
-            .into());
-        }
-        let secret = asker.secret(namespace, name).await?;
-        let encoded = secret["data"]
-            .get("cosign.pub")
-            .ok_or_else(|| format!("there is no cosign.pub in a Secret {namespace}/{name}"))?;
-        attestor.entry("keys").set("publicKeys", &*String::from_utf8_lossy(&unbase64(encoded)?));
+/// The PEM text in the Secret that the entry names, if it names one.
+pub async fn key_from_secret(entry: &AttestorEntry<'_>, caller: Caller<'_>) -> Checked<Option<String>> {
+    let Some(SecretReference { namespace, name }) = entry.secret else { return Ok(None) };
+    let own = caller.namespace;
+    if !own.is_empty() && own != namespace {
+        return Err(format!("a policy in namespace {own} cannot read a key from namespace {namespace}").into());
     }
-    Ok(attestor)
+    let secret = caller.secret(namespace, name).await?;
+    let encoded = secret["data"].get("cosign.pub");
+    let encoded = encoded.ok_or_else(|| format!("there is no cosign.pub in a Secret {namespace}/{name}"))?;
+    Ok(Some(String::from_utf8_lossy(&unbase64(encoded)?).into()))
+}
+
+fn keys_of(log: Log<'_>, trusted: &[Dated<PublicKey>]) -> Checked<Option<Vec<Dated<PublicKey>>>> {
+    Ok(match log.pubkey {
+        _ if log.is_ignored => None,
+        "" => Some(trusted.to_vec()),
+        pem => Some(PublicKey::all_from_pem(pem)?.into_iter().map(Dated::forever).collect()),
+    })
 }
 
 impl<'a> Attestor<'a> {
     /// An entry that names nobody stands for anyone whom the trusted root's authorities certify.
-    pub fn new(entry: &'a Value, root: &TrustRoot) -> Checked<Attestor<'a>> {
-        let terms =
-            ["keys", "certificates"].into_iter().find_map(|field| entry.get(field)).unwrap_or(&entry["keyless"]);
-        if !terms["ctlog"]["tsaCertChain"].is_zero() {
+    pub fn new(entry: &'a AttestorEntry<'a>, secret_key: Option<&str>, root: &TrustRoot) -> Checked<Attestor<'a>> {
+        if !entry.tsa_cert_chain.is_empty() {
             return Err("ctlog.tsaCertChain is not supported: RFC 3161 timestamps cannot be checked".into());
         }
-        let logs = |log: &Value, waiver: &str, trusted: &[Dated<PublicKey>]| -> Checked<_> {
-            Ok(match log["pubkey"].text() {
-                _ if log[waiver] == Value::Bool(true) => None,
-                "" => Some(trusted.to_vec()),
-                pem => Some(PublicKey::all_from_pem(pem)?.into_iter().map(Dated::forever).collect()),
-            })
+        let signer = match entry.kind {
+            AttestorKind::Keys => Signer::of_keys(secret_key.unwrap_or(entry.public_keys), entry.kms)?,
+            AttestorKind::Certificates | AttestorKind::Keyless => Signer::of_certificates(entry, root)?,
         };
-        let hashes = [&terms["signatureAlgorithm"], &entry["signatureAlgorithm"]].map(Value::text);
         Ok(Attestor {
-            terms,
-            annotations: &entry["annotations"],
-            hash: hashes.into_iter().find(|hash| !matches!(*hash, "" | "sha256")).unwrap_or_default(),
-            signer: Signer::new(entry, terms, root)?,
-            signature_logs: logs(&terms["rekor"], "ignoreTlog", &root.signature_logs)?,
-            certificate_logs: logs(&terms["ctlog"], "ignoreSCT", &root.certificate_logs)?,
+            identities: &entry.identities,
+            hash: entry.signature_algorithm,
+            signer,
+            signature_logs: keys_of(entry.rekor, &root.signature_logs)?,
+            certificate_logs: keys_of(entry.ctlog, &root.certificate_logs)?,
         })
     }
 
@@ -110,8 +95,7 @@ impl<'a> Attestor<'a> {
         if let Some(logs) = &self.certificate_logs {
             transparency::verify_certificate_timestamp(leaf, &issuer_key, logs)?;
         }
-        let identities = self.terms["identities"].as_list().unwrap_or(std::slice::from_ref(self.terms));
-        identities
+        self.identities
             .iter()
             .map(|identity| certificate::check_identity(leaf, identity))
             .reduce(Result::or)
@@ -133,28 +117,31 @@ impl<'a> Attestor<'a> {
     }
 }
 
+fn certificates_in(field: &str, pem: &str) -> Checked<Vec<Vec<u8>>> {
+    let found = pem_blocks(pem, "CERTIFICATE");
+    if found.is_empty() && !pem.is_empty() {
+        return Err(format!("{field} holds no PEM-encoded certificate").into());
+    }
+    Ok(found)
+}
+
 impl Signer {
-    fn new(entry: &Value, terms: &Value, root: &TrustRoot) -> Checked<Signer> {
-        let certificates = |field: &str| match pem_blocks(terms[field].text(), "CERTIFICATE") {
-            none if none.is_empty() && !terms[field].is_zero() => {
-                Err(format!("{field} holds no PEM-encoded certificate"))
-            }
-            found => Ok(found),
-        };
-        if entry.get("keys").is_some() {
-            let text = terms["publicKeys"].text();
-            if !text.contains("-----BEGIN") && (text.contains("://") || !terms["kms"].is_zero()) {
-                return Err("keys in a KMS are not supported: give the public key".into());
-            }
-            return PublicKey::all_from_pem(text).map(Signer::Keys);
+    fn of_keys(public_keys: &str, kms: &str) -> Checked<Signer> {
+        if !public_keys.contains("-----BEGIN") && (public_keys.contains("://") || !kms.is_empty()) {
+            return Err("keys in a KMS are not supported: give the public key".into());
         }
-        let pinned = certificates("cert")?.into_iter().next();
-        let given: Vec<_> =
-            certificates("certChain")?.into_iter().chain(certificates("roots")?).map(Dated::forever).collect();
+        PublicKey::all_from_pem(public_keys).map(Signer::Keys)
+    }
+
+    fn of_certificates(entry: &AttestorEntry<'_>, root: &TrustRoot) -> Checked<Signer> {
+        let pinned = certificates_in("cert", entry.cert)?.into_iter().next();
+        let given = [certificates_in("certChain", entry.cert_chain)?, certificates_in("roots", entry.roots)?].concat();
+        if !given.is_empty() {
+            return Ok(Signer::Certified { pinned, authorities: given.into_iter().map(Dated::forever).collect() });
+        }
         match pinned {
-            _ if !given.is_empty() => Ok(Signer::Certified { pinned, authorities: given }),
             Some(alone) => Ok(Signer::Keys(vec![certificate::key_of(&alone)?])),
-            None if entry.get("certificates").is_some() => Err("cert or certChain required".into()),
+            None if entry.kind == AttestorKind::Certificates => Err("cert or certChain required".into()),
             None if root.authorities.is_empty() => {
                 Err("keyless verification needs `roots`, or a Sigstore trusted root".into())
             }

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use rustls::pki_types::{CertificateDer, UnixTime};
-use wherry_object::Value;
 use wherry_policy_engine::wildcard;
 use wherry_regex::Regex;
 use x509_parser::prelude::{FromDer, GeneralName, X509Certificate};
 
 use crate::Checked;
+use crate::check::{Identity, Pattern};
 use crate::key::PublicKey;
 
 const CODE_SIGNING: &[u8] = &[0x2b, 6, 1, 5, 5, 7, 3, 3];
@@ -42,16 +42,16 @@ pub fn verify_chain(leaf: &[u8], intermediates: &[Vec<u8>], trusted: &[Vec<u8>],
     }
     let untrusted = |cause: webpki::Error| format!("the signing certificate is not trusted: {cause}");
     let borrowed = |list: &[Vec<u8>]| list.iter().cloned().map(CertificateDer::from).collect::<Vec<_>>();
-    let (authorities, others, leaf) = (borrowed(trusted), borrowed(intermediates), CertificateDer::from(leaf));
+    let authorities = borrowed(trusted);
+    let others = borrowed(intermediates);
+    let leaf = CertificateDer::from(leaf);
     let is_authority =
         |der: &&CertificateDer<'_>| parse(der).is_ok_and(|it| it.is_ca() && it.validity().not_after.timestamp() >= at);
     let anchors: Vec<_> =
         authorities.iter().filter(is_authority).filter_map(|der| webpki::anchor_from_trusted_cert(der).ok()).collect();
     let time = UnixTime::since_unix_epoch(Duration::from_secs(at.unsigned_abs()));
-    let (algorithms, usage) = (
-        wherry_transport::crypto().signature_verification_algorithms.all,
-        webpki::KeyUsage::required_if_present(CODE_SIGNING),
-    );
+    let algorithms = wherry_transport::crypto().signature_verification_algorithms.all;
+    let usage = webpki::KeyUsage::required_if_present(CODE_SIGNING);
     let end = webpki::EndEntityCert::try_from(&leaf).map_err(untrusted)?;
     end.verify_for_usage(algorithms, &anchors, &others, time, usage, None, None).map_err(untrusted)?;
     let mut candidates = trusted.iter().chain(intermediates).filter_map(|der| parse(der).ok());
@@ -71,8 +71,18 @@ fn fulcio_extension(certificate: &X509Certificate<'_>, name: &str) -> Option<Str
     }
 }
 
-/// Holds a certificate against the `issuer`, `subject`, their `RegExp` forms and `additionalExtensions` of `wanted`.
-pub fn check_identity(der: &[u8], wanted: &Value) -> Checked<()> {
+fn check_pattern(field: &str, wanted: Pattern<'_>, found: &[String]) -> Checked<()> {
+    let Pattern { wildcard, regexp } = wanted;
+    let regex = Regex::new(regexp).map_err(|cause| cause.to_string())?;
+    let fits =
+        |text: &String| (wildcard.is_empty() || wildcard::matches(wildcard, text)) && regex.is_match(text) == Ok(true);
+    if wildcard.is_empty() && regexp.is_empty() || found.iter().any(fits) {
+        return Ok(());
+    }
+    Err(format!("{field} mismatch: expected {wildcard}{regexp}, received {}", found.join(", ")).into())
+}
+
+pub fn check_identity(der: &[u8], wanted: &Identity<'_>) -> Checked<()> {
     let certificate = parse(der)?;
     let names = certificate.subject_alternative_name().ok().flatten().map(|it| it.value.general_names.as_slice());
     let text_of = |name: &GeneralName<'_>| match name {
@@ -82,19 +92,9 @@ pub fn check_identity(der: &[u8], wanted: &Value) -> Checked<()> {
     let subjects: Vec<String> = names.unwrap_or_default().iter().filter_map(text_of).collect();
     let issuer =
         fulcio_extension(&certificate, &format!("{FULCIO}.8")).or_else(|| fulcio_extension(&certificate, "Issuer"));
-    for (field, found) in [("subject", subjects), ("issuer", Vec::from_iter(issuer))] {
-        let (pattern, expression) = (wanted[field].text(), wanted[format!("{field}RegExp").as_str()].text());
-        let regex = Regex::new(expression).map_err(|cause| cause.to_string())?;
-        let fits = |text: &String| {
-            (pattern.is_empty() || wildcard::matches(pattern, text)) && regex.is_match(text) == Ok(true)
-        };
-        if !(pattern.is_empty() && expression.is_empty() || found.iter().any(fits)) {
-            return Err(
-                format!("{field} mismatch: expected {pattern}{expression}, received {}", found.join(", ")).into()
-            );
-        }
-    }
-    for (name, pattern) in wanted["additionalExtensions"].entries() {
+    check_pattern("subject", wanted.subject, &subjects)?;
+    check_pattern("issuer", wanted.issuer, issuer.as_slice())?;
+    for (name, pattern) in wanted.additional_extensions.entries() {
         let found = fulcio_extension(&certificate, name);
         if !found.as_ref().is_some_and(|found| wildcard::matches(pattern.text(), found)) {
             return Err(format!(

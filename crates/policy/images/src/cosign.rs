@@ -4,6 +4,7 @@ use wherry_object::Value;
 use wherry_policy_engine::wildcard;
 
 use crate::attestor::{Attestor, Evidence};
+use crate::check::{Format, SignatureCheck};
 use crate::key::pem_blocks;
 use crate::registry::{MAX_ATTACHMENTS, Repository};
 use crate::transparency::LogEntry;
@@ -22,10 +23,10 @@ pub async fn verify(
     store: &Repository<'_>,
     digest: &str,
     attestor: &Attestor<'_>,
-    check: &Value,
+    check: &SignatureCheck<'_>,
 ) -> Checked<Vec<Value>> {
-    let (wanted, takes_any_bundle) = (check["predicateType"].text(), check["format"] == "SigstoreBundle");
-    let annotations = if attestor.annotations.is_null() { &check["annotations"] } else { attestor.annotations };
+    let wanted = check.predicate_type;
+    let takes_any_bundle = check.format == Format::SigstoreBundle;
     let mut statements = Vec::new();
     let mut failures = Vec::new();
     for place in [Place::Tag, Place::Referrers] {
@@ -43,7 +44,7 @@ pub async fn verify(
         for layer in layers {
             let judge = |evidence: Evidence| {
                 attestor.verify(&evidence)?;
-                claim(&evidence, digest, if wanted.is_empty() { annotations } else { Value::null() })
+                claim(&evidence, digest, if wanted.is_empty() { check.annotations } else { Value::null() })
             };
             match store.blob(&layer).await.and_then(|blob| read(&layer, &blob)).and_then(judge) {
                 Ok(None) if wanted.is_empty() => return Ok(Vec::new()),
@@ -74,18 +75,17 @@ enum Place {
 }
 
 impl Place {
-    async fn layers(self, store: &Repository<'_>, digest: &str, check: &Value) -> Checked<Vec<Value>> {
-        let wanted = check["predicateType"].text();
+    async fn layers(self, store: &Repository<'_>, digest: &str, check: &SignatureCheck<'_>) -> Checked<Vec<Value>> {
+        let wanted = check.predicate_type;
         match self {
-            Place::Tag if check["format"] == "SigstoreBundle" => Ok(Vec::new()),
+            Place::Tag if check.format == Format::SigstoreBundle => Ok(Vec::new()),
             Place::Tag => {
                 let ending = if wanted.is_empty() { "sig" } else { "att" };
-                let tag = format!("{}{}.{ending}", check["tagPrefix"].text(), digest.replace(':', "-"));
+                let tag = format!("{}{}.{ending}", check.tag_prefix, digest.replace(':', "-"));
                 Ok(store.find_manifest(&tag).await?.map(|manifest| manifest.layers().to_vec()).unwrap_or_default())
             }
             Place::Referrers => {
-                let is_signature =
-                    |listed: &str| check["cosignOCI11"] == Value::Bool(true) && listed == REFERRED_SIGNATURE;
+                let is_signature = |listed: &str| check.cosign_oci11 && listed == REFERRED_SIGNATURE;
                 let is_wanted = |listed: &str| listed.starts_with(BUNDLE_TYPE) || is_signature(listed);
                 let predicate_type = if wanted.is_empty() { SIGNING } else { wanted };
                 let mut layers = Vec::new();
@@ -128,7 +128,8 @@ fn of_envelope(envelope: &Value) -> Checked<Evidence> {
     if envelope["payloadType"] != IN_TOTO {
         return Err("the envelope holds no in-toto statement".into());
     }
-    let (payload, signature) = (unbase64(&envelope["payload"])?, unbase64(&envelope["signatures"][0]["sig"])?);
+    let payload = unbase64(&envelope["payload"])?;
+    let signature = unbase64(&envelope["signatures"][0]["sig"])?;
     Ok(Evidence { payload, payload_type: IN_TOTO.into(), signature, ..Evidence::default() })
 }
 
@@ -145,13 +146,13 @@ fn of_bundle(bundle: &Value) -> Checked<Evidence> {
 
 /// Checks that a verified payload is about the image and has the `annotations`. Gives it if it is a statement.
 fn claim(evidence: &Evidence, digest: &str, annotations: &Value) -> Checked<Option<Value>> {
-    let (mut payload, is_statement) = (parse_json(&evidence.payload)?, !evidence.payload_type.is_empty());
+    let mut payload = parse_json(&evidence.payload)?;
+    let is_statement = !evidence.payload_type.is_empty();
     let (algorithm, hash) = digest.split_once(':').unwrap_or_default();
-    let found = match is_statement {
-        true => {
-            payload["subject"].items().iter().find(|it| it["digest"][algorithm] == hash).map(|it| &it["annotations"])
-        }
-        false => (payload["critical"]["image"]["docker-manifest-digest"] == digest).then(|| &payload["optional"]),
+    let found = if is_statement {
+        payload["subject"].items().iter().find(|it| it["digest"][algorithm] == hash).map(|it| &it["annotations"])
+    } else {
+        (payload["critical"]["image"]["docker-manifest-digest"] == digest).then(|| &payload["optional"])
     };
     let found = found.ok_or("the signature is for another image")?;
     for (key, wanted) in annotations.entries() {

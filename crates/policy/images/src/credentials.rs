@@ -5,9 +5,9 @@ use base64::prelude::BASE64_STANDARD;
 use wherry_object::Value;
 use wherry_policy_engine::{ImageReference, LookupError, Query};
 
-use crate::{Asker, Checked, Failure, Settings, parse_json, unbase64};
+use crate::{Caller, Checked, Failure, Settings, parse_json, unbase64};
 
-impl Asker<'_> {
+impl Caller<'_> {
     /// Null if there is no such Secret.
     pub async fn secret(self, namespace: &str, name: &str) -> Checked<Value> {
         match self.cluster.answer(&Query::core_object("secrets", namespace, name), "").await {
@@ -38,13 +38,13 @@ pub async fn find(
     image: &ImageReference,
     credentials: &Value,
     settings: &Settings,
-    asker: Asker<'_>,
+    caller: Caller<'_>,
 ) -> Checked<Option<Login>> {
-    let home = if asker.namespace.is_empty() { &settings.secrets_namespace } else { asker.namespace };
+    let home = if caller.namespace.is_empty() { &settings.secrets_namespace } else { caller.namespace };
     let own = credentials["secrets"].items().iter().map(|name| (home, name.text()));
     let shared = settings.pull_secrets.iter().map(|name| (settings.secrets_namespace.as_str(), name.as_str()));
     for (namespace, name) in own.chain(shared).collect::<Vec<_>>() {
-        let data = &asker.secret(namespace, name).await?["data"];
+        let data = &caller.secret(namespace, name).await?["data"];
         let Some(encoded) = data.get(".dockerconfigjson").or(data.get(".dockercfg")) else { continue };
         let config = unbase64(encoded).and_then(|bytes| parse_json(&bytes));
         let config = config.map_err(|_| format!("the Secret {namespace}/{name} holds no Docker configuration"))?;
@@ -74,7 +74,8 @@ fn covers(place: &str, image: &ImageReference) -> bool {
     let place = place.split_once("://").map_or(place, |(_, rest)| rest).trim_end_matches('/');
     let (host, path) = place.split_once('/').unwrap_or((place, ""));
     let host = if matches!(host, "docker.io" | "registry-1.docker.io") { "index.docker.io" } else { host };
-    let (wanted, found) = (host.split('.'), image.registry.split('.'));
+    let wanted = host.split('.');
+    let found = image.registry.split('.');
     wanted.clone().count() == found.clone().count()
         && wanted.zip(found).all(|(wanted, found)| wanted == "*" || wanted == found)
         && (matches!(path, "" | "v1" | "v2") || format!("{}/", image.path).starts_with(&format!("{path}/")))

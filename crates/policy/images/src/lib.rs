@@ -17,6 +17,7 @@
 mod attestor;
 mod cache;
 mod certificate;
+mod check;
 mod cosign;
 mod credentials;
 mod key;
@@ -36,6 +37,7 @@ use std::time::Duration;
 use attestor::Attestor;
 use base64::Engine;
 use cache::Cache;
+use check::{Check, Format, SignatureCheck};
 use credentials::Login;
 use registry::Repository;
 use session::{Registries, Session};
@@ -99,10 +101,21 @@ impl From<String> for Failure {
 
 /// Who asks, and through what Secrets are read.
 #[derive(Clone, Copy)]
-struct Asker<'a> {
+struct Caller<'a> {
     cluster: &'a dyn Lookups,
     /// Empty unless a namespaced policy asks.
     namespace: &'a str,
+}
+
+/// An image whose digest is known.
+struct Located<'a> {
+    reference: ImageReference,
+    repository: Repository<'a>,
+    digest: String,
+    /// Part of each cache key, so that nobody learns from a cache what the registry would not tell them.
+    login: Value,
+    /// Where the digest of its tag is kept, if it is.
+    tag_key: Option<Vec<u8>>,
 }
 
 impl Images {
@@ -125,7 +138,7 @@ impl Images {
         cluster: &dyn Lookups,
         policy_namespace: &str,
     ) -> Result<Value, LookupError> {
-        let working = self.work(query, Asker { cluster, namespace: policy_namespace });
+        let working = self.work(query, Caller { cluster, namespace: policy_namespace });
         match tokio::time::timeout(TIMEOUT, working).await {
             Ok(Ok(answer)) => Ok(answer),
             Ok(Err(Failure::Refused(reason))) if !query.check.is_null() => Ok(value!({"refusal": reason})),
@@ -134,53 +147,73 @@ impl Images {
         }
     }
 
-    async fn work(&self, query: &ImageQuery, asker: Asker<'_>) -> Checked<Value> {
-        let (check, format) = (&query.check, query.check["format"].text());
-        let attestor = attestor::with_key_from_secret(&check["attestor"], asker).await?;
-        if format == "Manifest" {
-            return manifest::verify(check, &Attestor::new(&attestor, &self.settings.trust_root)?);
+    async fn work(&self, query: &ImageQuery, caller: Caller<'_>) -> Checked<Value> {
+        match Check::read(&query.check)? {
+            Check::Metadata => self.describe(query, caller).await,
+            Check::Digest { uses_cache } => {
+                let image = self.locate(query, caller, uses_cache).await?;
+                self.remember_tag(&image);
+                Ok(value!({"digest": image.digest}))
+            }
+            Check::Signatures(check) => self.verify(query, &check, caller).await,
+            Check::Manifest(check) => {
+                let secret_key = attestor::key_from_secret(&check.attestor, caller).await?;
+                let attestor = Attestor::new(&check.attestor, secret_key.as_deref(), &self.settings.trust_root)?;
+                manifest::verify(&check, &attestor)
+            }
         }
-        let image = parse_reference(&query.reference)?;
-        let repository = self.open(&image, &query.credentials, asker).await?;
-        // Credentials are part of each key, so that nobody learns from a cache what the registry would not tell them.
-        let login = repository.0.login.as_ref().map(Login::to_value).unwrap_or_default();
-        let uses_cache = check["useCache"] != Value::Bool(false);
-        let remembers_tag = uses_cache && !check.is_null() && image.digest.is_empty();
-        let tag_key = remembers_tag.then(|| key_of(&value!([&query.reference, &login])));
-        let digest = match &tag_key {
-            Some(key) => self.resolve(&repository, &image.tag, key).await?,
-            None if image.digest.is_empty() => repository.manifest(&image.tag).await?.digest,
-            None => image.digest.to_string(),
-        };
-        if format == "Digest" {
-            self.remember_tag(tag_key, &digest);
-            return Ok(value!({"digest": digest}));
-        }
-        let key = key_of(&value!([&query.reference, &digest, check, &attestor, &login]));
-        if let Some((known, _)) = self.cache.get(&key).filter(|_| uses_cache) {
-            self.remember_tag(tag_key, &digest);
+    }
+
+    async fn describe(&self, query: &ImageQuery, caller: Caller<'_>) -> Checked<Value> {
+        let image = self.locate(query, caller, false).await?;
+        let key = key_of(&value!([&query.reference, &image.digest, &image.login]));
+        if let Some((known, _)) = self.cache.get(&key) {
             return Ok(known);
         }
-        let answer = if check.is_null() {
-            metadata::describe(&query.reference, &image, &digest, &repository).await?
-        } else {
-            let elsewhere = [&attestor["repository"], &check["repository"]].into_iter().find(|name| !name.is_zero());
-            let store = match elsewhere {
-                Some(name) => self.open(&parse_reference(name.text())?, &query.credentials, asker).await?,
-                None => repository,
-            };
-            let statements = match format {
-                "Notary" => notary::verify(&store, &digest, &attestor, check["predicateType"].text()).await?,
-                _ => {
-                    cosign::verify(&store, &digest, &Attestor::new(&attestor, &self.settings.trust_root)?, check)
-                        .await?
-                }
-            };
-            value!({"digest": &digest, "statements": statements})
-        };
+        let answer = metadata::describe(&query.reference, &image.reference, &image.digest, &image.repository).await?;
         self.cache.put(key, &answer);
-        self.remember_tag(tag_key, &digest);
         Ok(answer)
+    }
+
+    async fn verify(&self, query: &ImageQuery, check: &SignatureCheck<'_>, caller: Caller<'_>) -> Checked<Value> {
+        let secret_key = attestor::key_from_secret(&check.attestor, caller).await?;
+        let image = self.locate(query, caller, check.uses_cache).await?;
+        let key = key_of(&value!([&query.reference, &image.digest, &image.login, &query.check, secret_key.as_deref()]));
+        if check.uses_cache
+            && let Some((known, _)) = self.cache.get(&key)
+        {
+            self.remember_tag(&image);
+            return Ok(known);
+        }
+        let store = match check.repository {
+            "" => &image.repository,
+            elsewhere => &self.open(&parse_reference(elsewhere)?, &query.credentials, caller).await?,
+        };
+        let statements = match check.format {
+            Format::Notary => notary::verify(store, &image.digest, check).await?,
+            Format::Cosign | Format::SigstoreBundle => {
+                let attestor = Attestor::new(&check.attestor, secret_key.as_deref(), &self.settings.trust_root)?;
+                cosign::verify(store, &image.digest, &attestor, check).await?
+            }
+        };
+        let answer = value!({"digest": &image.digest, "statements": statements});
+        self.cache.put(key, &answer);
+        self.remember_tag(&image);
+        Ok(answer)
+    }
+
+    async fn locate(&self, query: &ImageQuery, caller: Caller<'_>, remembers_tag: bool) -> Checked<Located<'_>> {
+        let reference = parse_reference(&query.reference)?;
+        let repository = self.open(&reference, &query.credentials, caller).await?;
+        let login = repository.0.login.as_ref().map(Login::to_value).unwrap_or_default();
+        let tag_key =
+            (remembers_tag && reference.digest.is_empty()).then(|| key_of(&value!([&query.reference, &login])));
+        let digest = match &tag_key {
+            Some(key) => self.resolve(&repository, &reference.tag, key).await?,
+            None if reference.digest.is_empty() => repository.manifest(&reference.tag).await?.digest,
+            None => reference.digest.to_string(),
+        };
+        Ok(Located { reference, repository, digest, login, tag_key })
     }
 
     /// While its registry is away, a tag keeps its last digest.
@@ -203,15 +236,17 @@ impl Images {
     }
 
     /// Only the registry's word makes an entry young again.
-    fn remember_tag(&self, key: Option<Vec<u8>>, digest: &str) {
-        if let Some(key) = key.filter(|key| self.tags.get(key).is_none()) {
-            self.tags.put(key, &digest.into());
+    fn remember_tag(&self, image: &Located<'_>) {
+        if let Some(key) = &image.tag_key
+            && self.tags.get(key).is_none()
+        {
+            self.tags.put(key.clone(), &image.digest.as_str().into());
         }
     }
 
-    async fn open(&self, image: &ImageReference, credentials: &Value, asker: Asker<'_>) -> Checked<Repository<'_>> {
-        let is_asked_for = credentials["allowInsecureRegistry"] == Value::Bool(true) && asker.namespace.is_empty();
-        let login = credentials::find(image, credentials, &self.settings, asker).await?;
+    async fn open(&self, image: &ImageReference, credentials: &Value, caller: Caller<'_>) -> Checked<Repository<'_>> {
+        let is_asked_for = credentials["allowInsecureRegistry"] == Value::Bool(true) && caller.namespace.is_empty();
+        let login = credentials::find(image, credentials, &self.settings, caller).await?;
         Ok(Repository(Session::new(&self.registries, image, login, self.settings.allows_insecure || is_asked_for)))
     }
 }
@@ -226,10 +261,6 @@ fn key_of(parts: &Value) -> Vec<u8> {
 
 fn sha256(bytes: &[u8]) -> Vec<u8> {
     ring::digest::digest(&ring::digest::SHA256, bytes).as_ref().to_vec()
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Takes both alphabets, with or without padding.

@@ -5,6 +5,7 @@ use std::io::Read;
 use wherry_object::{Value, value, yaml};
 
 use crate::attestor::{Attestor, Evidence};
+use crate::check::ManifestCheck;
 use crate::transparency::LogEntry;
 use crate::{Checked, key, no_match, parse_json, unbase64};
 
@@ -12,17 +13,16 @@ const MAX_BYTES: u64 = 4 << 20;
 const GZIP: &[u8] = &[0x1f, 0x8b];
 const BLOCK: usize = 512;
 
-/// Each of the check's `signatures` is `{signature, certificate, bundle}`, as the annotations hold them.
-pub fn verify(check: &Value, attestor: &Attestor<'_>) -> Checked<Value> {
-    let message = unpack(&check["message"])?;
+pub fn verify(check: &ManifestCheck<'_>, attestor: &Attestor<'_>) -> Checked<Value> {
+    let message = unpack(check.message)?;
     let mut failures = Vec::new();
-    for signed in check["signatures"].items() {
-        let certificate = String::from_utf8(unpack(&signed["certificate"]).unwrap_or_default()).unwrap_or_default();
+    for signed in &check.signatures {
+        let certificate = String::from_utf8(unpack(signed.certificate).unwrap_or_default()).unwrap_or_default();
         let evidence = Evidence {
             payload: message.clone(),
-            signature: unbase64(&signed["signature"]).unwrap_or_default(),
+            signature: unbase64(signed.signature).unwrap_or_default(),
             certificates: key::pem_blocks(&certificate, "CERTIFICATE"),
-            log_entry: unpack(&signed["bundle"])
+            log_entry: unpack(signed.bundle)
                 .and_then(|bytes| parse_json(&bytes))
                 .ok()
                 .as_ref()
@@ -68,7 +68,9 @@ fn files_in(mut archive: &[u8]) -> Vec<&[u8]> {
     while let Some((header, rest)) = archive.split_at_checked(BLOCK)
         && let Some(file) = size_in(header).and_then(|size| rest.get(..size))
     {
-        files.extend(matches!(header[156], 0 | b'0').then_some(file));
+        if matches!(header[156], 0 | b'0') {
+            files.push(file);
+        }
         archive = rest.get(file.len().next_multiple_of(BLOCK)..).unwrap_or_default();
     }
     files

@@ -3,6 +3,7 @@
 use wherry_object::time::{self, Timestamp};
 use wherry_object::{Value, value};
 
+use crate::check::{AttestorKind, SignatureCheck};
 use crate::key::pem_blocks;
 use crate::registry::Repository;
 use crate::{Checked, certificate, no_match, parse_json, unbase64};
@@ -11,23 +12,20 @@ const SIGNATURE_TYPE: &str = "application/vnd.cncf.notary.signature";
 const SCHEME: &str = "io.cncf.notary.signingScheme";
 const EXPIRY: &str = "io.cncf.notary.expiry";
 
-/// With an `artifact_type`, gives the signed referrers of that type as statements. Without, the image must be signed.
-pub async fn verify(
-    store: &Repository<'_>,
-    digest: &str,
-    attestor: &Value,
-    artifact_type: &str,
-) -> Checked<Vec<Value>> {
-    let trusted =
-        ["cert", "certChain"].map(|field| pem_blocks(attestor["certificates"][field].text(), "CERTIFICATE")).concat();
-    if trusted.is_empty() {
+/// With a predicate type, gives the signed referrers of that type as statements. Without, the image must be signed.
+pub async fn verify(store: &Repository<'_>, digest: &str, check: &SignatureCheck<'_>) -> Checked<Vec<Value>> {
+    let attestor = &check.attestor;
+    let trusted = [attestor.cert, attestor.cert_chain].map(|pem| pem_blocks(pem, "CERTIFICATE")).concat();
+    if attestor.kind != AttestorKind::Certificates || trusted.is_empty() {
         return Err("a Notary attestor needs PEM-encoded certificates".into());
     }
-    let annotations = &attestor["annotations"];
+    let annotations = attestor.annotations;
+    let artifact_type = check.predicate_type;
     if artifact_type.is_empty() {
         return verify_signed(store, digest, &trusted, annotations).await.map(|()| Vec::new());
     }
-    let (mut statements, mut failures) = (Vec::new(), Vec::new());
+    let mut statements = Vec::new();
+    let mut failures = Vec::new();
     let referrers = store.referrers(digest, |listed| listed == artifact_type, "").await?;
     for artifact in referrers.into_iter().filter(|it| it.artifact_type() == artifact_type) {
         match verify_signed(store, &artifact.digest, &trusted, annotations).await {
@@ -71,7 +69,8 @@ async fn verify_signed(store: &Repository<'_>, digest: &str, trusted: &[Vec<u8>]
 fn verify_envelope(envelope: &Value, digest: &str, trusted: &[Vec<u8>], annotations: &Value) -> Checked<()> {
     let chain = envelope["header"]["x5c"].items().iter().map(unbase64).collect::<Checked<Vec<_>>>()?;
     let (leaf, intermediates) = chain.split_first().ok_or("the signature has no certificate")?;
-    let (header, now) = (parse_json(&unbase64(&envelope["protected"])?)?, Timestamp::now());
+    let header = parse_json(&unbase64(&envelope["protected"])?)?;
+    let now = Timestamp::now();
     let signed = format!("{}.{}", envelope["protected"].text(), envelope["payload"].text());
     certificate::key_of(leaf)?.verify_jws(
         header["alg"].text(),

@@ -1,13 +1,14 @@
 //! The reading half of the OCI distribution protocol.
 
 use bytes::Bytes;
+use data_encoding::HEXLOWER;
 use http::header::LINK;
 use http::{HeaderMap, StatusCode, Uri};
 use ring::digest;
 use wherry_object::Value;
 
 use crate::session::{MAX_BYTES, Session};
-use crate::{Checked, Failure, hex, parse_json};
+use crate::{Checked, Failure, parse_json};
 
 /// How many signatures, attestations or referrers of one image and one type are looked at.
 pub const MAX_ATTACHMENTS: usize = 100;
@@ -26,7 +27,7 @@ pub struct Manifest {
 fn check_digest(expected: &str, bytes: &[u8]) -> Checked<()> {
     let (name, algorithm) =
         if expected.starts_with("sha512:") { ("sha512", &digest::SHA512) } else { ("sha256", &digest::SHA256) };
-    let found = format!("{name}:{}", hex(digest::digest(algorithm, bytes).as_ref()));
+    let found = format!("{name}:{}", HEXLOWER.encode(digest::digest(algorithm, bytes).as_ref()));
     if found == expected { Ok(()) } else { Err(format!("the registry sent {found} for {expected:?}").into()) }
 }
 
@@ -56,9 +57,11 @@ impl Repository<'_> {
 
     pub async fn find_manifest(&self, reference: &str) -> Checked<Option<Manifest>> {
         let Some(bytes) = self.get(&format!("manifests/{reference}")).await? else { return Ok(None) };
-        let digest = match reference.contains(':') {
-            true => check_digest(reference, &bytes).map(|()| reference.to_owned())?,
-            false => format!("sha256:{}", hex(&crate::sha256(&bytes))),
+        let digest = if reference.contains(':') {
+            check_digest(reference, &bytes)?;
+            reference.to_owned()
+        } else {
+            format!("sha256:{}", HEXLOWER.encode(&crate::sha256(&bytes)))
         };
         Ok(Some(Manifest { digest, content: parse_json(&bytes)? }))
     }

@@ -195,10 +195,15 @@ impl<'a> Session<'a> {
     ) -> Checked<Response<Bytes>> {
         for _ in 0..=MAX_REDIRECTS {
             let location = answer.headers().get(LOCATION).and_then(|value| value.to_str().ok());
-            let Some(location) = location.filter(|_| answer.status().is_redirection()) else { return Ok(answer) };
+            let location = match location {
+                Some(location) if answer.status().is_redirection() => location,
+                _ => return Ok(answer),
+            };
             let origin = origin_of(&url);
             let next = if location.starts_with('/') { format!("{origin}{location}") } else { location.to_owned() };
-            authorization = authorization.filter(|_| next.starts_with(&format!("{origin}/")));
+            if !next.starts_with(&format!("{origin}/")) {
+                authorization = None;
+            }
             url = self.permitted(&next)?;
             answer = self.send(get_request(&url, authorization)?).await.map_err(|error| unreachable(&url, &error))?;
         }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
+use data_encoding::HEXLOWER;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full};
 use parking_lot::Mutex;
@@ -19,7 +20,7 @@ use wherry_policy_engine::{ImageQuery, LookupError, NoLookups};
 use wherry_transport::{Authority, ClientTls, Identity, Incoming, ServerTls, TlsOptions, Trust};
 
 use crate::session::Registries;
-use crate::{Images, Settings, hex, sha256};
+use crate::{Images, Settings, sha256};
 
 const BUNDLE: &str = "application/vnd.dev.sigstore.bundle.v0.3+json";
 const IN_TOTO: &str = "application/vnd.in-toto+json";
@@ -72,7 +73,7 @@ impl Registry {
 
     fn put(&mut self, content: &Value, media_type: &str) -> Value {
         let bytes = json::to_vec(content);
-        let digest = format!("sha256:{}", hex(&sha256(&bytes)));
+        let digest = format!("sha256:{}", HEXLOWER.encode(&sha256(&bytes)));
         self.blobs.insert(digest.clone(), bytes);
         value!({"digest": digest, "mediaType": media_type, "artifactType": media_type})
     }

@@ -1,5 +1,6 @@
 //! The promises of transparency logs, checked without asking a log.
 
+use data_encoding::HEXLOWER;
 use wherry_object::{Value, value};
 use x509_parser::der_parser::asn1_rs::{Any, FromDer};
 use x509_parser::extensions::ParsedExtension;
@@ -7,7 +8,7 @@ use x509_parser::extensions::ParsedExtension;
 use crate::attestor::Evidence;
 use crate::key::{PublicKey, pem_blocks};
 use crate::trust_root::Dated;
-use crate::{Checked, certificate, hex, parse_json, sha256, unbase64};
+use crate::{Checked, certificate, parse_json, sha256, unbase64};
 
 /// Rekor's signed promise that it holds an entry.
 pub struct LogEntry {
@@ -28,7 +29,7 @@ impl LogEntry {
         let number = |field: &str| entry[field].as_int().or_else(|| entry[field].text().parse().ok()).unwrap_or(0);
         let record = value!({
             "body": &entry["canonicalizedBody"], "integratedTime": number("integratedTime"),
-            "logID": hex(&unbase64(&entry["logId"]["keyId"]).ok()?), "logIndex": number("logIndex"),
+            "logID": HEXLOWER.encode(&unbase64(&entry["logId"]["keyId"]).ok()?), "logIndex": number("logIndex"),
         });
         Some(LogEntry { record, promise: entry["inclusionPromise"].get("signedEntryTimestamp")?.clone() })
     }
@@ -36,9 +37,9 @@ impl LogEntry {
     /// When `signer` made the signature of `evidence`, by the word of one of `logs`.
     pub fn verify(&self, evidence: &Evidence, signer: &PublicKey, logs: &[Dated<PublicKey>]) -> Checked<i64> {
         let time = self.record["integratedTime"].as_int().unwrap_or_default();
-        let log = logs
-            .iter()
-            .find(|log| self.record["logID"] == hex(&sha256(&log.item.der)).as_str() && log.validity.contains(&time));
+        let log = logs.iter().find(|log| {
+            self.record["logID"] == HEXLOWER.encode(&sha256(&log.item.der)).as_str() && log.validity.contains(&time)
+        });
         let log =
             log.ok_or("the transparency log is not trusted: give its key as rekor.pubkey, or in the trusted root")?;
         let signed = log.item.verify("", self.record.to_string().as_bytes(), &unbase64(&self.promise)?);
@@ -60,7 +61,7 @@ fn is_about(body: &Value, evidence: &Evidence, signer: &PublicKey) -> bool {
                 .any(|der| certificate::key_of(der).is_ok_and(|key| key == *signer))
     };
     let is_signature = |encoded: &Value| unbase64(encoded).is_ok_and(|bytes| bytes == evidence.signature);
-    let is_payload = |hash: &Value| hash["value"] == hex(&sha256(&evidence.payload)).as_str();
+    let is_payload = |hash: &Value| hash["value"] == HEXLOWER.encode(&sha256(&evidence.payload)).as_str();
     match (body.kind(), body.api_version()) {
         ("hashedrekord", _) => {
             is_payload(&spec["data"]["hash"])
@@ -94,7 +95,8 @@ pub fn verify_certificate_timestamp(der: &[u8], issuer_key: &[u8], logs: &[Dated
             .ok_or("the certificate has no embedded SCT; set ctlog.ignoreSCT to do without")?;
     let body = without_extension(certificate.tbs_certificate.as_ref(), position).ok_or("malformed certificate")?;
     for timestamp in timestamps {
-        let (seconds, extensions) = ((timestamp.timestamp / 1000) as i64, timestamp.extensions.0);
+        let seconds = (timestamp.timestamp / 1000) as i64;
+        let extensions = timestamp.extensions.0;
         let signed = [
             &[0, 0][..],
             &timestamp.timestamp.to_be_bytes(),
@@ -121,13 +123,17 @@ fn without_extension(body: &[u8], position: usize) -> Option<Vec<u8>> {
     let fields = members(body)?;
     let (wrapper, before) = fields.split_last()?;
     let mut extensions = members(members(wrapper)?.first()?)?;
-    (position < extensions.len()).then(|| extensions.remove(position))?;
+    if position >= extensions.len() {
+        return None;
+    }
+    extensions.remove(position);
     Some(wrapped(0x30, &[before.concat(), wrapped(0xa3, &wrapped(0x30, &extensions.concat()))].concat()))
 }
 
 /// The encodings of what a constructed DER value holds.
 fn members(der: &[u8]) -> Option<Vec<&[u8]>> {
-    let (mut rest, mut members) = (Any::from_der(der).ok()?.1.data, Vec::new());
+    let mut rest = Any::from_der(der).ok()?.1.data;
+    let mut members = Vec::new();
     while !rest.is_empty() {
         let (after, _) = Any::from_der(rest).ok()?;
         members.push(&rest[..rest.len() - after.len()]);
