@@ -73,13 +73,12 @@ fn default_backend(mut backend: RouteTargetReferenceMut<'_>) {
     if backend.view().kind().is_zero() {
         backend.kind().set("Service");
     }
-    if backend.view().weight().opt().is_none() {
-        backend.weight().set(100);
-    }
+    backend.weight().default(100);
 }
 
 fn default_tls(mut tls: TLSConfigMut<'_>) {
-    tls.raw_mut().make_map().retain(|_, value| !value.is_zero());
+    let Some(fields) = tls.raw_mut().as_map_mut() else { return };
+    fields.retain(|_, value| !value.is_zero());
     match tls.view().termination().get() {
         capitalized @ ("Edge" | "Passthrough" | "Reencrypt") => {
             let termination = capitalized.to_lowercase();
@@ -200,5 +199,22 @@ impl Hooks for Hosts {
 
     fn follows_commits(&self) -> bool {
         false
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wherry_object::value;
+
+    use super::*;
+
+    #[test]
+    fn defaults_leave_a_value_of_the_wrong_type_for_validation_to_refuse() {
+        let mut spec = value!({"to": {"weight": "50"}, "alternateBackends": "other", "tls": "passthrough"});
+        let mut expected = spec.clone();
+        expected.set("wildcardPolicy", "None");
+        expected.entry("to").set("kind", "Service");
+        default_spec(&mut RouteSpecMut::of(&mut spec));
+        assert_eq!(spec, expected);
     }
 }
