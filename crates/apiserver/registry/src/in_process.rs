@@ -61,11 +61,16 @@ fn client<'a>(registry: &'a Registry, caller: &Caller<'a>) -> Client<'a> {
 
 /// As in `namespaces/finalize`.
 fn path_of(Endpoint { resource, subresource }: Endpoint<'_>) -> std::borrow::Cow<'_, str> {
-    if subresource.is_empty() { resource.plural().into() } else { format!("{}/{subresource}", resource.plural()).into() }
+    if subresource.is_empty() {
+        resource.plural().into()
+    } else {
+        format!("{}/{subresource}", resource.plural()).into()
+    }
 }
 
 fn change_of(Replacement { before, after }: Replacement) -> Option<DiscoveryChange> {
-    let stored = |versions: &[Arc<Resource>]| versions.iter().map(|it| it.described().clone()).find(|it| it.is_stored());
+    let stored =
+        |versions: &[Arc<Resource>]| versions.iter().map(|it| it.described().clone()).find(|it| it.is_stored());
     match (stored(&before), stored(&after)) {
         (None, Some(added)) => Some(DiscoveryChange::Added(added)),
         (Some(removed), None) => Some(DiscoveryChange::Removed(removed)),
@@ -97,7 +102,9 @@ impl Cluster for InProcess {
     }
 
     fn discovery_changes(&self) -> BoxStream<'static, DiscoveryChange> {
-        let Ok(mut replacements) = self.registry().map(|it| it.catalog.changes()) else { return stream::empty().boxed() };
+        let Ok(mut replacements) = self.registry().map(|it| it.catalog.changes()) else {
+            return stream::empty().boxed();
+        };
         let replacements = stream::poll_fn(move |context| replacements.poll_recv(context));
         replacements.filter_map(|replacement| std::future::ready(change_of(replacement))).boxed()
     }
@@ -122,7 +129,13 @@ impl Cluster for InProcess {
         Ok(self.served(resource)?.storage()?.present(object).await?.to_value())
     }
 
-    async fn get(&self, caller: &Caller<'_>, endpoint: Endpoint<'_>, namespace: &str, name: &str) -> Result<Value, Status> {
+    async fn get(
+        &self,
+        caller: &Caller<'_>,
+        endpoint: Endpoint<'_>,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Value, Status> {
         let registry = self.registry()?;
         client(&registry, caller).get((&endpoint.resource.api_version, &path_of(endpoint)), namespace, name).await
     }
@@ -151,9 +164,10 @@ impl Cluster for InProcess {
             WriteRequest::Patch { key, patch_type, patch } => {
                 client.patch(path, &key.namespace, &key.name, &Patch::new(patch_type, patch)).await
             }
-            WriteRequest::Delete { key, options } => {
-                client.delete(path, &key.namespace, &key.name, &DeleteOptions::new(options)?).await.map(|()| Value::Null)
-            }
+            WriteRequest::Delete { key, options } => client
+                .delete(path, &key.namespace, &key.name, &DeleteOptions::new(options)?)
+                .await
+                .map(|()| Value::Null),
             WriteRequest::DeleteCollection { namespace, options } => {
                 client.delete_collection(path, &namespace, &DeleteOptions::new(options)?).await.map(|()| Value::Null)
             }

@@ -103,4 +103,3 @@ impl Kind {
         Ok(unknown)
     }
 }
-

@@ -83,7 +83,14 @@ impl Span<'_> {
     pub fn end(self, stage: &'static str, name: impl Display, after: &Value, refusal: Option<&Status>) {
         let Some(Begun { trace, at, before, .. }) = self.0.map(|begun| *begun) else { return };
         let name = name.to_string();
-        trace.record(Step { stage, name, taken: at.elapsed(), before, after: after.clone(), refusal: refusal.cloned() });
+        trace.record(Step {
+            stage,
+            name,
+            taken: at.elapsed(),
+            before,
+            after: after.clone(),
+            refusal: refusal.cloned(),
+        });
     }
 
     /// For a plugin, which is left out if the webhooks or policies within it have told all.

@@ -15,8 +15,7 @@ use crate::filters::Exchange;
 use crate::{Body, Response, Server, body, respond};
 
 /// Tells what a policy would do to the objects that the client may list.
-pub type Previewer =
-    Arc<dyn for<'a> Fn(&'a User, &'a Value) -> BoxFuture<'a, Result<Value, Status>> + Send + Sync>;
+pub type Previewer = Arc<dyn for<'a> Fn(&'a User, &'a Value) -> BoxFuture<'a, Result<Value, Status>> + Send + Sync>;
 
 impl Server {
     pub(crate) async fn serve_own(

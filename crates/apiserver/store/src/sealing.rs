@@ -3,7 +3,6 @@ use crate::Key;
 /// How every encrypted record starts, here as in kube-apiserver's etcd.
 pub const SEALED_PREFIX: &[u8] = b"k8s:enc:";
 
-
 /// Encryption at rest, in front of a backend. Memory always holds objects in the clear.
 pub trait Sealer: Send + Sync {
     /// Whether this collection's records are written encrypted.

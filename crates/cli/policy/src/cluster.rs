@@ -112,7 +112,8 @@ impl Parameters for Cluster {
     }
 
     fn candidates(&self, kind: &Gvk, namespace: &str, _: &str) -> Vec<Value> {
-        let is_candidate = |it: &&Value| it.kind() == kind.kind && (namespace.is_empty() || it.namespace() == namespace);
+        let is_candidate =
+            |it: &&Value| it.kind() == kind.kind && (namespace.is_empty() || it.namespace() == namespace);
         self.objects.iter().filter(is_candidate).cloned().collect()
     }
 }

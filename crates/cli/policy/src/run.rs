@@ -169,7 +169,12 @@ impl<'a> Host for Offline<'_, 'a> {
         self.runner.rules(policy, self.is_payload)
     }
 
-    async fn apply(&mut self, policy: &&'a Loaded, step: Step, shared: &Evaluation<'_>) -> Result<Option<Value>, Infallible> {
+    async fn apply(
+        &mut self,
+        policy: &&'a Loaded,
+        step: Step,
+        shared: &Evaluation<'_>,
+    ) -> Result<Option<Value>, Infallible> {
         let runner = self.runner;
         let Some(rules) = runner.rules(policy, self.is_payload) else { return Ok(None) };
         let object = &shared.request().object;

@@ -14,35 +14,34 @@ impl User {
 }
 
 impl Attributes<'_> {
-/// With its empty strings and lists, as match conditions see it.
-pub fn review_spec(&self) -> Value {
-    let mut spec = self.user.collections();
-    spec.set("user", &self.user.name);
-    spec.set("uid", &self.user.uid);
-    if !self.is_resource {
-        spec.set("nonResourceAttributes", value!({"path": self.path, "verb": self.verb}));
-        return spec;
-    }
-    let mut target = value!({
-        "namespace": self.namespace,
-        "verb": self.verb,
-        "group": self.group,
-        "version": self.version,
-        "resource": self.resource,
-        "subresource": self.subresource,
-        "name": self.name,
-    });
-    for (key, requirements) in
-        [("fieldSelector", fields(self.field_selector)), ("labelSelector", labels(self.label_selector))]
-    {
-        if !requirements.is_empty() {
-            target.set(key, value!({"requirements": requirements}));
+    /// With its empty strings and lists, as match conditions see it.
+    pub fn review_spec(&self) -> Value {
+        let mut spec = self.user.collections();
+        spec.set("user", &self.user.name);
+        spec.set("uid", &self.user.uid);
+        if !self.is_resource {
+            spec.set("nonResourceAttributes", value!({"path": self.path, "verb": self.verb}));
+            return spec;
         }
+        let mut target = value!({
+            "namespace": self.namespace,
+            "verb": self.verb,
+            "group": self.group,
+            "version": self.version,
+            "resource": self.resource,
+            "subresource": self.subresource,
+            "name": self.name,
+        });
+        for (key, requirements) in
+            [("fieldSelector", fields(self.field_selector)), ("labelSelector", labels(self.label_selector))]
+        {
+            if !requirements.is_empty() {
+                target.set(key, value!({"requirements": requirements}));
+            }
+        }
+        spec.set("resourceAttributes", target);
+        spec
     }
-    spec.set("resourceAttributes", target);
-    spec
-}
-
 }
 
 impl Decision {
@@ -84,4 +83,3 @@ fn labels(selector: &str) -> Vec<Value> {
     });
     requirements.collect()
 }
-

@@ -13,8 +13,13 @@ pub struct Client<'a> {
 
 impl<'a> Client<'a> {
     pub fn new(cluster: &'a dyn Cluster, user: &'a User, field_manager: &str) -> Client<'a> {
-        let caller =
-            Caller { user, field_manager: field_manager.into(), dry_run: false, force: false, origin: Origin::default() };
+        let caller = Caller {
+            user,
+            field_manager: field_manager.into(),
+            dry_run: false,
+            force: false,
+            origin: Origin::default(),
+        };
         Client { cluster, caller }
     }
 
@@ -27,7 +32,12 @@ impl<'a> Client<'a> {
         self.cluster.get(&self.caller, endpoint.into(), namespace, name).await
     }
 
-    pub async fn list(&self, resource: &ApiResource, namespace: &str, options: &ListOptions) -> Result<Vec<Item>, Status> {
+    pub async fn list(
+        &self,
+        resource: &ApiResource,
+        namespace: &str,
+        options: &ListOptions,
+    ) -> Result<Vec<Item>, Status> {
         self.cluster.list(&self.caller, resource, namespace, options).await
     }
 
@@ -63,7 +73,12 @@ impl<'a> Client<'a> {
         self.write(resource.into(), WriteRequest::Delete { key, options }).await.map(drop)
     }
 
-    pub async fn delete_collection(&self, resource: &ApiResource, namespace: &str, options: Value) -> Result<(), Status> {
+    pub async fn delete_collection(
+        &self,
+        resource: &ApiResource,
+        namespace: &str,
+        options: Value,
+    ) -> Result<(), Status> {
         let request = WriteRequest::DeleteCollection { namespace: namespace.into(), options };
         self.write(resource.into(), request).await.map(drop)
     }

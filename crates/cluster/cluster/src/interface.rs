@@ -34,7 +34,13 @@ pub trait Cluster: Reviewer {
     /// A cached object as this version serves it.
     async fn present(&self, resource: &ApiResource, object: Arc<Object>) -> Result<Value, Status>;
 
-    async fn get(&self, caller: &Caller<'_>, endpoint: Endpoint<'_>, namespace: &str, name: &str) -> Result<Value, Status>;
+    async fn get(
+        &self,
+        caller: &Caller<'_>,
+        endpoint: Endpoint<'_>,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Value, Status>;
 
     async fn list(
         &self,

@@ -75,9 +75,19 @@ pub enum WriteRequest {
     /// A subresource is created under the name that its object has.
     Create(Value),
     Update(Value),
-    Patch { key: Key, patch_type: PatchType, patch: Value },
-    Delete { key: Key, options: Value },
-    DeleteCollection { namespace: Str, options: Value },
+    Patch {
+        key: Key,
+        patch_type: PatchType,
+        patch: Value,
+    },
+    Delete {
+        key: Key,
+        options: Value,
+    },
+    DeleteCollection {
+        namespace: Str,
+        options: Value,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,4 +110,3 @@ impl PatchType {
         }
     }
 }
-

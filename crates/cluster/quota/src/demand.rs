@@ -54,8 +54,7 @@ impl<'a> Demand<'a> {
         if limits.iter().any(|limit| status["used"].get(limit).is_none()) {
             return Err(format!("status unknown for quota: {name}, resources: {}", gofmt::join(&limits, ",")));
         }
-        let was_in_scope =
-            self.old.is_some_and(|old| self.evaluator.meets_all(old, &scopes::requirements(spec)));
+        let was_in_scope = self.old.is_some_and(|old| self.evaluator.meets_all(old, &scopes::requirements(spec)));
         let requested = if was_in_scope { &self.increase } else { &self.whole }.only(|name, _| limits.contains(&name));
         let (used, hard) = (Amounts::of(&status["used"]), Amounts::of(&status["hard"]));
         let excess = requested.only(|name, amount| used.get(name) + amount > hard.get(name));

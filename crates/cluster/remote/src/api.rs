@@ -101,7 +101,8 @@ pub(crate) fn unavailable(cause: impl std::fmt::Display) -> Status {
 impl Api {
     pub async fn call(&self, call: &Call<'_>) -> Result<Value, Status> {
         let body = read(self.open(call).await?).await?;
-        json::parse(&body).map_err(|cause| Status::internal(format_args!("the API server's answer is no JSON: {cause}")))
+        json::parse(&body)
+            .map_err(|cause| Status::internal(format_args!("the API server's answer is no JSON: {cause}")))
     }
 
     /// Returns with the head of a successful answer.

@@ -19,7 +19,9 @@ use wherry_access::{Attributes, Decision, Reason, Reviewer};
 use wherry_cache::source::Objects;
 use wherry_cache::{Collection, Item, Key, Object, Snapshot};
 use wherry_cluster::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES};
-use wherry_cluster::{ApiResource, Caller, Clock, Cluster, Discovery, DiscoveryChange, Endpoint, ListOptions, WriteRequest};
+use wherry_cluster::{
+    ApiResource, Caller, Clock, Cluster, Discovery, DiscoveryChange, Endpoint, ListOptions, WriteRequest,
+};
 use wherry_object::{Status, Value, value};
 use wherry_remote::Remote;
 
@@ -103,7 +105,13 @@ impl Cluster for RemoteCluster {
         self.api.call(&Call::new(Method::GET, target)).await
     }
 
-    async fn get(&self, caller: &Caller<'_>, endpoint: Endpoint<'_>, namespace: &str, name: &str) -> Result<Value, Status> {
+    async fn get(
+        &self,
+        caller: &Caller<'_>,
+        endpoint: Endpoint<'_>,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Value, Status> {
         self.api.call(&Call::new(Method::GET, Target::object(endpoint, namespace, name)?).by(caller.user)).await
     }
 

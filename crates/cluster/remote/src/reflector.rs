@@ -57,7 +57,12 @@ pub(crate) struct Reflector {
 }
 
 impl Reflector {
-    pub fn new(api: Api, discovery: watch::Receiver<Arc<Discovery>>, resource: &ApiResource, detail: Detail) -> Reflector {
+    pub fn new(
+        api: Api,
+        discovery: watch::Receiver<Arc<Discovery>>,
+        resource: &ApiResource,
+        detail: Detail,
+    ) -> Reflector {
         let collections = Collections::new(1, HashMap::default());
         Reflector {
             api,

@@ -29,7 +29,11 @@ impl Target {
         target.below(resource.plural())
     }
 
-    pub fn object(Endpoint { resource, subresource }: Endpoint<'_>, namespace: &str, name: &str) -> Result<Target, Status> {
+    pub fn object(
+        Endpoint { resource, subresource }: Endpoint<'_>,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Target, Status> {
         let target = Target::collection(resource, namespace)?.below(name)?;
         if subresource.is_empty() { Ok(target) } else { target.below(subresource) }
     }
@@ -65,7 +69,11 @@ impl Display for Target {
     }
 }
 
-pub(crate) fn call_for<'a>(caller: &Caller<'_>, endpoint: Endpoint<'_>, request: WriteRequest) -> Result<Call<'a>, Status> {
+pub(crate) fn call_for<'a>(
+    caller: &Caller<'_>,
+    endpoint: Endpoint<'_>,
+    request: WriteRequest,
+) -> Result<Call<'a>, Status> {
     let dry_run = if caller.dry_run { "All" } else { "" };
     let writing = |target: Target| target.with("fieldManager", &caller.field_manager).with("dryRun", dry_run);
     let labelled = |mut object: Value| {
@@ -101,7 +109,9 @@ pub(crate) fn call_for<'a>(caller: &Caller<'_>, endpoint: Endpoint<'_>, request:
             let target = writing(Target::object(endpoint, &key.namespace, &key.name)?).with("force", force);
             Call { content_type: patch_type.media_type(), ..Call::new(Method::PATCH, target).with_body(&patch) }
         }
-        WriteRequest::Delete { key, options } => deleting(Target::object(endpoint, &key.namespace, &key.name)?, options),
+        WriteRequest::Delete { key, options } => {
+            deleting(Target::object(endpoint, &key.namespace, &key.name)?, options)
+        }
         WriteRequest::DeleteCollection { namespace, options } => {
             deleting(Target::collection(endpoint.resource, &namespace)?, options)
         }

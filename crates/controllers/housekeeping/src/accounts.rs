@@ -1,10 +1,10 @@
 //! What every namespace holds: the default service account, and the certificate that its pods trust.
 
 use async_trait::async_trait;
-use wherry_object::{Status, Value, value};
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
-use wherry_cluster::resources::{CONFIG_MAPS, NAMESPACES, SERVICE_ACCOUNTS};
 use wherry_cache::{Event, Key};
+use wherry_cluster::resources::{CONFIG_MAPS, NAMESPACES, SERVICE_ACCOUNTS};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
+use wherry_object::{Status, Value, value};
 
 use crate::{done, survey_with};
 

@@ -3,10 +3,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
-use wherry_object::{Status, Str, Value, gofmt, time, value};
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources, WriteRequest, rest_after_reading};
-use wherry_cluster::resources::{NAMESPACES, PODS};
 use wherry_cache::{Collection, Event, EventKind, Key, Object};
+use wherry_cluster::resources::{NAMESPACES, PODS};
+use wherry_cluster::{
+    ApiResource, Client, Cluster, Controller, Progress, Queue, Sources, WriteRequest, rest_after_reading,
+};
+use wherry_object::{Status, Str, Value, gofmt, time, value};
 
 use crate::{Setup, done, survey_with};
 

@@ -1,9 +1,9 @@
 use async_trait::async_trait;
-use wherry_object::{Status, Str, Value, format_str};
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
+use wherry_cache::{Event, EventKind, Key, Object};
 use wherry_cluster::owners::awaits;
 use wherry_cluster::resources::{PERSISTENT_VOLUME_CLAIMS, PERSISTENT_VOLUMES, PODS, VOLUME_ATTRIBUTES_CLASSES};
-use wherry_cache::{Event, EventKind, Key, Object};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
+use wherry_object::{Status, Str, Value, format_str};
 
 use crate::{done, survey_with, without_finalizer};
 

@@ -1,9 +1,9 @@
 use async_trait::async_trait;
+use wherry_cache::{Collection, Event, Key};
+use wherry_cluster::resources::RESOURCE_QUOTAS;
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources, rest_after_reading};
 use wherry_object::{Status, Value, value};
 use wherry_quota::{Amounts, Census, MEASURED, Turns, recount_delay};
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources, rest_after_reading};
-use wherry_cluster::resources::RESOURCE_QUOTAS;
-use wherry_cache::{Collection, Event, Key};
 
 use crate::{Setup, done, survey_with};
 

@@ -2,11 +2,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use wherry_cache::{Event, Index, Key, Mirror, Object};
+use wherry_cluster::resources::CLUSTER_ROLES;
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
 use wherry_object::selector::LabelSelector;
 use wherry_object::{Status, Str, Value, value};
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
-use wherry_cluster::resources::CLUSTER_ROLES;
-use wherry_cache::{Event, Index, Key, Mirror, Object};
 
 use crate::Setup;
 

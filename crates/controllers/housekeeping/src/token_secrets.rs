@@ -1,10 +1,10 @@
 use async_trait::async_trait;
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
-use wherry_cluster::resources::{SECRETS, SERVICE_ACCOUNTS};
-use wherry_object::{Status, Str, Value, value};
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
 use wherry_cache::{Collection, Event, EventKind, Key, Object};
+use wherry_cluster::resources::{SECRETS, SERVICE_ACCOUNTS};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
+use wherry_object::{Status, Str, Value, value};
 
 use crate::{Setup, TokenSigner, done, survey_with};
 

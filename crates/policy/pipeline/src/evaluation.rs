@@ -25,7 +25,15 @@ pub struct Environment<'a> {
 
 impl<'a> Environment<'a> {
     pub fn new(session: &'a Session, configuration: &'a Configuration) -> Environment<'a> {
-        Environment { session, configuration, exceptions: &[], cel_exceptions: &[], schema: None, reviews: None, guard: None }
+        Environment {
+            session,
+            configuration,
+            exceptions: &[],
+            cel_exceptions: &[],
+            schema: None,
+            reviews: None,
+            guard: None,
+        }
     }
 }
 

@@ -33,7 +33,12 @@ impl Host for Recorder {
         Some(policy.rules())
     }
 
-    async fn apply(&mut self, policy: &Compiled, step: Step, shared: &Evaluation<'_>) -> Result<Option<Value>, Infallible> {
+    async fn apply(
+        &mut self,
+        policy: &Compiled,
+        step: Step,
+        shared: &Evaluation<'_>,
+    ) -> Result<Option<Value>, Infallible> {
         let applied = policy.rules().apply(step, shared).await;
         self.0.extend(applied.results.iter().map(|result| format!("{step:?} {}", result.outcome.as_str())));
         Ok(applied.changes(shared.request()))
@@ -42,7 +47,9 @@ impl Host for Recorder {
 
 fn classic(body: &str, rule: Value) -> Compiled {
     let rule = value!({"name": "r", "match": {"any": [{"resources": {"kinds": ["ConfigMap"]}}]}, (body): rule});
-    Compiled::Classic(Policy::compile(&value!({"kind": "ClusterPolicy", "metadata": {"name": "p"}, "spec": {"rules": [rule]}})))
+    Compiled::Classic(Policy::compile(
+        &value!({"kind": "ClusterPolicy", "metadata": {"name": "p"}, "spec": {"rules": [rule]}}),
+    ))
 }
 
 fn adds_key() -> Compiled {
@@ -54,11 +61,15 @@ fn requires_key() -> Compiled {
 }
 
 fn generates() -> Compiled {
-    classic("generate", value!({"apiVersion": "v1", "kind": "Secret", "namespace": "n", "name": "s", "data": {"data": {}}}))
+    classic(
+        "generate",
+        value!({"apiVersion": "v1", "kind": "Secret", "namespace": "n", "name": "s", "data": {"data": {}}}),
+    )
 }
 
 fn adds_key_in_cel() -> Compiled {
-    let rule = value!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE"]});
+    let rule =
+        value!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE"]});
     let patch = value!({"expression": "[JSONPatch{op: 'add', path: '/data', value: {'a': 'b'}}]"});
     let spec = value!({"matchConstraints": {"resourceRules": [rule]}, "mutations": [{"patchType": "JSONPatch", "jsonPatch": patch}]});
     let source = value!({"apiVersion": "policies.kyverno.io/v1", "kind": "MutatingPolicy", "metadata": {"name": "p"}, "spec": spec});

@@ -46,7 +46,13 @@ impl<'a> Actor<'a> {
     }
 
     /// Returns the resource, unless the author may not do this.
-    async fn confine(&self, verb: &str, path: Path<'_>, namespace: &str, name: &str) -> Result<Arc<ApiResource>, Status> {
+    async fn confine(
+        &self,
+        verb: &str,
+        path: Path<'_>,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Arc<ApiResource>, Status> {
         let resource = self.resource(path)?;
         let Some(author) = &self.author else { return Ok(resource) };
         let home = &author.namespace;

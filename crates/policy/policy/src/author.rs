@@ -1,7 +1,7 @@
 //! Who wrote a namespaced policy, and so what it may do.
 
-use wherry_cluster::{ApiResource, Cluster};
 use std::sync::Arc;
+use wherry_cluster::{ApiResource, Cluster};
 
 use wherry_access::rbac::{GROUP as RBAC, Rule};
 use wherry_access::{Attributes, User};
@@ -73,7 +73,12 @@ impl Author {
     }
 
     /// For a resource that is not looked up in the catalog, or that lies in another namespace.
-    pub async fn may_in(&self, cluster: &dyn Cluster, verb: &str, [group, resource, namespace, name]: [&str; 4]) -> bool {
+    pub async fn may_in(
+        &self,
+        cluster: &dyn Cluster,
+        verb: &str,
+        [group, resource, namespace, name]: [&str; 4],
+    ) -> bool {
         let Some(user) = &self.user else { return namespace == self.namespace };
         let attributes = Attributes { namespace, name, ..Attributes::for_resource(user, verb, group, resource) };
         cluster.authorize(&attributes).await.is_ok()

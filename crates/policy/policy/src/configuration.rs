@@ -1,15 +1,15 @@
 //! The ConfigMap `kyverno/kyverno`, as it is at this moment.
 
+use std::sync::Arc;
 use wherry_cluster::Cluster;
 use wherry_cluster::resources::CONFIG_MAPS;
-use std::sync::Arc;
 
 use parking_lot::RwLock;
+use wherry_cache::{Collection, Revision};
 use wherry_cel::Env;
 use wherry_cel_admission::{MatchConditions, admission_scope};
 use wherry_object::Value;
 use wherry_policy_engine::Configuration;
-use wherry_cache::{Collection, Revision};
 
 use crate::{NAMESPACE, stock};
 

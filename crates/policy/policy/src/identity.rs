@@ -1,7 +1,7 @@
 //! Who rules act as.
 
-use wherry_cluster::{ApiResource, Client, Cluster};
 use std::sync::LazyLock;
+use wherry_cluster::{ApiResource, Client, Cluster};
 
 use wherry_access::{Attributes, User};
 use wherry_budget::{Budget, Exhausted, Tenant};

@@ -1,10 +1,10 @@
 //! What a policy that is not stored would do to the objects that are.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use wherry_access::User;
 use wherry_cluster::{ApiResource, Client, ListOptions};
 use wherry_policy_pipeline::{Environment, Evaluation, Host, Rules, Step};
-use std::sync::Arc;
 
 use wherry_object::{Status, Value, value};
 use wherry_policy_engine::{FailureAction, Outcome, Request, RuleKind, RuleResult};
@@ -48,8 +48,7 @@ impl Engine {
         let client = Client::new(cluster, user, "preview");
         let home = source.namespace();
         let configured = self.configuration.current();
-        let author =
-            (!home.is_empty()).then(|| Arc::new(Author { namespace: home.into(), user: Some(user.clone()) }));
+        let author = (!home.is_empty()).then(|| Arc::new(Author { namespace: home.into(), user: Some(user.clone()) }));
         let (mut effects, mut left_out, mut examined) = (Vec::new(), Vec::new(), 0_usize);
         for resource in
             resources::served(cluster, |it| covers(it) && it.is_stored() && (it.namespaced || home.is_empty()))
@@ -117,7 +116,12 @@ impl Host for Previewing {
         Some(policy.rules())
     }
 
-    async fn apply(&mut self, policy: &Policy, step: Step, shared: &Evaluation<'_>) -> Result<Option<Value>, Infallible> {
+    async fn apply(
+        &mut self,
+        policy: &Policy,
+        step: Step,
+        shared: &Evaluation<'_>,
+    ) -> Result<Option<Value>, Infallible> {
         let applied = policy.rules().apply(step, shared).await;
         let changed = applied.changes(shared.request());
         self.0.extend(applied.results);

@@ -1,10 +1,10 @@
 //! Finds served resources by the names that policies use, and reads their objects.
 
+use std::sync::Arc;
 use wherry_cache::Item;
-use wherry_cluster::{ApiResource, Cluster};
 use wherry_cluster::events::reference;
 use wherry_cluster::resources::NAMESPACES;
-use std::sync::Arc;
+use wherry_cluster::{ApiResource, Cluster};
 
 use wherry_cel_admission::{Criteria, Endpoint};
 use wherry_object::{Status, Value, value};
@@ -15,11 +15,7 @@ pub(crate) fn gvk(resource: &ApiResource) -> Gvk {
 }
 
 pub(crate) fn gvr(resource: &ApiResource) -> Gvr {
-    Gvr {
-        group: resource.group().into(),
-        version: resource.version().into(),
-        resource: resource.plural().into(),
-    }
+    Gvr { group: resource.group().into(), version: resource.version().into(), resource: resource.plural().into() }
 }
 
 /// How an [`Actor`](crate::actor::Actor) names it.

@@ -1,14 +1,14 @@
 //! The status that tools wait for. A policy is in force before it has one.
 
-use wherry_cluster::ObjectRef;
 use std::sync::Arc;
+use wherry_cluster::ObjectRef;
 
 use async_trait::async_trait;
 use wherry_access::{Attributes, User};
+use wherry_cache::{Event, Key};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
 use wherry_object::{Reason, Status, Value, time, value};
 use wherry_policy_cel::{CelPolicy, Sort, autogen};
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
-use wherry_cache::{Event, Key};
 
 use crate::identity::{BOOKKEEPER, Identity};
 use crate::policies::{self, Body, PolicyId};
@@ -70,7 +70,9 @@ impl Controller for StatusWriter {
 
     fn survey(&self, cluster: &dyn Cluster, queue: &Queue<ObjectRef>) {
         for resource in policies::RESOURCES.into_iter().filter(|resource| !policies::is_exception(resource)) {
-            queue.extend(cluster.cache(resource).snapshot().range(None, None).map(|it| ObjectRef::new(resource, it.key())));
+            queue.extend(
+                cluster.cache(resource).snapshot().range(None, None).map(|it| ObjectRef::new(resource, it.key())),
+            );
         }
     }
 
@@ -86,14 +88,19 @@ impl Controller for StatusWriter {
         let named = |resource: &ApiResource, name: &Value| ObjectRef::new(resource, &Key::new("", name.text()));
         for exception in event.states().map(|it| it.parse()) {
             let spec = &exception["spec"];
-            queue.extend(spec["exceptions"].items().iter().map(|it| named(&kinds::CLUSTER_POLICIES, &it["policyName"])));
+            queue
+                .extend(spec["exceptions"].items().iter().map(|it| named(&kinds::CLUSTER_POLICIES, &it["policyName"])));
             for resource in [&kinds::VALIDATING_POLICIES, &kinds::MUTATING_POLICIES] {
                 queue.extend(spec["policyRefs"].items().iter().map(|it| named(resource, &it["name"])));
             }
         }
     }
 
-    async fn reconcile(&self, client: &Client<'_>, ObjectRef { resource, key }: &ObjectRef) -> Result<Progress, Status> {
+    async fn reconcile(
+        &self,
+        client: &Client<'_>,
+        ObjectRef { resource, key }: &ObjectRef,
+    ) -> Result<Progress, Status> {
         let Some(resource) = resources::named(&policies::RESOURCES, resource) else { return Ok(Progress::Done) };
         let Some(object) = client.cached(resource, key) else {
             return native::remove(client, resource, &key.name).await.map(|()| Progress::Done);
@@ -164,7 +171,13 @@ async fn missing_for_reports(cluster: &dyn Cluster, policy: &CelPolicy) -> Vec<S
     missing
 }
 
-async fn cel_status(cluster: &dyn Cluster, policy: &CelPolicy, known: &Value, generated: bool, message: String) -> Value {
+async fn cel_status(
+    cluster: &dyn Cluster,
+    policy: &CelPolicy,
+    known: &Value,
+    generated: bool,
+    message: String,
+) -> Value {
     let known = &known["conditionStatus"]["conditions"];
     let missing = if policy.runs_in_background() { missing_for_reports(cluster, policy).await } else { Vec::new() };
     let reporting = match missing.is_empty() {

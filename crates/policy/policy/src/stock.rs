@@ -122,8 +122,5 @@ pub fn stock_objects() -> Vec<Value> {
         user_role("view", READ),
         user_role("admin", &[READ, WRITE].concat()),
     ];
-    home.into_iter()
-        .chain(Identity::ALL.into_iter().flat_map(access))
-        .chain(secret_access())
-        .collect()
+    home.into_iter().chain(Identity::ALL.into_iter().flat_map(access)).chain(secret_access()).collect()
 }

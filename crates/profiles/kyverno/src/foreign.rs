@@ -6,18 +6,26 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use foldhash::HashMap;
 use tokio::sync::Mutex;
-use wherry_object::{Status, Str, Value};
 use wherry_cache::Feed;
 use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
+use wherry_object::{Status, Str, Value};
 use wherry_registry::{Backing, Call, Claim, Hooks};
 use wherry_store::{Collection, Event, Expect, Key, Object, Revision, Store, Write, WriteError};
 
 use crate::storage::Reports;
 
 static RESOURCES: [ApiResource; 4] = [
-    ApiResource::cluster_scoped("clusterpolicyreports.wgpolicyk8s.io", "wgpolicyk8s.io/v1alpha2", "ClusterPolicyReport"),
+    ApiResource::cluster_scoped(
+        "clusterpolicyreports.wgpolicyk8s.io",
+        "wgpolicyk8s.io/v1alpha2",
+        "ClusterPolicyReport",
+    ),
     ApiResource::in_namespaces("policyreports.wgpolicyk8s.io", "wgpolicyk8s.io/v1alpha2", "PolicyReport"),
-    ApiResource::cluster_scoped("clusterephemeralreports.reports.kyverno.io", "reports.kyverno.io/v1", "ClusterEphemeralReport"),
+    ApiResource::cluster_scoped(
+        "clusterephemeralreports.reports.kyverno.io",
+        "reports.kyverno.io/v1",
+        "ClusterEphemeralReport",
+    ),
     ApiResource::in_namespaces("ephemeralreports.reports.kyverno.io", "reports.kyverno.io/v1", "EphemeralReport"),
 ];
 

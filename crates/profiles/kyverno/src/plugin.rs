@@ -30,7 +30,9 @@ struct Mutated {
 
 impl Mutated {
     fn is_about(&self, call: &AdmissionRequest<'_>) -> bool {
-        self.resource == call.resource.name && self.namespace == call.namespace && [call.name, ""].contains(&&*self.name)
+        self.resource == call.resource.name
+            && self.namespace == call.namespace
+            && [call.name, ""].contains(&&*self.name)
     }
 }
 

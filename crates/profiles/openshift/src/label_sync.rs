@@ -5,10 +5,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use wherry_auth::User;
 use wherry_auth::rbac::Rule;
+use wherry_cluster::resources::{
+    CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, NAMESPACES, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS,
+};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
 use wherry_object::{Status, Str, Value, value};
 use wherry_podsecurity::Level;
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
-use wherry_cluster::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, NAMESPACES, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS};
 use wherry_store::{Event, EventKind, Key};
 
 use crate::scc::{self, Constraints, Provider, level_of};
@@ -17,7 +19,8 @@ const SWITCH: &str = "security.openshift.io/scc.podSecurityLabelSync";
 const SUFFICIENT: &str = "security.openshift.io/MinimallySufficientPodSecurityStandard";
 const EXEMPT: [&str; 5] = ["default", "kube-node-lease", "kube-public", "kube-system", "openshift"];
 
-static CONSTRAINTS: ApiResource = ApiResource::cluster_scoped(scc::COLLECTION, "security.openshift.io/v1", "SecurityContextConstraints");
+static CONSTRAINTS: ApiResource =
+    ApiResource::cluster_scoped(scc::COLLECTION, "security.openshift.io/v1", "SecurityContextConstraints");
 
 pub(crate) struct LabelSync(pub Arc<Constraints>);
 
@@ -67,13 +70,19 @@ impl Controller for LabelSync {
     }
 
     fn sources(&self) -> Sources {
-        Sources::Named(vec![&NAMESPACES, &SERVICE_ACCOUNTS, &CONSTRAINTS, &ROLES, &ROLE_BINDINGS, &CLUSTER_ROLES, &CLUSTER_ROLE_BINDINGS])
+        Sources::Named(vec![
+            &NAMESPACES,
+            &SERVICE_ACCOUNTS,
+            &CONSTRAINTS,
+            &ROLES,
+            &ROLE_BINDINGS,
+            &CLUSTER_ROLES,
+            &CLUSTER_ROLE_BINDINGS,
+        ])
     }
 
     fn survey(&self, cluster: &dyn Cluster, queue: &Queue<Str>) {
-        queue.extend(
-            cluster.cache(&NAMESPACES).snapshot().range(None, None).map(|it| it.key().name.clone()),
-        );
+        queue.extend(cluster.cache(&NAMESPACES).snapshot().range(None, None).map(|it| it.key().name.clone()));
     }
 
     fn react(&self, resource: &ApiResource, event: &Event, queue: &Queue<Str>) {

@@ -43,4 +43,3 @@ pub(crate) fn user_type(name: &str, strings: [&'static str; 2], others: Vec<(&'s
     let common = [("extra", Type::map(Type::String, texts.clone())), ("groups", texts)];
     Type::object(name, strings.map(|field| (field, Type::String)).into_iter().chain(common).chain(others))
 }
-

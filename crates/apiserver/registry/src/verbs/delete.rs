@@ -3,11 +3,11 @@ use wherry_object::{Reason, Status, Value, value};
 use wherry_views::View;
 use wherry_views::meta_v1::{self, ObjectMeta};
 
-use wherry_cache::next_batch;
 use crate::admission::{Attempt, Charge, Operation};
 use crate::options::{DeleteOptions, ListOptions, WriteOptions};
 use crate::storage::{Commit, Current};
 use crate::{Answer, Call, Item, Listing, Outcome, Propagation, Rules};
+use wherry_cache::next_batch;
 
 const ORPHAN: &str = "orphan";
 const FOREGROUND: &str = "foregroundDeletion";

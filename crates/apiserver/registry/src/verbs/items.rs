@@ -5,8 +5,8 @@ use std::sync::Arc;
 use wherry_object::Status;
 use wherry_store::Object;
 
-use wherry_cache::next_batch;
 use crate::{Item, Resource};
+use wherry_cache::next_batch;
 
 /// Stored objects here are still in the form in which they are stored.
 #[derive(Clone, Default)]

@@ -7,8 +7,8 @@ use wherry_object::selector::FieldSelector;
 use wherry_object::{Status, Str, Value, format_str};
 use wherry_store::{Event, EventKind, Object};
 
-use wherry_cache::next_batch;
 use crate::Resource;
+use wherry_cache::next_batch;
 
 #[derive(Clone, Default)]
 pub struct ServedFields(pub(super) FieldSelector);

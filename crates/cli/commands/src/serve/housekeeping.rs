@@ -6,9 +6,9 @@ use anyhow::Result;
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use wherry_auth::Authenticator;
+use wherry_cluster::Runner;
 use wherry_housekeeping::{Selection, Setup, TokenSigner};
 use wherry_quota::Turns;
-use wherry_cluster::Runner;
 use wherry_transport::pem;
 
 use super::files::load;

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use wherry_auth::{Authenticator, Authorizer};
+use wherry_cluster::{Cluster, Leadership, LeaseTerms, Runner};
 use wherry_kinds::Settings;
 use wherry_kyverno::Kyverno;
 use wherry_object::new_uid;
-use wherry_cluster::{Cluster, Leadership, LeaseTerms, Runner};
 use wherry_registry::{Catalog, InProcess, Registry, Seed};
 use wherry_store::Store;
 
@@ -69,8 +69,7 @@ impl Pipeline {
         resources.extend(policy.iter().flat_map(|kyverno| kyverno.resources()));
         let mut admission = super::admission::chain(plugins, configurations, &options.admission, &store, &quota_turns)?;
         admission.0.extend(policy.iter().map(|kyverno| kyverno.plugin()));
-        let registry =
-            Arc::new(Registry { catalog: Catalog::new(resources), authorizer, admission, store });
+        let registry = Arc::new(Registry { catalog: Catalog::new(resources), authorizer, admission, store });
         in_process.attach(&registry);
         let mut seeds = seeds(&registry);
         seeds.extend(policy.iter().flat_map(|kyverno| kyverno.seeds()));
@@ -83,7 +82,8 @@ impl Pipeline {
         let has_controllers = options.profile != Profile::Bare || options.housekeeping.controllers.is_some();
         let lease = (registry.store.is_shared() && has_controllers).then_some(LEASE);
         let elect = |name| {
-            let terms = LeaseTerms { namespace: "kube-system", name, holder: new_uid().into(), duration: LEASE_DURATION };
+            let terms =
+                LeaseTerms { namespace: "kube-system", name, holder: new_uid().into(), duration: LEASE_DURATION };
             Leadership::elect(&cluster, terms)
         };
         let runner = Runner::new(cluster.clone(), lease.map_or_else(Leadership::sole, elect));

@@ -48,7 +48,9 @@ impl Rbac {
 
     /// `cache` is given names such as `roles.rbac.authorization.k8s.io`.
     pub fn new(cache: impl Fn(&str) -> Collection) -> Rbac {
-        Rbac::of(["clusterroles", "clusterrolebindings", "roles", "rolebindings"].map(|it| cache(&format!("{it}.{GROUP}"))))
+        Rbac::of(
+            ["clusterroles", "clusterrolebindings", "roles", "rolebindings"].map(|it| cache(&format!("{it}.{GROUP}"))),
+        )
     }
 
     pub fn authorize(&self, request: &Attributes<'_>) -> Decision {

@@ -40,12 +40,8 @@ impl<C: Controller> Listener for (Arc<C>, Queue<C::Key>) {
     }
 }
 
-/// Follows the metadata of all resources but the `excepted`. 
-pub(crate) fn follow_all(
-    cluster: &Arc<dyn Cluster>,
-    excepted: Vec<&'static ApiResource>,
-    listener: Arc<dyn Listener>,
-) {
+/// Follows the metadata of all resources but the `excepted`.
+pub(crate) fn follow_all(cluster: &Arc<dyn Cluster>, excepted: Vec<&'static ApiResource>, listener: Arc<dyn Listener>) {
     let mut changes = cluster.discovery_changes();
     let is_wanted = move |resource: &ApiResource| !excepted.iter().any(|other| other.is(resource));
     let mut followers = HashMap::<Str, Follower>::new();

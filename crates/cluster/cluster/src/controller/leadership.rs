@@ -12,7 +12,6 @@ use wherry_object::{Reason, Status, Str, value};
 use crate::resources::LEASES;
 use crate::{Client, Cluster};
 
-
 /// Whether this server leads. Cheap to clone.
 #[derive(Clone)]
 pub struct Leadership(watch::Receiver<bool>);
@@ -88,7 +87,9 @@ impl Candidate {
         let user = User::server();
         let client = Client::new(&*self.cluster, &user, name);
         let mut lease = match client.get(&LEASES, namespace, name).await {
-            Err(absence) if absence.is(Reason::NotFound) => value!({"metadata": {"namespace": *namespace, "name": *name}}),
+            Err(absence) if absence.is(Reason::NotFound) => {
+                value!({"metadata": {"namespace": *namespace, "name": *name}})
+            }
             stored => stored?,
         };
         let version = Str::from(lease.resource_version());

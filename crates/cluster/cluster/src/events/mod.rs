@@ -143,4 +143,3 @@ pub fn reference(object: &Value) -> Value {
     reference.make_map().retain(|_, text| !text.is_zero());
     reference
 }
-

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use wherry_object::{Status, Value, value};
 use wherry_cache::Key;
 use wherry_cluster::owners::{FOREGROUND, ORPHAN, awaits, owners_of};
 use wherry_cluster::{Client, Cluster, ObjectRef, Progress};
+use wherry_object::{Status, Value, value};
 
 use super::facts::Facts;
 use super::{Found, GarbageCollector};
@@ -23,7 +23,13 @@ enum Owner {
 
 impl GarbageCollector {
     /// `confirmed` has what the cluster itself has said, since many references may name one object.
-    async fn look_up(&self, cluster: &dyn Cluster, dependent: &Value, reference: &Value, confirmed: &mut HashMap<ObjectRef, Option<Facts>>) -> Result<Owner, Status> {
+    async fn look_up(
+        &self,
+        cluster: &dyn Cluster,
+        dependent: &Value,
+        reference: &Value,
+        confirmed: &mut HashMap<ObjectRef, Option<Facts>>,
+    ) -> Result<Owner, Status> {
         wherry_budget::pace();
         let uid = reference["uid"].text();
         let name = reference["name"].text();
@@ -83,8 +89,7 @@ impl GarbageCollector {
             false => Vec::new(),
         };
         if !dependents.is_empty() {
-            let is_waiting =
-                |place| Found::at(client.cluster, place).is_some_and(|it| awaits(&it.object, FOREGROUND));
+            let is_waiting = |place| Found::at(client.cluster, place).is_some_and(|it| awaits(&it.object, FOREGROUND));
             // The owners may form a cycle, in which each would wait for the next for ever.
             if references.iter().any(|it| !it["blockOwnerDeletion"].is_zero()) && dependents.iter().any(is_waiting) {
                 let unblocked = references.iter().cloned().map(|mut reference| {

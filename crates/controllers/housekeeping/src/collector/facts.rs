@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use parking_lot::Mutex;
-use wherry_object::Str;
 use wherry_cache::{Collection, Object, Revision};
+use wherry_object::Str;
 
 use wherry_cluster::ObjectRef;
 use wherry_cluster::owners::{FOREGROUND, awaits};

@@ -35,7 +35,9 @@ impl GarbageCollector {
         let collector = GarbageCollector { index: index.clone(), owners: KnownOwners::default() };
         runner.start_on(Arc::new(collector), queue.clone());
         let cluster = Arc::downgrade(&runner.cluster);
-        runner.cluster.delay_removals(Box::new(move || Box::pin(settle(cluster.clone(), index.clone(), queue.clone()))));
+        runner
+            .cluster
+            .delay_removals(Box::new(move || Box::pin(settle(cluster.clone(), index.clone(), queue.clone()))));
     }
 }
 

@@ -1,10 +1,10 @@
 //! The collector's work on an owner that is being deleted.
 
 use futures_util::future::join_all;
-use wherry_object::{Status, Value};
 use wherry_cache::next_batch;
 use wherry_cluster::owners::{FOREGROUND, ORPHAN, owners_of};
 use wherry_cluster::{Client, Progress};
+use wherry_object::{Status, Value};
 
 use super::{Found, GarbageCollector};
 use crate::without_finalizer;

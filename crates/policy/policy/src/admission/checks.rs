@@ -60,13 +60,16 @@ fn check_schedule(policy: &Value) -> FieldErrors {
     errs
 }
 
-fn check_exception(engine: &Engine, call: &AdmissionRequest<'_>, exception: &Value, is_classic: bool) -> Result<(), String> {
+fn check_exception(
+    engine: &Engine,
+    call: &AdmissionRequest<'_>,
+    exception: &Value,
+    is_classic: bool,
+) -> Result<(), String> {
     if !engine.settings.enables_exceptions {
-        call
-            .warn("PolicyException resources would not be processed until it is enabled: see --enablePolicyException");
+        call.warn("PolicyException resources would not be processed until it is enabled: see --enablePolicyException");
     } else if !engine.settings.honours_exceptions_in(exception.namespace()) {
-        call
-            .warn("PolicyException resource namespace must match the defined namespace: see --exceptionNamespace");
+        call.warn("PolicyException resource namespace must match the defined namespace: see --exceptionNamespace");
     }
     match is_classic {
         true => conclude(call, wherry_policy_engine::check_exception(exception)),

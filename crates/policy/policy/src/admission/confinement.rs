@@ -1,8 +1,8 @@
 //! What a namespaced policy may learn from a request, and do to it.
 
-use wherry_access::AccessReviews;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use wherry_access::AccessReviews;
 
 use wherry_cel::library::{AccessRequest, Authorizer, Decision};
 use wherry_object::{Status, Str, Value};

@@ -38,7 +38,11 @@ impl Engine {
     }
 
     /// None if no policy was asked.
-    pub async fn mutate(self: &Arc<Self>, call: &AdmissionRequest<'_>, object: &Value) -> Result<Option<Mutation>, Status> {
+    pub async fn mutate(
+        self: &Arc<Self>,
+        call: &AdmissionRequest<'_>,
+        object: &Value,
+    ) -> Result<Option<Mutation>, Status> {
         mutate::mutate(self, call, object).await
     }
 
@@ -50,7 +54,8 @@ impl Engine {
     }
 
     pub fn validates(&self, call: &AdmissionRequest<'_>) -> bool {
-        let has_any = |it: &Applicable| !(it.validating.is_empty() && it.mutating.is_empty() && it.background.is_empty());
+        let has_any =
+            |it: &Applicable| !(it.validating.is_empty() && it.mutating.is_empty() && it.background.is_empty());
         call.is_own_kind() || self.settings.protects_managed_resources || self.any(call, |_, it| has_any(it))
     }
 

@@ -1,8 +1,8 @@
 //! The checks of a policy that need the cluster: whether its identities and its author may touch the kinds that it names.
 
-use wherry_cluster::{ApiResource, Cluster};
 use crate::AdmissionRequest;
 use std::sync::Arc;
+use wherry_cluster::{ApiResource, Cluster};
 
 use wherry_object::{Value, gofmt};
 use wherry_policy_engine::{KindSelector, Policy, RuleKind};

@@ -1,19 +1,19 @@
 //! Cleanup policies and DeletingPolicies. A run that was missed while the server was down is made up for once.
 
-use wherry_cluster::{ListOptions, ObjectRef};
-use wherry_cache::Collection;
-use wherry_policy_pipeline::Evaluation;
 use std::sync::Arc;
+use wherry_cache::Collection;
+use wherry_cluster::{ListOptions, ObjectRef};
+use wherry_policy_pipeline::Evaluation;
 
 use async_trait::async_trait;
 use wherry_access::User;
+use wherry_cache::Event;
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
 use wherry_object::cron::Schedule;
 use wherry_object::time::{format_seconds, parse_rfc3339};
 use wherry_object::{Status, Value, value};
 use wherry_policy_cel::CelPolicy;
 use wherry_policy_engine::{CleanupPolicy, Request};
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
-use wherry_cache::Event;
 
 use crate::actor::Actor;
 use crate::author::Author;
@@ -79,7 +79,9 @@ impl Controller for Scheduled {
 
     fn survey(&self, cluster: &dyn Cluster, queue: &Queue<ObjectRef>) {
         for resource in RESOURCES {
-            queue.extend(cluster.cache(resource).snapshot().range(None, None).map(|it| ObjectRef::new(resource, it.key())));
+            queue.extend(
+                cluster.cache(resource).snapshot().range(None, None).map(|it| ObjectRef::new(resource, it.key())),
+            );
         }
     }
 
@@ -87,7 +89,11 @@ impl Controller for Scheduled {
         queue.add(ObjectRef::new(resource, event.object.key()));
     }
 
-    async fn reconcile(&self, bookkeeper: &Client<'_>, ObjectRef { resource, key }: &ObjectRef) -> Result<Progress, Status> {
+    async fn reconcile(
+        &self,
+        bookkeeper: &Client<'_>,
+        ObjectRef { resource, key }: &ObjectRef,
+    ) -> Result<Progress, Status> {
         let Some(resource) = resources::named(&RESOURCES, resource) else { return Ok(Progress::Done) };
         let Some(policy) = bookkeeper.cached(resource, key) else { return Ok(Progress::Done) };
         if policy.is_deleting() && !key.namespace.is_empty() {

@@ -1,14 +1,14 @@
 //! The label `cleanup.kyverno.io/ttl`. Each object has a timer of its own, so nothing is polled.
 
-use wherry_cluster::ObjectRef;
 use async_trait::async_trait;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use wherry_access::User;
+use wherry_cache::{Event, EventKind, Object};
+use wherry_cluster::ObjectRef;
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
 use wherry_object::time::{Timestamp, parse_rfc3339};
 use wherry_object::{Status, Value, formats};
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
-use wherry_cache::{Event, EventKind, Object};
 
 use crate::actor::Actor;
 use crate::identity::Identity;
@@ -65,12 +65,18 @@ impl Controller for TimeToLive {
         }
     }
 
-    async fn reconcile(&self, client: &Client<'_>, ObjectRef { resource, key }: &ObjectRef) -> Result<Progress, Status> {
+    async fn reconcile(
+        &self,
+        client: &Client<'_>,
+        ObjectRef { resource, key }: &ObjectRef,
+    ) -> Result<Progress, Status> {
         let cluster = client.cluster;
         let discovery = cluster.discovery();
         let Some(resource) = discovery.storage_version(resource) else { return Ok(Progress::Done) };
         let cached = cluster.metadata_cache(resource).get(&key.namespace, &key.name).filter(|it| has_label(it));
-        let Some(object) = cached.map(|it| it.parse()).filter(|it| !it.is_deleting()) else { return Ok(Progress::Done) };
+        let Some(object) = cached.map(|it| it.parse()).filter(|it| !it.is_deleting()) else {
+            return Ok(Progress::Done);
+        };
         let metadata = object.metadata();
         let now = cluster.clock().now();
         let label = metadata["labels"][LABEL].text();

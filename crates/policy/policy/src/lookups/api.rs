@@ -29,7 +29,9 @@ fn parse(items: &[Item]) -> Result<Vec<Value>, Status> {
 fn list_options(path: &ApiPath) -> Result<ListOptions, Status> {
     let limit = match path.parameter("limit").as_str() {
         "" => 0,
-        text => text.parse::<i64>().map_err(|_| Status::bad_request(format_args!("the limit {text:?} is no number")))?,
+        text => {
+            text.parse::<i64>().map_err(|_| Status::bad_request(format_args!("the limit {text:?} is no number")))?
+        }
     };
     Ok(ListOptions {
         labels: LabelSelector::parse(&path.parameter("labelSelector")).map_err(Status::bad_request)?,

@@ -7,11 +7,11 @@ use async_trait::async_trait;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use wherry_access::User;
+use wherry_cache::{Event, Revision};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
 use wherry_jmespath::{Budget, Expression, Surroundings};
 use wherry_object::{FieldErrors, FieldPath, Map, Status, Str, Value, time};
 use wherry_policy_engine::{Case, HttpCall, LookupError, Lookups, Method, Query, Request};
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
-use wherry_cache::{Event, Revision};
 
 use crate::author::Author;
 use crate::identity::{BOOKKEEPER, Identity};
@@ -96,7 +96,8 @@ fn query(spec: &Value) -> Query {
 }
 
 fn followed_resource(engine: &Engine, spec: &Value) -> Option<Arc<ApiResource>> {
-    let [group, version, plural] = ["group", "version", "resource"].map(|field| spec["kubernetesResource"][field].text());
+    let [group, version, plural] =
+        ["group", "version", "resource"].map(|field| spec["kubernetesResource"][field].text());
     engine.cluster.discovery().find(format!("{group}/{version}").trim_start_matches('/'), plural).cloned()
 }
 
@@ -196,8 +197,9 @@ impl Controller for Refresher {
     }
 
     fn survey(&self, cluster: &dyn Cluster, queue: &Queue<Str>) {
-        queue
-            .extend(cluster.cache(&GLOBAL_CONTEXT_ENTRIES).snapshot().range(None, None).map(|it| it.key().name.clone()));
+        queue.extend(
+            cluster.cache(&GLOBAL_CONTEXT_ENTRIES).snapshot().range(None, None).map(|it| it.key().name.clone()),
+        );
     }
 
     fn react(&self, _: &ApiResource, event: &Event, queue: &Queue<Str>) {

@@ -73,11 +73,7 @@ fn rules(cluster: &dyn Cluster, blocks: &[&Value]) -> Result<Vec<Value>, String>
                     let plural =
                         format!("{}/{}", resource.plural(), selector.subresource).trim_end_matches('/').to_owned();
                     let also = (plural == "pods").then(|| "pods/ephemeralcontainers".into());
-                    add(
-                        [resource.group(), resource.version()],
-                        [plural].into_iter().chain(also).collect(),
-                        &names,
-                    );
+                    add([resource.group(), resource.version()], [plural].into_iter().chain(also).collect(), &names);
                 }
                 _ => return Err(format!(": no unique match for kind {kind}")),
             }

@@ -3,8 +3,11 @@
 mod classic;
 
 use wherry_cache::Key;
+use wherry_cluster::resources::{
+    MUTATING_ADMISSION_POLICIES, MUTATING_ADMISSION_POLICY_BINDINGS, VALIDATING_ADMISSION_POLICIES,
+    VALIDATING_ADMISSION_POLICY_BINDINGS,
+};
 use wherry_cluster::{ApiResource, Client};
-use wherry_cluster::resources::{MUTATING_ADMISSION_POLICIES, MUTATING_ADMISSION_POLICY_BINDINGS, VALIDATING_ADMISSION_POLICIES, VALIDATING_ADMISSION_POLICY_BINDINGS};
 use wherry_object::{Reason, Status, Value, value};
 use wherry_policy_cel::{CelPolicy, Sort, autogen};
 

@@ -1,10 +1,10 @@
 //! The name of a policy, and where it is stored.
 
+use wherry_cache::Key;
 use wherry_cluster::ApiResource;
 use wherry_object::{Str, Value, format_str, value};
-use wherry_cache::Key;
 
-use super::{RESOURCES, Place};
+use super::{Place, RESOURCES};
 
 /// The kinds of the first of [`RESOURCES`], each of which has a cluster-wide and then a namespaced one.
 const KINDS: [&str; 5] = ["Policy", "ValidatingPolicy", "MutatingPolicy", "GeneratingPolicy", "ImageValidatingPolicy"];

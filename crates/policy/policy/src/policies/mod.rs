@@ -7,10 +7,10 @@ mod id;
 mod policy;
 mod set;
 
-use wherry_cluster::{ApiResource, Cluster};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
+use wherry_cluster::{ApiResource, Cluster};
 
 use foldhash::HashMap;
 pub(crate) use id::PolicyId;
@@ -18,10 +18,10 @@ use parking_lot::{Mutex, RwLock};
 pub(crate) use policy::{ANY_SUBJECT, Body, Policy, RESUME};
 pub(crate) use set::{Applicable, Exceptions, PolicySet};
 use set::{Compiled, Members};
+use wherry_cache::{Feed, Key, Object};
 use wherry_object::{Str, Value};
 use wherry_policy_cel::CelException;
 use wherry_policy_engine::Exception;
-use wherry_cache::{Feed, Key, Object};
 
 use crate::Settings;
 use crate::author::CONFINED;

@@ -1,8 +1,8 @@
 //! One policy, classic or CEL, behind the questions that the server puts to both.
 
+use std::sync::Arc;
 use wherry_cluster::ApiResource;
 use wherry_policy_pipeline::Rules;
-use std::sync::Arc;
 
 use wherry_object::selector::LabelSelector;
 use wherry_object::{Str, Value, format_str};

@@ -1,8 +1,8 @@
 //! The policies that have a say in one namespace, and which of them a resource has to ask.
 
+use std::sync::{Arc, OnceLock};
 use wherry_cluster::ApiResource;
 use wherry_policy_pipeline::Environment;
-use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use imbl::OrdMap;

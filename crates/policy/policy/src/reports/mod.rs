@@ -13,11 +13,11 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 pub(crate) use render::{Heading, identify};
+use wherry_cache::Key;
+use wherry_cluster::{ApiResource, Queue, Runner};
 use wherry_object::time::Timestamp;
 use wherry_object::{Str, Value};
 use wherry_policy_engine::{Operation, RuleKind, RuleResult};
-use wherry_cluster::{ApiResource, Queue, Runner};
-use wherry_cache::Key;
 
 use crate::policies::{Policy, PolicyId};
 use crate::{Engine, ReportStorage, resources};

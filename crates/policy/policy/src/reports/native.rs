@@ -71,7 +71,12 @@ impl Host for Scanning<'_> {
         Some(Rules::Native(&scanned.policy, self))
     }
 
-    async fn apply(&mut self, scanned: &Scanned, step: Step, shared: &Evaluation<'_>) -> Result<Option<Value>, Infallible> {
+    async fn apply(
+        &mut self,
+        scanned: &Scanned,
+        step: Step,
+        shared: &Evaluation<'_>,
+    ) -> Result<Option<Value>, Infallible> {
         let mut results = Rules::Native(&scanned.policy, self).apply(step, shared).await.results;
         results.retain(|result| result.outcome != Outcome::Skip);
         for result in results.iter_mut().filter(|result| result.kind == RuleKind::Mutate) {

@@ -1,14 +1,14 @@
 //! What is scanned, and what a change to a policy makes worth scanning again.
 
-use wherry_cluster::{ApiResource, Cluster};
-use wherry_cluster::resources::NAMESPACES;
 use crate::kinds::is_report_group;
 use std::sync::Arc;
+use wherry_cluster::resources::NAMESPACES;
+use wherry_cluster::{ApiResource, Cluster};
 
 use foldhash::{HashMap, HashSet};
+use wherry_cache::{Key, Revision};
 use wherry_object::{Str, Value};
 use wherry_policy_engine::RuleKind;
-use wherry_cache::{Key, Revision};
 
 use super::native::{self, Scanned};
 use crate::identity::Identity;

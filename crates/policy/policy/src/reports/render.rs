@@ -1,16 +1,16 @@
 //! Results in the form that reports give them.
 
-use wherry_cluster::events::reference;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
+use wherry_cluster::events::reference;
 
+use wherry_cache::{Collection, Object, Write};
 use wherry_object::time::Timestamp;
 use wherry_object::{Map, Str, Value, format_str, gofmt, json, value};
 use wherry_policy_engine::{Gvk, Outcome, RuleResult};
-use wherry_cache::{Collection, Object, Write};
 
 use crate::policies::PolicyId;
-use crate::{storage, resources};
+use crate::{resources, storage};
 
 /// What all lines of one policy have in common.
 pub(crate) struct Heading {

@@ -1,15 +1,15 @@
 //! Makes the report on one object.
 
-use wherry_cluster::{ApiResource, Cluster};
-use wherry_policy_pipeline::{Environment, Evaluation, Host, Rules, Step};
 use std::sync::Arc;
 use std::time::Instant;
+use wherry_cluster::{ApiResource, Cluster};
+use wherry_policy_pipeline::{Environment, Evaluation, Host, Rules, Step};
 
 use foldhash::{HashMap, HashSet};
 use wherry_budget::Exhausted;
+use wherry_cache::{Object, Write};
 use wherry_object::{Status, Str, Value};
 use wherry_policy_engine::{Outcome, Request, RuleKind, RuleResult};
-use wherry_cache::{Object, Write};
 
 use super::plan::{Plan, Version};
 use super::render::{self, Line};
@@ -281,7 +281,12 @@ impl<'p> Host for Scanning<'_, 'p> {
         Some(policy.rules())
     }
 
-    async fn apply(&mut self, policy: &&'p Arc<Policy>, step: Step, shared: &Evaluation<'_>) -> Result<Option<Value>, Exhausted> {
+    async fn apply(
+        &mut self,
+        policy: &&'p Arc<Policy>,
+        step: Step,
+        shared: &Evaluation<'_>,
+    ) -> Result<Option<Value>, Exhausted> {
         let started = Instant::now();
         let request = shared.request();
         let mut results = match &policy.author {

@@ -1,20 +1,20 @@
 //! Decides when an object's report is made again: when the object changes, when its policies do, and on the interval.
 
-use wherry_cluster::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CUSTOM_RESOURCE_DEFINITIONS};
-use wherry_cache::Key;
 use std::sync::Arc;
+use wherry_cache::Key;
+use wherry_cluster::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CUSTOM_RESOURCE_DEFINITIONS};
 
 use async_trait::async_trait;
 use parking_lot::RwLock;
-use wherry_object::{Status, Value};
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Leadership, Progress, Queue, Runner, Sources};
 use wherry_cache::{Event, EventKind};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Leadership, Progress, Queue, Runner, Sources};
+use wherry_object::{Status, Value};
 
 use super::plan::{self, Plan, Range, Watched};
 use super::{Place, Work, delay, native};
-use crate::{Engine, resources};
 use crate::identity::Identity;
 use crate::policies::{self, Policy, PolicyId};
+use crate::{Engine, resources};
 
 static ROLES: [&ApiResource; 2] = [&CLUSTER_ROLES, &CLUSTER_ROLE_BINDINGS];
 
@@ -56,7 +56,9 @@ impl Controller for Scanner {
             queue.extend(cluster.cache(resource).snapshot().range(None, None).map(|it| work(resource, it.key())));
         }
         let watched = self.watched.read();
-        queue.extend(watched.policies.keys().filter_map(PolicyId::stored_at).map(|(resource, key)| work(resource, &key)));
+        queue.extend(
+            watched.policies.keys().filter_map(PolicyId::stored_at).map(|(resource, key)| work(resource, &key)),
+        );
         queue.extend(watched.exceptions.keys().cloned().map(Work::Policy));
         queue.add_after(Work::Plan, delay());
         queue.add_after(Work::Interval, delay());

@@ -2,15 +2,15 @@
 //!
 //! Invariant: work that is not queued is told in an event, and a stored [`Stop`] says from where to catch up.
 
-use wherry_cluster::Cluster;
 use crate::kinds::UPDATE_REQUESTS;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use wherry_cluster::Cluster;
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
-use wherry_object::{Status, Str};
 use wherry_cache::{Index, Key, Mirror, Object, Write, WriteError};
+use wherry_object::{Status, Str};
 
 use super::held::Held;
 use super::task::Stop;

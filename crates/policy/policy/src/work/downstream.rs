@@ -1,14 +1,14 @@
 //! Generated objects, which are known by their labels.
 
-use wherry_cluster::{ApiResource, Cluster};
 use crate::kinds::UPDATE_REQUESTS;
 use std::sync::Arc;
+use wherry_cluster::{ApiResource, Cluster};
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::RwLock;
+use wherry_cache::{Collection, Index, Key, Mirror, Object};
 use wherry_object::{Str, Value, format_str, names, value};
 use wherry_policy_engine::Gvk;
-use wherry_cache::{Collection, Index, Key, Mirror, Object};
 
 use crate::policies::PolicyId;
 
@@ -161,7 +161,9 @@ impl Downstream {
 
     fn index(&self, resource: &ApiResource) -> Arc<Mirror<Generated>> {
         let cache = self.cluster.metadata_cache(resource);
-        if let Some((_, index)) = self.indexes.read().by_resource.get(cache.name()).filter(|(known, _)| known.is(&cache)) {
+        if let Some((_, index)) =
+            self.indexes.read().by_resource.get(cache.name()).filter(|(known, _)| known.is(&cache))
+        {
             return index.clone();
         }
         let index = Arc::new(Mirror::new(cache.clone()));

@@ -1,14 +1,14 @@
 //! Makes the objects that a rule generates for one trigger, and keeps them as the rule wants them.
 
 use wherry_cluster::ApiResource;
-use wherry_policy_pipeline::Evaluation;
 use wherry_object::{Reason, Status, Value, gofmt};
 use wherry_policy_engine::{Generated, Outcome, Request, RuleResult};
+use wherry_policy_pipeline::Evaluation;
 
 use super::downstream::{self, CLONE_SOURCE, Marks, TRIGGER_UID};
 use super::run::{Run, delete_all, succeeded};
 use crate::events::APPLIED;
-use crate::policies::{Body};
+use crate::policies::Body;
 use crate::{reports, resources};
 
 impl Run<'_> {

@@ -2,10 +2,10 @@
 //!
 //! They are kept once for all rules, in a collection that no route serves and that is encrypted as their resource is.
 
+use wherry_cache::{HELD_SUFFIX, Write};
 use wherry_cluster::Cluster;
 use wherry_object::{Status, Str, Value, format_str, value};
 use wherry_policy_engine::Request;
-use wherry_cache::{HELD_SUFFIX, Write};
 
 use crate::storage::{self, WorkStorage};
 

@@ -1,8 +1,8 @@
 //! Patches the existing objects that a rule targets.
 
+use std::sync::Arc;
 use wherry_cache::Item;
 use wherry_cluster::{ApiResource, ListOptions};
-use std::sync::Arc;
 
 use foldhash::HashSet;
 use wherry_object::{Reason, Status, Str, Value, format_str};
@@ -72,7 +72,11 @@ impl Run<'_> {
         outcome
     }
 
-    async fn cel_targets(&self, policy: &CelPolicy, trigger: &Request) -> Result<Vec<(Arc<ApiResource>, Item)>, Status> {
+    async fn cel_targets(
+        &self,
+        policy: &CelPolicy,
+        trigger: &Request,
+    ) -> Result<Vec<(Arc<ApiResource>, Item)>, Status> {
         let (cluster, home, mut targets) = (self.actor.cluster(), &policy.namespace, Vec::new());
         if policy.computes_targets() {
             let objects =
@@ -119,10 +123,7 @@ impl Run<'_> {
         if self.policy.id.is_classic() {
             result.properties.insert("patched-target", reports::identify(before));
         }
-        self.engine.note_work(before,
-            self.policy,
-            RuleResult { kind: self.rule.kind(), ..result },
-        );
+        self.engine.note_work(before, self.policy, RuleResult { kind: self.rule.kind(), ..result });
         Ok(())
     }
 }

@@ -20,7 +20,11 @@ use crate::{Engine, NAMESPACE, metrics, resources};
 /// Policies that trigger each other this many times in a row are taken to be in a loop.
 const MAX_DEPTH: u32 = 8;
 
-pub(crate) async fn owed(engine: &Arc<Engine>, call: &AdmissionRequest<'_>, object: &Value) -> Result<Vec<Task>, Status> {
+pub(crate) async fn owed(
+    engine: &Arc<Engine>,
+    call: &AdmissionRequest<'_>,
+    object: &Value,
+) -> Result<Vec<Task>, Status> {
     let depth = call.origin.depth;
     // An administrator's removal of a policy does not wait for its namespace's policies to be compiled.
     let is_exempt = call.is_own_kind() && call.is_exempt().await;
@@ -156,9 +160,8 @@ fn as_source(engine: &Engine, set: &PolicySet, call: &AdmissionRequest<'_>, obje
     for (policy, rule) in set.synchronizing_rules() {
         wherry_budget::pace();
         let is_cloned = clones.iter().any(|clone| clone.is_from(&policy.id, &rule.name));
-        let is_listed = || {
-            rule.listed_sources.iter().any(|(kinds, from)| *from == call.namespace && kinds.matches_kind(&kind))
-        };
+        let is_listed =
+            || rule.listed_sources.iter().any(|(kinds, from)| *from == call.namespace && kinds.matches_kind(&kind));
         match call.old {
             Some(old) if is_cloned && object.is_null() => tasks.push(removal(policy, rule, old)),
             _ if !object.is_null() && (is_cloned || is_listed()) => {

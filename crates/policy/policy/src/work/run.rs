@@ -1,16 +1,16 @@
 //! Carries out one task. Doing so twice does no harm.
 
-use wherry_cluster::events::reference;
-use wherry_cluster::{ApiResource, ListOptions};
-use wherry_cache::Item;
-use wherry_policy_pipeline::{Environment, Evaluation, Trigger};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use wherry_cache::Item;
+use wherry_cluster::events::reference;
+use wherry_cluster::{ApiResource, ListOptions};
+use wherry_policy_pipeline::{Environment, Evaluation, Trigger};
 
 use futures_util::{StreamExt, stream};
+use wherry_cache::Object;
 use wherry_object::{Reason, Status, Str, Value, value};
 use wherry_policy_engine::{Gvk, Operation, Outcome, Request, RuleResult};
-use wherry_cache::Object;
 
 use super::downstream::{Found, Marks, SOURCE_UID};
 use super::{Job, Task, WorkRule};
@@ -38,11 +38,7 @@ pub(super) struct Run<'a> {
 }
 
 /// `seen` is told of the Secrets that an error might quote.
-pub(super) async fn run(
-    engine: &Arc<Engine>,
-    task: &Task,
-    seen: &Arc<Seen>,
-) -> Result<(), Status> {
+pub(super) async fn run(engine: &Arc<Engine>, task: &Task, seen: &Arc<Seen>) -> Result<(), Status> {
     let generated = |origin| engine.downstream.of(&task.policy, &task.rule, origin);
     let policy = engine.policies.get(&task.policy);
     let rule = policy.iter().flat_map(|policy| &policy.work).find(|rule| rule.name == task.rule);
@@ -57,9 +53,8 @@ pub(super) async fn run(
             return release_all(actor, earlier.collect()).await;
         }
         (Job::RemoveAll, None) => {
-            let is_taken_along = |(_, it): &Found| {
-                !task.policy.is_classic() || Marks::Stored(it).get(SOURCE_UID).is_empty()
-            };
+            let is_taken_along =
+                |(_, it): &Found| !task.policy.is_classic() || Marks::Stored(it).get(SOURCE_UID).is_empty();
             return delete_all(actor, generated(None).into_iter().filter(is_taken_along).collect()).await;
         }
         (_, Some((policy, rule))) => {
@@ -88,9 +83,10 @@ pub(super) fn is_trigger_gone(engine: &Engine, task: &Task) -> bool {
         Job::Trigger(subject, _) | Job::Restore(subject) | Job::Remove(subject) => {
             find_triggers(engine, [subject.clone()]).is_empty()
         }
-        Job::RemoveAll | Job::Release(_) => task.policy.stored_at().is_none_or(|(resource, key)| {
-            engine.cache(resource).get(&key.namespace, &key.name).is_none()
-        }),
+        Job::RemoveAll | Job::Release(_) => task
+            .policy
+            .stored_at()
+            .is_none_or(|(resource, key)| engine.cache(resource).get(&key.namespace, &key.name).is_none()),
         Job::RestoreAll | Job::Existing | Job::Missed { .. } | Job::Stop(_) => false,
     }
 }
@@ -98,7 +94,8 @@ pub(super) fn is_trigger_gone(engine: &Engine, task: &Task) -> bool {
 pub(super) async fn delete_all(actor: &Actor<'_>, objects: Vec<Found>) -> Result<(), Status> {
     let delete = |(resource, cached): Found| async move {
         let object = cached.parse();
-        let deletion = actor.delete(resources::path(&resource), &object, value!({"preconditions": {"uid": object.uid()}}));
+        let deletion =
+            actor.delete(resources::path(&resource), &object, value!({"preconditions": {"uid": object.uid()}}));
         match Identity::Background.budgeted(object.namespace(), deletion).await? {
             Err(failure) if failure.is(Reason::NotFound) || failure.is(Reason::Conflict) => Ok(()),
             outcome => outcome,
@@ -118,18 +115,14 @@ async fn release_all(actor: &Actor<'_>, objects: Vec<Found>) -> Result<(), Statu
         // It may have been generated again since.
         object.entry("metadata").copy_from(cached.parse().metadata(), "resourceVersion");
         super::downstream::release(&mut object);
-        let update =
-            Identity::Background.budgeted(&key.namespace, actor.update(resources::path(resource), object));
+        let update = Identity::Background.budgeted(&key.namespace, actor.update(resources::path(resource), object));
         outcome = outcome.and(update.await?.map(drop));
     }
     outcome
 }
 
 /// Those of the referenced objects that still exist.
-fn find_triggers(
-    engine: &Engine,
-    references: impl IntoIterator<Item = Value>,
-) -> Vec<(Arc<ApiResource>, Arc<Object>)> {
+fn find_triggers(engine: &Engine, references: impl IntoIterator<Item = Value>) -> Vec<(Arc<ApiResource>, Arc<Object>)> {
     let mut by_place: BTreeMap<[Str; 4], foldhash::HashSet<Str>> = BTreeMap::new();
     for reference in references {
         let place = ["apiVersion", "kind", "namespace", "name"].map(|field| reference[field].text().into());
@@ -222,9 +215,9 @@ impl Run<'_> {
         };
         let home = &self.policy.id.namespace;
         let mut triggers = Vec::new();
-        for resource in
-            resources::served(self.actor.cluster(), |it| it.is_stored() && is_covered(it) && (it.namespaced || home.is_empty()))
-        {
+        for resource in resources::served(self.actor.cluster(), |it| {
+            it.is_stored() && is_covered(it) && (it.namespaced || home.is_empty())
+        }) {
             let cache = self.engine.cache(&resource);
             let all = cache.snapshot();
             let (namespace, since) = match &self.task.job {
@@ -287,7 +280,8 @@ impl Run<'_> {
             return Ok(());
         }
         let updated = Request { operation: Operation::Update, old_object: trigger.clone(), ..created.clone() };
-        let is_triggered = |evaluation: &Evaluation<'_>| self.policy.rules().trigger(&self.rule.name, evaluation) == Trigger::Matches;
+        let is_triggered =
+            |evaluation: &Evaluation<'_>| self.policy.rules().trigger(&self.rule.name, evaluation) == Trigger::Matches;
         for request in [created].into_iter().chain((!matches!(self.task.job, Job::Existing)).then_some(updated)) {
             if self.evaluate(&request, None, is_triggered).await {
                 return self.apply(&request).await;

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use wherry_cache::{Object, Revision};
 use wherry_object::{Str, Value, value};
 use wherry_policy_engine::Request;
-use wherry_cache::{Object, Revision};
 
 use super::WorkRule;
 use super::held::Held;

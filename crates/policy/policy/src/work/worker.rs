@@ -8,9 +8,9 @@ use async_trait::async_trait;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use wherry_access::User;
-use wherry_object::{Reason, Status, Str, Value, value};
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Runner, Sources};
 use wherry_cache::{Event, EventKind, Object, Write, WriteError};
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Runner, Sources};
+use wherry_object::{Reason, Status, Str, Value, value};
 
 use super::held::Held;
 use super::task::Stop;

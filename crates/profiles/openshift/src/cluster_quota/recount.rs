@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use wherry_cluster::resources::NAMESPACES;
+use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources, rest_after_reading};
 use wherry_object::{Status, Str, value};
 use wherry_quota::{Amounts, Census, MEASURED, recount_delay};
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources, rest_after_reading};
-use wherry_cluster::resources::NAMESPACES;
 use wherry_store::{Event, EventKind};
 
 use super::{COLLECTION, Quotas, Selector};
@@ -70,7 +70,8 @@ impl Controller for Recount {
             (&quota["spec"]["quota"], Selector::of(&quota), self.0.namespaces.snapshot());
         let hard = Amounts::of(&spec["hard"]).to_value();
         // The count of no namespace is a zero for each name that can be counted.
-        let Census { used: mut total, mut valid_for, mut objects_read } = Census::take(client.cluster, "", spec).await?;
+        let Census { used: mut total, mut valid_for, mut objects_read } =
+            Census::take(client.cluster, "", spec).await?;
         let mut shares = Vec::new();
         for namespace in namespaces.range(None, None).filter(|it| selector.matches(it)).map(|it| &it.key().name) {
             let census = Census::take(client.cluster, namespace, spec).await?;

@@ -79,7 +79,9 @@ pub async fn connect(address: SocketAddr, authority: &str) -> Arc<dyn Cluster> {
 
 /// The cluster serves for as long as the pipeline is held.
 async fn in_process() -> (Arc<dyn Cluster>, Pipeline) {
-    let Request::Serve { options, .. } = flags::parse(Invocation::Serve, &["--profile=bare".into()], &|_| None).unwrap() else {
+    let Request::Serve { options, .. } =
+        flags::parse(Invocation::Serve, &["--profile=bare".into()], &|_| None).unwrap()
+    else {
         panic!("the flags start no server");
     };
     let store = Store::in_memory();

@@ -57,7 +57,8 @@ impl Followed {
             client.delete(&CONFIG_MAPS, Key::new("default", name), value!({})).await.unwrap();
         }
         client.create(&CONFIG_MAPS, config_map("replaced", "new")).await.unwrap();
-        let failure = Client::new(&*self.cluster, &user, "test").get(&CONFIG_MAPS, "default", "same").await.unwrap_err();
+        let failure =
+            Client::new(&*self.cluster, &user, "test").get(&CONFIG_MAPS, "default", "same").await.unwrap_err();
         assert!(failure.is(Reason::ServiceUnavailable), "{failure}");
     }
 
@@ -102,7 +103,8 @@ fn after_a_restart_an_expired_watch_is_made_up_for_by_a_list(place: Place) {
         tokio::task::block_in_place(|| server.restart());
         followed.relay.open(server.client.address);
         // Only a list would miss the second state.
-        let difference = ["Deleted gone first", "Deleted replaced first", "Modified changed third", "Added replaced new"];
+        let difference =
+            ["Deleted gone first", "Deleted replaced first", "Modified changed third", "Added replaced new"];
         assert_eq!(followed.seen().await, difference);
 
         let user = User::server();
@@ -121,8 +123,10 @@ async fn connect_after(refusals: Vec<&'static str>) -> Result<RemoteCluster, whe
         while let Ok((mut socket, _)) = listener.accept().await {
             let mut head = BufReader::new(&mut socket).lines();
             while head.next_line().await.is_ok_and(|line| line.is_some_and(|line| !line.is_empty())) {}
-            let (status, body) = refusals.next().map_or(("200 OK", r#"{"kind":"APIGroupDiscoveryList"}"#), |it| (it, ""));
-            let answer = format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+            let (status, body) =
+                refusals.next().map_or(("200 OK", r#"{"kind":"APIGroupDiscoveryList"}"#), |it| (it, ""));
+            let answer =
+                format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len());
             _ = socket.write_all(answer.as_bytes()).await;
         }
     });

@@ -9,11 +9,12 @@ use wherry_auth::{Attributes, User};
 use wherry_cache::{Event, EventKind, Filter, Key};
 use wherry_cluster::events::{self, Recorder};
 use wherry_cluster::resources::{
-    CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CONFIG_MAPS, CUSTOM_RESOURCE_DEFINITIONS, EVENTS, NAMESPACES, NEW_EVENTS, PODS,
+    CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CONFIG_MAPS, CUSTOM_RESOURCE_DEFINITIONS, EVENTS, NAMESPACES, NEW_EVENTS,
+    PODS,
 };
 use wherry_cluster::{
-    ApiResource, Caller, Client, Cluster, Controller, DiscoveryChange, Leadership, LeaseTerms, ListOptions, Progress, Queue,
-    Runner, Sources,
+    ApiResource, Caller, Client, Cluster, Controller, DiscoveryChange, Leadership, LeaseTerms, ListOptions, Progress,
+    Queue, Runner, Sources,
 };
 use wherry_object::selector::LabelSelector;
 use wherry_object::time::{SignedDuration, Timestamp};
@@ -194,7 +195,10 @@ async fn define_boats(client: &Client<'_>) -> Value {
         {"name": "v1beta1", "served": true, "storage": false, "schema": &schema},
     ]);
     let spec = value!({"group": "a.test", "scope": "Namespaced", "names": {"plural": "boats", "kind": "Boat"}, "versions": versions});
-    client.create(&CUSTOM_RESOURCE_DEFINITIONS, value!({"metadata": {"name": &BOATS.name}, "spec": spec})).await.unwrap();
+    client
+        .create(&CUSTOM_RESOURCE_DEFINITIONS, value!({"metadata": {"name": &BOATS.name}, "spec": spec}))
+        .await
+        .unwrap();
     let boat = value!({"apiVersion": "a.test/v1", "kind": "Boat", "metadata": {"namespace": "shop", "name": "a"}});
     eventually(async || client.create(&BOATS, boat.clone()).await.ok()).await
 }
@@ -250,7 +254,8 @@ fn repeated_events_are_counted_in_one_object(place: Place) {
             assert!(recorder.record(&event, || note.into()).is_ok());
             let stored = eventually(async || {
                 let all = client.list(&EVENTS, "shop", &ListOptions::default()).await.unwrap();
-                Some(Vec::from_iter(all.iter().map(|it| it.to_value()))).filter(|all| all.iter().any(|it| it["message"] == note))
+                Some(Vec::from_iter(all.iter().map(|it| it.to_value())))
+                    .filter(|all| all.iter().any(|it| it["message"] == note))
             })
             .await;
             assert_eq!(Vec::from_iter(stored.iter().map(|it| &it["series"]["count"])), [&count]);

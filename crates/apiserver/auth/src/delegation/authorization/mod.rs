@@ -73,12 +73,12 @@ impl WebhookAuthorizer {
             "spec": spec,
             "status": {"allowed": false},
         });
-        let decision = Decision::of_review(&crate::delegation::ask(&self.webhook, &review, self.settings.timeout.0).await?);
+        let decision =
+            Decision::of_review(&crate::delegation::ask(&self.webhook, &review, self.settings.timeout.0).await?);
         self.answers.insert(&question, decision.clone(), self.settings.memory(decision.is_allowed()));
         Ok(decision)
     }
 }
-
 
 /// The webhooks at one place in the chain, which a changed configuration replaces.
 #[derive(Default)]
