@@ -8,12 +8,12 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use prost::Message;
-use wherry_store::{Expect, Revision, Verdict, Write};
-use wherry_transport::grpc::Failure;
+use wherry_store::{Expect, Revision, TransactionResult, Write};
 
+use crate::failure::{Cause, Failure};
 use crate::journal::{Journal, Open, Reservation};
-use crate::keeper::Etcd;
 use crate::messages::{Condition, Operation, Outcome, Put, Transaction};
+use crate::state::Etcd;
 
 /// Operations are given with the places of their writes.
 #[derive(Default)]
@@ -58,9 +58,9 @@ impl Plan {
         before.chain(others).filter_map(|(at, operation)| Some((*at, operation.put.as_ref()?)))
     }
 
-    pub async fn carry_out(&mut self, etcd: &Etcd) -> Result<Verdict, String> {
+    pub async fn carry_out(&mut self, etcd: &Etcd) -> Result<TransactionResult, String> {
         if let Some(revision) = etcd.journals.wait_for_keys(&self.expected).await? {
-            return Ok(Verdict { written: None, revision });
+            return Ok(TransactionResult { written: None, revision });
         }
         let mut revisions = vec![0; self.before.len() + self.deciding.len() + self.after.len()];
         let mut reserved = BTreeMap::new();
@@ -71,7 +71,7 @@ impl Plan {
         let decided = match self.decide(etcd, &mut reserved, owed.as_ref(), &mut revisions).await {
             Ok(outcome) if outcome.has_succeeded => outcome.header.revision,
             // Without an answer etcd may be away, and the journals are finished once it is back.
-            Err(failure) if failure.code.is_none() => return Err(failure.message),
+            Err(failure) if failure.cause == Cause::NoAnswer => return Err(failure.message),
             refusal => {
                 for open in reserved.into_values() {
                     finish(open, etcd).await;
@@ -79,7 +79,7 @@ impl Plan {
                 // The refunds must be visible before the next try reads what they have changed.
                 let revision = refusal.map_err(|failure| failure.message)?.header.revision;
                 let revision = if self.before.is_empty() { revision } else { etcd.reads.revision().await? };
-                return Ok(Verdict { written: None, revision });
+                return Ok(TransactionResult { written: None, revision });
             }
         };
         for (at, _) in self.deciding.iter().chain(&self.after) {
@@ -91,7 +91,7 @@ impl Plan {
             }
         }
         let revision = revisions.iter().copied().fold(decided, Revision::max);
-        Ok(Verdict { written: Some(revisions), revision })
+        Ok(TransactionResult { written: Some(revisions), revision })
     }
 
     /// Makes the reservations and then the deciding revision, up to the first step that is refused.

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use wherry_store::Revision;
-use wherry_transport::grpc::Failure;
 
-use crate::keeper::Etcd;
+use crate::failure::Failure;
 use crate::members::Members;
 use crate::messages::{Compaction, Condition, Operation, Outcome, Page, Range, Transaction};
 use crate::reads::READ_TIME;
+use crate::state::Etcd;
 
 /// Whoever writes this key first in an interval has the turn. Its value is the revision that they compact to.
 const TURN: Bytes = Bytes::from_static(b"compact_rev_key");
@@ -25,7 +25,10 @@ pub async fn take_turns(etcd: Arc<Etcd>, interval: Duration) {
     let mut seen = None;
     loop {
         let outcome = compact_and_look(&etcd.members, seen).await;
-        seen = outcome.inspect_err(|failure| tracing::warn!(cause = ?failure.message, "cannot compact etcd")).ok();
+        if let Err(failure) = &outcome {
+            tracing::warn!(cause = ?failure.message, "cannot compact etcd");
+        }
+        seen = outcome.ok();
         tokio::time::sleep(interval).await;
     }
 }

@@ -10,8 +10,8 @@ use wherry_object::Str;
 use wherry_store::{Unreadable, Update};
 
 use crate::Codec;
-use crate::keeper::Etcd;
 use crate::messages::Entry;
+use crate::state::Etcd;
 
 const MOST_LOGGED: usize = 10;
 const RETRY_PERIOD: Duration = Duration::from_secs(1);

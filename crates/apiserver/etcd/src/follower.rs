@@ -5,14 +5,14 @@ use std::sync::Arc;
 use bytes::Bytes;
 use prost::Message;
 use wherry_store::{Feed, Revision};
-use wherry_transport::grpc::Failure;
 
 use crate::decoding::{Undecodable, until_decodable};
-use crate::keeper::Etcd;
-use crate::members::{OUT_OF_RANGE, RETRY_PAUSE};
+use crate::failure::{Cause, Failure};
+use crate::members::RETRY_PAUSE;
 use crate::messages::{Entry, News, Page, Range, Watch, WatchedRange};
 use crate::pages::Pages;
 use crate::reads::READ_TIME;
+use crate::state::Etcd;
 
 /// A slow load can be overtaken by compaction.
 const MOST_LOADS: usize = 3;
@@ -35,9 +35,9 @@ enum End {
 
 impl From<Failure> for End {
     fn from(failure: Failure) -> End {
-        match failure.code {
-            Some(OUT_OF_RANGE) if failure.message.contains("future revision") => End::Rewound,
-            Some(OUT_OF_RANGE) => End::Compacted,
+        match failure.cause {
+            Cause::FutureRevision => End::Rewound,
+            Cause::Compacted => End::Compacted,
             _ => End::Broken(failure.message),
         }
     }
@@ -48,7 +48,7 @@ impl Follower {
     pub async fn load(&mut self) -> Result<(), String> {
         let mut outcome = self.reload().await;
         for _ in 1..MOST_LOADS {
-            if outcome.as_ref().is_err_and(|failure| failure.code == Some(OUT_OF_RANGE)) {
+            if outcome.as_ref().is_err_and(Failure::is_out_of_range) {
                 outcome = self.reload().await;
             }
         }
@@ -118,17 +118,19 @@ impl Follower {
     /// Watches every key, not only ours. Then each revision has an event, and no word of progress is needed, which
     /// etcd 3.4 can send too early.
     async fn watch(&mut self, turn: usize) -> Result<End, End> {
-        let (etcd, everything) = (&*self.etcd, Bytes::from_static(b"\0"));
+        let etcd = &*self.etcd;
+        let everything = Bytes::from_static(b"\0");
         // etcd accepts a watch from the future, and may leave out the deletes of the revision that it compacted to.
         let known = Range { revision: self.feed.revision(), ..Range::of(everything.clone()) };
-        etcd.members.call::<Page>(Range::METHOD, &known, READ_TIME).await.inspect_err(|failure| {
+        if let Err(failure) = etcd.members.call::<Page>(Range::METHOD, &known, READ_TIME).await {
             *etcd.watch_failure.lock() = Some(format!("cannot follow etcd: {}", failure.message));
-        })?;
+            return Err(failure.into());
+        }
         let first_revision = known.revision + 1;
         let create = WatchedRange { key: everything.clone(), end: everything, first_revision, takes_fragments: true };
         let mut answers = etcd.members.open(turn, Watch::METHOD, &Watch { create }).await?;
         let mut events = Vec::new();
-        while let Some(answer) = answers.next().await? {
+        while let Some(answer) = answers.next().await.map_err(Failure::from)? {
             let news = News::decode(answer).map_err(|error| End::Broken(error.to_string()))?;
             events.extend(news.events);
             if news.is_fragment {

@@ -12,12 +12,11 @@ use prost::Message;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use wherry_store::Revision;
-use wherry_transport::grpc::Failure;
 
-use crate::keeper::Etcd;
-use crate::members::OUT_OF_RANGE;
+use crate::failure::Failure;
 use crate::messages::{Condition, Entry, Operation, Page, Range, Transaction};
 use crate::reads::READ_TIME;
+use crate::state::Etcd;
 
 /// Under the prefix. No resource has this name.
 pub const FOLDER: &str = "wherry-journal/";
@@ -101,7 +100,7 @@ async fn take_back(etcd: &Etcd, Reservation { key, revision }: &Reservation) -> 
         tokio::try_join!(read(etcd, key, revision.saturating_sub(1)), read(etcd, key, *revision), read(etcd, key, 0));
     let (before, reserved, now) = match states {
         // It is minutes old, so the object has been counted again or repaired since.
-        Err(failure) if failure.code == Some(OUT_OF_RANGE) => return Ok(Transaction::default()),
+        Err(failure) if failure.is_out_of_range() => return Ok(Transaction::default()),
         states => states?,
     };
     let revision_of = |entry: &Option<Entry>| entry.as_ref().map_or(0, |it| it.revision);

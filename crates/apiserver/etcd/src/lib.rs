@@ -5,12 +5,13 @@
 //! Invariant: a value that cannot be decoded is never taken for an absent one.
 //! Invariant: no transaction puts two objects of one resource into one revision.
 
+mod backend;
 mod commit;
 mod compaction;
 mod decoding;
+mod failure;
 mod follower;
 mod journal;
-mod keeper;
 mod layout;
 mod leases;
 mod members;
@@ -18,6 +19,7 @@ mod messages;
 mod pages;
 mod reads;
 mod requirements;
+mod state;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,7 +30,7 @@ use wherry_store::{Draft, Feed, Key, Limits, Store, Write};
 use wherry_transport::ClientTls;
 
 use crate::follower::Follower;
-use crate::keeper::Etcd;
+use crate::state::Etcd;
 
 #[derive(Clone)]
 pub struct Settings {

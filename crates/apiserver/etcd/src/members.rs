@@ -6,28 +6,16 @@ use http::{HeaderValue, Uri};
 use prost::Message;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
-use wherry_transport::grpc::{self, Answers, Failure};
+use wherry_transport::grpc::{self, Answers};
 use wherry_transport::{Client, ClientTls, whole_body};
+
+use crate::failure::{Cause, Failure};
 
 /// A longer page is asked for in smaller ones.
 const MOST_ANSWER_BYTES: usize = 1 << 30;
 /// How long a read waits for one member.
 const ATTEMPT_TIME: Duration = Duration::from_secs(2);
 pub const RETRY_PAUSE: Duration = Duration::from_millis(50);
-/// gRPC's codes for a request that no member would answer otherwise.
-const FINAL_CODES: [u32; 8] = [3, 5, 6, PERMISSION_DENIED, RESOURCE_EXHAUSTED, 9, OUT_OF_RANGE, 16];
-pub const PERMISSION_DENIED: u32 = 7;
-pub const RESOURCE_EXHAUSTED: u32 = 8;
-pub const OUT_OF_RANGE: u32 = 11;
-
-/// A member that is still catching up has done nothing with the request. The code for that differs among etcd's versions.
-fn is_from_learner(failure: &Failure) -> bool {
-    failure.code.is_some() && failure.message.contains("learner")
-}
-
-pub fn is_final(failure: &Failure) -> bool {
-    failure.code.is_some_and(|code| FINAL_CODES.contains(&code)) && !is_from_learner(failure)
-}
 
 pub struct Members {
     /// Each one's scheme and authority.
@@ -54,9 +42,10 @@ impl Members {
         let urls = servers.iter().map(url).collect::<Result<Vec<_>, _>>()?;
         let [client, bulk_client] =
             [tls.clone(), tls].map(|tls| Client::new(tls).with_connect_timeout(ATTEMPT_TIME).with_http2());
-        (!urls.is_empty())
-            .then(|| Members { urls, client, bulk_client, turn: watch::Sender::new(0) })
-            .ok_or("no server is named".into())
+        if urls.is_empty() {
+            return Err("no server is named".into());
+        }
+        Ok(Members { urls, client, bulk_client, turn: watch::Sender::new(0) })
     }
 
     pub fn turns(&self) -> watch::Receiver<usize> {
@@ -86,7 +75,8 @@ impl Members {
         let mut request = grpc::request(&self.urls[turn % self.urls.len()], method, &message.encode_to_vec())?;
         // A member that is cut off from the others then says so, and ends its watches.
         request.headers_mut().insert("hasleader", HeaderValue::from_static("true"));
-        Ok(Answers::new(client.send(request.map(whole_body)).await?, MOST_ANSWER_BYTES))
+        let response = client.send(request.map(whole_body)).await.map_err(Failure::no_answer)?;
+        Ok(Answers::new(response, MOST_ANSWER_BYTES))
     }
 
     /// Asks one member that is no learner, once.
@@ -119,7 +109,7 @@ impl Members {
         let mut others = self.urls.len() - 1;
         loop {
             match self.call_current(client, method, message, limit).await {
-                Err(failure) if is_from_learner(&failure) && others > 0 => others -= 1,
+                Err(failure) if failure.cause == Cause::Learner && others > 0 => others -= 1,
                 outcome => return outcome,
             }
         }
@@ -135,12 +125,13 @@ impl Members {
         let turn = *self.turn.borrow();
         let exchange = async {
             let answer = self.open_with(client, turn, method, message).await?.only().await?;
-            T::decode(answer).map_err(|error| Failure::from(error.to_string()))
+            T::decode(answer).map_err(|error| Failure::no_answer(error.to_string()))
         };
-        let outcome =
-            timeout(limit, exchange).await.unwrap_or_else(|_| Err(format!("no answer within {limit:?}").into()));
+        let outcome = timeout(limit, exchange)
+            .await
+            .unwrap_or_else(|_| Err(Failure::no_answer(format!("no answer within {limit:?}"))));
         outcome.map_err(|failure| {
-            if !is_final(&failure) {
+            if !failure.is_final() {
                 self.move_on(turn);
             }
             Failure {
@@ -164,7 +155,7 @@ impl Members {
                 .call(method, message, ATTEMPT_TIME.max(spent).min(limit.saturating_sub(spent).max(RETRY_PAUSE)))
                 .await
             {
-                Err(failure) if began.elapsed() < limit && !is_final(&failure) => {
+                Err(failure) if began.elapsed() < limit && !failure.is_final() => {
                     sleep(RETRY_PAUSE).await;
                 }
                 outcome => return outcome,

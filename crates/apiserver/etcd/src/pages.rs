@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use wherry_store::Revision;
-use wherry_transport::grpc::Failure;
 
-use crate::keeper::Etcd;
-use crate::members::{RESOURCE_EXHAUSTED, is_final};
+use crate::failure::{Cause, Failure};
 use crate::messages::{Entry, Page, Range};
 use crate::requirements::START_TIME;
+use crate::state::Etcd;
 
 const FIRST_ENTRIES: u64 = 250;
 const MOST_ENTRIES: u64 = 1000;
@@ -42,7 +41,7 @@ impl Pages<'_> {
                 Ok(page) => break page,
                 Err(failure) => {
                     failures += usize::from(range.limit == 1);
-                    if failures == MOST_FAILURES || is_final(&failure) && failure.code != Some(RESOURCE_EXHAUSTED) {
+                    if failures == MOST_FAILURES || failure.is_final() && failure.cause != Cause::ResourceExhausted {
                         return Err(failure);
                     }
                     tracing::debug!(cause = ?failure.message, keys = range.limit, "asking etcd for a smaller page");

@@ -8,8 +8,8 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, timeout};
 use wherry_store::Revision;
 
-use crate::keeper::Etcd;
 use crate::messages::{Page, Range};
+use crate::state::Etcd;
 
 const PROBE_PERIOD: Duration = Duration::from_secs(1);
 /// Long enough for an election.
@@ -43,7 +43,8 @@ impl Reads {
 }
 
 pub async fn answer(etcd: Arc<Etcd>, health_timeout: Duration) {
-    let (reads, question) = (&etcd.reads, Range::of(etcd.codec.prefix().to_owned()));
+    let reads = &etcd.reads;
+    let question = Range::of(etcd.codec.prefix().to_owned());
     loop {
         let _ = timeout(PROBE_PERIOD, reads.wanted.notified()).await;
         // Taken first: an answer to an earlier question could be older than a write that they know of.
@@ -57,6 +58,9 @@ pub async fn answer(etcd: Arc<Etcd>, health_timeout: Duration) {
             _ => {}
         }
         *reads.overdue_at.lock() = None;
-        waiting.into_iter().for_each(|reply| drop(reply.send(answer.clone())));
+        for reply in waiting {
+            // A reader may have stopped waiting.
+            let _ = reply.send(answer.clone());
+        }
     }
 }

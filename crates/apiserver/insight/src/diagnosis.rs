@@ -58,7 +58,8 @@ struct OfObject {
 
 impl Ailment {
     fn of(self, collection: &str, object: &Value) -> OfObject {
-        let (namespace, name) = (object.namespace().into(), object.name().into());
+        let namespace = object.namespace().into();
+        let name = object.name().into();
         OfObject { ailment: self, collection: collection.into(), namespace, name }
     }
 }
@@ -119,8 +120,8 @@ pub fn expiry(place: &str, bundle: &[u8]) -> Vec<Ailment> {
     let now = Timestamp::now().as_second();
     let due = pem::expiries(bundle).into_iter().filter(|(_, end)| *end < now + EXPIRY_NOTICE_SECONDS);
     let describe = |(subject, end): (String, i64)| {
-        let (tense, date) =
-            (if end < now { "has expired" } else { "expires" }, Timestamp::from_second(end).unwrap_or_default());
+        let tense = if end < now { "has expired" } else { "expires" };
+        let date = Timestamp::from_second(end).unwrap_or_default();
         let problem = format!("{place}: the certificate of {subject:?} {tense} at {}", time::format_seconds(date));
         let remedy = "Put a new certificate in its place. If it is an authority's, issue anew what it signed.";
         Ailment { is_error: end < now, ..Ailment::error(problem, remedy) }
@@ -189,8 +190,10 @@ async fn webhooks(store: &Store) -> Vec<OfObject> {
 
 /// Any answer will do. An empty review asks the webhook for nothing.
 async fn probe(store: &Store, owner: String, hook: Value) -> Vec<Ailment> {
-    let (config, services) = (&hook["clientConfig"], store.collection("services"));
-    let (title, bundle) = (format!("the webhook {} of {owner}", hook["name"].text()), config["caBundle"].text());
+    let config = &hook["clientConfig"];
+    let services = store.collection("services");
+    let title = format!("the webhook {} of {owner}", hook["name"].text());
+    let bundle = config["caBundle"].text();
     let bundle = wherry_schema::decode_bytes(bundle).unwrap_or_default();
     let find = |namespace: &str, name: &str| services.get(namespace, name).map(|service| service.tree());
     let reached = async { Webhook::new(config, &bundle)?.post(&Value::empty_map(), WEBHOOK_TIME, find).await };
@@ -216,7 +219,8 @@ fn unavailable_api(service: &Value) -> Option<Ailment> {
 
 fn stuck_deletions(store: &Store) -> Vec<OfObject> {
     const MARK: &[u8] = b"\"deletionTimestamp\":\"";
-    let (mut collections, mut found) = (store.collections(), Vec::new());
+    let mut collections = store.collections();
+    let mut found = Vec::new();
     collections.sort_by_key(|collection| (collection.name() != "namespaces", collection.name().clone()));
     for collection in collections {
         let all = collection.snapshot();
@@ -233,7 +237,8 @@ fn stuck_deletions(store: &Store) -> Vec<OfObject> {
 fn stuck(resource: &str, object: &Value) -> Option<Ailment> {
     let age = seconds_since(&object.metadata()["deletionTimestamp"]).filter(|age| *age > STUCK_SECONDS)?;
     let scope = if object.namespace().is_empty() { String::new() } else { format!(" -n {}", object.namespace()) };
-    let (title, finalizers) = (format!("{resource}/{}{scope}", object.name()), object.metadata()["finalizers"].items());
+    let title = format!("{resource}/{}{scope}", object.name());
+    let finalizers = object.metadata()["finalizers"].items();
     let (cause, remedy) = if !finalizers.is_empty() {
         let removal = format!(r#"kubectl patch {title} --type=merge -p '{{"metadata":{{"finalizers":null}}}}'"#);
         let names = gofmt::join(finalizers.iter().map(Value::text), ", ");
@@ -243,22 +248,41 @@ fn stuck(resource: &str, object: &Value) -> Option<Ailment> {
         )
     } else if resource == "namespaces" {
         let blocking = object["status"]["conditions"].items().iter().filter(|it| it["status"] == "True");
-        let said = Some(gofmt::join(blocking.map(|it| it["message"].text()), "; ")).filter(|said| !said.is_empty());
+        let said = gofmt::join(blocking.map(|it| it["message"].text()), "; ");
+        let cause = if said.is_empty() { "no controller is emptying it".into() } else { said };
         let remedy =
             "Let the objects in it go. If none is named, run the namespace controller: --controllers=namespace.";
-        (said.unwrap_or("no controller is emptying it".into()), remedy.into())
+        (cause, remedy.into())
     } else {
         ("its node has not confirmed".into(), format!("Bring the node back, or: kubectl delete {title} --force"))
     };
     Some(Ailment { is_error: false, problem: format!("{title} has been going for {age} s: {cause}"), remedy })
 }
 
+/// Why the work of a policy fails.
+enum WorkFailure {
+    Forbidden,
+    Other,
+}
+
+impl WorkFailure {
+    /// An UpdateRequest has Kyverno's schema, which records a failure only as text.
+    fn of(message: &str) -> WorkFailure {
+        if message.contains("is forbidden: User") { WorkFailure::Forbidden } else { WorkFailure::Other }
+    }
+}
+
 fn failed_work(request: &Value) -> Option<Ailment> {
-    let (policy, cause) = (request["spec"]["policy"].text(), request["status"]["message"].text());
-    let remedy = match cause.contains("is forbidden: User") {
-        true => "Grant that in a ClusterRole with the label rbac.kyverno.io/aggregate-to-background-controller=true.",
-        false => "Mend the policy or what it names. The work is tried again by itself.",
+    if request["status"]["state"] != "Failed" {
+        return None;
+    }
+    let policy = request["spec"]["policy"].text();
+    let cause = request["status"]["message"].text();
+    let remedy = match WorkFailure::of(cause) {
+        WorkFailure::Forbidden => {
+            "Grant that in a ClusterRole with the label rbac.kyverno.io/aggregate-to-background-controller=true."
+        }
+        WorkFailure::Other => "Mend the policy or what it names. The work is tried again by itself.",
     };
-    (request["status"]["state"] == "Failed")
-        .then(|| Ailment::error(format!("work for the policy {policy} fails: {cause}"), remedy))
+    Some(Ailment::error(format!("work for the policy {policy} fails: {cause}"), remedy))
 }

@@ -30,6 +30,7 @@ mod service;
 mod settings;
 mod storage;
 mod volume;
+mod warnings;
 mod workloads;
 
 use wherry_registry::Resource;

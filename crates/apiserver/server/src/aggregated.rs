@@ -18,11 +18,11 @@ impl Server {
         let Some(origin) = backend.origin(&self.registry().store).ok().filter(|_| backend.is_available()) else {
             return Ok(respond::text(503, "service unavailable\n"));
         };
-        let mut relay = self.relay(exchange, &backend.client, origin + exchange.passage.path_and_query());
+        let mut relay = self.relay(exchange, &backend.client, origin + exchange.context.path_and_query());
         backend
             .introduce(&mut relay.headers, exchange.user)
             .map_err(|_| Status::internal("the user cannot be named in a header"))?;
-        relay.headers.insert("audit-id", exchange.passage.id.clone());
+        relay.headers.insert("audit-id", exchange.context.id.clone());
         let response = relay.pass(body).await.map(respond::relayed).map_err(respond::unreachable)?;
         let is_redirect = response.status().is_redirection() && response.headers().contains_key(http::header::LOCATION);
         match is_redirect && self.operations().rejects_aggregated_redirects {
@@ -36,6 +36,6 @@ impl Server {
         let is_claim = |name: &str| {
             name.starts_with(IDENTITY_PREFIX) || self.config.authenticator.front_proxy.is_identity_header(name)
         };
-        Relay::new(client, url, exchange.head, exchange.passage.peer.address().ip(), is_claim)
+        Relay::new(client, url, exchange.head, exchange.context.peer.address().ip(), is_claim)
     }
 }

@@ -12,7 +12,7 @@ use wherry_registry::{Client, Patch, PatchType};
 use wherry_store::Key;
 use wherry_transport::{ClientCertificate, Peer};
 
-use crate::passage::Passage;
+use crate::context::RequestContext;
 use crate::{Response, Server, respond, telemetry};
 
 /// Anybody can send bad credentials, and must not be able to fill the log with them.
@@ -20,18 +20,28 @@ const BETWEEN_COMPLAINTS: Duration = Duration::from_secs(1);
 static LAST_COMPLAINT: Mutex<Option<Instant>> = Mutex::new(None);
 
 impl Server {
-    pub(crate) async fn authenticate(&self, head: &Parts, path: &str, passage: &mut Passage) -> Option<Arc<User>> {
-        let (peer, certified) = (&passage.peer, certified_user(&passage.peer));
+    pub(crate) async fn authenticate(
+        &self,
+        head: &Parts,
+        path: &str,
+        context: &mut RequestContext,
+    ) -> Option<Arc<User>> {
+        let peer = &context.peer;
+        let certified = certified_user(&context.peer);
         let presented =
             Presented { user: certified.as_ref(), proxy_name: peer.front_proxy().map(|it| it.common_name.as_str()) };
         let outcome = self.config.authenticator.authenticate(&head.headers, path, presented).await;
-        passage.lap("authenticate");
+        context.lap("authenticate");
         let result =
             outcome.as_ref().map_or_else(|cause| if cause.is_empty() { "failure" } else { "error" }, |_| "success");
         telemetry::AUTHENTICATIONS.with([result]).inc();
-        let found = outcome.inspect_err(|cause| complain(&passage.peer, cause)).ok()?;
-        found.warning.into_iter().for_each(|warning| passage.notes.warn(warning));
-        found.annotations.into_iter().for_each(|(key, text)| passage.notes.annotate(key, text));
+        let found = outcome.inspect_err(|cause| complain(&context.peer, cause)).ok()?;
+        if let Some(warning) = found.warning {
+            context.notes.warn(warning);
+        }
+        for (key, text) in found.annotations {
+            context.notes.annotate(key, text);
+        }
         if let Some(secret) = found.used_secret {
             Box::pin(self.note_use(&secret)).await;
         }
@@ -40,7 +50,8 @@ impl Server {
 
     /// The controller manager invalidates a legacy token whose Secret does not say that it is in use.
     async fn note_use(&self, secret: &Key) {
-        let (user, now) = (User::server(), time::now());
+        let user = User::server();
+        let now = time::now();
         let today = now.split('T').next().unwrap_or_default();
         let patch = Patch::new(PatchType::Merge, value!({"metadata": {"labels": {(LAST_USED): today}}}));
         let client = Client::new(self.registry(), &user, "kube-apiserver");

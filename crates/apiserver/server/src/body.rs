@@ -1,19 +1,15 @@
+//! The body of an answer.
+
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 use futures_util::stream::StreamExt;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Frame, SizeHint};
-use wherry_object::Status;
 use wherry_proxy::Tunnel;
-use wherry_transport::Incoming;
 
-use crate::filters::Exchange;
-use crate::passage::Passage;
+use crate::context::RequestContext;
 use crate::streaming::Chunks;
-
-const MAX_REQUEST_BYTES: usize = 3 * 1024 * 1024;
 
 pub enum Body {
     Whole(Bytes),
@@ -23,7 +19,7 @@ pub enum Body {
     /// No body, but what follows a switch of protocols.
     Tunnel(Tunnel),
     /// One whose request is not over until it has been sent.
-    Accompanied(Box<(Body, Passage)>),
+    Accompanied(Box<(Body, RequestContext)>),
 }
 
 impl hyper::body::Body for Body {
@@ -54,21 +50,5 @@ impl hyper::body::Body for Body {
             Body::Whole(bytes) => SizeHint::with_exact(bytes.len() as u64),
             _ => SizeHint::default(),
         }
-    }
-}
-
-pub(crate) async fn read(exchange: &Exchange<'_>, body: Incoming) -> Result<Bytes, Status> {
-    let began = std::time::Instant::now();
-    // A write outlives its client, so the request's own timer would not end this.
-    let collected =
-        tokio::time::timeout_at(exchange.passage.deadline.into(), Limited::new(body, MAX_REQUEST_BYTES).collect())
-            .await;
-    exchange.passage.notes.spent("read the body", began.elapsed());
-    match collected.map_err(|_| crate::respond::timed_out())? {
-        Ok(collected) => Ok(collected.to_bytes()),
-        Err(error) if error.is::<LengthLimitError>() => {
-            Err(Status::too_large(format_args!("limit is {MAX_REQUEST_BYTES}")))
-        }
-        Err(error) => Err(Status::bad_request(format_args!("reading the request's body: {error}"))),
     }
 }

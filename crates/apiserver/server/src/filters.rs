@@ -15,8 +15,8 @@ use wherry_object::{Reason, Status, time};
 use wherry_registry::options::Query;
 use wherry_transport::{Incoming, Peer};
 
+use crate::context::RequestContext;
 use crate::negotiate::Wanted;
-use crate::passage::Passage;
 use crate::request_info::RequestInfo;
 use crate::unstoppable::Unstoppable;
 use crate::{Request, Response, Server, respond, telemetry};
@@ -30,12 +30,12 @@ pub(crate) struct Exchange<'a> {
     pub info: &'a RequestInfo<'a>,
     pub query: &'a Query<'a>,
     pub user: &'a User,
-    pub passage: &'a Passage,
+    pub context: &'a RequestContext,
 }
 
 impl Exchange<'_> {
     pub fn audit(&self, note: impl FnOnce(&Record)) {
-        self.passage.record.as_deref().map(note);
+        self.context.record.as_deref().map(note);
     }
 }
 
@@ -101,16 +101,18 @@ impl Server {
         let query = Query(form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).collect());
         let path = percent_encoding::percent_decode_str(head.uri.path()).decode_utf8_lossy();
         let info = RequestInfo::new(&head.method, &path, &query);
-        let mut passage = Passage::begin(&self, &head, &info, &query, peer, id, (deadline, budget));
+        let mut context = RequestContext::begin(&self, &head, &info, &query, peer, id, (deadline, budget));
         let mut unread = Some(body);
         let response =
-            self.admit_and_route(&head, &info, &query, &mut unread, &mut passage).await.unwrap_or_else(|status| {
-                let status = passage.budget.exhausted().map_or(status, Status::from);
-                passage.record.iter().for_each(|record| record.response_status(&status.to_value()));
+            self.admit_and_route(&head, &info, &query, &mut unread, &mut context).await.unwrap_or_else(|status| {
+                let status = context.budget.exhausted().map_or(status, Status::from);
+                if let Some(record) = &context.record {
+                    record.response_status(&status.to_value());
+                }
                 respond::log_failure(&status, info.resource);
                 respond::failure(&status, Wanted::for_errors(&head, &query))
             });
-        passage.conclude(response).await
+        context.conclude(response).await
     }
 
     async fn admit_and_route(
@@ -119,57 +121,61 @@ impl Server {
         info: &RequestInfo<'_>,
         query: &Query<'_>,
         unread: &mut Option<Incoming>,
-        passage: &mut Passage,
+        context: &mut RequestContext,
     ) -> Result<Response, Status> {
         if !query.text("timeout").is_empty() {
             let invalid =
                 |cause| Status::bad_request(format_args!("invalid timeout specified in the request URL - {cause}"));
             time::parse_duration(query.text("timeout")).map_err(invalid)?;
         }
-        let Some(requester) = self.authenticate(head, info.path, passage).await else {
-            passage.begin_audit(head, &info.attributes(&User::default(), query));
+        let Some(requester) = self.authenticate(head, info.path, context).await else {
+            context.begin_audit(head, &info.attributes(&User::default(), query));
             return Err(Status::new(Reason::Unauthorized, "Unauthorized"));
         };
-        passage.identify(head, &info.attributes(&requester, query), &requester);
-        if let Some(record) = &passage.record
+        context.identify(head, &info.attributes(&requester, query), &requester);
+        if let Some(record) = &context.record
             && !Box::pin(record.emit_and_wait(Stage::RequestReceived)).await
         {
             return Err(Status::internal("failed to store audit event"));
         }
         let impersonated = self.impersonate(&head.headers, &requester).await?;
-        passage.record.iter().zip(&impersonated).for_each(|(record, user)| record.impersonates(user));
+        if let (Some(record), Some(user)) = (&context.record, &impersonated) {
+            record.impersonates(user);
+        }
         let user = impersonated.as_ref().unwrap_or(&requester);
         let attributes = info.attributes(user, query);
-        if !self.find_seat(&attributes, query, unread.as_ref().map(hyper::body::Body::size_hint), passage).await {
+        if !self.find_seat(&attributes, query, unread.as_ref().map(hyper::body::Body::size_hint), context).await {
             return Ok(respond::retry_later("Too many requests, please try again later.\n", 1));
         }
-        self.authorize(&attributes, passage).await?;
+        self.authorize(&attributes, context).await?;
         if !crate::health::is_probe(info.path) {
             self.registry().confirm_access_is_known(&requester)?;
         }
-        passage.budget.assign(Tenant::new(&user.name, info.namespace)).await;
+        context.budget.assign(Tenant::new(&user.name, info.namespace)).await;
         let body = unread.take().ok_or_else(|| Status::internal("the request's body is gone"))?;
         if let Some(backend) = self.operations().aggregator.find(info.group, info.version) {
             // Waiting costs this server nothing, and a backend that hangs must not use up its seats.
-            passage.place.vacate();
-            return Box::pin(self.serve_aggregated(&Exchange { head, info, query, user, passage }, &backend, body))
+            context.place.vacate();
+            return Box::pin(self.serve_aggregated(&Exchange { head, info, query, user, context }, &backend, body))
                 .await;
         }
-        self.route(&Exchange { head, info, query, user, passage }, body).await
+        self.route(&Exchange { head, info, query, user, context }, body).await
     }
 
-    async fn authorize(&self, attributes: &Attributes<'_>, passage: &mut Passage) -> Result<(), Status> {
+    async fn authorize(&self, attributes: &Attributes<'_>, context: &mut RequestContext) -> Result<(), Status> {
         let decision = self.registry().authorizer.authorize(attributes).await;
-        passage.lap("authorize");
+        context.lap("authorize");
         let (result, noted, reason) = match (decision.is_allowed(), decision.reason().error()) {
             (true, _) => ("allowed", Some("allow"), None),
             (false, None) => ("denied", Some("forbid"), None),
             (false, Some(_)) => ("error", None, Some("internal error")),
         };
         telemetry::AUTHORIZATIONS.with([result]).inc();
-        if passage.record.is_some() {
-            noted.into_iter().for_each(|noted| passage.notes.annotate("authorization.k8s.io/decision", noted));
-            passage.notes.annotate(
+        if context.record.is_some() {
+            if let Some(noted) = noted {
+                context.notes.annotate("authorization.k8s.io/decision", noted);
+            }
+            context.notes.annotate(
                 "authorization.k8s.io/reason",
                 reason.map_or_else(|| decision.reason().to_string(), String::from),
             );

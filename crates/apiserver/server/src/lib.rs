@@ -3,13 +3,14 @@
 //! Invariant: nothing is routed before its user is authenticated and authorized.
 //! Invariant: a write that has begun runs to its end, even if its client goes away or its time is up.
 //! Invariant: a list or a watch is encoded in bounded chunks, as fast as its client reads.
-//! Invariant: however a request ends, it is counted, audited and gives its seat back exactly once (`passage.rs`).
+//! Invariant: however a request ends, it is counted, audited and gives its seat back exactly once (`context.rs`).
 
 mod aggregated;
 mod authentication;
 mod body;
 mod browsers;
 mod connect;
+mod context;
 mod discovery;
 mod encode;
 mod filters;
@@ -19,7 +20,8 @@ mod negotiate;
 mod openapi;
 mod own_routes;
 mod pacing;
-mod passage;
+mod place;
+mod request_body;
 mod request_info;
 mod resources;
 mod respond;
@@ -108,7 +110,8 @@ pub struct Server {
 
 impl Server {
     pub fn new(mut config: Config) -> Arc<Server> {
-        let (pacer, lifetime) = (Arc::new(pacing::Pacer::new()), Arc::default());
+        let pacer = Arc::new(pacing::Pacer::new());
+        let lifetime = Arc::default();
         let checks = health::all_checks(&mut config, &lifetime);
         telemetry::note_start();
         Arc::new(Server {

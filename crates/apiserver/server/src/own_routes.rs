@@ -13,7 +13,7 @@ use wherry_registry::Client;
 use wherry_transport::Incoming;
 
 use crate::filters::Exchange;
-use crate::{Body, Response, Server, body, respond};
+use crate::{Body, Response, Server, request_body, respond};
 
 /// Tells what a policy would do to the objects that the client may list.
 pub type Previewer =
@@ -26,7 +26,7 @@ impl Server {
         path: &str,
         body: Incoming,
     ) -> Result<Option<Response>, Status> {
-        let question = async || json::parse(&body::read(exchange, body).await?).map_err(Status::bad_request);
+        let question = async || json::parse(&request_body::read(exchange, body).await?).map_err(Status::bad_request);
         let answer = match (exchange.info.verb, path) {
             ("get", "v1/snapshot") => return self.serve_snapshot(exchange).await.map(Some),
             ("get", "v1/diagnosis") => {
@@ -67,7 +67,8 @@ impl Server {
             .previewer
             .as_ref()
             .ok_or_else(|| Status::bad_request("the bare profile has no policies"))?;
-        let (mut policy, namespace) = (question["object"].clone(), question["namespace"].text());
+        let mut policy = question["object"].clone();
+        let namespace = question["namespace"].text();
         // As a new policy, since a patch would keep what a stored one of that name has.
         policy.metadata_mut().retain(|key, _| ["namespace", "labels", "annotations"].contains(&key.as_str()));
         policy.metadata_mut().insert("generateName", "preview-");

@@ -16,7 +16,7 @@ use crate::encode::Encoder;
 use crate::filters::Exchange;
 use crate::negotiate::{self, Wanted};
 use crate::request_info::RequestInfo;
-use crate::{Response, Server, body, respond};
+use crate::{Response, Server, request_body, respond};
 
 static DEPRECATED: Gauge<5> = Gauge::new(
     "apiserver_requested_deprecated_apis",
@@ -26,16 +26,16 @@ static DEPRECATED: Gauge<5> = Gauge::new(
 
 impl Server {
     pub(crate) async fn serve_resource(&self, exchange: &Exchange<'_>, body: Incoming) -> Result<Response, Status> {
-        let Exchange { head, info, query, user, passage } = *exchange;
-        let Some(resource) = &passage.labels.resource else {
+        let Exchange { head, info, query, user, context } = *exchange;
+        let Some(resource) = &context.labels.resource else {
             let catalog = self.registry().catalog.snapshot();
             let is_builtin = catalog.group_rank(info.group).is_some();
             return if is_builtin { Err(Status::no_such_path()) } else { Ok(respond::page_not_found()) };
         };
         let subresource = endpoint(resource, info)?;
         if let Some(warning) = &resource.deprecation {
-            passage.notes.warn(warning);
-            passage.notes.annotate("k8s.io/deprecated", "true");
+            context.notes.warn(warning);
+            context.notes.annotate("k8s.io/deprecated", "true");
             DEPRECATED.with([info.group, info.version, info.resource, info.subresource, ""]).set(1.0);
         }
         let call = Call {
@@ -46,7 +46,7 @@ impl Server {
             name: info.name,
             user,
             options: &WriteOptions::default(),
-            notes: &passage.notes,
+            notes: &context.notes,
             admits: true,
         };
         if subresource.is_some_and(|it| matches!(it.handler, SubresourceHandler::Connect)) {
@@ -136,14 +136,14 @@ async fn write(exchange: &Exchange<'_>, call: Call<'_>, body: Incoming) -> Resul
     let options = |kind, patch| WriteOptions::parse(kind, query, negotiate::header(head, USER_AGENT), patch);
     if info.verb == "patch" {
         let patch_type = negotiate::patch_type(head, call.kind())?;
-        let body = body::read(exchange, body).await?;
+        let body = request_body::read(exchange, body).await?;
         let call = Call { options: &options("PatchOptions", Some(patch_type))?, ..call };
         wherry_budget::expect_bytes(body.len());
         exchange.audit(|record| record.request_body(|| yaml::parse(&body).map(|it| it.value).unwrap_or_default()));
         return call.patch(&Patch::parse(patch_type, &body)?).await;
     }
     let format = negotiate::body_format(head, call.kind().is_custom())?;
-    let body = body::read(exchange, body).await?;
+    let body = request_body::read(exchange, body).await?;
     let is_create = info.verb == "create";
     let call = Call { options: &options(if is_create { "CreateOptions" } else { "UpdateOptions" }, None)?, ..call };
     let object = call.decode(format, &body)?;
@@ -154,7 +154,7 @@ async fn write(exchange: &Exchange<'_>, call: Call<'_>, body: Incoming) -> Resul
 
 async fn delete(exchange: &Exchange<'_>, call: Call<'_>, encoder: Encoder, body: Incoming) -> Result<Response, Status> {
     call.catch_up().await?;
-    let options = match body::read(exchange, body).await? {
+    let options = match request_body::read(exchange, body).await? {
         body if body.is_empty() => DeleteOptions::from_query(exchange.query)?,
         body => {
             let options = DeleteOptions::from_body(negotiate::body_format(exchange.head, false)?, &body)?;

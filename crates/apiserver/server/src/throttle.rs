@@ -1,18 +1,15 @@
 //! Makes a request wait for its share of the server, or turns it away.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use http::{HeaderMap, HeaderName};
 use hyper::body::SizeHint;
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use wherry_auth::Attributes;
 use wherry_auth::user::MASTERS;
-use wherry_fairness::{Fairness, FlowSchema, InFlight, Seat};
+use wherry_fairness::{Fairness, InFlight};
 use wherry_registry::options::Query;
 
 use crate::Server;
-use crate::passage::Passage;
+use crate::context::RequestContext;
 use crate::shutdown::Sort;
 
 const BYTES_PER_SEAT: usize = 100_000;
@@ -29,40 +26,6 @@ pub enum Throttle {
     InFlight(InFlight),
 }
 
-/// What a request holds while it runs.
-#[derive(Default)]
-pub(crate) struct Place {
-    schema: Option<Arc<FlowSchema>>,
-    held: (Option<Seat>, Option<OwnedSemaphorePermit>),
-    /// Dropping it tells the task that has taken over what is held.
-    keeper: Option<oneshot::Sender<()>>,
-}
-
-impl Place {
-    pub fn add_headers(&self, headers: &mut HeaderMap) {
-        if let Some(schema) = &self.schema {
-            headers.insert(const { HeaderName::from_static("x-kubernetes-pf-flowschema-uid") }, schema.uid.clone());
-            headers.insert(
-                const { HeaderName::from_static("x-kubernetes-pf-prioritylevel-uid") },
-                schema.level.uid.clone(),
-            );
-        }
-    }
-
-    pub fn vacate(&mut self) {
-        self.held = Default::default();
-    }
-
-    /// A client that stops reading its answer must not keep its seats for ever.
-    pub fn vacate_by(&mut self, deadline: Instant) {
-        if let held @ ((Some(_), _) | (_, Some(_))) = std::mem::take(&mut self.held) {
-            let (keeper, released) = oneshot::channel();
-            self.keeper = Some(keeper);
-            tokio::spawn(async move { (tokio::time::timeout_at(deadline.into(), released).await.is_ok(), drop(held)) });
-        }
-    }
-}
-
 impl Server {
     /// False if the request must come back later. A watch holds its seats only until it has begun, and a stream holds none.
     pub(crate) async fn find_seat(
@@ -70,26 +33,26 @@ impl Server {
         request: &Attributes<'_>,
         query: &Query<'_>,
         body: Option<SizeHint>,
-        passage: &mut Passage,
+        context: &mut RequestContext,
     ) -> bool {
-        match (&self.operations().throttle, passage.labels.sort) {
+        match (&self.operations().throttle, context.labels.sort) {
             (Throttle::None, _) | (_, Sort::Stream) | (Throttle::InFlight(_), Sort::Watch) => true,
             (Throttle::InFlight(limits), sort) => {
-                passage.place.held.1 = limits.enter(sort == Sort::Write);
-                passage.place.held.1.is_some() || request.user.is_in(MASTERS)
+                context.place.held.1 = limits.enter(sort == Sort::Write);
+                context.place.held.1.is_some() || request.user.is_in(MASTERS)
             }
             (Throttle::Fairness(fairness), _) => {
                 let Some(flow) = fairness.classify(request) else { return true };
-                let seats = match passage.labels.sort {
+                let seats = match context.labels.sort {
                     _ if flow.schema.level.is_exempt => 1,
                     Sort::Write => seats_for_body(body.unwrap_or_default()),
-                    _ => estimate_seats(request, query, passage),
+                    _ => estimate_seats(request, query, context),
                 };
-                let patience = (passage.deadline.saturating_duration_since(passage.began) / 4).min(LONGEST_WAIT);
-                passage.place.held.0 = fairness.seat(&flow, seats, patience).await.ok();
-                passage.place.schema = Some(flow.schema);
-                passage.lap("wait for a seat");
-                passage.place.held.0.is_some()
+                let patience = (context.deadline.saturating_duration_since(context.began) / 4).min(LONGEST_WAIT);
+                context.place.held.0 = fairness.seat(&flow, seats, patience).await.ok();
+                context.place.schema = Some(flow.schema);
+                context.lap("wait for a seat");
+                context.place.held.0.is_some()
             }
         }
     }
@@ -102,9 +65,9 @@ fn seats_for_body(size: SizeHint) -> usize {
 }
 
 /// A list takes more seats the more bytes it may have to go through.
-fn estimate_seats(request: &Attributes<'_>, query: &Query<'_>, passage: &Passage) -> usize {
+fn estimate_seats(request: &Attributes<'_>, query: &Query<'_>, context: &RequestContext) -> usize {
     let reads_all = request.verb == "list" || request.verb == "watch" && query.flag("sendInitialEvents") == Some(true);
-    let storage = passage
+    let storage = context
         .labels
         .resource
         .as_ref()

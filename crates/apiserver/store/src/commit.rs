@@ -3,21 +3,13 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tokio::sync::oneshot;
+use wherry_cache::source::{Change, Collections, Encodings, Record, Retention};
 use wherry_object::Str;
 
 use crate::backend::{Backend, CommitError};
 use crate::expiry::Schedule;
-use crate::wakeups::Wakeups;
+use crate::wakeups::{Outcome, Reply, Wakeups};
 use crate::{Collection, Guard, Key, Limits, Object, Revision, Write, WriteError};
-use wherry_cache::source::Change;
-use wherry_cache::source::Collections;
-use wherry_cache::source::Encodings;
-use wherry_cache::source::Record;
-use wherry_cache::source::Retention;
-
-pub(crate) type Outcome = Result<Vec<Arc<Object>>, WriteError>;
-pub(crate) type Reply = oneshot::Sender<Outcome>;
 
 /// Writes that happen together or not at all.
 pub(crate) struct Transaction {

@@ -8,6 +8,7 @@
 mod backend;
 mod commit;
 mod expiry;
+mod feed;
 mod progress;
 mod replica;
 mod sealing;
@@ -16,7 +17,8 @@ mod wakeups;
 mod writer;
 
 pub use backend::{Archive, ArchiveError, Archiving, Contents, OpenError, Recovery, recover};
-pub use replica::{Feed, Keeper, Reload, Reply, Unreadable, Update, Verdict};
+pub use feed::{Feed, Reload, Update};
+pub use replica::{Reply, SharedBackend, TransactionResult, Unreadable};
 pub use sealing::{HELD_SUFFIX, SEALED_PREFIX, Sealer};
 pub use store::Store;
 pub use wherry_cache::*;

@@ -77,7 +77,8 @@ impl Store {
             }
         })?;
         let committer = committer(backend, Collections::new(revision, contents), encodings, limits);
-        let (collections, schedule) = (committer.collections.clone(), committer.schedule.clone());
+        let collections = committer.collections.clone();
+        let schedule = committer.schedule.clone();
         let writer = Writer::threaded(committer).map_err(|cause| OpenError::unusable(folder, cause))?;
         Ok(Store::new(collections, schedule, writer))
     }
@@ -87,7 +88,9 @@ impl Store {
         schedule.attach(&writer);
         for collection in collections.all() {
             let loaded = collection.snapshot();
-            loaded.range(None, None).for_each(|object| schedule.replace(&collection, None, Some(object)));
+            for object in loaded.range(None, None) {
+                schedule.replace(&collection, None, Some(object));
+            }
         }
         Store::from_parts(collections, Source::Embedded { writer, schedule })
     }
@@ -172,7 +175,7 @@ impl Store {
 
     /// The records that memory lacks, or has in an earlier state.
     pub fn unreadable(&self) -> Vec<Unreadable> {
-        let own = self.replica().into_iter().flat_map(|replica| replica.keeper.unreadable());
+        let own = self.replica().into_iter().flat_map(|replica| replica.backend.unreadable());
         own.chain(self.delegates().flat_map(|(_, store)| store.unreadable())).collect()
     }
 
@@ -180,7 +183,7 @@ impl Store {
     /// encryption key. An embedded store sees to that by itself.
     pub async fn is_stale(&self, collection: &Collection, key: &Key) -> Result<bool, String> {
         match self.replica() {
-            Some(replica) => replica.keeper.is_stale(collection.name(), key).await,
+            Some(replica) => replica.backend.is_stale(collection.name(), key).await,
             None => Ok(false),
         }
     }
@@ -191,7 +194,7 @@ impl Store {
     }
 
     /// Commits all of the writes or none. On an embedded store each gets a revision, and sees those before it. On a
-    /// shared one a key can have only one of them, and [`Keeper::commit`](crate::Keeper::commit) gives their revisions.
+    /// shared one a key can have only one of them, and [`SharedBackend::commit`](crate::SharedBackend::commit) gives their revisions.
     /// What is delegated commits apart.
     pub async fn write_all(&self, mut writes: Vec<Write>) -> Result<Vec<Arc<Object>>, WriteError> {
         let mut written = Vec::new();
@@ -211,7 +214,9 @@ impl Store {
         if !self.is_shared() {
             return self.write_all(writes).await.map(drop);
         }
-        let (mut writes, mut under_way, mut outcome) = (writes.into_iter(), JoinSet::new(), Ok(()));
+        let mut writes = writes.into_iter();
+        let mut under_way = JoinSet::new();
+        let mut outcome = Ok(());
         loop {
             while under_way.len() < AT_ONCE
                 && !matches!(outcome, Err(WriteError::Unavailable(_)))
@@ -253,7 +258,7 @@ impl Store {
         match &self.0.source {
             Source::Embedded { writer, .. } => writer.health(),
             Source::Shared(replica) => {
-                replica.keeper.health().and_then(|()| self.delegates().try_for_each(|(_, it)| it.health()))
+                replica.backend.health().and_then(|()| self.delegates().try_for_each(|(_, it)| it.health()))
             }
         }
     }
@@ -263,7 +268,7 @@ impl Store {
         self.health()?;
         match &self.0.source {
             Source::Embedded { writer, .. } => writer.shortage().map_or(Ok(()), Err)?,
-            Source::Shared(replica) => replica.keeper.readiness()?,
+            Source::Shared(replica) => replica.backend.readiness()?,
         }
         self.delegates().try_for_each(|(_, store)| store.readiness())
     }
@@ -271,7 +276,9 @@ impl Store {
     /// Ends all watches. An embedded store first blocks until the submitted writes are durable, and unlocks its folder.
     pub fn close(&self) {
         self.0.close();
-        self.delegates().for_each(|(_, store)| store.close());
+        for (_, store) in self.delegates() {
+            store.close();
+        }
     }
 }
 
@@ -293,7 +300,7 @@ impl Parts {
                 schedule.close();
                 writer.close();
             }
-            Source::Shared(replica) => replica.keeper.close(),
+            Source::Shared(replica) => replica.backend.close(),
         }
         self.collections.end_watches();
     }

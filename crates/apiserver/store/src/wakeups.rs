@@ -1,8 +1,13 @@
+use std::sync::Arc;
 use std::task::Waker;
 
 use tokio::runtime::Handle;
+use tokio::sync::oneshot;
 
-use crate::commit::{Outcome, Reply};
+use crate::{Object, WriteError};
+
+pub(crate) type Outcome = Result<Vec<Arc<Object>>, WriteError>;
+pub(crate) type Reply = oneshot::Sender<Outcome>;
 
 /// Everyone whom one commit has news for. They are told when this is dropped, so none can be forgotten.
 #[derive(Default)]
@@ -26,6 +31,8 @@ impl Drop for Wakeups {
             // A writer may have stopped waiting.
             let _ = reply.send(outcome);
         }
-        self.watchers.drain(..).for_each(Waker::wake);
+        for watcher in self.watchers.drain(..) {
+            watcher.wake();
+        }
     }
 }

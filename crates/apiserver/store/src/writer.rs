@@ -10,8 +10,8 @@ use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::oneshot;
 
 use crate::backend::CommitError;
-use crate::commit::{Committer, Outcome, Transaction};
-use crate::wakeups::Wakeups;
+use crate::commit::{Committer, Transaction};
+use crate::wakeups::{Outcome, Wakeups};
 use crate::{Revision, Write, WriteError};
 
 const CLOSED: &str = "the store is closed";
@@ -136,7 +136,8 @@ impl Queue {
 
     /// Waits while transactions keep coming. A sync costs as much CPU as several writes, so this raises throughput.
     fn gather(&self) {
-        let (began, mut before) = (Instant::now(), None);
+        let began = Instant::now();
+        let mut before = None;
         while began.elapsed() < LONGEST_GATHERING {
             let waiting = self.state.lock().waiting.transactions.len();
             if waiting >= FULL_GROUP || before.replace(waiting) == Some(waiting) {

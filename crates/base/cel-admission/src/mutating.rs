@@ -76,11 +76,12 @@ impl Mutation {
         let read = if self.is_json_patch { read_json_patch } else { read_configuration };
         let mut results =
             inputs.evaluate([&self.expression], &mut { RUNTIME_BUDGET }, read).map_err(|it| it.to_string())?;
-        let (patch, object) = (results.swap_remove(0)??, inputs.object);
+        let patch = results.swap_remove(0)??;
+        let object = inputs.object;
         if self.is_json_patch {
             return match wherry_patch::json_patch(object, &patch) {
                 // A failed `test` is how a patch says that it does not apply.
-                Err(PatchError::Inapplicable(cause)) if cause.ends_with("test failed") => Ok(object.clone()),
+                Err(PatchError::TestFailed { .. }) => Ok(object.clone()),
                 outcome => outcome.map_err(|cause| format!("JSON Patch: {cause}")),
             };
         }

@@ -175,16 +175,6 @@ pub fn config_map_key(key: &str) -> Vec<String> {
     problems
 }
 
-pub fn env_var_name(name: &str) -> Vec<String> {
-    let mut problems = check(name, usize::MAX, is_made_of(name, is_key_byte) && !starts_with_digit(name), || {
-        let message = "a valid environment variable name must consist of alphabetic characters, digits, '_', '-', or '.', \
-                       and must not start with a digit";
-        regex_error(message, "[-._a-zA-Z][-._a-zA-Z0-9]*", &["my.env-name", "MY_ENV.NAME", "MyEnvName1"])
-    });
-    problems.extend(directory_escape(name));
-    problems
-}
-
 pub fn relaxed_env_var_name(name: &str) -> Vec<String> {
     faults([
         (name.is_empty(), "environment variable name must be non-empty"),
@@ -242,8 +232,4 @@ pub fn port_number(port: i64) -> Vec<String> {
 
 pub fn user_id(id: i64) -> Vec<String> {
     in_range(id, 0, i32::MAX.into())
-}
-
-pub fn group_id(id: i64) -> Vec<String> {
-    user_id(id)
 }

@@ -173,7 +173,7 @@ impl Document {
         if Some(found) == expected {
             return Ok(());
         }
-        Err(PatchError::Inapplicable(format!("testing value {} failed: test failed", path.text)))
+        Err(PatchError::TestFailed { path: path.text.into() })
     }
 
     /// Checked at every step, since even dropping a tree that is too deep would overflow the stack.
@@ -235,7 +235,8 @@ impl<'a> Pointer<'a> {
     }
 
     fn missing(self, role: &str, shown: impl std::fmt::Display) -> PatchError {
-        let (verb, subject) = (self.verb, if self.verb == "test" { "" } else { "doc " });
+        let verb = self.verb;
+        let subject = if self.verb == "test" { "" } else { "doc " };
         PatchError::Inapplicable(format!(
             "{verb} operation does not apply: {subject}is missing {role}: {shown}: {MISSING}"
         ))

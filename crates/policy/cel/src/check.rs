@@ -4,8 +4,9 @@ use wherry_cel::{CompileError, Env, Program, Type};
 use wherry_cel_admission::{Mutation, expression_problem};
 use wherry_object::{FieldErrors, FieldPath, Value};
 
+use crate::expressions::{CONDITION, OPTIONAL_TEXT, TEXT};
 use crate::images::{extend_scope, reference_scope};
-use crate::program::{CONDITION, OPTIONAL_TEXT, TEXT, scope_of};
+use crate::program::scope_of;
 use crate::{Sort, kyverno_scope};
 
 /// False once the request's budget is exhausted, which refuses the policy.
@@ -26,7 +27,8 @@ fn problem(compiled: &Result<Program, CompileError>, results: &[Type]) -> Option
 /// Checks `field` of each member of `spec.list`. Only an `expression` may not be left out.
 fn check_each(errs: &mut FieldErrors, scope: &Env, spec: &Value, [list, field]: [&str; 2], results: &[Type]) {
     for (index, member) in spec[list].items().iter().enumerate().take_while(|_| goes_on()) {
-        let (path, text) = (FieldPath::new("spec").child(list).index(index).child(field), member[field].text());
+        let path = FieldPath::new("spec").child(list).index(index).child(field);
+        let text = member[field].text();
         if !text.is_empty() || field == "expression" {
             errs.invalid_each((path, text), problem(&scope.compile(text), results));
         }
@@ -35,7 +37,9 @@ fn check_each(errs: &mut FieldErrors, scope: &Env, spec: &Value, [list, field]: 
 
 /// Finds nothing in an object of another kind.
 pub fn check_policy(policy: &Value) -> FieldErrors {
-    let (mut errs, spec, root) = (FieldErrors::new(), &policy["spec"], FieldPath::new("spec"));
+    let mut errs = FieldErrors::new();
+    let spec = &policy["spec"];
+    let root = FieldPath::new("spec");
     let Some(sort) = Sort::of_kind(policy.kind()) else { return errs };
     let mut scope = extend_scope(scope_of(sort, policy.kind().starts_with("Namespaced")), spec);
     check_each(&mut errs, &scope, spec, ["images", "expression"], &[]);
@@ -48,7 +52,8 @@ pub fn check_policy(policy: &Value) -> FieldErrors {
         );
     }
     for (index, variable) in spec["variables"].items().iter().enumerate().take_while(|_| goes_on()) {
-        let (path, text) = (root.child("variables").index(index).child("expression"), variable["expression"].text());
+        let path = root.child("variables").index(index).child("expression");
+        let text = variable["expression"].text();
         errs.invalid_each((path, text), problem(&scope.compile_variable(variable["name"].text(), text).program, &[]));
     }
     for list in ["matchConditions", "conditions", "validations", "generate"] {
@@ -59,7 +64,8 @@ pub fn check_policy(policy: &Value) -> FieldErrors {
     for (index, mutation) in spec["mutations"].items().iter().enumerate().take_while(|_| goes_on()) {
         let is_json_patch = mutation["patchType"] == "JSONPatch";
         let field = if is_json_patch { "jsonPatch" } else { "applyConfiguration" };
-        let (path, text) = (root.child("mutations").index(index).child(field), mutation[field]["expression"].text());
+        let path = root.child("mutations").index(index).child(field);
+        let text = mutation[field]["expression"].text();
         errs.invalid_each(
             (path, text),
             expression_problem(&scope.compile(text), &[Mutation::result_type(is_json_patch)]),
@@ -76,7 +82,8 @@ pub fn check_policy(policy: &Value) -> FieldErrors {
 
 /// The fields of a defaulted policy that have no effect. Each warning starts with its field.
 pub fn warnings(policy: &Value) -> Vec<String> {
-    let (spec, mut warnings) = (&policy["spec"], Vec::new());
+    let spec = &policy["spec"];
+    let mut warnings = Vec::new();
     if spec["validationConfigurations"]["required"] == Value::Bool(true) {
         warnings.push(
             "spec.validationConfigurations.required has no effect, as in Kyverno 1.17: an image is verified only if a \
@@ -95,7 +102,9 @@ pub fn warnings(policy: &Value) -> Vec<String> {
 }
 
 pub fn check_exception(exception: &Value) -> FieldErrors {
-    let (mut errs, spec, path) = (FieldErrors::new(), &exception["spec"], FieldPath::new("spec.policyRefs"));
+    let mut errs = FieldErrors::new();
+    let spec = &exception["spec"];
+    let path = FieldPath::new("spec.policyRefs");
     if spec["policyRefs"].is_zero() {
         errs.invalid((&path, &spec["policyRefs"]), "must specify at least one policy ref");
     }

@@ -10,8 +10,8 @@ use wherry_schema::Schema;
 use crate::host::LookupHost;
 use crate::images::ImageHost;
 use crate::policy::Variant;
-use crate::program::{CONDITION_ERROR, Program};
-use crate::{CelException, CelPolicy, Excuse, excuse};
+use crate::program::Program;
+use crate::{CelException, CelPolicy, EvaluationError, Excuse, excuse};
 
 #[derive(Clone, Copy)]
 pub struct CelCase<'a> {
@@ -34,7 +34,8 @@ impl<'a> CelCase<'a> {
 
 /// Whether the rules and the selectors of `matchConstraints` match.
 pub fn matches_request(criteria: &Criteria, case: &CelCase<'_>) -> Result<bool, String> {
-    let (request, resource) = (case.request, &case.request.resource);
+    let request = case.request;
+    let resource = &case.request.resource;
     let is_namespace = resource.resource == "namespaces" && resource.group.is_empty();
     let endpoint = Endpoint {
         operation: if case.ignores_operation { "" } else { request.operation.as_str() },
@@ -84,9 +85,10 @@ impl CelPolicy {
         variant: &Variant,
         case: &CelCase<'_>,
         kind: RuleKind,
-        judge: impl FnOnce(&Program, Inputs<'_>) -> Result<RuleResult, String>,
-    ) -> Result<RuleResult, String> {
-        let (request, host) = (case.request, LookupHost::new(case.session, &self.namespace));
+        judge: impl FnOnce(&Program, Inputs<'_>) -> Result<RuleResult, EvaluationError>,
+    ) -> Result<RuleResult, EvaluationError> {
+        let request = case.request;
+        let host = LookupHost::new(case.session, &self.namespace);
         let as_value = || request.to_value();
         let inputs = Inputs {
             namespace: &request.namespace_object,
@@ -116,7 +118,7 @@ impl CelPolicy {
         &self,
         case: &CelCase<'_>,
         kind: RuleKind,
-        judge: impl FnOnce(&Program, Inputs<'_>) -> Result<RuleResult, String>,
+        judge: impl FnOnce(&Program, Inputs<'_>) -> Result<RuleResult, EvaluationError>,
     ) -> Option<RuleResult> {
         Some(match self.variant(case).transpose()? {
             Ok(variant) => self.run(variant, case, kind, judge).unwrap_or_else(|cause| failure(kind, cause)),
@@ -163,7 +165,7 @@ impl CelPolicy {
         Mutated { object, results: Vec::new() }
     }
 
-    fn unless_ignored(&self, cause: String) -> Result<bool, String> {
+    fn unless_ignored(&self, cause: EvaluationError) -> Result<bool, EvaluationError> {
         if self.ignores_errors() { Ok(false) } else { Err(cause) }
     }
 
@@ -184,7 +186,8 @@ impl CelPolicy {
                     inputs.with_evaluator(|it| it.run(expression).0?.to_value().map_err(|cause| cause.to_string()))?;
             }
             Ok(skipped(RuleKind::MutateExisting))
-        })?;
+        })
+        .map_err(|error| error.to_string())?;
         Ok(found["items"]
             .as_list()
             .map_or_else(|| Vec::from_iter(found.as_map().map(|_| found.clone())), <[Value]>::to_vec))
@@ -192,13 +195,14 @@ impl CelPolicy {
 
     /// For an existing object, which `targetMatchConstraints` choose.
     pub fn mutate_target(&self, case: &CelCase<'_>) -> Mutated {
-        let (case, mut object) = (&CelCase { ignores_operation: true, ..*case }, case.request.object.clone());
+        let case = &CelCase { ignores_operation: true, ..*case };
+        let mut object = case.request.object.clone();
         let is_target = if self.computes_targets() { Ok(true) } else { matches_request(self.target_criteria(), case) };
         let patch = |program: &Program, inputs: Inputs<'_>| self.patch(program, inputs, case, &mut object);
         let result = match is_target.map(|matches| matches && self.is_at_home(case)) {
             Ok(false) => None,
             Ok(true) => Some(self.run(&self.variants[0], case, RuleKind::Mutate, patch)),
-            Err(cause) => Some(Err(cause)),
+            Err(cause) => Some(Err(cause.into())),
         };
         Mutated {
             object,
@@ -213,7 +217,7 @@ impl CelPolicy {
         inputs: Inputs<'_>,
         case: &CelCase<'_>,
         object: &mut Value,
-    ) -> Result<RuleResult, String> {
+    ) -> Result<RuleResult, EvaluationError> {
         let hold = inputs.with_evaluator(|evaluator| program.conditions.hold(evaluator));
         if !hold.or_else(|cause| self.unless_ignored(cause))? || object.is_null() {
             return Ok(skipped(RuleKind::Mutate));
@@ -259,15 +263,18 @@ impl CelPolicy {
 
 /// The cause, if a validation ended in an error because a match condition did.
 pub fn condition_error(result: &RuleResult) -> Option<&str> {
-    let (_, cause) = result.message.split_once(": ").filter(|_| result.outcome == Outcome::Error)?;
-    cause.starts_with(CONDITION_ERROR).then_some(cause)
+    result.condition_error.as_deref()
 }
 
 fn skipped(kind: RuleKind) -> RuleResult {
     RuleResult::new("", kind, Outcome::Skip, "skip")
 }
 
-fn failure(kind: RuleKind, cause: String) -> RuleResult {
+fn failure(kind: RuleKind, error: EvaluationError) -> RuleResult {
     let step = if kind == RuleKind::Validate { "load context" } else { "evaluate policy" };
-    RuleResult::new("evaluation", kind, Outcome::Error, format!("failed to {step}: {cause}"))
+    let result = RuleResult::new("evaluation", kind, Outcome::Error, format!("failed to {step}: {error}"));
+    match error {
+        EvaluationError::Condition(cause) => RuleResult { condition_error: Some(cause.into()), ..result },
+        EvaluationError::Other(_) => result,
+    }
 }

@@ -6,7 +6,8 @@ use wherry_cel_admission::Inputs;
 use wherry_object::{Value, format_str, gofmt, value};
 use wherry_policy_engine::{Outcome, RuleKind, RuleResult};
 
-use crate::{Conditions, kyverno_scope};
+use crate::expressions::Conditions;
+use crate::{EvaluationError, kyverno_scope};
 
 const PRIORITY: &str = "polex.kyverno.io/priority";
 
@@ -48,7 +49,7 @@ pub fn excuse(
     policy: &Value,
     kind: RuleKind,
     inputs: Inputs<'_>,
-) -> Result<Excuse, String> {
+) -> Result<Excuse, EvaluationError> {
     let mut matching = Vec::new();
     for exception in exceptions.iter().filter(|exception| exception.refers_to(policy)) {
         wherry_budget::checkpoint().map_err(|cause| cause.to_string())?;
@@ -58,7 +59,8 @@ pub fn excuse(
         }
     }
     let all = |list: &str| Value::from_iter(matching.iter().flat_map(|it| it["spec"][list].items()));
-    let (images, values) = (all("images"), all("allowedValues"));
+    let images = all("images");
+    let values = all("allowedValues");
     let priority = |it: &&&Value| it.metadata()["labels"][PRIORITY].text().parse::<u32>().unwrap_or(0);
     let Some(decisive) = matching.iter().rev().max_by_key(priority).filter(|_| images.is_zero() && values.is_zero())
     else {

@@ -11,8 +11,8 @@ use wherry_cel_admission::{Expression, Inputs};
 use wherry_object::{Map, Value, value};
 use wherry_policy_engine::{ImageQuery, ImageReference, Query, Session, pod_template_path, wildcard};
 
+use crate::expressions::{CONDITION, TEXT};
 use crate::kyverno_scope;
-use crate::program::{CONDITION, TEXT};
 
 const CONTAINER_LISTS: [&str; 3] = ["containers", "initContainers", "ephemeralContainers"];
 /// Where in an attestor an `expression` may stand in for a field.
@@ -67,10 +67,8 @@ pub(crate) struct ImageProgram {
 /// The way to each container of a pod or of a controller's template, and its image.
 fn container_images(object: &Value) -> Vec<(String, &'static str, &str)> {
     let Some(path) = pod_template_path(object.kind()) else { return Vec::new() };
-    let (spec, prefix) = (
-        &path.iter().fold(object, |value, key| &value[*key])["spec"],
-        path.iter().map(|key| format!("/{key}")).collect::<String>(),
-    );
+    let spec = &path.iter().fold(object, |value, key| &value[*key])["spec"];
+    let prefix: String = path.iter().map(|key| format!("/{key}")).collect();
     let of_list = |list: &'static str| {
         let images = spec[list].items().iter().enumerate();
         images
@@ -109,9 +107,9 @@ impl ImageProgram {
             .flat_map(|_| CONTAINER_LISTS)
             .map(|list| (list, value!([])))
             .collect();
-        container_images(subject)
-            .into_iter()
-            .for_each(|(_, list, image)| images.entry(list).make_list().push(image.into()));
+        for (_, list, image) in container_images(subject) {
+            images.entry(list).make_list().push(image.into());
+        }
         let mut attestors = self.spec["attestors"].items().to_vec();
         inputs.with_evaluator(|evaluator| {
             let run = |expression| evaluator.run(expression).0?.to_value().map_err(|cause| cause.to_string());
@@ -133,7 +131,8 @@ impl ImageProgram {
 
     /// Without `matchImageReferences` it covers every image.
     fn covers(&self, image: &str) -> Result<bool, String> {
-        let (nothing, more) = (|| Value::Null, [Value::Null, image.into()]);
+        let nothing = || Value::Null;
+        let more = [Value::Null, image.into()];
         let inputs = Inputs { more: &more, ..Inputs::new(Value::null(), Value::null(), &nothing) };
         for (rule, matcher) in self.spec["matchImageReferences"].items().iter().zip(&self.matchers) {
             let matches = match matcher {
@@ -154,7 +153,8 @@ impl ImageProgram {
 
     /// The containers' images that it covers and that have no digest, unless an update leaves them as they were.
     fn unpinned<'v>(&self, object: &'v Value, old: &Value) -> Result<Vec<(String, &'v str)>, String> {
-        let (before, mut unpinned) = (HashSet::<_>::from_iter(container_images(old)), Vec::new());
+        let before = HashSet::<_>::from_iter(container_images(old));
+        let mut unpinned = Vec::new();
         for found in
             container_images(object).into_iter().filter(|found| !found.2.contains('@') && !before.contains(found))
         {
@@ -225,7 +225,8 @@ impl<'a> ImageHost<'a> {
         if !self.program.covers(image)? {
             return Ok(Value::Int(0));
         }
-        let (pinned, mut count) = (self.pin(image)?, 0);
+        let pinned = self.pin(image)?;
+        let mut count = 0;
         for attestor in attestors {
             let mut check = check_for(attestor)?;
             if let Some(declared) = declared {
@@ -240,7 +241,9 @@ impl<'a> ImageHost<'a> {
                 count += 1;
                 let statement = &answer["statements"][0];
                 let payload = if attestor.get("notary").is_some() { &statement["predicate"] } else { statement };
-                attestation.into_iter().for_each(|name| self.payloads.borrow_mut().entry(image).set(name, payload));
+                if let Some(name) = attestation {
+                    self.payloads.borrow_mut().entry(image).set(name, payload);
+                }
             }
         }
         Ok(Value::Int(count))
@@ -252,11 +255,13 @@ fn check_for(attestor: &Value) -> Result<Value, String> {
     if let Some(notary) = attestor.get("notary") {
         return Ok(value!({"format": "Notary", "attestor": {"certificates": {"cert": &notary["certs"]["value"]}}}));
     }
-    let (cosign, log) = (&attestor["cosign"], &attestor["cosign"]["ctlog"]);
+    let cosign = &attestor["cosign"];
+    let log = &attestor["cosign"]["ctlog"];
     if !cosign["tuf"].is_zero() {
         return Err("cosign.tuf is not supported: give the server a Sigstore trusted root".into());
     }
-    let (key, certificate) = (&cosign["key"], &cosign["certificate"]);
+    let key = &cosign["key"];
+    let certificate = &cosign["certificate"];
     let (sort, mut terms) = match cosign.get("keyless") {
         _ if !key.is_zero() => (
             "keys",

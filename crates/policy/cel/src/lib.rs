@@ -16,17 +16,21 @@
 
 pub mod autogen;
 mod check;
+mod error;
 mod evaluate;
 mod exception;
+mod expressions;
 mod host;
 mod images;
 mod library;
 mod policy;
 mod program;
+mod sort;
 
 pub use check::{check_exception, check_policy, warnings};
+pub use error::EvaluationError;
 pub use evaluate::{CelCase, condition_error, matches_request};
 pub use exception::{CelException, Excuse, excuse};
 pub use library::kyverno_scope;
-pub use policy::{CelPolicy, Sort};
-pub use program::{Conditions, Validations};
+pub use policy::CelPolicy;
+pub use sort::Sort;

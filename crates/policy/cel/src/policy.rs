@@ -6,28 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use wherry_cel_admission::Criteria;
 use wherry_object::{Str, Value};
 
-use crate::autogen;
 use crate::program::Program;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Sort {
-    Validating,
-    Mutating,
-    Generating,
-    Deleting,
-}
-
-impl Sort {
-    pub fn of_kind(kind: &str) -> Option<Sort> {
-        match kind.strip_prefix("Namespaced").unwrap_or(kind) {
-            "ValidatingPolicy" | "ImageValidatingPolicy" => Some(Sort::Validating),
-            "MutatingPolicy" => Some(Sort::Mutating),
-            "GeneratingPolicy" => Some(Sort::Generating),
-            "DeletingPolicy" => Some(Sort::Deleting),
-            _ => None,
-        }
-    }
-}
+use crate::{Sort, autogen};
 
 pub struct CelPolicy {
     pub sort: Sort,
@@ -70,7 +50,8 @@ impl Variant {
 impl CelPolicy {
     /// `None` if the object is of another kind. A faulty expression fails when it is evaluated.
     pub fn compile(source: &Value) -> Option<CelPolicy> {
-        let (sort, spec) = (Sort::of_kind(source.kind())?, &source["spec"]);
+        let sort = Sort::of_kind(source.kind())?;
+        let spec = &source["spec"];
         let generated = autogen::configs(sort, spec);
         let specs = [spec].into_iter().chain(generated.values().map(|config| &config["spec"]));
         let targets = &spec["targetMatchConstraints"];

@@ -72,6 +72,8 @@ pub struct RuleResult {
     /// The existing object that a rule with `targets` looked at.
     pub target: Option<Box<Target>>,
     pub generated: Vec<Generated>,
+    /// The cause, if a CEL policy ended in an error because a match condition did.
+    pub condition_error: Option<Box<str>>,
 }
 
 impl RuleResult {
@@ -86,6 +88,7 @@ impl RuleResult {
             exceptions: Vec::new(),
             target: None,
             generated: Vec::new(),
+            condition_error: None,
         }
     }
 

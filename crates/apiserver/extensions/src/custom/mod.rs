@@ -39,7 +39,8 @@ impl Origin {
     /// Keeps only the stored bytes, and parses them again for a schema.
     pub fn stored(definition: &Arc<Object>) -> Origin {
         let stored = Some(Arc::clone(definition));
-        let (revision, definition) = (definition.revision(), Arc::clone(definition));
+        let revision = definition.revision();
+        let definition = Arc::clone(definition);
         let schema =
             move |index: usize| definition.parse()["spec"]["versions"][index]["schema"]["openAPIV3Schema"].clone();
         Origin { schemas: Arc::new(schema), revision, stored }
@@ -108,12 +109,13 @@ impl Gate {
     }
 }
 
-struct Passage {
+/// Keeps the gate from closing until one create is over.
+struct CreateGuard {
     _held: OwnedRwLockReadGuard<bool>,
 }
 
 #[async_trait]
-impl Claim for Passage {
+impl Claim for CreateGuard {
     async fn finish(self: Box<Self>, _: bool) {}
 }
 
@@ -130,7 +132,7 @@ impl Hooks for Gate {
         }
         match Arc::clone(&self.is_closed).read_owned().await {
             is_closed if *is_closed => Err(refuse_create(call, object.name(), Closed::Terminating)),
-            _held => Ok(Some(Box::new(Passage { _held }))),
+            _held => Ok(Some(Box::new(CreateGuard { _held }))),
         }
     }
 
@@ -155,10 +157,12 @@ pub(crate) fn resources(
     gate: &Gate,
     is_wanted: fn(CustomResourceDefinitionVersion<'_>) -> bool,
 ) -> Vec<Resource> {
-    let (spec, names) = (definition.spec(), definition.status().accepted_names());
+    let spec = definition.spec();
+    let names = definition.status().accepted_names();
     let version = |(index, written): (usize, CustomResourceDefinitionVersion<'_>)| {
         let api_version = format_str!("{}/{}", spec.group(), written.name());
-        let (schemas, selectable_fields) = (Arc::clone(&origin.schemas), written.selectable_fields().raw().clone());
+        let schemas = Arc::clone(&origin.schemas);
+        let selectable_fields = written.selectable_fields().raw().clone();
         let version = Arc::new(Version { api_version, schemas, selectable_fields, index, node: OnceLock::new() });
         (version.schema(), version)
     };

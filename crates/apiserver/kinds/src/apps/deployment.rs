@@ -3,8 +3,9 @@ use wherry_views::apps_v1::{Deployment, DeploymentMut, DeploymentStrategy};
 use super::replica_set::validate_replicated_pods;
 use super::{validate_collision_count, validate_numeric_annotation};
 use crate::checks::forbid;
-use crate::pod::{Templates, default_template, prepare_template, warn_about_name, warn_about_template};
+use crate::pod::{Templates, default_template, prepare_template, warn_about_template};
 use crate::prelude::*;
+use crate::warnings::warn_about_name;
 use crate::workloads::rules::{has_new_spec, validate_all_not_negative, validate_replica_counts};
 use crate::workloads::share::{magnitude, validate_share, validate_share_of_whole};
 use crate::workloads::table::{CONTAINERS, IMAGES, containers, images, selector};
@@ -91,7 +92,8 @@ impl Strategy for Deployments {
     }
 
     fn row(&self, deployment: Deployment<'_>, now: Timestamp) -> Row {
-        let (spec, status) = (deployment.spec(), deployment.status());
+        let spec = deployment.spec();
+        let status = deployment.status();
         row![
             deployment.raw().name(),
             format!("{}/{}", status.ready_replicas().get(), spec.replicas().get()),

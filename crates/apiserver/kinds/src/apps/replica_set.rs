@@ -1,8 +1,9 @@
 use wherry_views::apps_v1::{ReplicaSet, ReplicaSetMut, ReplicaSetSpec};
 
 use super::validate_narrow_selector;
-use crate::pod::{Templates, default_template, prepare_template, warn_about_name, warn_about_template};
+use crate::pod::{Templates, default_template, prepare_template, warn_about_template};
 use crate::prelude::*;
+use crate::warnings::warn_about_name;
 use crate::workloads::rules::{
     has_new_spec, validate_all_not_negative, validate_long_running, validate_replica_counts, validate_selects_template,
 };

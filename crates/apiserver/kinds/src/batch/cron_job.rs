@@ -3,8 +3,9 @@ use wherry_views::batch_v1::{CronJob, CronJobMut, CronJobSpec};
 
 use super::job_spec::{default_job_spec, validate_job_spec, warn_about_job_spec};
 use crate::checks::{require, require_one_of};
-use crate::pod::{Templates, prepare_template, warn_about_name};
+use crate::pod::{Templates, prepare_template};
 use crate::prelude::*;
+use crate::warnings::warn_about_name;
 use crate::workloads::rules::{has_new_spec, validate_all_not_negative};
 use crate::workloads::table::{CONTAINERS, IMAGES, containers, images, selector};
 use wherry_object::cron::{Schedule, time_zone_problems};
@@ -51,7 +52,9 @@ impl Strategy for CronJobs {
     }
 
     fn validate(&self, errs: &mut FieldErrors, cron: CronJob<'_>, old: Option<CronJob<'_>>) {
-        let (spec, job, old) = (cron.spec(), cron.spec().job_template().spec(), old.map(CronJob::spec));
+        let spec = cron.spec();
+        let job = spec.job_template().spec();
+        let old = old.map(CronJob::spec);
         validate_schedule(errs, spec, old);
         validate_all_not_negative(
             errs,
@@ -83,8 +86,9 @@ impl Strategy for CronJobs {
     }
 
     fn row(&self, cron: CronJob<'_>, now: Timestamp) -> Row {
-        let (spec, job, last) =
-            (cron.spec(), cron.spec().job_template().spec(), cron.status().last_schedule_time().opt());
+        let spec = cron.spec();
+        let job = cron.spec().job_template().spec();
+        let last = cron.status().last_schedule_time().opt();
         row![
             cron.raw().name(),
             spec.schedule().get(),
@@ -105,7 +109,8 @@ fn names_zone(spec: CronJobSpec<'_>) -> bool {
 }
 
 fn validate_schedule(errs: &mut FieldErrors, spec: CronJobSpec<'_>, old: Option<CronJobSpec<'_>>) {
-    let (schedule, zone) = (spec.schedule(), spec.time_zone());
+    let schedule = spec.schedule();
+    let zone = spec.time_zone();
     if require(errs, schedule) {
         errs.invalid_each(schedule, Schedule::parse(schedule.get()).err());
     }

@@ -6,8 +6,9 @@ use super::job_selector::{generate_selector, validate_job_selector};
 use super::job_spec::{default_job_spec, is_indexed, validate_job_spec, warn_about_job_spec};
 use super::job_status::{has_condition, validate_job_status};
 use super::job_update::validate_job_update;
-use crate::pod::{Templates, prepare_template, warn_about_name};
+use crate::pod::{Templates, prepare_template};
 use crate::prelude::*;
+use crate::warnings::warn_about_name;
 use crate::workloads::rules::has_new_spec;
 use crate::workloads::table::{CONTAINERS, IMAGES, containers, images, selector};
 
@@ -60,7 +61,8 @@ impl Strategy for Jobs {
             return;
         }
         // Labels that are only the template's, by default, go on following it.
-        let (own, of_pods) = (job.view().raw().labels(), job.view().spec().template().raw().labels());
+        let own = job.view().raw().labels();
+        let of_pods = job.view().spec().template().raw().labels();
         let inherits = !own.is_empty() && own.is_same(of_pods);
         generate_selector(job.reborrow());
         if inherits {
@@ -114,7 +116,8 @@ impl Strategy for Jobs {
     }
 
     fn row(&self, job: Job<'_>, now: Timestamp) -> Row {
-        let (spec, status) = (job.spec(), job.status());
+        let spec = job.spec();
+        let status = job.status();
         let first_of = |kinds: &[&'static str]| kinds.iter().copied().find(|kind| has_condition(status, kind));
         let state = first_of(&["Complete", "Failed"])
             .or(job.raw().is_deleting().then_some("Terminating"))

@@ -1,19 +1,5 @@
 //! Rules have grown stricter over the releases. What an object was stored with stays valid in its updates.
 
-use wherry_object::{FieldErrors, names};
-use wherry_validation::{SelectorLeniency, validate_label_selector};
-use wherry_views::View;
-use wherry_views::core_v1::PodTemplateSpec;
-use wherry_views::meta_v1::LabelSelector;
-
-use super::affinity::affinity_terms;
-use super::annotations::has_valid_deletion_cost;
-use super::containers::all_containers;
-use super::label_keys::validate_merged_keys;
-use super::resources::{is_huge_pages, is_whole_pages};
-use super::security::validate_sysctls;
-use super::volumes::validate_file_path;
-
 #[derive(Clone, Copy, Default)]
 pub(super) struct Allowances {
     /// The server's `--allow-privileged`.
@@ -26,58 +12,4 @@ pub(super) struct Allowances {
     pub repeated_spread_keys: bool,
     pub escaping_token_paths: bool,
     pub host_namespace_sysctls: bool,
-}
-
-impl Allowances {
-    /// A pod can stand for `old`, as it has the same two fields.
-    pub fn new(privileged: bool, old: Option<PodTemplateSpec<'_>>) -> Allowances {
-        let Some(old) = old else { return Allowances { privileged, ..Allowances::default() } };
-        let spec = old.spec();
-        let fails = |check: &dyn Fn(&mut FieldErrors)| {
-            let mut errs = FieldErrors::new();
-            check(&mut errs);
-            !errs.is_empty()
-        };
-        let lists = all_containers(spec)
-            .flat_map(|container| [container.resources().limits(), container.resources().requests()]);
-        let node_terms =
-            spec.affinity().node_affinity().required_during_scheduling_ignored_during_execution().node_selector_terms();
-        let spread = spec.topology_spread_constraints();
-        Allowances {
-            privileged,
-            invalid_deletion_cost: !has_valid_deletion_cost(old.metadata().annotations()),
-            partial_huge_pages: lists
-                .chain([spec.overhead()])
-                .flat_map(|list| list.iter())
-                .any(|(name, amount)| is_huge_pages(name) && !is_whole_pages(name, amount.get())),
-            invalid_affinity_values: affinity_terms(spec.affinity())
-                .any(|term| has_invalid_values(term.label_selector()) || has_invalid_values(term.namespace_selector())),
-            invalid_node_affinity_values: node_terms
-                .iter()
-                .flat_map(|term| term.match_expressions().iter())
-                .flat_map(|rule| rule.values().texts())
-                .any(is_invalid_value),
-            invalid_spread_selectors: spread.iter().any(|rule| {
-                fails(&|errs| validate_label_selector(errs, rule.label_selector(), SelectorLeniency::default()))
-            }),
-            repeated_spread_keys: spread
-                .iter()
-                .any(|rule| fails(&|errs| validate_merged_keys(errs, rule.match_label_keys(), rule.label_selector()))),
-            escaping_token_paths: spec.volumes().iter().flat_map(|volume| volume.projected().sources().iter()).any(
-                |source| {
-                    let path = source.service_account_token().path();
-                    path.is_set() && fails(&|errs| validate_file_path(errs, path, path.get()))
-                },
-            ),
-            host_namespace_sysctls: fails(&|errs| validate_sysctls(errs, spec, false)),
-        }
-    }
-}
-
-fn is_invalid_value(value: &str) -> bool {
-    !names::label_value(value).is_empty()
-}
-
-pub(crate) fn has_invalid_values(selector: LabelSelector<'_>) -> bool {
-    selector.match_expressions().iter().flat_map(|rule| rule.values().texts()).any(is_invalid_value)
 }

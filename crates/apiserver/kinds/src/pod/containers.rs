@@ -3,7 +3,7 @@ use wherry_views::View;
 use wherry_views::core_v1::{Container, PodSpec};
 
 use super::resources::{validate_container_resource_name, validate_requirements};
-use super::spec::Scope;
+use super::scope::Scope;
 use super::{environment, mounts, network, probes, security};
 use crate::checks::{Seen, forbid, require, require_one_of, require_well_formed, under};
 
@@ -21,7 +21,8 @@ pub(super) fn is_sidecar(container: Container<'_>) -> bool {
 }
 
 pub(super) fn validate_containers(errs: &mut FieldErrors, scope: &Scope<'_>) {
-    let (spec, mut names) = (scope.spec, Seen::new());
+    let spec = scope.spec;
+    let mut names = Seen::new();
     if spec.containers().is_empty() {
         errs.required(spec.containers(), "");
     }
@@ -108,9 +109,11 @@ fn validate_common(errs: &mut FieldErrors, container: Container<'_>, scope: &Sco
 }
 
 fn validate_resize_policy(errs: &mut FieldErrors, container: Container<'_>, spec: PodSpec<'_>) {
-    let (policies, mut resources) = (container.resize_policy(), Seen::new());
+    let policies = container.resize_policy();
+    let mut resources = Seen::new();
     for policy in policies.iter() {
-        let (resource, restart) = (policy.resource_name().get(), policy.restart_policy().get());
+        let resource = policy.resource_name().get();
+        let restart = policy.restart_policy().get();
         if !resources.insert(resource) {
             errs.duplicate((policy, resource));
         }

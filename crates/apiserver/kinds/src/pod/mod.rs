@@ -22,9 +22,11 @@ mod operating_system;
 mod pod_resources;
 mod probes;
 mod profiles;
+mod ratcheting;
 mod resize;
 pub(crate) mod resources;
 mod scheduling;
+mod scope;
 mod security;
 mod spec;
 mod status;
@@ -40,14 +42,13 @@ use std::sync::Arc;
 use wherry_registry::{Handler, Kind, Resource};
 use wherry_views::{View, core_v1, policy_v1};
 
-pub(crate) use allowances::has_invalid_values;
 pub(crate) use node_selector::{
     node_label_advice, successor_of_node_label, validate_node_selector, warn_about_node_selector_term,
 };
+pub(crate) use ratcheting::has_invalid_values;
 pub(crate) use scheduling::validate_tolerations;
 pub(crate) use spec::validate_overhead;
 pub(crate) use template::{Templates, default_template, prepare_template, warn_about_template};
-pub(crate) use warnings::{warn_about_fractional_bytes, warn_about_name};
 
 use crate::Context;
 use crate::service::PROXY_VERBS;

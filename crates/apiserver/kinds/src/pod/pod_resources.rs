@@ -7,7 +7,7 @@ use wherry_views::core_v1::PodSpecMut;
 use super::resources::{
     allows_overcommit, is_huge_pages, is_standard_resource, validate_requirements, validate_resource_name,
 };
-use super::spec::Scope;
+use super::scope::Scope;
 use crate::checks::forbid;
 use wherry_views::pod_totals::{Side, is_pod_level, peak};
 
@@ -16,7 +16,8 @@ pub(super) fn default_pod_resources(mut spec: PodSpecMut<'_>) {
     if given.limits().is_empty() && given.requests().is_empty() {
         return;
     }
-    let (limits, requests) = (peak(spec.view(), Side::Limits), peak(spec.view(), Side::Requests));
+    let limits = peak(spec.view(), Side::Limits);
+    let requests = peak(spec.view(), Side::Requests);
     let mut resources = spec.resources().ensure();
     for (name, limit) in limits.into_iter().filter(|(name, _)| is_huge_pages(name)) {
         if !resources.view().limits().contains_key(&name) && !resources.view().requests().contains_key(&name) {
@@ -36,7 +37,8 @@ pub(super) fn default_pod_resources(mut spec: PodSpecMut<'_>) {
 }
 
 pub(super) fn validate_pod_resources(errs: &mut FieldErrors, scope: &Scope<'_>) {
-    let (spec, resources) = (scope.spec, scope.spec.resources());
+    let spec = scope.spec;
+    let resources = scope.spec.resources();
     if !resources.is_set() {
         return;
     }

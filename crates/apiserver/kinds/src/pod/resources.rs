@@ -5,7 +5,7 @@ use wherry_validation::NOT_NEGATIVE;
 use wherry_views::core_v1::{ResourceClaim, ResourceRequirements};
 use wherry_views::{Amount, Entries, ListOf, Plain, Slot};
 
-use super::spec::Scope;
+use super::scope::Scope;
 use crate::checks::{Seen, empty_or_well_formed};
 
 pub(crate) use wherry_views::pod_totals::{ResourceList, is_huge_pages};
@@ -115,8 +115,10 @@ pub(super) fn validate_requirements(
     scope: &Scope<'_>,
     validate_name: impl Fn(&mut FieldErrors, Amount<'_>, &str),
 ) {
-    let (limits, requests) = (resources.limits(), resources.requests());
-    let (mut has_huge_pages, mut has_cpu_or_memory) = (false, false);
+    let limits = resources.limits();
+    let requests = resources.requests();
+    let mut has_huge_pages = false;
+    let mut has_cpu_or_memory = false;
     let mut validate_entry = |errs: &mut FieldErrors, name: &str, amount: Amount<'_>| {
         let quantity = amount.get();
         validate_name(errs, amount, name);
@@ -155,9 +157,11 @@ pub(super) fn validate_requirements(
 }
 
 fn validate_claims<'a>(errs: &mut FieldErrors, claims: ListOf<'a, ResourceClaim<'a>>, scope: &Scope<'_>) {
-    let (mut used, mut names_used) = (Seen::new(), Seen::new());
+    let mut used = Seen::new();
+    let mut names_used = Seen::new();
     for claim in claims.iter() {
-        let (name, request) = (claim.name().get(), claim.request().get());
+        let name = claim.name().get();
+        let request = claim.request().get();
         if name.is_empty() {
             errs.required(claim, "");
             continue;

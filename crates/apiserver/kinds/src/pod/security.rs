@@ -8,7 +8,7 @@ use super::allowances::Allowances;
 use super::containers::all_containers;
 use super::operating_system::validate_windows_options;
 use super::profiles::{validate_apparmor_profile, validate_seccomp_profile};
-use super::spec::Scope;
+use super::scope::Scope;
 use crate::checks::{Seen, forbid, under, unset_or_one_of};
 
 const MAX_SYSCTL_LENGTH: usize = 253;
@@ -132,5 +132,7 @@ pub(super) fn validate_user_namespace(errs: &mut FieldErrors, spec: PodSpec<'_>)
             errs.forbidden(under(spec, name), OWN_USERS);
         }
     }
-    all_containers(spec).for_each(|container| forbid(errs, container.volume_devices(), OWN_USERS));
+    for container in all_containers(spec) {
+        forbid(errs, container.volume_devices(), OWN_USERS);
+    }
 }

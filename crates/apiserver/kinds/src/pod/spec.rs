@@ -7,17 +7,10 @@ use wherry_views::core_v1::{PodSpec, ResourceRequirements};
 
 use super::allowances::Allowances;
 use super::resources::{ResourceList, validate_container_resource_name, validate_requirements};
-use super::volumes::{Volumes, validate_volumes};
+use super::scope::Scope;
+use super::volumes::validate_volumes;
 use super::{affinity, containers, network, operating_system, pod_resources, scheduling, security};
 use crate::checks::{Seen, empty_or_well_formed, require, require_one_of, unset_or_well_formed, well_formed, within};
-
-/// What the parts of a spec are checked against.
-pub(super) struct Scope<'a> {
-    pub spec: PodSpec<'a>,
-    pub allow: Allowances,
-    pub volumes: Volumes<'a>,
-    pub claims: Seen<&'a str>,
-}
 
 /// `pod_name` is absent for a template.
 pub(super) fn validate_spec(errs: &mut FieldErrors, spec: PodSpec<'_>, pod_name: Option<&str>, allow: Allowances) {
@@ -64,8 +57,9 @@ pub(super) fn validate_spec(errs: &mut FieldErrors, spec: PodSpec<'_>, pod_name:
 fn validate_resource_claims<'a>(errs: &mut FieldErrors, spec: PodSpec<'a>) -> Seen<&'a str> {
     let mut known = Seen::new();
     for claim in spec.resource_claims().iter() {
-        let (name, direct, template) =
-            (claim.name(), claim.resource_claim_name(), claim.resource_claim_template_name());
+        let name = claim.name();
+        let direct = claim.resource_claim_name();
+        let template = claim.resource_claim_template_name();
         if require(errs, name) {
             match known.insert(name.get()) {
                 true => well_formed(errs, name, names::dns1123_label),
@@ -88,7 +82,8 @@ fn validate_resource_claims<'a>(errs: &mut FieldErrors, spec: PodSpec<'a>) -> Se
 
 /// The overhead that a RuntimeClass gives its pods.
 pub(crate) fn validate_overhead(errs: &mut FieldErrors, overhead: ResourceList<'_>) {
-    let (spec, allow) = (PodSpec::of(Value::null()), Allowances::default());
+    let spec = PodSpec::of(Value::null());
+    let allow = Allowances::default();
     let scope = Scope { spec, allow, volumes: validate_volumes(errs, spec, "", allow), claims: Seen::new() };
     validate_overhead_in(errs, overhead, &scope);
 }

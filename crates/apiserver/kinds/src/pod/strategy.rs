@@ -11,6 +11,7 @@ use super::containers::validate_image_has_no_padding;
 use super::{conditions, defaults, gates, label_keys, profiles, spec, status, table, update, warnings};
 use crate::addresses::warn_about_ip;
 use crate::checks::forbid;
+use crate::warnings::warn_about_name;
 
 pub(super) struct Pods {
     pub privileged: bool,
@@ -75,7 +76,7 @@ impl Strategy for Pods {
     fn warn(&self, call: &Call<'_>, pod: Pod<'_>, old: Option<Pod<'_>>) {
         // A pod's spec hardly changes, and its controllers would only log the same warnings again.
         if old.is_none() {
-            warnings::warn_about_name(call, pod.raw(), "the Pod's hostname");
+            warn_about_name(call, pod.raw(), "the Pod's hostname");
             warnings::warn_about_pod(call, pod.cast(), false);
         }
     }

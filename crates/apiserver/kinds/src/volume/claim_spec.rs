@@ -9,8 +9,9 @@ use wherry_views::core_v1::{
 use wherry_views::{ListOf, Text, View};
 
 use crate::checks::{empty_or_well_formed, require_all, unset_or_one_of};
+use crate::pod::has_invalid_values;
 use crate::pod::resources::{round_resource_list, validate_positive_quantity};
-use crate::pod::{has_invalid_values, warn_about_fractional_bytes};
+use crate::warnings::warn_about_fractional_bytes;
 
 const ACCESS_MODES: &[&str] = &["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"];
 pub(super) const VOLUME_MODES: &[&str] = &["Block", "Filesystem"];
@@ -52,7 +53,8 @@ pub(crate) fn validate_claim_spec(
     unset_or_one_of(errs, spec.volume_mode(), VOLUME_MODES);
     let any_group =
         old.is_some_and(|old| old.data_source().api_group().is_set() || old.data_source_ref().api_group().is_set());
-    let (source, reference) = (spec.data_source().cast(), spec.data_source_ref());
+    let source = spec.data_source().cast();
+    let reference = spec.data_source_ref();
     validate_data_source(errs, source, any_group);
     validate_data_source(errs, reference, any_group);
     if !reference.namespace().is_empty() {

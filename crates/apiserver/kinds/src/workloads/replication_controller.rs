@@ -4,8 +4,9 @@ use wherry_views::core_v1::{ReplicationController, ReplicationControllerMut};
 
 use super::rules::{SELECTOR_MISMATCH, has_new_spec, validate_long_running, validate_replica_counts};
 use super::table::{labels, replica_columns, replica_row};
-use crate::pod::{Templates, default_template, prepare_template, warn_about_name, warn_about_template};
+use crate::pod::{Templates, default_template, prepare_template, warn_about_template};
 use crate::prelude::*;
+use crate::warnings::warn_about_name;
 
 const SPEC: &str = "io.k8s.api.core.v1.ReplicationControllerSpec";
 const STATUS: &str = "io.k8s.api.core.v1.ReplicationControllerStatus";
@@ -28,7 +29,9 @@ impl Strategy for ReplicationControllers {
         let mut spec = controller.spec().ensure();
         spec.selector().default(labels);
         spec.replicas().default(1);
-        spec.template().if_set().into_iter().for_each(default_template);
+        if let Some(template) = spec.template().if_set() {
+            default_template(template);
+        }
     }
 
     fn prepare(
@@ -48,7 +51,8 @@ impl Strategy for ReplicationControllers {
         controller: ReplicationController<'_>,
         old: Option<ReplicationController<'_>>,
     ) {
-        let (spec, template) = (controller.spec(), controller.spec().template());
+        let spec = controller.spec();
+        let template = controller.spec().template();
         validate_not_negative(errs, spec.min_ready_seconds());
         if spec.selector().is_empty() {
             errs.required(spec.selector(), "");

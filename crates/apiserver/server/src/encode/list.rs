@@ -22,7 +22,7 @@ const ITEMS_PER_TURN: usize = 256;
 
 impl Encoder {
     pub async fn list(self, exchange: &Exchange<'_>, listing: Listing) -> Result<Response, Status> {
-        if let Some(record) = exchange.passage.record.as_ref().filter(|record| record.wants_response()) {
+        if let Some(record) = exchange.context.record.as_ref().filter(|record| record.wants_response()) {
             let items = listing.items.clone().present_all(&self.resource).await?;
             record.response_object(|| self.whole(&listing, &items));
         }
@@ -181,7 +181,8 @@ impl Chunks {
     }
 
     fn write(&self, out: &mut Vec<u8>, item: &Item) {
-        let (encoder, wanted) = (&self.encoder, self.encoder.wanted);
+        let encoder = &self.encoder;
+        let wanted = self.encoder.wanted;
         match (wanted.format, wanted.shape, item) {
             (Format::Protobuf, ..) => wire::write_bytes(out, 2, &encoder.message(item)),
             (Format::Yaml, ..) => out.extend_from_slice(yaml::to_string(&value!([encoder.list_item(item)])).as_bytes()),

@@ -13,7 +13,7 @@ pub(crate) use scrape::note_start;
 use wherry_metrics::Counter;
 use wherry_object::{Str, gofmt, time};
 
-use crate::passage::Passage;
+use crate::context::RequestContext;
 
 pub(crate) static AUTHENTICATIONS: Counter<1> =
     Counter::new("authentication_attempts", "Requests, by how authentication ended.", ["result"]);
@@ -31,23 +31,23 @@ pub(crate) fn latency_annotation(taken: Duration) -> Option<(Str, String)> {
 }
 
 /// A slow request always gets a line, with its steps. Others get one from `--v=3` on.
-pub(crate) fn log(passage: &Passage, taken: Duration, steps: &Steps) {
+pub(crate) fn log(context: &RequestContext, taken: Duration, steps: &Steps) {
     macro_rules! line {
         ($level:ident, $($more:tt)*) => {
             tracing::$level!(
-                verb = passage.labels.verb,
-                url = passage.path_and_query(),
-                code = passage.code,
+                verb = context.labels.verb,
+                url = context.path_and_query(),
+                code = context.code,
                 ms = taken.as_millis() as u64,
-                user = passage.requester.as_ref().map(|user| user.name.as_str()),
-                client = %passage.peer.address(),
-                agent = passage.user_agent.as_ref().and_then(|agent| agent.to_str().ok()),
-                audit_id = passage.id.to_str().ok(),
+                user = context.requester.as_ref().map(|user| user.name.as_str()),
+                client = %context.peer.address(),
+                agent = context.user_agent.as_ref().and_then(|agent| agent.to_str().ok()),
+                audit_id = context.id.to_str().ok(),
                 $($more)*
             )
         };
     }
-    if taken > SLOW && !passage.labels.sort.is_long() {
+    if taken > SLOW && !context.labels.sort.is_long() {
         let rest = ("other work", taken.saturating_sub(steps.iter().map(|(_, taken)| *taken).sum()));
         let steps = steps.iter().chain([&rest]).map(|(name, taken)| format!("{name} {}ms", taken.as_millis()));
         line!(info, steps = gofmt::join(steps, ", ").as_str(), "slow request");

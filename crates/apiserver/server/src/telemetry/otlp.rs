@@ -9,7 +9,7 @@ use wherry_auth::User;
 use wherry_auth::user::MASTERS;
 use wherry_transport::grpc::{Channel, Endpoint};
 
-use crate::passage::Passage;
+use crate::context::RequestContext;
 
 const EXPORT: &str = "/opentelemetry.proto.collector.trace.v1.TraceService/Export";
 const MOST_QUEUED: usize = 2048;
@@ -113,14 +113,14 @@ impl Tracer {
     }
 
     /// A span that finds the queue full is dropped.
-    pub(crate) fn export(&self, span: Span, passage: &Passage, taken: Duration, steps: &super::Steps) {
+    pub(crate) fn export(&self, span: Span, context: &RequestContext, taken: Duration, steps: &super::Steps) {
         let end = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let [verb, _, _, resource, subresource, ..] = passage.labels.values();
+        let [verb, _, _, resource, subresource, ..] = context.labels.values();
         let mut attributes = vec![
-            text("url.path", passage.uri.path()),
-            text("client.address", &passage.peer.address().ip().to_string()),
-            text("audit-id", passage.id.to_str().unwrap_or_default()),
-            number("http.response.status_code", passage.code.into()),
+            text("url.path", context.uri.path()),
+            text("client.address", &context.peer.address().ip().to_string()),
+            text("audit-id", context.id.to_str().unwrap_or_default()),
+            number("http.response.status_code", context.code.into()),
         ];
         attributes.extend(
             steps.iter().map(|(name, taken)| number(&format!("step.{name}.microseconds"), taken.as_micros() as i64)),
@@ -144,7 +144,8 @@ fn read_parent(header: &str) -> Option<(u128, u64, u8)> {
 }
 
 async fn deliver(collector: Channel, mut queue: mpsc::Receiver<Span>) {
-    let (mut spans, mut was_failing) = (Vec::new(), false);
+    let mut spans = Vec::new();
+    let mut was_failing = false;
     while queue.recv_many(&mut spans, MOST_QUEUED).await > 0 {
         let resource = Some(Resource { attributes: vec![text("service.name", "apiserver")] });
         let scope = Some(ScopeSpans { spans: std::mem::take(&mut spans) });

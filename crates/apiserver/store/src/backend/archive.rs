@@ -45,11 +45,12 @@ impl Store {
     /// What the `sealer` covers is encrypted in the file too.
     pub async fn archive(&self, sealer: Option<Arc<dyn Sealer>>) -> Result<Archiving, String> {
         self.catch_up().await?;
-        let (revision, mut objects) = (self.revision(), Vec::new());
+        let revision = self.revision();
+        let mut objects = Vec::new();
         for collection in self.collections() {
-            let keeper = self.holding(&collection);
-            keeper.confirm_readable(&collection)?;
-            let moment = if std::ptr::eq(keeper, self) { revision } else { keeper.revision() };
+            let holder = self.holding(&collection);
+            holder.confirm_readable(&collection)?;
+            let moment = if std::ptr::eq(holder, self) { revision } else { holder.revision() };
             let snapshot = collection.snapshot_at(moment, None).map_err(|error| error.to_string())?;
             objects.extend(snapshot.range(None, None).map(|object| (collection.clone(), object.clone())));
         }
@@ -69,7 +70,8 @@ impl Iterator for Archiving {
     type Item = Result<Vec<u8>, String>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let (mut checksum, mut chunk) = (self.checksum.take()?, std::mem::take(&mut self.head));
+        let mut checksum = self.checksum.take()?;
+        let mut chunk = std::mem::take(&mut self.head);
         while chunk.len() < CHUNK_BYTES {
             let Some((collection, object)) = self.objects.next() else {
                 checksum.update(&chunk);
@@ -107,7 +109,8 @@ impl<'a> Archive<'a> {
         if let newer @ 2.. = number()? {
             return Err(ArchiveError::Newer(newer));
         }
-        let (revision, count) = (number()? as Revision, number()? as usize);
+        let revision = number()? as Revision;
+        let count = number()? as usize;
         let length = rest.len().saturating_sub(size_of::<i64>());
         let rows = rest.split_off(..length).ok_or(ArchiveError::Damaged)?;
         let checksum = crc32fast::hash(&file[..file.len() - rest.len()]);
@@ -119,7 +122,8 @@ impl<'a> Archive<'a> {
     pub fn open(mut self, sealer: Option<&dyn Sealer>) -> Result<Contents, ArchiveError> {
         let mut records = Vec::new();
         for _ in 0..self.count {
-            let (row, mut buffer) = (Row::take_from(&mut self.rows).ok_or(ArchiveError::Damaged)?, Vec::new());
+            let row = Row::take_from(&mut self.rows).ok_or(ArchiveError::Damaged)?;
+            let mut buffer = Vec::new();
             let unreadable = |cause| ArchiveError::Unreadable {
                 collection: row.collection.into(),
                 key: row.key().to_string(),
@@ -156,12 +160,14 @@ impl Contents {
                 .await
                 .map(|_| progress(count));
         }
-        let (marks, key) = (store.collection(RESTORES), Key::new("", "unfinished"));
+        let marks = store.collection(RESTORES);
+        let key = Key::new("", "unfinished");
         let json = br#"{"metadata":{"resourceVersion":""}}"#.to_vec();
         let draft = Draft { revision_at: json.len() - 3, json, ..Draft::default() };
         let mark = store.write(Write::putting(&marks, key.clone(), draft, marks.get("", &key.name).as_deref())).await?;
         store.write_each(removals).await?;
-        let (mut creations, mut written) = (creations.peekable(), 0);
+        let mut creations = creations.peekable();
+        let mut written = 0;
         while creations.peek().is_some() {
             let batch = Vec::from_iter(creations.by_ref().take(BATCH_WRITES));
             written += batch.len();

@@ -56,7 +56,8 @@ impl<'a> Machine<'a, '_> {
     pub fn test(&mut self, node: &'a Node) -> Result<bool, EvalError> {
         match node {
             Node::Equals(wanted, sides) => {
-                let (left, right) = (self.eval(&sides[0])?, self.eval(&sides[1])?);
+                let left = self.eval(&sides[0])?;
+                let right = self.eval(&sides[1])?;
                 self.meter.charge(cost::comparison(&left, &right, self.meter)?)?;
                 Ok(left.equals(&right, self.meter)? == *wanted)
             }
@@ -103,7 +104,8 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn call(&mut self, call: &'a Call) -> Evaluated<'a> {
-        let (meter, outside) = (self.meter, self.activation.outside);
+        let meter = self.meter;
+        let outside = self.activation.outside;
         match &call.args[..] {
             [only] => call.invoke(&[self.eval(only)?], meter, outside),
             [first, second] => call.invoke(&[self.eval(first)?, self.eval(second)?], meter, outside),
@@ -192,9 +194,9 @@ impl Call {
             _ if matches!(function, "size" | "matches") => {}
             _ => {
                 let types = gofmt::join(args.iter().map(Val::type_name), ", ");
-                return EvalError::new(format_args!("no such overload: {function}({types})"));
+                return EvalError::no_such_overload_of(format_args!("{function}({types})"));
             }
         }
-        EvalError::new(format_args!("no such overload: {function}"))
+        EvalError::no_such_overload_of(function)
     }
 }

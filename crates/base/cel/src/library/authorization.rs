@@ -1,9 +1,9 @@
 //! `authorizer.group('').resource('pods').check('get').allowed()`
 
 use wherry_object::selector::{FieldSelector, LabelSelector};
-use wherry_object::{Str, names};
+use wherry_object::names;
 
-use super::{Implementation, Invocation, Library};
+use super::{AccessRequest, Decision, Implementation, Invocation, Library};
 use crate::cost::{LIST_COST, OBJECT_COST, scaled, size_of, traversal};
 use crate::{Estimate, EvalError, Opaque, Price, Type, Val};
 
@@ -20,35 +20,6 @@ const SELECTOR: Price =
 
 fn selector_cost(length: u64) -> u64 {
     scaled(length, 0.5).saturating_mul(LIST_COST + OBJECT_COST).saturating_add(traversal(length) + LIST_COST)
-}
-
-/// Answers for the user whose request is being admitted, unless the question names a service account.
-pub trait Authorizer {
-    fn authorize(&self, request: &AccessRequest) -> Decision;
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct AccessRequest {
-    /// A namespace and a name.
-    pub service_account: Option<(Str, Str)>,
-    pub verb: Str,
-    /// If set, the question is about this path and no resource.
-    pub path: Option<Str>,
-    pub group: Str,
-    pub resource: Str,
-    pub subresource: Str,
-    pub namespace: Str,
-    pub name: Str,
-    /// A selector that does not parse is left empty, which asks for more access.
-    pub field_selector: FieldSelector,
-    pub label_selector: LabelSelector,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Decision {
-    pub is_allowed: bool,
-    pub reason: String,
-    pub error: Option<String>,
 }
 
 impl Opaque for Decision {

@@ -23,7 +23,7 @@ pub(super) fn declare(library: &mut Library) {
     library.function("bool", "bool -> bool; string -> bool", Price::UNIT, |call| match call.args[0].as_str() {
         Some("1" | "t" | "T" | "true" | "TRUE" | "True") => Ok(true.into()),
         Some("0" | "f" | "F" | "false" | "FALSE" | "False") => Ok(false.into()),
-        Some(_) => Err(unreadable("bool")),
+        Some(_) => Err(EvalError::unreadable("bool")),
         None => call.bool(0).map(Val::Bool),
     });
     let sources = each(&["int", "uint", "double", "string", "timestamp", "duration"], "$ -> int");
@@ -32,15 +32,15 @@ pub(super) fn declare(library: &mut Library) {
         Val::Uint(number) => signed((*number).try_into().ok()),
         Val::Double(number) => signed((number.abs() < i64::MAX as f64).then_some(*number as i64)),
         Val::Timestamp(instant) => Ok(Val::Int(instant.unix_seconds())),
-        _ => call.text(0)?.parse().map(Val::Int).map_err(|_| unreadable("int")),
+        _ => call.text(0)?.parse().map(Val::Int).map_err(|_| EvalError::unreadable("int")),
     });
     let sources = &["int", "uint", "double", "string"];
     library.function("uint", &each(sources, "$ -> uint"), Price::UNIT, |call| match &call.args[0] {
         Val::Uint(number) => Ok(Val::Uint(*number)),
         Val::Int(number) => unsigned((*number).try_into().ok()),
         Val::Double(number) => unsigned((0.0..u64::MAX as f64).contains(number).then_some(*number as u64)),
-        _ if call.text(0)?.starts_with('+') => Err(unreadable("uint")),
-        _ => call.text(0)?.parse().map(Val::Uint).map_err(|_| unreadable("uint")),
+        _ if call.text(0)?.starts_with('+') => Err(EvalError::unreadable("uint")),
+        _ => call.text(0)?.parse().map(Val::Uint).map_err(|_| EvalError::unreadable("uint")),
     });
     library.function("double", &each(sources, "$ -> double"), Price::UNIT, |call| match &call.args[0] {
         Val::Double(number) => Ok(Val::Double(*number)),
@@ -49,7 +49,7 @@ pub(super) fn declare(library: &mut Library) {
         _ => {
             let text = call.text(0)?;
             let is_in_range = |number: &f64| number.is_finite() || !text.contains(|next: char| next.is_ascii_digit());
-            text.parse().ok().filter(is_in_range).map(Val::Double).ok_or_else(|| unreadable("double"))
+            text.parse().ok().filter(is_in_range).map(Val::Double).ok_or_else(|| EvalError::unreadable("double"))
         }
     });
     let sources = each(&["string", "int", "bool", "uint", "double", "duration", "timestamp"], "$ -> string");
@@ -66,7 +66,7 @@ pub(super) fn declare(library: &mut Library) {
             // Upstream declares this overload and lacks its code.
             Val::Int(_) => Err(EvalError::new("type conversion error from 'int' to 'google.protobuf.Duration'")),
             _ => (time::parse_duration(call.text(0)?).map(|duration| Val::Duration(duration.as_nanos() as i64)))
-                .map_err(|_| unreadable("google.protobuf.Duration")),
+                .map_err(|_| EvalError::unreadable("google.protobuf.Duration")),
         },
     );
     let sources = each(&["timestamp", "string", "int"], "$ -> timestamp");
@@ -75,10 +75,6 @@ pub(super) fn declare(library: &mut Library) {
         Val::Int(seconds) => Instant::default().shifted(i128::from(*seconds) * 1_000_000_000).map(Val::Timestamp),
         _ => Instant::parse(call.text(0)?).map(Val::Timestamp),
     });
-}
-
-pub(super) fn unreadable(target: &str) -> EvalError {
-    EvalError::new(format_args!("type conversion error from 'string' to '{target}'"))
 }
 
 pub(super) fn to_string<'a>(value: &Val<'a>) -> Result<Val<'a>, EvalError> {

@@ -3,6 +3,7 @@
 //! To add more, fill a [`Library`] in a `LazyLock` and pass it to `Env::with_library`.
 
 mod authorization;
+mod authorizer;
 mod conversions;
 mod formats;
 pub(crate) mod interpolation;
@@ -21,7 +22,7 @@ mod urls;
 
 use std::sync::LazyLock;
 
-pub use authorization::{AccessRequest, Authorizer, Decision};
+pub use authorizer::{AccessRequest, Authorizer, Decision};
 use foldhash::HashMap;
 pub(crate) use invocation::Outside;
 pub use invocation::{Host, Invocation};

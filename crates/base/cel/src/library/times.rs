@@ -7,7 +7,6 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use wherry_object::time::{OffsetTime, SignedDuration, Timestamp};
 
-use super::conversions::unreadable;
 use super::{Implementation, Invocation, Library};
 use crate::{EvalError, Price, Val};
 
@@ -36,7 +35,8 @@ impl Instant {
     }
 
     pub fn parse(text: &str) -> Result<Instant, EvalError> {
-        Instant::from(OffsetTime::parse(text).map_err(|_| unreadable("google.protobuf.Timestamp"))?).shifted(0)
+        Instant::from(OffsetTime::parse(text).map_err(|_| EvalError::unreadable("google.protobuf.Timestamp"))?)
+            .shifted(0)
     }
 
     pub fn unix_seconds(&self) -> i64 {
@@ -73,7 +73,8 @@ impl Instant {
 /// RFC 3339, with as many decimals as it needs.
 impl Display for Instant {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (civil, minutes) = (self.civil(self.offset), self.offset.abs() / 60);
+        let civil = self.civil(self.offset);
+        let minutes = self.offset.abs() / 60;
         match self.offset {
             0 => write!(out, "{civil}Z"),
             offset => {

@@ -3,7 +3,7 @@ use wherry_object::names::*;
 #[test]
 fn each_check_tells_good_from_bad() {
     type Case = (fn(&str) -> Vec<String>, &'static [&'static str], &'static [&'static str]);
-    let cases: [Case; 15] = [
+    let cases: [Case; 14] = [
         (dns1123_label, &["a", "1-a"], &["", "-a", "a-", "A", "a.b"]),
         (dns1123_subdomain, &["a.b-c"], &["a..b", "a.", "a.-b"]),
         (dns1123_subdomain_with_underscore, &["_sip._tcp.a_b"], &["__a", "a_"]),
@@ -13,7 +13,6 @@ fn each_check_tells_good_from_bad() {
         (label_value, &["", "A.b"], &["_a", "a b"]),
         (c_identifier, &["_a1"], &["1a", "a-b"]),
         (config_map_key, &[".a", "a..b"], &[".", "..", "..a", "a/b"]),
-        (env_var_name, &["a.b-1"], &["1a", ".."]),
         (relaxed_env_var_name, &["1 :a"], &["", "a=b", "é"]),
         (http_header_name, &["X-1"], &["X_1"]),
         (port_name, &["a-1"], &["80", "a--b", "-a", "abcdefghijklmnop"]),
@@ -21,8 +20,12 @@ fn each_check_tells_good_from_bad() {
         (path_segment_name, &["...", "a:b"], &["..", "a/b", "%"]),
     ];
     for (check, good, bad) in cases {
-        good.iter().for_each(|name| assert_eq!(check(name), [""; 0], "{name}"));
-        bad.iter().for_each(|name| assert!(!check(name).is_empty(), "{name}"));
+        for name in good {
+            assert_eq!(check(name), [""; 0], "{name}");
+        }
+        for name in bad {
+            assert!(!check(name).is_empty(), "{name}");
+        }
     }
 }
 

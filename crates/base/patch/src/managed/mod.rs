@@ -112,14 +112,6 @@ impl Effects {
 }
 
 impl FieldManager<'_> {
-    /// The versions other than `api_version` that [`Versions::view`] may be asked for on behalf of `live`'s entries.
-    pub fn other_versions(live: &Value, api_version: &str) -> Vec<Str> {
-        let versions = live.metadata()[MANAGED_FIELDS].items().iter().map(|entry| entry.api_version());
-        let others: BTreeSet<&str> =
-            versions.filter(|version| !version.is_empty() && *version != api_version).collect();
-        others.into_iter().map(Str::from).collect()
-    }
-
     fn entry_for(&self, manager: &str, operation: Operation, fields: FieldSet) -> Entry {
         Entry {
             manager: if manager.is_empty() { "unknown" } else { manager }.into(),

@@ -8,6 +8,7 @@ use wherry_schema::{Field, Schema, Shape};
 
 use super::order::{Identity, arrange, check_follows_order, identify};
 use super::{DIRECTIVE, Merger, find_field, has_strategy, unknown_directive, without_directives};
+use crate::error::wrong_type;
 use crate::{PatchError, go_value};
 
 pub(super) struct MergedList {
@@ -79,12 +80,14 @@ impl Merger {
         patch: Option<&Value>,
         order: &[Value],
     ) -> Result<Option<Value>, PatchError> {
-        let (old, patch) = (old.map(expect_list).transpose()?, patch.map(expect_list).transpose()?);
+        let old = old.map(expect_list).transpose()?;
+        let patch = patch.map(expect_list).transpose()?;
         let field = find_field(parent, name)?;
         if !matches!(field.schema.shape, Shape::List(_)) {
             return Err(PatchError::Unmergeable("expected slice or array type, but got: struct".into()));
         }
-        let (old_items, patch_items) = (old.unwrap_or_default(), patch.unwrap_or_default());
+        let old_items = old.unwrap_or_default();
+        let patch_items = patch.unwrap_or_default();
         self.budget.spend(old_items.len())?;
         check_follows_order(patch_items, order, field.patch_merge_key)?;
         let unmerged = |items| MergedList { items, former_order: old_items.to_vec() };
@@ -104,7 +107,9 @@ impl Merger {
 
 /// The items that are left to merge into, and the items to merge.
 fn obey_item_directives(old: &[Value], patch: &[Value], key: &str) -> Result<(Vec<Value>, Vec<Value>), PatchError> {
-    let (mut changes, mut deleted, mut replaces) = (Vec::new(), HashSet::default(), false);
+    let mut changes = Vec::new();
+    let mut deleted = HashSet::default();
+    let mut replaces = false;
     for item in patch {
         let Some(directive) = item.get(DIRECTIVE) else {
             changes.push(item.clone());
@@ -134,7 +139,8 @@ fn holds_maps(old: &[Value], patch: &[Value]) -> Result<bool, PatchError> {
         Some(Value::List(_)) => Err(PatchError::Inapplicable("lists of lists are not supported".into())),
         Some(first) if items.all(|item| discriminant(item) == discriminant(first)) => Ok(first.as_map().is_some()),
         Some(_) => {
-            let (old, patch) = (go_value::plain_list(old), go_value::plain_list(patch));
+            let old = go_value::plain_list(old);
+            let patch = go_value::plain_list(patch);
             Err(PatchError::Unmergeable(format!("list element types are not identical: [{old} {patch}]")))
         }
     }
@@ -149,9 +155,4 @@ fn item_schema(field: &Field) -> &Schema {
 
 pub(super) fn expect_list(value: &Value) -> Result<&[Value], PatchError> {
     value.as_list().ok_or_else(|| wrong_type(&Value::empty_list(), value))
-}
-
-pub(super) fn wrong_type(example: &Value, found: &Value) -> PatchError {
-    let found = if found.is_null() { "%!s(<nil>)" } else { go_value::type_name(found) };
-    PatchError::Unmergeable(format!("expected a {}, but received a {found}", go_value::type_name(example)))
 }

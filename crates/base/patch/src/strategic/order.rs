@@ -6,8 +6,8 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use wherry_object::{Value, json};
 
-use super::lists::wrong_type;
 use super::{DIRECTIVE, SET_ORDER};
+use crate::error::wrong_type;
 use crate::{PatchError, go_value};
 
 /// What tells an item from the others: the value of its merge key, or the scalar itself.
@@ -46,7 +46,8 @@ pub(super) fn arrange(
     merge_key: &str,
 ) -> Result<Vec<Value>, PatchError> {
     let identities: Vec<_> = items.iter().map(|item| identify(item, merge_key)).try_collect()?;
-    let (wanted, former) = (first_positions(wanted, merge_key)?, first_positions(former, merge_key)?);
+    let wanted = first_positions(wanted, merge_key)?;
+    let former = first_positions(former, merge_key)?;
     let places = items.iter().zip(&identities).map(|(item, identity)| Place {
         item,
         wanted: wanted.get(identity).copied(),
@@ -88,7 +89,8 @@ pub(super) fn check_follows_order(patch: &[Value], order: &[Value], merge_key: &
                 continue 'items;
             }
         }
-        let (patch, order) = (go_value::plain_list(patch), go_value::plain_list(order));
+        let patch = go_value::plain_list(patch);
+        let order = go_value::plain_list(order);
         return Err(PatchError::Unmergeable(format!(
             "The order in patch list:\n{patch}\n doesn't match {SET_ORDER} list:\n{order}\n"
         )));

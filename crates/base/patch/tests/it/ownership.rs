@@ -36,7 +36,8 @@ fn a_change_of_times_alone_is_undone() {
 
 #[test]
 fn the_owner_of_a_part_owns_what_has_become_atomic() {
-    let (granular, atomic) = (boat(false), boat(true));
+    let granular = boat(false);
+    let atomic = boat(true);
     let zero = value!({"apiVersion": "example.com/v1", "kind": "Boat"});
     let with_hull = |hull| value!({"apiVersion": "example.com/v1", "kind": "Boat", "spec": {"hull": hull}});
     let live =
@@ -46,11 +47,10 @@ fn the_owner_of_a_part_owns_what_has_become_atomic() {
 }
 
 #[test]
-fn entries_are_checked_and_their_versions_listed() {
+fn entries_are_checked() {
     let entry = |version, fields| value!({"operation": "Update", "apiVersion": version, "fieldsType": "FieldsV1", "fieldsV1": fields});
     let object =
         |fields: Value| value!({"metadata": {"managedFields": [entry("v1", value!({})), entry("v2", fields)]}});
     assert_eq!(managed_fields_are_valid(&object(value!({"f:a": {}}))), Ok(()));
     assert!(managed_fields_are_valid(&object(value!({"k:[": {}}))).unwrap_err().contains("entry 1"));
-    assert_eq!(FieldManager::other_versions(&object(value!({})), "v1"), ["v2"]);
 }

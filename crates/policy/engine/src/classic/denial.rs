@@ -11,7 +11,9 @@ pub fn denial_text<'a>(request: &Request, results: impl IntoIterator<Item = (&'a
         failures.entry(policy).set(result.rule.clone(), &result.message);
     }
     let object = request.subject();
-    let (kind, namespace, name) = (object.kind(), object.namespace(), object.name());
+    let kind = object.kind();
+    let namespace = object.namespace();
+    let name = object.name();
     format!(
         "\n\nresource {kind}/{namespace}/{name} was blocked due to the following policies \n\n{}",
         yaml::to_string(&failures)
@@ -19,9 +21,7 @@ pub fn denial_text<'a>(request: &Request, results: impl IntoIterator<Item = (&'a
 }
 
 impl RuleResult {
-    /// The warning that a classic policy sends with a request that it admits. See [`Policy::emits_warnings`].
-    ///
-    /// [`Policy::emits_warnings`]: crate::Policy::emits_warnings
+    /// The warning that a classic policy sends with a request that it admits.
     pub fn warning(&self, policy: &str) -> Option<String> {
         (self.outcome != Outcome::Skip).then(|| format!("policy {policy}.{}: {}", self.rule, self.message))
     }

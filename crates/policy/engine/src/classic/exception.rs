@@ -1,11 +1,10 @@
-use wherry_object::{Str, Value, format_str};
+use wherry_object::{Str, Value};
 
 use super::conditions::Conditions;
 use super::matching::{Matcher, Role};
-use super::policy::mentions_roles;
-use super::strings;
 use super::validate::Exclusion;
 use super::variables::Scope;
+use super::{key_of, mentions_roles, strings};
 use crate::wildcard;
 
 /// A PolicyException of `kyverno.io`.
@@ -46,13 +45,5 @@ impl Exception {
         let request = scope.case().request;
         self.matcher.matches(request, request.subject(), Role::Exception)
             && self.conditions.evaluate(scope).is_ok_and(|answer| answer.holds)
-    }
-}
-
-pub(super) fn key_of(object: &Value) -> Str {
-    if object.namespace().is_empty() {
-        object.name().into()
-    } else {
-        format_str!("{}/{}", object.namespace(), object.name())
     }
 }

@@ -28,7 +28,7 @@ pub use images::pod_template_path;
 pub use policy::Policy;
 pub use rule::Rule;
 pub use validate::find_mismatches;
-use wherry_object::{Str, Value};
+use wherry_object::{Str, Value, format_str, gofmt};
 
 use crate::Outcome;
 
@@ -67,7 +67,7 @@ impl From<wherry_jmespath::Error> for Fault {
 }
 
 /// What a rule that could be evaluated came to.
-type Verdict = (Outcome, Str);
+type RuleResponse = (Outcome, Str);
 
 fn strings(list: &Value) -> Vec<Str> {
     list.items().iter().map(|item| item.text().into()).collect()
@@ -79,7 +79,6 @@ fn join_present<'a>(parts: impl IntoIterator<Item = &'a str>, separator: &str) -
 
 /// As Go's `%v` prints decoded JSON.
 fn printed(value: &Value) -> Str {
-    use wherry_object::{format_str, gofmt};
     match value {
         Value::String(text) => text.clone(),
         Value::Null => Str::new_static("<nil>"),
@@ -110,5 +109,20 @@ fn any_string(value: &Value, test: &mut impl FnMut(&str) -> bool) -> bool {
         Value::List(items) => items.iter().any(|item| any_string(item, test)),
         Value::Map(map) => map.iter().any(|(key, item)| test(key) || any_string(item, test)),
         _ => false,
+    }
+}
+
+fn mentions_roles(source: &Value) -> bool {
+    any_string(source, &mut |text| {
+        text.contains("roles") || text.contains("clusterRoles") || text.contains("admissionInfo")
+    })
+}
+
+/// The name of a policy or an exception, or `namespace/name`.
+fn key_of(object: &Value) -> Str {
+    if object.namespace().is_empty() {
+        object.name().into()
+    } else {
+        format_str!("{}/{}", object.namespace(), object.name())
     }
 }

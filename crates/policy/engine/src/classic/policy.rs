@@ -4,10 +4,9 @@ use wherry_cel::Env;
 use wherry_cel_admission::{Inputs, MatchConditions, admission_scope};
 use wherry_object::{Str, Value, value};
 
-use super::exception::key_of;
 use super::rule::{Rule, Work};
 use super::variables::{Evaluation, Scope};
-use super::{Case, Fault, any_string, autogen};
+use super::{Case, Fault, autogen, key_of, mentions_roles};
 use crate::{Mutated, Operation, Outcome, Request, RuleKind, RuleResult};
 
 pub struct Policy {
@@ -19,12 +18,6 @@ pub struct Policy {
     stops_at_first: bool,
     ignores_errors: bool,
     needs_roles: bool,
-}
-
-pub(super) fn mentions_roles(source: &Value) -> bool {
-    any_string(source, &mut |text| {
-        text.contains("roles") || text.contains("clusterRoles") || text.contains("admissionInfo")
-    })
 }
 
 /// Whether the request's budget is exhausted, which is then the rule's result.
@@ -40,15 +33,18 @@ impl Policy {
         let written = spec["rules"].items().iter().map(|rule| Rule::compile(rule, spec, false));
         let derived = autogen::derive_rules(object).into_iter().map(|rule| Rule::compile(&rule, spec, true));
         let webhook = &spec["webhookConfiguration"];
-        let conditions = Some(&webhook["matchConditions"]).filter(|conditions| !conditions.is_zero());
-        let scope = || admission_scope(Env::for_stored_expressions(), false, true);
+        let mut conditions = None;
+        if !webhook["matchConditions"].is_zero() {
+            let scope = admission_scope(Env::for_stored_expressions(), false, true);
+            conditions = Some(MatchConditions::compile(&scope, &webhook["matchConditions"]));
+        }
         Policy {
             source: object.clone(),
             key: key_of(object),
             namespace: object.namespace().into(),
             // A policy that is kept is compiled outside of any budget.
             rules: written.chain(derived).take_while(|_| wherry_budget::checkpoint().is_ok()).collect(),
-            conditions: conditions.map(|conditions| MatchConditions::compile(&scope(), conditions)),
+            conditions,
             stops_at_first: spec["applyRules"] == "One",
             ignores_errors: *webhook.get("failurePolicy").unwrap_or(&spec["failurePolicy"]) == "Ignore",
             needs_roles: mentions_roles(spec),
@@ -93,11 +89,6 @@ impl Policy {
 
     pub fn runs_in_background(&self) -> bool {
         self.source["spec"]["background"] != Value::Bool(false)
-    }
-
-    /// Whether mutations and audited violations are told to the requester.
-    pub fn emits_warnings(&self) -> bool {
-        self.source["spec"]["emitWarning"] == Value::Bool(true)
     }
 
     /// `autogen` and `rulecount`, for its `status`.
@@ -153,8 +144,10 @@ impl Policy {
     }
 
     fn change(&self, case: &Case<'_>, kind: RuleKind) -> Mutated {
-        let (request, evaluation) = (case.request, Evaluation::new(case, &self.namespace));
-        let (mut object, mut results) = (request.object.clone(), Vec::new());
+        let request = case.request;
+        let evaluation = Evaluation::new(case, &self.namespace);
+        let mut object = request.object.clone();
+        let mut results = Vec::new();
         for rule in self.rules.iter().filter(|rule| rule.kind() == kind) {
             if is_cut_short(rule, &mut results) {
                 break;
@@ -169,8 +162,8 @@ impl Policy {
             }
             match &rule.work {
                 Work::Mutate(mutation) => results.push(self.gate(rule, &mut scope).unwrap_or_else(|| {
-                    let verdict = mutation.apply(&mut scope, &mut object);
-                    rule.result(&mut scope, verdict)
+                    let response = mutation.apply(&mut scope, &mut object);
+                    rule.result(&mut scope, response)
                 })),
                 Work::VerifyImages(images) => results.extend(match images.concerned(&scope, &object) {
                     Some(Ok(found)) => match self.gate(rule, &mut scope) {

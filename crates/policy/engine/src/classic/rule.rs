@@ -11,7 +11,7 @@ use super::mutate::Mutation;
 use super::signatures::ImageRule;
 use super::validate::Validation;
 use super::variables::{Entry, Evaluation, Scope, Template};
-use super::{Exception, Fault, Verdict, strings};
+use super::{Exception, Fault, RuleResponse, strings};
 use crate::{FailureAction, KindSelector, Operation, Outcome, Request, RuleKind, RuleResult, wildcard};
 
 pub(super) enum Work {
@@ -148,10 +148,10 @@ impl Rule {
         RuleResult { exceptions: keys, ..self.result(scope, Ok((Outcome::Skip, message))) }
     }
 
-    pub(super) fn result(&self, scope: &mut Scope<'_>, verdict: Result<Verdict, Fault>) -> RuleResult {
+    pub(super) fn result(&self, scope: &mut Scope<'_>, response: Result<RuleResponse, Fault>) -> RuleResult {
         // Work that was cut short can look like any outcome.
-        let verdict = scope.budget().spend(0).map_err(Fault::from).and(verdict);
-        let (outcome, message) = verdict.unwrap_or_else(|fault| (Outcome::Error, fault.message.into()));
+        let response = scope.budget().spend(0).map_err(Fault::from).and(response);
+        let (outcome, message) = response.unwrap_or_else(|fault| (Outcome::Error, fault.message.into()));
         let mut result = RuleResult::new(self.name.clone(), self.kind, outcome, message);
         let request = scope.case().request;
         result.action = self.overrides.iter().find(|it| it.fits(request)).map_or(self.action, |it| it.action);

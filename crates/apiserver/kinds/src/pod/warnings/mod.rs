@@ -3,12 +3,12 @@
 mod files;
 mod ports;
 
-use wherry_object::gofmt::{self, Quoted};
-use wherry_object::{Field, Value, names};
+use wherry_object::gofmt::Quoted;
+use wherry_object::names;
 use wherry_registry::Call;
+use wherry_views::View;
 use wherry_views::core_v1::{Container, PodSpec, PodTemplateSpec};
 use wherry_views::meta_v1::LabelSelector;
-use wherry_views::{Amount, View};
 
 use super::affinity::affinity_terms;
 use super::containers::all_containers;
@@ -19,30 +19,7 @@ use crate::addresses::warn_about_ip;
 use crate::checks::Seen;
 use crate::volume::sources::warn_about_source;
 use crate::volume::warn_about_claim_spec;
-
-fn warn(call: &Call<'_>, field: impl Field, what: impl std::fmt::Display) {
-    call.warn(format!("{}: {what}", field.field_path()));
-}
-
-/// `usage` is what the object's name becomes part of.
-pub(crate) fn warn_about_name(call: &Call<'_>, object: &Value, usage: &str) {
-    let problems = names::dns1123_label(object.name());
-    if !problems.is_empty() {
-        let problems = gofmt::slice(problems);
-        call.warn(format!("metadata.name: this is used in {usage}, which can result in surprising behavior; a DNS label is recommended: {problems}"));
-    }
-}
-
-pub(crate) fn warn_about_fractional_bytes(call: &Call<'_>, amount: Option<Amount<'_>>) {
-    let may_be_fraction = |amount: &Amount<'_>| amount.raw().text().contains(['m', 'u', 'n', '.', 'e']);
-    if let Some(amount) = amount.filter(may_be_fraction).filter(|amount| amount.get().milli_value() % 1000 != 0) {
-        warn(
-            call,
-            amount,
-            format_args!("fractional byte value {} is invalid, must be an integer", Quoted(amount.raw().text())),
-        );
-    }
-}
+use crate::warnings::{warn, warn_about_fractional_bytes};
 
 /// A pod can stand for `pod`, as it has the same two fields.
 pub(super) fn warn_about_pod(call: &Call<'_>, pod: PodTemplateSpec<'_>, is_template: bool) {
@@ -73,7 +50,9 @@ pub(super) fn warn_about_pod(call: &Call<'_>, pod: PodTemplateSpec<'_>, is_templ
         }
     }
     warn_about_bytes(call, spec.overhead());
-    all_containers(spec).for_each(|container| warn_about_container(call, container));
+    for container in all_containers(spec) {
+        warn_about_container(call, container);
+    }
     ports::warn_about_ports(call, spec);
     if spec.termination_grace_period_seconds().get() < 0 {
         warn(
@@ -82,7 +61,9 @@ pub(super) fn warn_about_pod(call: &Call<'_>, pod: PodTemplateSpec<'_>, is_templ
             "must be >= 0; negative values are invalid and will be treated as 1",
         );
     }
-    spec.dns_config().nameservers().iter().for_each(|server| warn_about_ip(call, server));
+    for server in spec.dns_config().nameservers().iter() {
+        warn_about_ip(call, server);
+    }
 }
 
 fn warn_about_bytes(call: &Call<'_>, list: ResourceList<'_>) {
@@ -97,7 +78,9 @@ fn warn_about_placement(call: &Call<'_>, spec: PodSpec<'_>) {
         }
     };
     for (label, value) in spec.node_selector().iter() {
-        node_label_advice(label).into_iter().for_each(|advice| warn(call, value, advice));
+        if let Some(advice) = node_label_advice(label) {
+            warn(call, value, advice);
+        }
     }
     for constraint in spec.topology_spread_constraints().iter() {
         warn_about_node_label(call, constraint.topology_key());
@@ -105,27 +88,28 @@ fn warn_about_placement(call: &Call<'_>, spec: PodSpec<'_>) {
     }
     let Some(affinity) = spec.affinity().if_set() else { return };
     let nodes = affinity.node_affinity();
-    nodes
-        .required_during_scheduling_ignored_during_execution()
-        .node_selector_terms()
-        .iter()
-        .for_each(|term| warn_about_node_selector_term(call, term));
+    for term in nodes.required_during_scheduling_ignored_during_execution().node_selector_terms().iter() {
+        warn_about_node_selector_term(call, term);
+    }
     for term in
         nodes.preferred_during_scheduling_ignored_during_execution().iter().map(|preferred| preferred.preference())
     {
         warn_about_node_selector_term(call, term);
         for value in term.match_expressions().iter().flat_map(|rule| rule.values().iter()) {
-            names::label_value(value.get())
-                .iter()
-                .for_each(|problem| warn(call, value, format_args!("{value} is invalid, {problem}")));
+            for problem in names::label_value(value.get()) {
+                warn(call, value, format_args!("{value} is invalid, {problem}"));
+            }
         }
     }
-    affinity_terms(affinity).for_each(|term| warn_if_null(term.label_selector()));
+    for term in affinity_terms(affinity) {
+        warn_if_null(term.label_selector());
+    }
 }
 
 fn warn_about_annotations(call: &Call<'_>, pod: PodTemplateSpec<'_>, is_template: bool) {
     const NO_SECCOMP: &str = "non-functional in v1.27+; use the \"seccompProfile\" field instead";
-    let (annotations, context) = (pod.metadata().annotations(), pod.spec().security_context());
+    let annotations = pod.metadata().annotations();
+    let context = pod.spec().security_context();
     for (key, value) in annotations.iter() {
         match key {
             "scheduler.alpha.kubernetes.io/critical-pod" => {
@@ -162,7 +146,8 @@ fn warn_about_container(call: &Call<'_>, container: Container<'_>) {
     let mut defined = Seen::new();
     for variable in container.env().iter().filter(|variable| !defined.insert(variable.name().get())) {
         // Building on the earlier value, as in `PATH=$(PATH):/more`, is a fair reason to repeat a name.
-        let (value, earlier) = (variable.value().get(), format!("$({})", variable.name()));
+        let value = variable.value().get();
+        let earlier = format!("$({})", variable.name());
         if value == earlier || !value.contains(&earlier) {
             warn(
                 call,

@@ -35,7 +35,9 @@ pub fn with_placeholders(text: &str) -> String {
 /// The names of all context entries and attestations, at any depth.
 fn declared_names<'a>(part: &'a Value, names: &mut Vec<&'a str>) {
     names.extend(part["context"].items().iter().chain(part["attestations"].items()).map(|entry| entry["name"].text()));
-    part.items().iter().chain(part.entries().values()).for_each(|inner| declared_names(inner, names));
+    for inner in part.items().iter().chain(part.entries().values()) {
+        declared_names(inner, names);
+    }
 }
 
 impl Checker<'_> {
@@ -82,14 +84,13 @@ impl Checker<'_> {
             self.refuse(path, "context variables are not supported for CEL expressions in validate rules");
         }
         for (index, entry) in rule["context"].items().iter().enumerate() {
-            if let Err(problem) = check_entry(entry, !rule["validate"]["assert"].is_zero()) {
-                // A problem that names its entry needs no index, and tools match Kyverno's text for it.
-                let place = if problem.starts_with("context entry name") {
-                    path.into()
-                } else {
-                    format!("{path}.context[{index}]")
-                };
-                self.refuse(place, problem);
+            let name = entry["name"].text();
+            let is_word = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+            if !is_word && !rule["validate"]["assert"].is_zero() {
+                // This names its entry and so needs no index, and tools match Kyverno's text for it.
+                self.refuse(path, format_args!("context entry name {name} is invalid, it must be a single word when the validation rule uses `assert`"));
+            } else if let Err(problem) = check_entry(entry) {
+                self.refuse(format_args!("{path}.context[{index}]"), problem);
             }
         }
         self.conditions(&rule["preconditions"], &format!("{path}.preconditions"));
@@ -136,7 +137,9 @@ impl Checker<'_> {
     }
 
     fn condition(&mut self, condition: &Value, path: &str) {
-        let (key, operator, value) = (&condition["key"], condition["operator"].text(), &condition["value"]);
+        let key = &condition["key"];
+        let operator = condition["operator"].text();
+        let value = &condition["value"];
         let known = Operator::NAMED.map(|(name, _)| name);
         if operator.is_empty() || (key.is_null() || value.is_null()) && !path.contains(".foreach[") {
             self.refuse(path, "entered value of `key`, `value` or `operator` is missing or misspelled");
@@ -154,15 +157,10 @@ impl Checker<'_> {
     }
 }
 
-fn check_entry(entry: &Value, is_for_assertion: bool) -> Result<(), String> {
+fn check_entry(entry: &Value) -> Result<(), String> {
     let name = entry["name"].text();
     let ensure = |holds: bool, problem: &str| if holds { Ok(()) } else { Err(problem.to_owned()) };
     ensure(!name.is_empty(), "a name is required for context entries")?;
-    if is_for_assertion && !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-        return Err(format!(
-            "context entry name {name} is invalid, it must be a single word when the validation rule uses `assert`"
-        ));
-    }
     if let Some(reserved) = RESERVED_NAMES.into_iter().find(|reserved| name.split('.').next() == Some(reserved)) {
         return Err(format!("entry name {name} is invalid as it conflicts with a pre-defined variable {reserved}"));
     }
@@ -172,7 +170,8 @@ fn check_entry(entry: &Value, is_for_assertion: bool) -> Result<(), String> {
         );
     };
     let fields = &entry[source];
-    let (has, path) = (|field: &str| !fields[field].is_zero(), fields["jmesPath"].text());
+    let has = |field: &str| !fields[field].is_zero();
+    let path = fields["jmesPath"].text();
     if !path.is_empty() && !has_variables(path) {
         Expression::compile(path).map_err(|cause| format!("failed to parse JMESPath {path}: {cause}"))?;
     }

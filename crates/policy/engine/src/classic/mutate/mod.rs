@@ -10,7 +10,7 @@ use wherry_object::{Str, Value, format_str};
 use super::conditions::Conditions;
 use super::foreach::Loop;
 use super::variables::{Entry, Scope, Template};
-use super::{Fault, Rule, Verdict};
+use super::{Fault, Rule, RuleResponse};
 use crate::{KindSelector, Outcome, Query, RuleResult, Target};
 
 pub struct Mutation {
@@ -58,7 +58,7 @@ impl Mutation {
     }
 
     /// Leaves `object` as it was unless the outcome is `pass`.
-    pub fn apply<'a>(&'a self, scope: &mut Scope<'a>, object: &mut Value) -> Result<Verdict, Fault> {
+    pub fn apply<'a>(&'a self, scope: &mut Scope<'a>, object: &mut Value) -> Result<RuleResponse, Fault> {
         let patched = self.change.apply(scope, object, 0, self.targets.is_empty())?;
         scope.budget().spend_on(&patched)?;
         if patched == *object {
@@ -69,7 +69,8 @@ impl Mutation {
             ));
         }
         *object = patched;
-        let (kind, name) = (object.kind(), object.name());
+        let kind = object.kind();
+        let name = object.name();
         Ok((
             Outcome::Pass,
             match object.namespace() {
@@ -93,15 +94,16 @@ impl Mutation {
                 }
                 // Each target has a budget of its own, so that a rule can reach any number of them.
                 let evaluation = scope.evaluation.afresh();
-                let (mut inner, mut patched) = (scope.within(&evaluation), entry["object"].clone());
+                let mut inner = scope.within(&evaluation);
+                let mut patched = entry["object"].clone();
                 inner.variables_mut().set("target", &patched);
                 inner.declare(&spec.context);
-                let verdict = spec.preconditions.unmet(&mut inner).and_then(|unmet| match unmet {
+                let response = spec.preconditions.unmet(&mut inner).and_then(|unmet| match unmet {
                     Some(reason) => Ok((Outcome::Skip, reason)),
                     None => self.apply(&mut inner, &mut patched),
                 });
                 let target = Some(Box::new(Target { found: entry.clone(), patched }));
-                results.push(RuleResult { target, ..rule.result(&mut inner, verdict) });
+                results.push(RuleResult { target, ..rule.result(&mut inner, response) });
             }
         }
         results

@@ -6,7 +6,7 @@ use super::{Unverified, ask, satisfy};
 use crate::classic::conditions::Conditions;
 use crate::classic::images::{self, Extractor, FoundImage};
 use crate::classic::variables::{Scope, Template};
-use crate::classic::{Fault, Rule, Verdict, case, join_present, printed, strings};
+use crate::classic::{Fault, Rule, RuleResponse, case, join_present, printed, strings};
 use crate::{FailureAction, ImageReference, Outcome, RuleResult, wildcard};
 
 const ANNOTATION: &str = "kyverno.io/verify-images";
@@ -34,7 +34,10 @@ pub fn modernized(entry: &Value) -> Value {
     let [image, key, issuer, subject, roots, extensions] =
         ["image", "key", "issuer", "subject", "roots", "additionalExtensions"]
             .map(|field| entry.remove(field).unwrap_or_default());
-    entry.entry("imageReferences").make_list().extend(Some(image).filter(|image| !image.is_zero()));
+    let references = entry.entry("imageReferences").make_list();
+    if !image.is_zero() {
+        references.push(image);
+    }
     let attestor = match (key.is_zero(), issuer.is_zero()) {
         (false, _) => value!({"keys": {"publicKeys": key}}),
         (_, false) => {
@@ -43,9 +46,12 @@ pub fn modernized(entry: &Value) -> Value {
         _ => return entry,
     };
     let add = |holder: &mut Value| holder.entry("attestors").make_list().push(value!({"entries": [&attestor]}));
-    match entry["attestations"].is_zero() {
-        true => add(&mut entry),
-        false => entry.entry("attestations").make_list().make_mut().iter_mut().for_each(add),
+    if entry["attestations"].is_zero() {
+        add(&mut entry);
+    } else {
+        for attestation in entry.entry("attestations").make_list().make_mut() {
+            add(attestation);
+        }
     }
     entry
 }
@@ -81,10 +87,10 @@ impl ImageRule {
         let mut results = Vec::new();
         for FoundImage { pointer, mut image, .. } in images {
             for requirement in &self.requirements {
-                let Some(verdict) = requirement.apply(scope, &mut image, &pointer, object).transpose() else {
+                let Some(response) = requirement.apply(scope, &mut image, &pointer, object).transpose() else {
                     continue;
                 };
-                let result = requirement.result(rule, scope, verdict);
+                let result = requirement.result(rule, scope, response);
                 if requirement.has_attestors() {
                     let status = if result.outcome == Outcome::Error { Outcome::Fail } else { result.outcome };
                     scope.case().session.note_image(format_str!("{image}"), status);
@@ -99,19 +105,19 @@ impl ImageRule {
     /// One result for the rule: the image that falls shortest, or else a pass.
     pub fn validate(&self, rule: &Rule, scope: &mut Scope<'_>, images: &[FoundImage]) -> RuleResult {
         let mut worst: Option<RuleResult> = None;
-        let mut verdict = (Outcome::Skip, Str::new_static("image skipped"));
+        let mut response = (Outcome::Skip, Str::new_static("image skipped"));
         for (requirement, found) in self.requirements.iter().flat_map(|it| images.iter().map(move |found| (it, found)))
         {
             match requirement.check_final(scope, &found.image) {
                 Ok(None) => {}
-                Ok(Some(pass @ (Outcome::Pass, _))) => verdict = pass,
+                Ok(Some(pass @ (Outcome::Pass, _))) => response = pass,
                 failure => {
-                    let result = requirement.result(rule, scope, failure.map(|it| it.unwrap_or(verdict.clone())));
+                    let result = requirement.result(rule, scope, failure.map(|it| it.unwrap_or(response.clone())));
                     worst = worst.filter(|it| gravity(it) >= gravity(&result)).or(Some(result));
                 }
             }
         }
-        worst.unwrap_or_else(|| rule.result(scope, Ok(verdict)))
+        worst.unwrap_or_else(|| rule.result(scope, Ok(response)))
     }
 }
 
@@ -170,8 +176,8 @@ impl Requirement {
         Ok(wildcard::any_matches(&strings(&*self.skipped.render(scope)?), &image.to_string()))
     }
 
-    fn result(&self, rule: &Rule, scope: &mut Scope<'_>, verdict: Result<Verdict, Fault>) -> RuleResult {
-        let result = rule.result(scope, verdict);
+    fn result(&self, rule: &Rule, scope: &mut Scope<'_>, response: Result<RuleResponse, Fault>) -> RuleResult {
+        let result = rule.result(scope, response);
         RuleResult {
             action: FailureAction::parse(self.source["failureAction"].text()).unwrap_or(result.action),
             ..result
@@ -184,7 +190,7 @@ impl Requirement {
         image: &mut ImageReference,
         pointer: &str,
         object: &mut Value,
-    ) -> Result<Option<Verdict>, Fault> {
+    ) -> Result<Option<RuleResponse>, Fault> {
         let needs_pin = self.is_on("mutateDigest") && image.digest.is_empty();
         if !self.covers(image) || !needs_pin && !self.has_attestors() {
             return Ok(None);
@@ -192,17 +198,17 @@ impl Requirement {
         if self.skips(scope, image)? {
             return Ok(Some((Outcome::Skip, format_str!("skipping image reference image {image}"))));
         }
-        let (verdict, digest) = self.verify(scope, image)?;
-        if needs_pin && verdict.0 == Outcome::Pass {
+        let (response, digest) = self.verify(scope, image)?;
+        if needs_pin && response.0 == Outcome::Pass {
             let pin = value!([{"op": "replace", "path": pointer, "value": format!("{image}@{digest}")}]);
             *object = wherry_patch::json_patch(object, &pin).map_err(Fault::grave)?;
             image.digest = digest;
         }
-        Ok(Some(verdict))
+        Ok(Some(response))
     }
 
     /// None if the image is none of this requirement's.
-    fn check_final(&self, scope: &mut Scope<'_>, image: &ImageReference) -> Result<Option<Verdict>, Fault> {
+    fn check_final(&self, scope: &mut Scope<'_>, image: &ImageReference) -> Result<Option<RuleResponse>, Fault> {
         if !self.covers(image) || self.skips(scope, image)? {
             return Ok(None);
         }
@@ -225,14 +231,14 @@ impl Requirement {
     }
 
     /// Also gives the digest that was verified.
-    fn verify(&self, scope: &Scope<'_>, image: &ImageReference) -> Result<(Verdict, Str), Fault> {
+    fn verify(&self, scope: &Scope<'_>, image: &ImageReference) -> Result<(RuleResponse, Str), Fault> {
         let mut scope = scope.clone();
         scope.variables_mut().set("image", image.to_value());
         let terms = self.terms.render(&mut scope).map_err(|fault| fault.during("failed to substitute variables"))?;
         let mut pinned = image.clone();
         let outcome =
             self.pin(&scope, &terms, &mut pinned).and_then(|()| self.verify_pinned(&mut scope, &terms, &pinned));
-        let verdict = match outcome {
+        let response = match outcome {
             Ok(()) if !self.conditions.is_empty() => {
                 (Outcome::Pass, format_str!("verified image attestations for {image}"))
             }
@@ -243,7 +249,7 @@ impl Requirement {
             }
             Err(Unverified::Unknown(fault)) => return Err(fault.during(format_args!("failed to verify image {image}"))),
         };
-        Ok((verdict, pinned.digest))
+        Ok((response, pinned.digest))
     }
 
     /// A tag is resolved once, so that all signatures are checked for the same image.
@@ -268,9 +274,9 @@ impl Requirement {
         let reference = self.located(scope, image);
         let check = |scope: &Scope<'_>, attestor: &Value, predicate_type: &Value| {
             let mut check = value!({"format": terms["type"].as_str().unwrap_or("Cosign"), "attestor": attestor, "predicateType": predicate_type});
-            ["repository", "annotations", "cosignOCI11", "useCache"]
-                .into_iter()
-                .for_each(|field| check.copy_from(terms, field));
+            for field in ["repository", "annotations", "cosignOCI11", "useCache"] {
+                check.copy_from(terms, field);
+            }
             ask(scope, reference.clone(), &terms["imageRegistryCredentials"], check)
         };
         satisfy(terms["attestors"].items(), "", &mut |attestor| check(scope, attestor, Value::null()).map(drop))?;
@@ -284,10 +290,9 @@ impl Requirement {
             satisfy(sets, &path, &mut |attestor| {
                 let statements = &check(scope, attestor, wanted)?["statements"];
                 statements.items().iter().try_for_each(|statement| check_statement(scope, statement, conditions))?;
-                attestation["name"]
-                    .as_str()
-                    .into_iter()
-                    .for_each(|name| scope.variables_mut().set(name, &statements[0]["predicate"]));
+                if let Some(name) = attestation["name"].as_str() {
+                    scope.variables_mut().set(name, &statements[0]["predicate"]);
+                }
                 Ok(())
             })?;
         }

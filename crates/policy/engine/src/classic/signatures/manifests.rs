@@ -4,7 +4,7 @@ use wherry_object::{Map, Str, Value, format_str, value};
 
 use super::{Unverified, ask, satisfy};
 use crate::classic::variables::Scope;
-use crate::classic::{Fault, Verdict, printed};
+use crate::classic::{Fault, RuleResponse, printed};
 use crate::{Gvk, Outcome, wildcard};
 
 /// Set by servers and tools, so never compared.
@@ -35,7 +35,7 @@ impl SignedManifests {
     }
 
     /// None is a pass.
-    pub fn judge(&self, scope: &Scope<'_>, object: &Value) -> Result<Option<Verdict>, Fault> {
+    pub fn judge(&self, scope: &Scope<'_>, object: &Value) -> Result<Option<RuleResponse>, Fault> {
         if !self.0["repository"].is_zero() || self.0["attestors"].is_zero() {
             return Err(Fault::grave(
                 "validate.manifests needs attestors, and cannot read signatures from a repository",
@@ -63,11 +63,11 @@ impl SignedManifests {
         let mut attestor = attestor.clone();
         // Manifests that are signed with a key are seldom logged, so a log is asked for only if the policy names one.
         for sort in ["keys", "certificates"] {
-            attestor
-                .get_mut(sort)
-                .filter(|terms| terms["rekor"].is_null())
-                .into_iter()
-                .for_each(|terms| terms.set("rekor", value!({"ignoreTlog": true})));
+            if let Some(terms) = attestor.get_mut(sort)
+                && terms["rekor"].is_null()
+            {
+                terms.set("rekor", value!({"ignoreTlog": true}));
+            }
         }
         let message = note("message").ok_or_else(|| refused("YAML manifest not found for this resource"))?;
         let check = value!({"format": "Manifest", "attestor": attestor, "message": message, "signatures": signatures.take(32).collect::<Value>()});
@@ -115,7 +115,8 @@ impl SignedManifests {
                 .iter()
                 .any(|pattern| wildcard::matches(pattern, field) || wildcard::matches(&format!("{pattern}.*"), field))
         };
-        let (wanted, found) = (leaves(signed), leaves(object));
+        let wanted = leaves(signed);
+        let found = leaves(object);
         let differs = |field: &&Str| {
             wanted.get(field) != found.get(field)
                 && !is_under(&ignored, field)
@@ -133,9 +134,15 @@ fn leaves(object: &Value) -> Map {
         match value {
             Value::Null => {}
             Value::List(items) => {
-                items.iter().enumerate().for_each(|(index, item)| collect(item, &below(&index), depth + 1, leaves))
+                for (index, item) in items.iter().enumerate() {
+                    collect(item, &below(&index), depth + 1, leaves);
+                }
             }
-            Value::Map(map) => map.iter().for_each(|(key, item)| collect(item, &below(key), depth + 1, leaves)),
+            Value::Map(map) => {
+                for (key, item) in map.iter() {
+                    collect(item, &below(key), depth + 1, leaves);
+                }
+            }
             scalar => leaves.push((path.into(), value!([printed(scalar), depth]))),
         }
     }
@@ -143,6 +150,8 @@ fn leaves(object: &Value) -> Map {
     collect(object, "", 0, &mut leaves);
     let mut ambiguous = Vec::new();
     let mut map = Map::from_entries(leaves, |path| ambiguous.push(path.clone()));
-    ambiguous.into_iter().for_each(|path| drop(map.insert(path, "written twice")));
+    for path in ambiguous {
+        drop(map.insert(path, "written twice"));
+    }
     map
 }

@@ -4,7 +4,7 @@ use wherry_jmespath::{Budget, Error, Expression, Surroundings};
 use wherry_object::{Str, Value, format_str, value};
 
 use crate::classic::variables::Scope;
-use crate::classic::{Case, Fault, Verdict, any_string};
+use crate::classic::{Case, Fault, RuleResponse, any_string};
 use crate::{Outcome, Request};
 
 const MAX_MISMATCHES: usize = 20;
@@ -100,10 +100,11 @@ impl Assertion {
     }
 
     /// None is a pass.
-    pub fn judge(&self, scope: &mut Scope<'_>, request: &Request) -> Result<Option<Verdict>, Fault> {
+    pub fn judge(&self, scope: &mut Scope<'_>, request: &Request) -> Result<Option<RuleResponse>, Fault> {
         let bindings =
             self.bindings.iter().map(|name| Ok((name.clone(), scope.get(name)?))).collect::<Result<_, Fault>>()?;
-        let (asked, kind) = (request.to_value(), &request.parent_kind);
+        let asked = request.to_value();
+        let kind = &request.parent_kind;
         let payload = value!({
             "object": &request.object,
             "oldObject": &request.old_object,

@@ -4,7 +4,7 @@ use wherry_cel_admission::{Inputs, ParamRef, ValidatingPolicy};
 use wherry_object::{Str, Value, value};
 
 use crate::classic::variables::Scope;
-use crate::classic::{Fault, Verdict};
+use crate::classic::{Fault, RuleResponse};
 use crate::{KindSelector, Outcome, Query};
 
 pub struct Expressions {
@@ -30,8 +30,9 @@ impl Expressions {
     }
 
     /// None is a pass. An expression that cannot be evaluated is a `fail`, as in a native policy.
-    pub fn judge(&self, scope: &Scope<'_>) -> Result<Option<Verdict>, Fault> {
-        let (case, request) = (scope.case(), scope.case().request);
+    pub fn judge(&self, scope: &Scope<'_>) -> Result<Option<RuleResponse>, Fault> {
+        let case = scope.case();
+        let request = scope.case().request;
         let as_value = || request.to_value();
         let is_namespace = request.parent_kind.kind == "Namespace" && request.parent_kind.group.is_empty();
         let bare;
@@ -68,7 +69,8 @@ impl Expressions {
         let resource = ask(Query::Resource { api_version: api_version.clone(), kind: kind.clone() })?;
         let namespace =
             reference.namespace(resource["namespaced"] == Value::Bool(true), &scope.case().request.namespace)?;
-        let (kind, name) = (KindSelector::of(api_version, kind), reference.name.clone());
+        let kind = KindSelector::of(api_version, kind);
+        let name = reference.name.clone();
         let found = ask(Query::Objects { kind, namespace: namespace.into(), name, selector: Value::Null })?;
         reference.choose(found.items().iter().map(|entry| entry["object"].clone())).map(Some)
     }

@@ -7,7 +7,7 @@ use crate::classic::conditions::Conditions;
 use crate::classic::foreach::Loop;
 use crate::classic::pattern::{Miss, Pattern};
 use crate::classic::variables::{Scope, Template};
-use crate::classic::{Fault, Verdict, join_present, printed};
+use crate::classic::{Fault, RuleResponse, join_present, printed};
 
 pub enum Check {
     /// With whether they were written as `anyPattern`.
@@ -38,7 +38,8 @@ pub struct Wording {
 
 impl Wording {
     pub fn new(rule: &str, message: &Value) -> Wording {
-        let (written, passed) = (message.text().into(), format_str!("validation rule '{rule}' passed."));
+        let written = message.text().into();
+        let passed = format_str!("validation rule '{rule}' passed.");
         Wording { rule: rule.into(), written, message: Template::compile(message), passed }
     }
 
@@ -101,7 +102,7 @@ impl Check {
         subject: &Value,
         wording: &Wording,
         nesting: usize,
-    ) -> Result<Option<Verdict>, Fault> {
+    ) -> Result<Option<RuleResponse>, Fault> {
         match self {
             Check::Deny(conditions) => {
                 let answer =
@@ -145,7 +146,12 @@ impl Check {
     }
 }
 
-fn match_one(pattern: &Pattern, subject: &Value, scope: &mut Scope<'_>, wording: &Wording) -> Result<Verdict, Fault> {
+fn match_one(
+    pattern: &Pattern,
+    subject: &Value,
+    scope: &mut Scope<'_>,
+    wording: &Wording,
+) -> Result<RuleResponse, Fault> {
     let rule = &wording.rule;
     match pattern.check(subject, scope.budget()) {
         Ok(()) => Ok((Outcome::Pass, wording.passed.clone())),
@@ -159,7 +165,7 @@ fn match_one(pattern: &Pattern, subject: &Value, scope: &mut Scope<'_>, wording:
     }
 }
 
-fn match_any(patterns: &[Pattern], subject: &Value, scope: &mut Scope<'_>, wording: &Wording) -> Verdict {
+fn match_any(patterns: &[Pattern], subject: &Value, scope: &mut Scope<'_>, wording: &Wording) -> RuleResponse {
     let rule = &wording.rule;
     let mut misses = Vec::new();
     for (index, pattern) in patterns.iter().enumerate() {
@@ -171,7 +177,8 @@ fn match_any(patterns: &[Pattern], subject: &Value, scope: &mut Scope<'_>, wordi
             Err(miss) => misses.push(miss),
         }
     }
-    let (mut skips, mut failures) = (Vec::new(), Vec::new());
+    let mut skips = Vec::new();
+    let mut failures = Vec::new();
     for (index, miss) in misses.into_iter().enumerate() {
         match miss {
             Miss::Skipped(reason) => skips.push(format!("rule {rule}[{index}] skipped: {reason}")),
@@ -195,7 +202,7 @@ impl CheckLoop {
         subject: &Value,
         wording: &Wording,
         nesting: usize,
-    ) -> Result<Option<Verdict>, Fault> {
+    ) -> Result<Option<RuleResponse>, Fault> {
         let elements = self
             .each
             .elements(scope)
@@ -207,11 +214,11 @@ impl CheckLoop {
                 return Err(Fault::new("failed to process foreach: elementScope is true, but an element is no map"));
             }
             let subject = if self.is_scoped.unwrap_or(is_map) { element } else { subject };
-            let verdict = self.each.enter(scope, element, index, nesting).and_then(|inner| match inner {
+            let response = self.each.enter(scope, element, index, nesting).and_then(|inner| match inner {
                 Some(mut inner) => self.check.judge(&mut inner, subject, wording, nesting + 1),
                 None => Ok(None),
             });
-            match verdict {
+            match response {
                 Ok(Some((Outcome::Fail, message))) => {
                     return Ok(Some((Outcome::Fail, format_str!("validation failure: {message}"))));
                 }

@@ -15,7 +15,7 @@ use wherry_object::{Str, Value, format_str, value};
 
 use super::signatures::SignedManifests;
 use super::variables::Scope;
-use super::{Exception, Fault, Rule, Verdict};
+use super::{Exception, Fault, Rule, RuleResponse};
 use crate::{FailureAction, Operation, Outcome, Request, RuleResult};
 
 pub struct Validation {
@@ -36,7 +36,8 @@ enum Method {
 
 impl Validation {
     pub fn compile(rule: &Value) -> Validation {
-        let (name, source) = (rule["name"].text(), &rule["validate"]);
+        let name = rule["name"].text();
+        let source = &rule["validate"];
         let method = if !source["assert"].is_zero() {
             Method::Assert(Assertion::compile(&source["assert"], &rule["context"]))
         } else if !source["manifests"].is_zero() {
@@ -50,8 +51,8 @@ impl Validation {
         };
         let allows_existing_violations =
             source["allowExistingViolations"] != Value::Bool(false) && !matches!(method, Method::Cel(_));
-        let (wording, passed) =
-            (Wording::new(name, &source["message"]), format_str!("Validation rule '{name}' passed."));
+        let wording = Wording::new(name, &source["message"]);
+        let passed = format_str!("Validation rule '{name}' passed.");
         Validation { method, wording, passed, allows_existing_violations }
     }
 
@@ -65,16 +66,16 @@ impl Validation {
             return results.push(rule.excused(scope, &exceptions));
         }
         let request = scope.case().request;
-        let Some(mut verdict) = self.judge(rule, scope, request, &exceptions).transpose() else { return };
-        match verdict {
+        let Some(mut response) = self.judge(rule, scope, request, &exceptions).transpose() else { return };
+        match response {
             Ok((Outcome::Skip, _)) if !exceptions.is_empty() => return results.push(rule.excused(scope, &exceptions)),
             Ok((Outcome::Fail, _)) if self.was_violated_before(rule, scope, &exceptions) => {
                 let reason = "skipping the rule evaluation as pre-existing violations are allowed";
-                verdict = Ok((Outcome::Skip, Str::new_static(reason)));
+                response = Ok((Outcome::Skip, Str::new_static(reason)));
             }
             _ => {}
         }
-        let mut result = rule.result(scope, verdict);
+        let mut result = rule.result(scope, response);
         if let (Method::PodSecurity(standard), Outcome::Fail) = (&self.method, result.outcome) {
             standard.describe(&request.object, &exceptions, &mut result.properties);
         }
@@ -88,7 +89,7 @@ impl Validation {
         scope: &mut Scope<'a>,
         request: &Request,
         exceptions: &[&Exception],
-    ) -> Result<Option<Verdict>, Fault> {
+    ) -> Result<Option<RuleResponse>, Fault> {
         let complaint = match &self.method {
             Method::Check(check) => return check.judge(scope, &request.object, &self.wording, 0),
             Method::PodSecurity(_) | Method::Manifests(_) if request.operation == Operation::Delete => return Ok(None),

@@ -4,7 +4,7 @@ use wherry_object::{Map, Str, Value, format_str, gofmt, value};
 use wherry_podsecurity::{Holder, Level, Offence, Version, Violation, controls};
 
 use crate::classic::images::pod_template_path;
-use crate::classic::{Exception, Fault, Verdict, printed, strings};
+use crate::classic::{Exception, Fault, RuleResponse, printed, strings};
 use crate::{Configuration, Outcome, wildcard};
 
 pub struct PodSecurity {
@@ -107,7 +107,7 @@ impl PodSecurity {
     }
 
     /// None is a pass, and `skip` means that exceptions cover all violations.
-    pub fn judge(&self, rule: &str, object: &Value, exceptions: &[&Exception]) -> Result<Option<Verdict>, Fault> {
+    pub fn judge(&self, rule: &str, object: &Value, exceptions: &[&Exception]) -> Result<Option<RuleResponse>, Fault> {
         let mut violations = self.violations(object)?;
         if violations.is_empty() {
             return Ok(None);
@@ -127,8 +127,9 @@ impl PodSecurity {
             let fields = gofmt::join(violation.offences.iter().map(word), ", ");
             format!("(Forbidden reason: {}, field error list: [{fields}])", violation.reason())
         });
-        let (level, version, worded) =
-            (self.source["level"].text(), self.source["version"].text(), worded.collect::<String>());
+        let level = self.source["level"].text();
+        let version = self.source["version"].text();
+        let worded: String = worded.collect();
         Ok(Some((
             Outcome::Fail,
             format_str!("Validation rule '{rule}' failed. It violates PodSecurity \"{level}:{version}\": {worded}"),

@@ -17,15 +17,15 @@ use wherry_registry::options::Query;
 use wherry_transport::Peer;
 
 use crate::negotiate::header;
+use crate::place::Place;
 use crate::request_info::RequestInfo;
 use crate::telemetry::{self, Labels, Span};
-use crate::throttle::Place;
 use crate::{Body, Response, Server, respond, streaming};
 
 /// A request that is dropped before it has an answer has run out of time, or has lost its client.
 const UNANSWERED: u16 = 504;
 
-pub struct Passage {
+pub struct RequestContext {
     server: Arc<Server>,
     pub(crate) peer: Arc<Peer>,
     pub(crate) id: HeaderValue,
@@ -46,7 +46,7 @@ pub struct Passage {
     pub(crate) sent: usize,
 }
 
-impl Passage {
+impl RequestContext {
     pub(crate) fn begin(
         server: &Arc<Server>,
         head: &Parts,
@@ -55,11 +55,12 @@ impl Passage {
         peer: Arc<Peer>,
         id: HeaderValue,
         (deadline, budget): (Instant, Budget),
-    ) -> Passage {
-        let (began, labels) = (Instant::now(), Labels::new(&server.registry().catalog, head, info, query));
+    ) -> RequestContext {
+        let began = Instant::now();
+        let labels = Labels::new(&server.registry().catalog, head, info, query);
         server.lifetime.enter(labels.sort);
         labels.count_open(1.0);
-        Passage {
+        RequestContext {
             server: server.clone(),
             peer,
             id,
@@ -111,7 +112,8 @@ impl Passage {
 
     /// Adds the request's headers to its answer, and stays with the body for as long as that is being sent.
     pub(crate) async fn conclude(mut self, mut response: Response) -> Response {
-        (self.code, self.last_lap) = (response.status().as_u16(), Instant::now());
+        self.code = response.status().as_u16();
+        self.last_lap = Instant::now();
         respond::add_warnings(&mut response, self.notes.take_warnings());
         self.place.add_headers(response.headers_mut());
         let is_whole = matches!(response.body(), Body::Whole(_));
@@ -125,7 +127,10 @@ impl Passage {
         response.map(|body| match body {
             Body::Whole(bytes) => Body::Whole(bytes),
             Body::Tunnel(tunnel) => {
-                tokio::spawn(async move { (tunnel.await, drop(self)) });
+                tokio::spawn(async move {
+                    tunnel.await;
+                    drop(self);
+                });
                 Body::Whole(Bytes::new())
             }
             mut streamed => {
@@ -154,14 +159,17 @@ impl Passage {
     }
 }
 
-impl Drop for Passage {
+impl Drop for RequestContext {
     fn drop(&mut self) {
         let has_panicked = std::thread::panicking();
-        self.code = if has_panicked { 500 } else { self.code };
+        if has_panicked {
+            self.code = 500;
+        }
         if self.sent > 0 {
             self.lap("send the answer");
         }
-        let (taken, steps) = (self.began.elapsed(), self.notes.take_steps());
+        let taken = self.began.elapsed();
+        let steps = self.notes.take_steps();
         if let Some(record) = &self.record {
             record.response_code(self.code);
             record.annotate(self.notes.take_annotations());
@@ -184,6 +192,8 @@ fn source_addresses(head: &Parts, own: IpAddr) -> Vec<String> {
         |name| header(head, http::HeaderName::from_static(name)).split(',').filter_map(|text| text.trim().parse().ok());
     let mut addresses: Vec<IpAddr> = named("x-forwarded-for").collect();
     addresses.extend(named("x-real-ip").next().filter(|real| !addresses.contains(real)));
-    addresses.extend(Some(own).filter(|own| addresses.last() != Some(own)));
+    if addresses.last() != Some(&own) {
+        addresses.push(own);
+    }
     addresses.iter().map(ToString::to_string).collect()
 }
