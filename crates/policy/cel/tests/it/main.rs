@@ -1,5 +1,11 @@
-//! Each sort of policy, over plain requests.
+//! Each sort of policy, over plain requests. The expectations are model-labelled from the documentation of Kyverno
+//! and Kubernetes.
 #![expect(clippy::unwrap_used, reason = "the helpers of tests fail as tests do")]
+
+mod matching;
+mod mutation;
+mod refusals;
+mod validation;
 
 use std::sync::Arc;
 

@@ -1,0 +1,44 @@
+//! Which policies are refused when they are written.
+
+use wherry_policy_cel::check_policy;
+
+use crate::source;
+
+/// The refusal must start with `field`.
+#[track_caller]
+fn check(kind: &str, spec: &str, field: &str) {
+    let errors = check_policy(&source(kind, spec)).to_string();
+    assert!(errors.starts_with(field), "{errors}");
+}
+
+#[test]
+fn expressions_must_compile_to_their_type() {
+    check("ValidatingPolicy", "validations: [expression: '1 +']", "spec.validations[0].expression");
+    check("ValidatingPolicy", "validations: [expression: 'true', expression: '1']", "spec.validations[1].expression");
+    check("ValidatingPolicy", "validations: [expression: variables.absent]", "spec.validations[0].expression");
+    check(
+        "ValidatingPolicy",
+        "validations: [{expression: 'true', messageExpression: '1'}]",
+        "spec.validations[0].messageExpression",
+    );
+    check(
+        "ValidatingPolicy",
+        "{matchConditions: [{name: a, expression: '1'}], validations: [expression: 'true']}",
+        "spec.matchConditions[0].expression",
+    );
+    check(
+        "ValidatingPolicy",
+        "{variables: [{name: a, expression: variables.b}, {name: b, expression: '1'}], validations: [expression: 'true']}",
+        "spec.variables[0].expression",
+    );
+    check("DeletingPolicy", "conditions: [{name: a, expression: '1'}]", "spec.conditions[0].expression");
+}
+
+#[test]
+fn only_a_generating_policy_generates() {
+    check(
+        "ValidatingPolicy",
+        r#"validations: [expression: "generator.Apply('shop', [])"]"#,
+        "spec.validations[0].expression",
+    );
+}

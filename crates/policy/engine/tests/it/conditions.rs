@@ -1,0 +1,69 @@
+use wherry_policy_engine::Outcome::{Fail, Pass, Skip};
+
+use crate::support::assert_outcome;
+
+#[track_caller]
+fn check(key: &str, operator: &str, value: &str, holds: bool) {
+    let rule =
+        format!("validate: {{deny: {{conditions: {{all: [{{key: {key}, operator: {operator}, value: {value}}}]}}}}}}");
+    assert_outcome(&rule, "{}", if holds { Fail } else { Pass });
+}
+
+#[test]
+fn equality() {
+    check("web", "Equals", "web", true);
+    check("web", "Equals", "db", false);
+    check("web-1", "Equals", "'web-*'", true);
+    check("web", "NotEquals", "db", true);
+    check("web", "NotEquals", "web", false);
+    check("1", "Equals", "1", true);
+    check("true", "Equals", "false", false);
+    check("1Gi", "Equals", "1024Mi", true);
+    check("1h", "Equals", "3600s", true);
+    check("[a, b]", "Equals", "[a, b]", true);
+}
+
+#[test]
+fn order() {
+    check("2", "GreaterThan", "1", true);
+    check("2", "GreaterThan", "2", false);
+    check("2", "GreaterThanOrEquals", "2", true);
+    check("1.5", "LessThan", "2", true);
+    check("3", "LessThanOrEquals", "2", false);
+    check("1Gi", "GreaterThan", "1G", true);
+    check("2h", "GreaterThan", "90m", true);
+    check("1.10.0", "GreaterThan", "1.9.0", true);
+    check("1h", "DurationGreaterThan", "3599", true);
+    check("1h", "DurationLessThanOrEquals", "59m", false);
+}
+
+#[test]
+fn sets() {
+    check("a", "AnyIn", "[a, b]", true);
+    check("[a, c]", "AnyIn", "[a, b]", true);
+    check("[c, d]", "AnyIn", "[a, b]", false);
+    check("[a, c]", "AllIn", "[a, b]", false);
+    check("[a, b]", "AllIn", "[a, b, c]", true);
+    check("[a, c]", "AnyNotIn", "[a, b]", true);
+    check("[a, b]", "AnyNotIn", "[a, b]", false);
+    check("[a, c]", "AllNotIn", "[a, b]", false);
+    check("[c, d]", "AllNotIn", "[a, b]", true);
+    check("[web-1]", "AnyIn", "['web-*']", true);
+    check("[80, 8080]", "AnyIn", "1-1023", true);
+    check("[80, 8080]", "AllIn", "1-1023", false);
+}
+
+#[test]
+fn preconditions_skip_a_rule() {
+    let holds = "{key: 1, operator: Equals, value: 1}";
+    let fails = "{key: 1, operator: Equals, value: 2}";
+    for (preconditions, expected) in [
+        (format!("all: [{holds}, {holds}]"), Fail),
+        (format!("all: [{holds}, {fails}]"), Skip),
+        (format!("any: [{fails}, {holds}]"), Fail),
+        (format!("any: [{fails}, {fails}]"), Skip),
+        (format!("any: [{holds}], all: [{fails}]"), Skip),
+    ] {
+        assert_outcome(&format!("{{preconditions: {{{preconditions}}}, validate: {{deny: {{}}}}}}"), "{}", expected);
+    }
+}
