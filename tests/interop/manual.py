@@ -17,7 +17,7 @@ FENCE = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```$")
 NOT_SHELL = ("json", "rust", "text", "toml", "yaml")
 FLAG = re.compile(r"(?<![\w-])--?[a-zA-Z][\w*-]*")
 XTASK = (ROOT / "xtask/src/main.rs").read_text()
-SCRIPTS = dict(re.findall(r'"(\w+)" => with_binary\("([^"]+)"', XTASK))
+MODULES = dict(re.findall(r'"(\w+)" => with_binary\(tool\("([^"]+)"', XTASK))
 NAMED_FILES = {"record": "tests/scenarios/{}.yaml", "interop": "tests/interop/test_{}.py"}
 
 
@@ -41,7 +41,8 @@ def mentions(page: Path) -> list[str]:
 @functools.cache
 def help_of(*words: str) -> str:
     """Empty if they are refused."""
-    done = subprocess.run([*words, "--help"], cwd=ROOT, capture_output=True, text=True, check=False)
+    env = {**os.environ, "PYTHONPATH": str(ROOT / "tools")}
+    done = subprocess.run([*words, "--help"], cwd=ROOT, env=env, capture_output=True, text=True, check=False)
     return "" if done.returncode else done.stdout
 
 
@@ -54,7 +55,7 @@ def own_flags() -> set[str]:
         for name in set(listed) - {"help"}:
             yield from helps(*words, name)
 
-    return set(FLAG.findall("\n".join([*helps(), *(script.read_text() for script in ROOT.glob("tools/*.py"))])))
+    return set(FLAG.findall("\n".join([*helps(), *(script.read_text() for script in ROOT.glob("tools/**/*.py"))])))
 
 
 def unknown_flags(words: list[str], known: set[str]) -> list[str]:
@@ -71,9 +72,9 @@ def unknown_names(line: str) -> list[str]:
                 unknown += _unknown_to_task(task, words)
             case ["wherry" | "cargo" | "kubectl" as program, *words]:
                 unknown += _unknown_to_program(program, words)
-            case [script, *words] if re.fullmatch(r"tools/\w+\.py|\.ci/run", script):
+            case [script, *words] if re.fullmatch(r"tools/[\w/]+\.py|\.ci/run", script):
                 is_usable = os.access(ROOT / script, os.X_OK if words else os.R_OK)
-                unknown += _unknown_to_script(script, words) if is_usable else [script]
+                unknown += unknown_flags(words, _flags_in(ROOT / script)) if is_usable else [script]
     return unknown
 
 
@@ -92,13 +93,18 @@ def _unknown_to_task(task: str, words: list[str]) -> list[str]:
     if task in NAMED_FILES:
         names = (name for name in words if name.islower() and name != "sweep")
         return [name for name in names if not (ROOT / NAMED_FILES[task].format(name)).exists()]
-    return _unknown_to_script(SCRIPTS[task], [WHERRY, *words]) if task in SCRIPTS else []
+    return _unknown_to_module(MODULES[task], [WHERRY, *words]) if task in MODULES else []
 
 
-def _unknown_to_script(script: str, words: list[str]) -> list[str]:
-    source = (ROOT / script).read_text()
+def _unknown_to_module(module: str, words: list[str]) -> list[str]:
+    path = ROOT / "tools" / module.replace(".", "/")
+    source = path / "__main__.py" if path.is_dir() else path.with_suffix(".py")
     # argparse checks each value before it comes to --help.
-    can_ask = "argparse" in source and not any(word.isalpha() and word.isupper() for word in words)
-    if can_ask and not help_of(sys.executable, script, *words):
+    can_ask = "argparse" in source.read_text() and not any(word.isalpha() and word.isupper() for word in words)
+    if can_ask and not help_of(sys.executable, "-m", module, *words):
         return words
-    return unknown_flags(words, set(FLAG.findall(source)))
+    return unknown_flags(words, _flags_in(source))
+
+
+def _flags_in(source: Path) -> set[str]:
+    return set(FLAG.findall(source.read_text()))

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from kms import program as program
+from harness.kms import program as program
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cluster import Cluster, tools
-from etcd import Etcd
+from harness.etcd import Etcd
 
 ROOT = Path(__file__).resolve().parents[2]
 WHERRY = os.environ["WHERRY"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from api import Api
+from harness.api import Api
 from support import ServerTest, corpus
 
 # Upstream has CRDs for these too, which users can install.

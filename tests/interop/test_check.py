@@ -11,10 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
-import dist
-from api import Api
 from cluster import Cluster
-from paritylib import bases
+from harness.api import Api
+from parity import bases
+from release import dist
 from support import ROOT, WHERRY, eventually
 
 SHOP = (ROOT / "examples/manifests/shop.yaml").read_text()

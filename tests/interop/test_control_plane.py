@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from api import Api
 from cluster import tools
+from harness.api import Api
 from support import ServerTest
 
 PODS = "/api/v1/namespaces/shop/pods"

@@ -2,13 +2,10 @@
 
 import json
 import re
-import sys
-from functools import cached_property
 from pathlib import Path
 
-from api import Api
-from bench_crds import CRDS, is_established
-from cluster import Cluster
+from harness.api import Api
+from harness.definitions import CRDS, is_established
 from support import CORPUS, ServerTest, corpus, eventually
 
 
@@ -23,29 +20,18 @@ def definitions() -> dict[bytes, Path]:
 
 
 class Corpus(ServerTest):
-    @cached_property
-    def reference(self) -> Cluster:
-        return self.enterContext(Cluster("reference"))
-
-    def create(self, cluster: Cluster, document: bytes, query: str = "") -> tuple[int, bytes]:
-        return Api(cluster).raw("POST", CRDS + query, document, content_type="application/yaml")
-
     def test_every_crd_becomes_established(self) -> None:
         corpus(self)
-        admin, found, established, refused = Api(self.cluster), definitions(), 0, 0
+        admin = Api(self.cluster)
+        found = definitions()
+        self.assertTrue(found, "the corpus has no CRD")
         for document, file in found.items():
             with self.subTest(str(file.relative_to(CORPUS))):
-                status, answer = self.create(self.cluster, document)
-                if status != 201:
-                    self.assertEqual(self.create(self.reference, document, "?dryRun=All")[0], status, answer)
-                    refused += 1
-                    continue
+                status, answer = admin.raw("POST", CRDS, document, content_type="application/yaml")
+                self.assertEqual(status, 201, answer)
                 # No instance is made, so no conversion webhook is called.
                 path = f"{CRDS}/{json.loads(answer)['metadata']['name']}"
                 self.assertTrue(eventually(lambda: is_established(admin.must("GET", path))))
-                established += 1
                 # Several files define the same name.
                 admin.must("DELETE", path)
                 self.assertTrue(eventually(lambda: admin.raw("GET", path)[0] == 404))
-        print(f"\n{established} of {len(found)} CRDs established; the reference refuses {refused} too", file=sys.stderr)
-        self.assertGreater(established, 0)

@@ -9,10 +9,10 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from api import Api
 from cluster import Cluster
-from etcd import Etcd, program
-from paritylib import bases
+from harness.api import Api
+from harness.etcd import Etcd, program
+from parity import bases
 from support import ROOT, WHERRY, eventually
 
 DEFAULT = "/api/v1/namespaces/default"

@@ -9,12 +9,12 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import charges
-from api import Api
 from cluster import Cluster, free_port, tools
-from etcd import Etcd, Relay, program
-from kms import Kms
+from harness.api import Api
+from harness.etcd import Etcd, Relay, program
+from harness.kms import Kms
 from peers import running
+from robustness import charges
 from support import ROOT, WHERRY, eventually
 
 DEFAULT = "/api/v1/namespaces/default"

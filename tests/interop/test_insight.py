@@ -3,9 +3,9 @@
 import json
 import subprocess
 
-from api import Api
 from cluster import Cluster
-from etcd import Etcd
+from harness.api import Api
+from harness.etcd import Etcd
 from support import ROOT, WHERRY, ServerTest, eventually
 
 SECRET = "{apiVersion: v1, kind: Secret, metadata: {name: key}, data: {a: aHVzaC1odXNo}}"

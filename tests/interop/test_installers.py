@@ -8,7 +8,7 @@ import json
 import re
 from pathlib import Path
 
-from api import Api
+from harness.api import Api
 from support import ServerTest
 
 FILES = {

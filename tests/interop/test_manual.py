@@ -9,8 +9,8 @@ import re
 import shutil
 import subprocess
 
-import chart
 import manual
+from bench import chart
 from cluster import conda_tools
 from support import ROOT, WHERRY, ServerTest, eventually
 
@@ -20,7 +20,7 @@ NOT_RUN = {
     "cargo xtask bench": "a release build, and a benchmark",
     "cargo xtask robustness": "a release build, and many minutes of faults",
     "cargo xtask record ": "it rewrites the recordings",
-    "tools/chainsaw.py ": "its tests are no part of this project",
+    "cargo xtask chainsaw ": "its tests are no part of this project",
 }
 # The manual names them to say that they are refused.
 FOREIGN_FLAGS = {"--cluster"}
@@ -110,7 +110,7 @@ class Pages(Session):
                         self.assertEqual(manual.unknown_names(span), [])
 
     def test_the_chart_shows_the_table(self):
-        self.assertEqual(chart.CHART.read_text(), chart.draw(chart.PAGE.read_text()), "run tools/chart.py")
+        self.assertEqual(chart.CHART.read_text(), chart.draw(chart.PAGE.read_text()), "run `cargo xtask chart`")
 
     def test_the_servers_of_the_dockerfile_and_the_unit(self):
         """Docker and systemd themselves would need root."""

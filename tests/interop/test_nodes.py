@@ -5,8 +5,8 @@ import socket
 import subprocess
 import termios
 
-from api import Api
 from cluster import free_port
+from harness.api import Api
 from peers import eventually, listens, program, running
 from support import ServerTest
 

@@ -6,8 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from api import Api
 from cluster import Cluster, free_port
+from harness.api import Api
 from peers import eventually, listens, program, running
 from support import ROOT, WHERRY, ServerTest
 

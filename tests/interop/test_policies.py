@@ -5,7 +5,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
 
-from api import Api
+from harness.api import Api
 from support import CORPUS, ServerTest, corpus, eventually
 
 KONFLUX = CORPUS / "konflux"

@@ -1,14 +1,31 @@
 """Other projects' policy tests, from WHERRY_CORPUS or ../shared/corpus."""
 
-import subprocess
-import sys
 import unittest
 
-from support import ROOT, WHERRY, corpus
+from corpora import known_failures, policy_tests
+from support import WHERRY, corpus
 
 
 class PolicyCorpus(unittest.TestCase):
-    def test_kyverno_tests_pass_and_can_fail(self) -> None:
-        for folder, least in (("policies", "97"), ("cli", "95")):
-            score = [sys.executable, f"{ROOT}/tools/policy_corpus.py", WHERRY, f"{corpus(self)}/kyverno/{folder}"]
-            self.assertEqual(subprocess.run([*score, "--min", least], check=False).returncode, 0, folder)
+    def check(self, folder):
+        faults = policy_tests.run(WHERRY, corpus(self) / "kyverno" / folder)
+        passed = {test: fault is None for test, fault in faults.items()}
+        known = known_failures.read(known_failures.FOLDER / f"{folder}.txt")
+        details = "\n".join(f"{test}: {fault}" for test, fault in faults.items() if fault)
+        self.assertEqual(known_failures.surprises(passed, known), [], details)
+
+    def test_the_policy_library(self):
+        self.check("policies")
+
+    def test_the_tests_of_the_kyverno_cli(self):
+        self.check("cli")
+
+    def test_any_difference_from_the_list_is_a_surprise(self):
+        for passed, known, expected in (
+            ({"a": True, "b": False}, {"b"}, []),
+            ({"a": False}, set(), ["a fails, and is not listed"]),
+            ({"a": True}, {"a"}, ["a passes now: take it off the list"]),
+            ({"a": True}, {"b"}, ["b is listed, but the corpus has no such case"]),
+            ({}, set(), ["no case was run"]),
+        ):
+            self.assertEqual(known_failures.surprises(passed, known), expected)

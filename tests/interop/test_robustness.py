@@ -1,21 +1,21 @@
-"""Short seeded runs of tools/robustness.py, and faults that its checker must notice."""
+"""Short seeded runs of tools/robustness/faults.py, and faults that its checker must notice."""
 
 import dataclasses
 import shutil
 import unittest
 
-import robustness
 from cluster import Cluster
-from history import Read
+from robustness import faults
+from robustness.history import Read
 from support import WHERRY
 
 
 class Robustness(unittest.TestCase):
     def test_two_replicas_on_three_members(self) -> None:
-        self.assertEqual(robustness.run(WHERRY, "etcd", 12, seed=1)[0].violations(), [])
+        self.assertEqual(faults.run(WHERRY, "etcd", 12, seed=1)[0].violations(), [])
 
     def test_a_data_folder(self) -> None:
-        history, injected = robustness.run(WHERRY, "folder", 12, seed=1)
+        history, injected = faults.run(WHERRY, "folder", 12, seed=1)
         self.assertLessEqual({"killed server", "full disk", "damaged log, refused"}, set(injected))
         self.assertEqual(history.violations(), [])
 
@@ -26,7 +26,7 @@ class Robustness(unittest.TestCase):
         self.assertIn("was due", history.violations()[0])
 
     def test_the_checker_catches_a_server_that_forgets_writes(self) -> None:
-        with Cluster(WHERRY) as server, robustness.Load([server], seed=1) as load:
+        with Cluster(WHERRY) as server, faults.Load([server], seed=1) as load:
             server.kill()
             shutil.copytree(server.dir / "data", server.dir / "earlier")
             server.start()

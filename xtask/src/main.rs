@@ -12,13 +12,16 @@ const USAGE: &str = "usage: cargo xtask TASK [ARGUMENT...]
   record [NAME...]  record the reference's answers to these scenarios again (`sweep` is one), or to all
   parity [OPTION...]   compare defaulting and validation with the reference, one mistake at a time
   interop [NAME...] drive wherry with stock clients
+  corpus FOLDER [OPTION...]  run another project's kyverno-test.yaml files, and compare with the known failures
+  chainsaw CHAINSAW CORPUS [OPTION...]  the same for Kyverno's end-to-end tests
   bench [OPTION...] measure a release build beside the reference
+  chart             draw docs/performance.svg again
   robustness [OPTION...]  inject faults under concurrent clients, and check what they saw
   largest [OPTION...]  send each input that a namespace's admin controls at its largest size
   fuzz [TARGET...] [--seconds N]  run these fuzz targets, or all, for 600 seconds each
   dist              build the release archive, with the notices of its libraries
 
-fuzz needs a C++ compiler. The others need Python 3, and all but dist micromamba, which installs the reference.
+fuzz needs a C++ compiler. The others need Python 3. Those that run the reference install it with micromamba.
 generate, interop and bench need Go; bench needs h2load too.";
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
@@ -29,13 +32,16 @@ fn main() -> ExitCode {
     let outcome = match task {
         "generate" => generate(),
         "record" => record(rest),
-        "parity" => with_binary("tools/parity.py", "dev", rest),
-        "interop" => with_binary("tests/interop/run.py", "dev", rest),
-        "bench" => with_binary("tools/bench.py", "release", rest),
-        "robustness" => with_binary("tools/robustness.py", "release", rest),
-        "largest" => with_binary("tools/largest.py", "release", rest),
+        "parity" => with_binary(tool("parity"), "dev", rest),
+        "interop" => with_binary(script("tests/interop/run.py"), "dev", rest),
+        "corpus" => with_binary(tool("corpora.policy_tests"), "dev", rest),
+        "chainsaw" => with_binary(tool("corpora.chainsaw"), "release", rest),
+        "bench" => with_binary(tool("bench"), "release", rest),
+        "chart" => run(&mut tool("bench.chart")),
+        "robustness" => with_binary(tool("robustness.faults"), "release", rest),
+        "largest" => with_binary(tool("robustness.largest"), "release", rest),
         "fuzz" => fuzz::fuzz(rest),
-        "dist" => with_binary("tools/dist.py", "release", rest),
+        "dist" => with_binary(tool("release.dist"), "release", rest),
         _ if std::env::var_os(fuzz::AS_COMPILER).is_some() => fuzz::compile(task, rest),
         _ => Err(USAGE.into()),
     };
@@ -77,26 +83,53 @@ fn run(command: &mut Command) -> Outcome {
     if status.success() { Ok(()) } else { Err(format!("{program} failed: {status}").into()) }
 }
 
+fn script(path: &str) -> Command {
+    let mut command = program("python3");
+    command.arg(path);
+    command
+}
+
+/// A module of one of the packages in `tools/`.
+fn tool(module: &str) -> Command {
+    let mut command = program("python3");
+    command.env("PYTHONPATH", root().join("tools")).args(["-m", module]);
+    command
+}
+
 /// Builds wherry and hands its path to a script.
-fn with_binary(script: &str, profile: &str, arguments: &[String]) -> Outcome {
+fn with_binary(mut script: Command, profile: &str, arguments: &[String]) -> Outcome {
     // With the features that the tests were built with, so that nothing is compiled twice.
     let targets: &[&str] = if profile == "dev" { &["--workspace", "--all-targets"] } else { &["--package=wherry"] };
     run(cargo().args(["build", "--locked", "--profile", profile]).args(targets))?;
     let binary = target_folder().join(if profile == "dev" { "debug" } else { profile }).join("wherry");
-    run(program("python3").arg(script).arg(binary).args(arguments))
+    run(script.arg(binary).args(arguments))
 }
 
 fn generate() -> Outcome {
     let optional_kinds =
         ["--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"];
     let generator = ["--", "go", "-C", "go", "run", "./generate", "../crates/base/schema"];
-    run(Command::new("python3").args(["tools/cluster.py", "reference"]).args(optional_kinds).args(generator))
+    run(script("tools/cluster.py").arg("reference").args(optional_kinds).args(generator))
 }
 
 fn record(names: &[String]) -> Outcome {
-    let names = if names.is_empty() { "all".into() } else { names.join(",") };
-    run(cargo()
-        .args(["test", "--package=wherry", "--test=it", "scenarios"])
-        .env("WHERRY_RECORD", "1")
-        .env("WHERRY_SCENARIOS", names))
+    let is_scenario = |name: &str| name == "sweep" || root().join(format!("tests/scenarios/{name}.yaml")).exists();
+    if let Some(name) = names.iter().find(|name| !is_scenario(name)) {
+        return Err(format!("no such scenario: {name}").into());
+    }
+    if names.is_empty() {
+        record_tests(&["scenarios::"])?;
+        return record_tests(&["sweep::"]);
+    }
+    for name in names {
+        match name.as_str() {
+            "sweep" => record_tests(&["sweep::"])?,
+            _ => record_tests(&["--exact", &format!("scenarios::{name}")])?,
+        }
+    }
+    Ok(())
+}
+
+fn record_tests(filter: &[&str]) -> Outcome {
+    run(cargo().args(["test", "--package=wherry", "--test=files", "--"]).args(filter).env("WHERRY_RECORD", "1"))
 }

@@ -2,8 +2,9 @@
 
 mod access;
 mod allocation;
-mod api;
 mod bad_input;
+#[path = "../common/mod.rs"]
+mod common;
 mod crashes;
 mod definitions;
 mod discretion;
@@ -20,10 +21,11 @@ mod orphans;
 mod outside;
 mod policies;
 mod policy_commands;
-mod scenarios;
 mod selectors;
 mod serve;
 mod snapshots;
-mod support;
 mod tenants;
 mod tls;
+mod webhook_answers;
+
+use common::{api, scenarios, support};

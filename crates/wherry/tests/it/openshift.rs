@@ -1,11 +1,10 @@
-//! The `openshift` profile. No OpenShift runs here, so each step states what it expects: see `tests/openshift/README.md`.
+//! The `openshift` profile. No OpenShift runs here, so each case states what it expects: see `tests/openshift/README.md`.
 
 use std::collections::HashSet;
 
-use wherry_object::{Value, json, value, yaml};
+use wherry_object::{Value, json, value};
 
-use crate::api::{Cluster, Connection, workspace};
-use crate::scenarios::answer::at;
+use crate::api::{Cluster, workspace};
 use crate::scenarios::steps::send_until;
 use crate::support::{failure, serve};
 
@@ -16,76 +15,14 @@ fn read(name: &str) -> Vec<u8> {
     std::fs::read(workspace().join("tests/openshift").join(name)).unwrap()
 }
 
-/// Gives a new object the `apiVersion` and `kind` that discovery has for its path.
-fn labelled(api: &mut Connection, mut step: Value) -> Value {
-    let path = step["request"].text().strip_prefix("POST /apis/").unwrap_or_default().to_owned();
-    if let [group, version, .., resource] = Vec::from_iter(path.split('?').next().unwrap().split('/'))[..] {
-        let listed = api.must(&format!("GET /apis/{group}/{version}"), Value::null());
-        let found = listed["resources"].items().iter().find(|it| it["name"] == resource).unwrap();
-        step.entry("body").copy_from(found, "kind");
-        step.entry("body").set("apiVersion", format!("{group}/{version}"));
-    }
-    step
-}
-
-fn fault(api: &mut Connection, step: &Value) -> Option<String> {
-    let step = &labelled(api, step.clone());
-    let answer = send_until(api, step);
-    let (code, text) =
-        (answer["code"].as_int().unwrap(), format!("{} {}", answer["body"]["message"].text(), answer["warnings"]));
-    let mut wanted = step["expect"].entries().iter().chain(step["until"].entries());
-    let holds = step["code"].as_int().map_or(code < 300, |wanted| code == wanted)
-        && wanted.all(|(path, value)| at(&answer, path) == *value)
-        && step["says"]
-            .as_list()
-            .unwrap_or(std::slice::from_ref(&step["says"]))
-            .iter()
-            .all(|part| text.contains(part.text()));
-    (!holds).then(|| format!("{step}\n  got {answer}"))
-}
-
-fn run_script(name: &str) {
-    let (script, folder) = (yaml::parse(&read(name)).unwrap().value, tempfile::tempdir().unwrap());
-    let mut flags = FLAGS.to_vec();
-    if let Some(configuration) = script.get("openshiftConfig") {
-        std::fs::write(folder.path().join("openshift.json"), configuration.to_string()).unwrap();
-        flags.push("--openshift-config=openshift.json");
-    }
-    let cluster = Cluster::wherry_in(folder.path(), &flags);
-    let (api, project) = (&mut cluster.connect(), yaml::parse(&read("project.yaml")).unwrap().value);
-    if let Some(fault) =
-        project["steps"].items().iter().chain(script["steps"].items()).find_map(|step| fault(api, step))
-    {
-        panic!("{fault}");
-    }
-}
-
-#[test]
-fn the_plugins_that_are_on_by_default() {
-    run_script("plugins.yaml");
-}
-
-#[test]
-fn the_plugins_with_a_configuration() {
-    run_script("configured.yaml");
-}
-
-#[test]
-fn the_validators() {
-    run_script("validators.yaml");
-}
-
-#[test]
-fn the_kinds_and_the_scopes() {
-    run_script("kinds.yaml");
-}
-
 #[test]
 fn pods_get_the_constraint_that_the_cases_name() {
     let cluster = Cluster::wherry(&FLAGS);
     let api = &mut cluster.connect();
     for (number, case) in json::parse(&read("scc.json")).unwrap().items().iter().enumerate() {
-        let (namespace, range, wanted) = (format!("case-{number}"), "1000650000/10000", &case["expect"]);
+        let namespace = format!("case-{number}");
+        let range = "1000650000/10000";
+        let wanted = &case["expect"];
         let annotations = value!({(UID_RANGE): range, "openshift.io/sa.scc.mcs": "s0:c26,c5"});
         api.must("POST /api/v1/namespaces", &value!({"metadata": {"name": &*namespace, "annotations": annotations}}));
         let _ = api.call(
@@ -102,7 +39,8 @@ fn pods_get_the_constraint_that_the_cases_name() {
             api.must(&format!("POST /apis/rbac.authorization.k8s.io/v1/namespaces/{namespace}/rolebindings"), &binding);
         }
         let step = value!({"request": format!("POST /api/v1/namespaces/{namespace}/pods"), "as": "alice", "body": &case["pod"]});
-        let (pod, name) = (send_until(api, &step)["body"].clone(), case["name"].text());
+        let pod = send_until(api, &step)["body"].clone();
+        let name = case["name"].text();
         assert_eq!(pod.metadata()["annotations"]["openshift.io/scc"], wanted["scc"], "{name}: {pod}");
         for (pointer, value) in wanted["fields"].entries() {
             let step =

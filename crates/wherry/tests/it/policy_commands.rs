@@ -4,7 +4,6 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use crate::api::workspace;
 use crate::support::wherry;
 
 const POLICY: &str = "\
@@ -61,15 +60,6 @@ fn apply(policy: &str, resources: &[u8], flags: &str) -> (i32, String) {
 #[track_caller]
 fn assert_ends(found: (i32, String), code: i32, part: &str) {
     assert!(found.0 == code && found.1.contains(part), "wanted {code} and {part:?}, got {}:\n{}", found.0, found.1);
-}
-
-#[test]
-fn recorded_results_and_examples_hold() {
-    assert_ends(
-        run(&workspace(), "test tests/policies examples --require-tests"),
-        0,
-        " tests passed and 0 tests failed",
-    );
 }
 
 #[test]
@@ -156,7 +146,8 @@ fn no_object_is_passed_over() {
 
 #[test]
 fn what_has_no_effect_is_named() {
-    let (resources, twice) = (RESOURCES.as_bytes(), format!("{POLICY}    name: other\n"));
+    let resources = RESOURCES.as_bytes();
+    let twice = format!("{POLICY}    name: other\n");
     assert_ends(apply(&twice, resources, ""), 1, "policy.yaml:9: spec.rules[0].name stands twice");
     assert_ends(apply(POLICY, resources, " -p -t"), 1, "--table has no effect beside --policy-report");
 }

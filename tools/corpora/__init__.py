@@ -1,0 +1,1 @@
+"""Other projects' tests, each suite held to its list in tests/known-failures."""

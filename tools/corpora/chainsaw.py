@@ -1,0 +1,202 @@
+"""Run Kyverno's end-to-end tests with the real chainsaw, each against a wherry of its own.
+
+    cargo xtask chainsaw PATH/TO/chainsaw CORPUS [--only REGEX] [--jobs N] [--logs FOLDER] [--known-failures FILE]
+
+CORPUS holds `chainsaw/NEEDS.tsv`, whose rows marked `api-only` are run. Tests that name a registry or a
+transparency log are left out, and count as failed. Exactly those that --known-failures lists must fail.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from cluster import ADMIN_TOKEN, Cluster
+from corpora import known_failures
+from harness.api import Api
+from harness.definitions import CRDS
+
+RBAC = "/apis/rbac.authorization.k8s.io/v1"
+REACHES_OUTSIDE = re.compile(rb"imageRegistry:|verifyImages:|GetMetadata\(|rekor:|keyless:")
+READ, WRITE = ["get", "list", "watch"], ["create", "update", "patch", "delete"]
+TOUCHED = [
+    "configmaps",
+    "networkpolicies",
+    "resourcequotas",
+    "secrets",
+    "roles",
+    "rolebindings",
+    "limitranges",
+    "namespaces",
+    "nodes",
+    "nodes/status",
+    "pods",
+    "policies",
+    "policies/status",
+]
+# A test expects no rights on another group's resource of the same name.
+ONLY_IN_GROUP = {"policies": "kyverno.io", "policies/status": "kyverno.io"}
+
+Grants = dict[str, tuple[list[str], list[str]]]
+
+# What each identity may do besides its stock rights. The tests take such a set-up for granted.
+CONFORMANCE: Grants = {
+    "admission": (TOUCHED, READ),
+    "background": (TOUCHED, READ + WRITE),
+    "reports": (TOUCHED, READ),
+    "cleanup": (["pods"], READ + WRITE),
+}
+LIBRARY: Grants = {"admission": (["*"], READ), "background": (["*"], ["*"]), "cleanup": (["*"], ["*"])}
+
+
+class SharedKeys(Cluster):
+    """Takes its keys from another cluster, since making them costs more than most tests."""
+
+    def __init__(self, model: Cluster, *flags: str) -> None:
+        super().__init__(model.server, *flags)
+        self.model = model
+
+    def _write_credentials(self) -> None:
+        for name in ("sa.key", "tls.key", "tls.crt"):
+            shutil.copy(self.model.dir / name, self.dir)
+        # The administrator of a kind cluster, whom some tests name.
+        (self.dir / "tokens.csv").write_text(
+            f'{ADMIN_TOKEN},kubernetes-admin,1,"system:masters,kubeadm:cluster-admins"\n'
+        )
+        self.kubeconfig.write_text(self.model.kubeconfig.read_text().replace(self.model.url, self.url))
+
+
+def flags_for(test: str) -> list[str]:
+    flags = ["--in-memory", "--profile=standard", "--omitEvents="]
+    if "policy-exceptions-disabled" not in test:
+        flags += ["--enablePolicyException", "--exceptionNamespace=*"]
+    if "mutating-admission-policy" in test:
+        flags += [
+            "--feature-gates=MutatingAdmissionPolicy=true",
+            "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+            "--generateMutatingAdmissionPolicy",
+            "--mutatingAdmissionPolicyReports",
+        ]
+    return flags
+
+
+def grant(admin: Api, grants: Grants) -> None:
+    for identity, (resources, verbs) in grants.items():
+        metadata = {"name": f"tests-{identity}"}
+        rules = [{"apiGroups": [ONLY_IN_GROUP.get(it, "*")], "resources": [it], "verbs": verbs} for it in resources]
+        admin.must("POST", f"{RBAC}/clusterroles", {"metadata": metadata, "rules": rules})
+        admin.must(
+            "POST",
+            f"{RBAC}/clusterrolebindings",
+            {
+                "metadata": metadata,
+                "roleRef": {"kind": "ClusterRole", **metadata},
+                "subjects": [
+                    {"kind": "ServiceAccount", "namespace": "kyverno", "name": f"kyverno-{identity}-controller"}
+                ],
+            },
+        )
+
+
+def library_definitions(corpus: Path) -> list[tuple[bytes, bytes]]:
+    """The CRDs that the library's tests take to be installed, each with its group."""
+    files = sorted((corpus / "policies/.chainsaw/crds").glob("*.yaml"))
+    documents = (document for file in files for document in re.split(rb"(?m)^---.*$", file.read_bytes()))
+    return [(group[1], document) for document in documents if (group := re.search(rb"(?m)^  group: *(\S+)", document))]
+
+
+@dataclass
+class Suite:
+    model: Cluster
+    chainsaw: str
+    corpus: Path
+    patience: int
+    definitions: list[tuple[bytes, bytes]]
+
+    def run(self, test: str) -> str:
+        """What went wrong, or nothing."""
+        folder, is_library = self.corpus / test, test.startswith("policies/")
+        text = b"".join(file.read_bytes() for file in (folder.parent if is_library else folder).rglob("*.yaml"))
+        if REACHES_OUTSIDE.search(text):
+            return "left out: it names a registry or a transparency log"
+        with SharedKeys(self.model, *flags_for(test)) as cluster:
+            admin = Api(cluster)
+            grant(admin, {} if "/rbac/" in test else LIBRARY if is_library else CONFORMANCE)
+            admin.must(
+                "PATCH",
+                "/api/v1/namespaces/kyverno/configmaps/kyverno",
+                {"data": {"generateSuccessEvents": "true"}},
+                content_type="application/merge-patch+json",
+            )
+            for group, document in self.definitions if is_library else []:
+                if group in text:
+                    admin.raw("POST", CRDS, document, content_type="application/yaml")
+            # A schedule comes round once a minute.
+            patience = self.patience + (60 if b"schedule:" in text else 0)
+            timeouts = [f"--{step}-timeout={patience}s" for step in ("apply", "assert", "error", "delete", "cleanup")]
+            command = [self.chainsaw, "test", "--no-color", *timeouts, str(folder)]
+            try:
+                done = subprocess.run(
+                    command,
+                    env={**os.environ, "KUBECONFIG": str(cluster.kubeconfig)},
+                    cwd=cluster.dir,
+                    text=True,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    timeout=600,
+                    check=False,
+                )
+            except subprocess.TimeoutExpired:
+                return "timed out"
+            if done.returncode == 0 and re.search(r"Passed +tests [1-9]", done.stdout):
+                return ""
+            pending = Api(cluster).must("GET", "/apis/kyverno.io/v2/updaterequests")["items"]
+            statuses, log = json.dumps([it["status"] for it in pending]), (cluster.dir / "server.log").read_text()
+            return f"{done.stdout}\n{statuses}\n{log}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name in ("wherry", "chainsaw", "corpus"):
+        parser.add_argument(name, type=os.path.abspath)
+    parser.add_argument("--only", default="", metavar="REGEX")
+    parser.add_argument("--jobs", type=int, default=12)
+    parser.add_argument("--patience", type=int, default=15, help="seconds that a step may wait")
+    parser.add_argument("--logs", type=Path, help="where to keep the output of each test that fails")
+    parser.add_argument("--known-failures", type=Path, default=known_failures.FOLDER / "chainsaw.txt", metavar="FILE")
+    args = parser.parse_args()
+    corpus = Path(args.corpus)
+    rows = (line.split("\t") for line in (corpus / "chainsaw/NEEDS.tsv").read_text().splitlines())
+    tests = [test for test, needs in rows if needs == "api-only" and re.search(args.only, test)]
+    known = {test for test in known_failures.read(args.known_failures) if re.search(args.only, test)}
+
+    results: dict[str, bool] = {}
+    totals: Counter[str] = Counter()
+    passed: Counter[str] = Counter()
+    with Cluster(args.wherry, "--in-memory") as model, ThreadPoolExecutor(args.jobs) as pool:
+        suite = Suite(model, args.chainsaw, corpus, args.patience, library_definitions(corpus))
+        for test, problem in zip(tests, pool.map(suite.run, tests), strict=True):
+            area = test.split("/")[1] if test.startswith("chainsaw/") else "policy library"
+            results[test] = not problem
+            totals[area] += 1
+            passed[area] += not problem
+            if problem:
+                print("FAIL", test, flush=True)
+            if problem and args.logs:
+                args.logs.mkdir(parents=True, exist_ok=True)
+                (args.logs / test.replace("/", "_")).write_text(problem)
+    for area, total in totals.items():
+        print(f"{area:42}{passed[area]:4} of {total}")
+    print(f"chainsaw: {passed.total()} of {totals.total()} passed")
+    return known_failures.report(results, known)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

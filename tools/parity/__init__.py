@@ -1,0 +1,1 @@
+"""Comparison with the reference: `bases` loads, `cases` mutates, `runner` asks, `answers` compares."""

@@ -1,0 +1,1 @@
+"""Faults and largest inputs, and the checks of what clients saw meanwhile."""
