@@ -1,7 +1,7 @@
 //! `authorizer.group('').resource('pods').check('get').allowed()`
 
-use wherry_object::selector::{FieldSelector, LabelSelector};
 use wherry_object::names;
+use wherry_object::selector::{FieldSelector, LabelSelector};
 
 use super::{AccessRequest, Decision, Implementation, Invocation, Library};
 use crate::cost::{LIST_COST, OBJECT_COST, scaled, size_of, traversal};
