@@ -2,9 +2,10 @@
 
 mod access;
 mod allocation;
-mod api;
 mod bad_input;
 mod cluster;
+#[path = "../common/mod.rs"]
+mod common;
 mod crashes;
 mod definitions;
 mod discretion;
@@ -21,10 +22,11 @@ mod orphans;
 mod outside;
 mod policies;
 mod policy_commands;
-mod scenarios;
 mod selectors;
 mod serve;
 mod snapshots;
-mod support;
 mod tenants;
 mod tls;
+mod webhook_answers;
+
+use common::{api, scenarios, support};
