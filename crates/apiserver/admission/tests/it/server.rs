@@ -45,7 +45,7 @@ fn registry(plugin: &str) -> Registry {
 }
 
 async fn create(registry: &Registry, object: Value) -> Result<Value, Status> {
-    let resource = registry.catalog.snapshot().of_kind(object.kind()).next().unwrap().clone();
+    let resource = registry.catalog.snapshot().iter().find(|it| it.kind.name == object.kind()).unwrap().clone();
     let user = User::new("admin", ["system:masters"]);
     Client::new(registry, &user, "test").create((&resource.kind.api_version, &resource.id.resource), object).await
 }
