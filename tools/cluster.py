@@ -8,6 +8,8 @@
 Without CMD, SIGUSR1 kills the server and starts it again on the same data.
 Both servers get the same kube-apiserver flags, so the two can be compared request by request;
 wherry runs with --profile=bare unless a --profile=NAME is given.
+Both serve the release that WHERRY_KUBERNETES_VERSION names, by default 1.34. Only that one is packaged: for another,
+REFERENCE_APISERVER_1_36 and the like name a kube-apiserver.
 The packaged etcd is 3.4, on which the reference refuses streaming lists; REFERENCE_ETCD names a newer one.
 Other scripts import `Cluster` from here. Needs Python 3.9+, openssl and, for `tools`, micromamba.
 """
@@ -53,6 +55,19 @@ def _installed(prefix: Path, packages: list[str]) -> Path:
     return prefix / "bin"
 
 
+def release() -> str:
+    return os.environ.get("WHERRY_KUBERNETES_VERSION", "1.34")
+
+
+def reference_program() -> Path:
+    variable = f"REFERENCE_APISERVER_{release().replace('.', '_')}"
+    if variable in os.environ:
+        return Path(os.environ[variable])
+    if release() != "1.34":
+        raise SystemExit(f"set {variable} to the path of a kube-apiserver {release()}")
+    return tools() / "kube-apiserver"
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -91,7 +106,7 @@ class Cluster:
         stock = tools() if self.server == "reference" else None
         began = time.monotonic()
         if stock:
-            command = [str(stock / "kube-apiserver")]
+            command = [str(reference_program())]
             if not any(flag.startswith("--etcd-servers=") for flag in self.flags):
                 command.append(f"--etcd-servers={self._start_etcd(stock)}")
         else:
@@ -147,7 +162,8 @@ class Cluster:
 
     def _spawn(self, name: str, command: list) -> None:
         with open(self.dir / f"{name}.log", "ab") as log:
-            self.processes.append(subprocess.Popen(command, stdout=log, stderr=log, cwd=self.dir))
+            environment = {**os.environ, "WHERRY_KUBERNETES_VERSION": release()}
+            self.processes.append(subprocess.Popen(command, stdout=log, stderr=log, cwd=self.dir, env=environment))
 
     def _wait_for(self, url: str, tls: "ssl.SSLContext | None") -> None:
         direct = urllib.request.build_opener(

@@ -10,28 +10,43 @@ import (
 	"strings"
 )
 
-// The server appends this to a field's own text. wherry lists the values itself.
-const enumHeading = "\n\nPossible enum values:"
+// A wording holds from one release on.
+type wording struct {
+	since int
+	text  string
+}
 
-// writeDescriptions writes sorted records of definition, field and text, each part ended by a NUL.
-// A type's own description has an empty field.
-func writeDescriptions(path string, published map[string]definition) error {
+// mergedDescriptions has the wordings under definition and field, with a NUL between the two.
+type mergedDescriptions map[string][]wording
+
+func (m mergedDescriptions) add(r release, definitions map[string]*definition) {
+	for name, described := range definitions {
+		// wherry words the descriptions of lists itself.
+		if _, hasItems := described.descriptions["items"]; hasItems && strings.HasSuffix(name, "List") {
+			continue
+		}
+		for field, text := range described.descriptions {
+			key := name + "\x00" + field
+			if known := m[key]; len(known) == 0 || known[len(known)-1].text != text {
+				m[key] = append(known, wording{r.minor, text})
+			}
+		}
+	}
+}
+
+// write gives sorted records of definition, field, first release and text, each part ended by a NUL.
+func (m mergedDescriptions) write(path string) error {
 	var packed bytes.Buffer
 	records, err := gzip.NewWriterLevel(&packed, gzip.BestCompression)
 	if err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(published)) {
-		// wherry words the descriptions of lists itself.
-		if _, hasItems := published[name].Properties["items"]; hasItems && strings.HasSuffix(name, "List") {
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		if len(m[key]) == 1 && m[key][0].text == "" {
 			continue
 		}
-		texts := descriptionsOf(published[name])
-		for _, field := range slices.Sorted(maps.Keys(texts)) {
-			if texts[field] == "" {
-				continue
-			}
-			if _, err := fmt.Fprintf(records, "%s\x00%s\x00%s\x00", name, field, texts[field]); err != nil {
+		for _, w := range m[key] {
+			if _, err := fmt.Fprintf(records, "%s\x00%d\x00%s\x00", key, w.since, w.text); err != nil {
 				return err
 			}
 		}
@@ -40,16 +55,4 @@ func writeDescriptions(path string, published map[string]definition) error {
 		return err
 	}
 	return os.WriteFile(path, packed.Bytes(), 0o644)
-}
-
-func descriptionsOf(owner definition) map[string]string {
-	texts := map[string]string{"": owner.Description}
-	for field, property := range owner.Properties {
-		text, _, isEnum := strings.Cut(property.Description, enumHeading)
-		if isEnum {
-			text = strings.TrimSuffix(text, "\n")
-		}
-		texts[field] = text
-	}
-	return texts
 }

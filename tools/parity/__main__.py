@@ -14,7 +14,8 @@ with itself. Later runs start only SERVER. To work on a kind: cargo xtask parity
 A base object is one JSON file, named like a DNS label. It is really stored, beside all the others, so it
 must not affect them or make the server dial out: no default classes, no APIService with a service, and
 webhooks only on 127.0.0.1 with rules that match nothing. Times in it must be earlier than 2025.
-A base that the reference refuses stops the run, with the reason.
+A base that the reference refuses stops the run, with the reason. Those in tests/parity/gated are left out
+instead, since each is valid only in some releases or with some gates.
 """
 
 from __future__ import annotations
@@ -29,7 +30,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from cluster import Cluster
+from cluster import Cluster, release
 from harness import ROOT
 from parity import answers, bases, reference, runner
 from parity.answers import LEVELS, Difference
@@ -39,6 +40,8 @@ from parity.reference import Work
 from parity.runner import Exchange, Reply, Request, Server
 
 OBJECTS = ROOT / "tests/parity/objects"
+GATED = ROOT / "tests/parity/gated"
+GATES = ROOT / "tests/parity/gates.txt"
 TIMEOUT = 6
 
 
@@ -50,12 +53,17 @@ class Result(NamedTuple):
     request: Request | None
 
 
-def plan(args: argparse.Namespace) -> Work:
-    catalog = reference.catalog()
+def gate_flags() -> list[str]:
+    gates = dict(line.split() for line in GATES.read_text().splitlines() if not line.startswith("#"))
+    return ["--runtime-config=api/all=true", f"--feature-gates={gates[release()]}"]
+
+
+def plan(args: argparse.Namespace, shared_flags: list[str]) -> Work:
+    catalog = reference.catalog(shared_flags)
     generator = Generator(catalog["schemas"], args.seed)
     wanted = {kind.lower() for kind in args.kind}
-    chosen = [base for base in bases.load(args.objects, catalog)
-              if not wanted or wanted & {base.kind.lower(), base.label.lower()}]
+    loaded = bases.load(args.objects, catalog) + (bases.load(GATED, catalog, True) if args.objects == OBJECTS else [])
+    chosen = [base for base in loaded if not wanted or wanted & {base.kind.lower(), base.label.lower()}]
     if not chosen:
         raise SystemExit(f"no such base objects in {args.objects}")
     # Small bases first, so that a case that several could give comes from the smallest.
@@ -68,8 +76,11 @@ def plan(args: argparse.Namespace) -> Work:
             for base, cases in work]
 
 
-def measure(binary: str, flags: list[str], work: Work) -> list[Result]:
-    expected, protobuf = reference.expectations(work)
+def measure(binary: str, flags: list[str], shared_flags: list[str], work: Work) -> tuple[list[Result], int]:
+    """The results, and how many cases the reference gave no steady answer to."""
+    expected, protobuf = reference.expectations(work, shared_flags)
+    work = [(base, cases) for base, cases in work if expected[base.file]]
+    dropped = sum(answer is None for base, _ in work for answer in expected[base.file].values())
     work = [(base, [case for case in cases if not case.mistake or expected[base.file][case.key]])
             for base, cases in work]
     results: dict[str, list[Result]] = {}
@@ -81,7 +92,7 @@ def measure(binary: str, flags: list[str], work: Work) -> list[Result]:
             for case, (request, reply) in zip(cases, exchanges) if (wanted := expected[base.file][case.key])]
 
     try:
-        with Cluster(binary, *flags) as cluster:
+        with Cluster(binary, *shared_flags, *flags) as cluster:
             server = Server(cluster, reference.TIMEOUT if binary == "reference" else TIMEOUT)
             runner.run(server, work, protobuf, judge)
         if server.restarts or server.timeouts:
@@ -90,7 +101,7 @@ def measure(binary: str, flags: list[str], work: Work) -> list[Result]:
         print(f"the server did not start: {error}", file=sys.stderr)
         for base, cases in work:
             judge(base, cases, [(None, Reply(0, "the server did not start"))] * len(cases))
-    return [result for base, _ in work for result in results[base.file]]
+    return [result for base, _ in work for result in results[base.file]], dropped
 
 
 def scores(results: list[Result]) -> list[float]:
@@ -151,15 +162,18 @@ def main() -> int:
     add("--show", type=int, default=5, metavar="N", help="how many mismatch groups to explain (default 5)")
     add("--min", type=float, default=0, metavar="PERCENT", help="exit 1 if `fields` is lower")
     add("--flag", action="append", default=[], help="one more flag for SERVER, as in --flag=--in-memory")
+    add("--release", default=release(), metavar="1.N", help="the release of both servers; see tools/cluster.py")
+    add("--gates", action="store_true", help="with every API version, and the gates in tests/parity/gates.txt")
     args = parser.parse_args()
+    os.environ["WHERRY_KUBERNETES_VERSION"] = args.release
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
 
-    work = plan(args)
-    results = measure(args.server if args.server == "reference" else os.path.abspath(args.server), args.flag, work)
+    shared_flags = gate_flags() if args.gates else []
+    server = args.server if args.server == "reference" else os.path.abspath(args.server)
+    results, dropped = measure(server, args.flag, shared_flags, plan(args, shared_flags))
     print_table(results)
     print_groups(results, args.show)
     total = scores(results)
-    dropped = sum(len(cases) for _, cases in work) - len(results)
     print(f"\ndropped {dropped} cases on which the reference varies or gives no answer")
     print("parity:", *(f"{level} {percent(score)}" for level, score in zip(LEVELS, total)), f"of {len(results)} cases")
     return int(total[1] < args.min)

@@ -8,9 +8,10 @@ use std::process::{Command, ExitCode};
 
 const USAGE: &str = "usage: cargo xtask TASK [ARGUMENT...]
 
-  generate          write the built-in schemas again, from the Go types and the reference's OpenAPI
+  generate          write the built-in schemas again, from the Go types of each release
   record [NAME...]  record the reference's answers to these scenarios again (`sweep` is one), or to all
   parity [OPTION...]   compare defaulting and validation with the reference, one mistake at a time
+  sequences [OPTION...]  compare random sequences of writes with the reference, step by step
   interop [NAME...] drive wherry with stock clients
   corpus FOLDER [OPTION...]  run another project's kyverno-test.yaml files, and compare with the known failures
   chainsaw CHAINSAW CORPUS [OPTION...]  the same for Kyverno's end-to-end tests
@@ -33,6 +34,7 @@ fn main() -> ExitCode {
         "generate" => generate(),
         "record" => record(rest),
         "parity" => with_binary(tool("parity"), "dev", rest),
+        "sequences" => with_binary(tool("sequences"), "dev", rest),
         "interop" => with_binary(script("tests/interop/run.py"), "dev", rest),
         "corpus" => with_binary(tool("corpora.policy_tests"), "dev", rest),
         "chainsaw" => with_binary(tool("corpora.chainsaw"), "release", rest),
@@ -106,10 +108,10 @@ fn with_binary(mut script: Command, profile: &str, arguments: &[String]) -> Outc
 }
 
 fn generate() -> Outcome {
-    let optional_kinds =
-        ["--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"];
-    let generator = ["--", "go", "-C", "go", "run", "./generate", "../crates/base/schema"];
-    run(script("tools/cluster.py").arg("reference").args(optional_kinds).args(generator))
+    for generator in ["./generate", "./samples"] {
+        run(program("go").args(["-C", "go", "run", generator, "../crates/base/schema/generated"]))?;
+    }
+    Ok(())
 }
 
 fn record(names: &[String]) -> Outcome {

@@ -14,7 +14,7 @@ use names::method_name;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=../schema/generated/types.txt");
-    let types = facts::types();
+    let types = facts::types(None);
     let names: BTreeSet<&str> = types.iter().flat_map(|it| &it.fields).map(|(_, field)| field.name).collect();
     let names = Vec::from_iter(names);
     let mut modules: BTreeMap<String, String> = BTreeMap::new();

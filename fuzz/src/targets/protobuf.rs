@@ -15,7 +15,7 @@ fn examples() -> Vec<Vec<u8>> {
         let schema = builtin::by_kind(object.api_version(), object.kind())?;
         settle(schema, &mut object).ok().map(|()| protobuf::encode(schema, &object))
     };
-    let bare = (0..builtin::all().len() as u16).map(|index| index.to_le_bytes().to_vec());
+    let bare = (0..builtin::any().all.len() as u16).map(|index| index.to_le_bytes().to_vec());
     base_objects().into_iter().filter_map(encode).chain(bare).collect()
 }
 
@@ -24,7 +24,7 @@ fn check(input: &[u8]) {
         let schema = builtin::by_kind(envelope.api_version, envelope.kind);
         schema.into_iter().for_each(|schema| check_message(schema, envelope.message));
     } else if let Some((index, message)) = input.split_first_chunk()
-        && let Some(schema) = builtin::all().get(usize::from(u16::from_le_bytes(*index)))
+        && let Some(schema) = builtin::any().all.get(usize::from(u16::from_le_bytes(*index)))
         && schema.as_object().is_some()
     {
         check_message(schema, message);

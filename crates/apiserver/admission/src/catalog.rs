@@ -6,6 +6,7 @@ use wherry_config::Problem;
 use wherry_object::Value;
 use wherry_quota::Turns;
 use wherry_registry::admission::{Chain, Plugin};
+use wherry_release::{Gate, Release, Version};
 use wherry_store::Store;
 
 use crate::*;
@@ -24,7 +25,7 @@ type Build = Box<dyn FnOnce(&Setup, Option<&Value>) -> Built + Send>;
 
 enum Recipe {
     Build(Build),
-    /// Does nothing upstream either, or only behind a feature gate that wherry refuses.
+    /// Does nothing upstream either, with the gates that are set.
     Inert,
     /// Accepted with this warning.
     Removed(&'static str),
@@ -58,6 +59,14 @@ impl Entry {
         Entry { name, is_default: false, recipe }
     }
 
+    fn behind(self, release: Release, gate: Gate) -> Entry {
+        self.inert_unless(release.has(gate))
+    }
+
+    fn inert_unless(self, is_active: bool) -> Entry {
+        if is_active { self } else { Entry { recipe: Recipe::Inert, ..self } }
+    }
+
     fn on_request(self) -> Entry {
         Entry { is_default: false, ..self }
     }
@@ -78,7 +87,7 @@ pub struct Plugins(Vec<Entry>);
 
 impl Plugins {
     #[rustfmt::skip]
-    pub fn stock() -> Plugins {
+    pub fn stock(release: Release) -> Plugins {
         use plain_rules::*;
         Plugins(vec![
             Entry::without_plugin("AlwaysAdmit", Recipe::Inert),
@@ -107,12 +116,17 @@ impl Plugins {
             Entry::new("RuntimeClass", |it| runtime_class::RuntimeClass::new(&it.store)),
             Entry::new("CertificateApproval", |_| certificates::SignerPermission::APPROVAL),
             Entry::new("CertificateSigning", |_| certificates::SignerPermission::SIGNING),
-            Entry::without_plugin("ClusterTrustBundleAttest", Recipe::Inert),
+            Entry::new("ClusterTrustBundleAttest", |_| certificates::ClusterTrustBundleAttest).behind(release, Gate::ClusterTrustBundle),
             Entry::new("CertificateSubjectRestriction", |_| certificates::SubjectRestriction),
             Entry::new("DefaultIngressClass", |it| default_classes::DefaultClass::of_ingress(&it.store)),
             Entry::new("DenyServiceExternalIPs", |_| DenyServiceExternalIPs).on_request(),
-            Entry::without_plugin("PodTopologyLabels", Recipe::Inert),
-            Entry::new("MutatingAdmissionPolicy", |it| dynamic::MutatingPolicies::new(&it.store)),
+            Entry::new("PodTopologyLabels", |it| pod_topology_labels::PodTopologyLabels::new(&it.store)).behind(release, Gate::PodTopologyLabelsAdmission),
+            Entry::without_plugin("PodGroupProtection", Recipe::Inert),
+            Entry::without_plugin("PodGroupWorkloadExists", Recipe::Inert),
+            Entry::new("NodeDeclaredFeatureValidator", |_| bound_pods::NodeDeclaredFeatureValidator).behind(release, Gate::NodeDeclaredFeatures),
+            Entry::without_plugin("JobValidation", Recipe::Inert),
+            Entry::new("PodResizeValidator", |_| bound_pods::PodResizeValidator).inert_unless(release.is_at_least(Version::V1_36)),
+            Entry::new("MutatingAdmissionPolicy", |it| dynamic::MutatingPolicies::new(&it.store)).behind(release, Gate::MutatingAdmissionPolicy),
             Entry::new("MutatingAdmissionWebhook", |it| dynamic::MutatingWebhooks::new(&it.store)),
             Entry::new("ValidatingAdmissionPolicy", |it| dynamic::ValidatingPolicies::new(&it.store)),
             Entry::new("ValidatingAdmissionWebhook", |it| dynamic::ValidatingWebhooks::new(&it.store)),

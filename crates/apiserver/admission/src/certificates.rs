@@ -1,7 +1,6 @@
 //! Approving and signing need a permission for the signer, and nobody may ask for a superuser's certificate.
 
 use async_trait::async_trait;
-use wherry_auth::Attributes;
 use wherry_auth::user::MASTERS;
 use wherry_object::gofmt::Quoted;
 use wherry_object::{Status, Value};
@@ -45,20 +44,40 @@ impl Plugin for SignerPermission {
             return Ok(());
         }
         let signer = old.spec().signer_name().get();
-        for name in [signer, &format!("{}/*", signer.split('/').next().unwrap_or_default())] {
-            let wanted = Attributes {
-                name,
-                version: "*",
-                ..Attributes::for_resource(attempt.call.user, self.verb, GROUP, "signers")
-            };
-            if attempt.call.authorize(&wanted).await.is_ok() {
-                return Ok(());
-            }
+        if attempt.call.may_act_for_signer(self.verb, signer).await {
+            return Ok(());
         }
         Err(attempt.forbidden(
             object,
             format_args!("user not permitted to {} requests with signerName {}", self.verb, Quoted(signer)),
         ))
+    }
+}
+
+/// Only who may attest for a signer may write its bundles.
+pub(crate) struct ClusterTrustBundleAttest;
+
+#[async_trait]
+impl Plugin for ClusterTrustBundleAttest {
+    fn validates(&self, attempt: &Attempt<'_>) -> bool {
+        attempt.writes(GROUP, "clustertrustbundles")
+    }
+
+    async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
+        let signer = object["spec"]["signerName"].text();
+        // The garbage collector changes nothing that is attested.
+        let is_same = |old: &Value| {
+            old["spec"] == object["spec"]
+                && old.labels() == object.labels()
+                && old.annotations() == object.annotations()
+        };
+        if signer.is_empty()
+            || attempt.old.is_some_and(is_same)
+            || attempt.call.may_act_for_signer("attest", signer).await
+        {
+            return Ok(());
+        }
+        Err(attempt.forbidden(object, format_args!("user not permitted to attest for signerName {}", Quoted(signer))))
     }
 }
 

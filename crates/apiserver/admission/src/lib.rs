@@ -3,6 +3,7 @@
 //! Invariant: a plugin that cannot decide refuses. Look-ups read the store itself, so they are never stale.
 
 mod always_pull_images;
+mod bound_pods;
 mod catalog;
 mod certificates;
 mod claim_resize;
@@ -18,6 +19,7 @@ mod plain_rules;
 mod pod_node_selector;
 mod pod_security;
 mod pod_toleration_restriction;
+mod pod_topology_labels;
 mod priority;
 mod resource_quota;
 mod runtime_class;

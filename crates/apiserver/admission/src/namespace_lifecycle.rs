@@ -31,6 +31,7 @@ impl Plugin for NamespaceLifecycle {
             Operation::Delete => attempt.is_for("", "namespaces"),
             // A review must not reveal whether the namespace exists.
             _ if attempt.concerns("authorization.k8s.io", "localsubjectaccessreviews") => false,
+            Operation::Update if attempt.call.release().is_at_least(wherry_release::Version::V1_37) => false,
             Operation::Create | Operation::Update => attempt.call.resource.namespaced,
             Operation::Connect => false,
         }

@@ -11,10 +11,9 @@ use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
-const USUAL_MEGABYTES: u64 = 100;
 const STAMP: &str = "%Y-%m-%dT%H-%M-%S%.3f";
 
-/// Zero sets no limit, but for the size, where it means 100.
+/// Zero sets no limit.
 #[derive(Clone, Debug, Default)]
 pub struct Rotation {
     pub megabytes: u64,
@@ -41,7 +40,7 @@ impl LogFile {
         if self.path == Path::new("-") {
             return io::stdout().write_all(lines);
         }
-        let megabytes = if self.rotation.megabytes == 0 { USUAL_MEGABYTES } else { self.rotation.megabytes };
+        let megabytes = if self.rotation.megabytes == 0 { u64::MAX } else { self.rotation.megabytes };
         // After a failure the file is opened anew.
         let (mut file, mut size) = self.open.take().map_or_else(|| open_private(&self.path), Ok)?;
         if size > 0 && size + lines.len() as u64 > megabytes.saturating_mul(1 << 20) && file.metadata()?.is_file() {

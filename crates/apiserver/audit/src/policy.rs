@@ -132,7 +132,7 @@ impl Rule {
         }
         for (index, target) in self.resources.iter().enumerate() {
             let path = path.child("resources").index(index);
-            if !target.group.is_empty() {
+            if !matches!(target.group.as_str(), "" | "*") {
                 errs.invalid_each(
                     (path.child("group"), target.group.as_str()),
                     names::dns1123_subdomain(&target.group),
@@ -156,7 +156,7 @@ impl GroupResources {
                     && ["*", request.resource].contains(&resource)
             }
         };
-        self.group == request.group
+        (self.group == "*" || self.group == request.group)
             && admits(&self.resources, matches_resource)
             && admits(&self.resource_names, |name| name == request.name)
     }

@@ -44,12 +44,12 @@ pub struct Authorizer {
 }
 
 impl Authorizer {
-    pub fn new(store: &Store, modes: &[Mode]) -> Authorizer {
-        Authorizer::chain(store, modes.iter().copied().map(Link::Mode).collect())
+    pub fn new(store: &Store, release: wherry_release::Release, modes: &[Mode]) -> Authorizer {
+        Authorizer::chain(store, release, modes.iter().copied().map(Link::Mode).collect())
     }
 
     /// Reads nothing until it is asked.
-    pub fn chain(store: &Store, mut links: Vec<Link>) -> Authorizer {
+    pub fn chain(store: &Store, release: wherry_release::Release, mut links: Vec<Link>) -> Authorizer {
         let modes = Vec::from_iter(links.iter().filter_map(|link| match link {
             Link::Mode(mode) => Some(*mode),
             Link::Other(_) => None,
@@ -57,7 +57,7 @@ impl Authorizer {
         if !modes.contains(&Mode::SystemMasters) {
             links.insert(0, Link::Mode(Mode::SystemMasters));
         }
-        Authorizer { links, modes, rbac: Rbac::new(|name| store.collection(name)), nodes: Nodes::new(store) }
+        Authorizer { links, modes, rbac: Rbac::new(|name| store.collection(name)), nodes: Nodes::new(store, release) }
     }
 
     pub fn modes(&self) -> &[Mode] {

@@ -81,6 +81,25 @@ pub trait Codec: Send + Sync {
     }
 }
 
+/// Reads single objects before there is a store. One that is there and cannot be decoded is an `Err`.
+pub async fn peek<const N: usize>(
+    settings: &Settings,
+    codec: Arc<dyn Codec>,
+    wanted: [(&str, Key); N],
+) -> Result<Vec<Option<Result<Draft, String>>>, String> {
+    let etcd = Etcd::new(settings, codec)?;
+    requirements::confirm(&etcd).await?;
+    let mut found = Vec::new();
+    for (collection, key) in wanted {
+        let path = etcd.codec.path(collection, &key);
+        let question = messages::Range::of(path.clone());
+        let page = etcd.members.insist::<messages::Page>(messages::Range::METHOD, &question, reads::READ_TIME).await;
+        let entries = page.map_err(|failure| failure.message)?.entries;
+        found.push(entries.first().map(|entry| etcd.codec.decode(collection, &path, &entry.value)));
+    }
+    Ok(found)
+}
+
 /// Loads every object, and follows etcd from then on.
 pub async fn connect(settings: Settings, codec: Arc<dyn Codec>) -> Result<Store, String> {
     let etcd = Arc::new(Etcd::new(&settings, codec)?);

@@ -5,6 +5,7 @@ use wherry_manifests::Secrets;
 use wherry_object::{Reason, Status, Value};
 use wherry_registry::trace::Step;
 use wherry_registry::{Client, Notes, Patch, PatchType, Registry, Resource};
+use wherry_release::Version;
 
 #[derive(Clone, Copy)]
 pub enum Manner {
@@ -131,9 +132,17 @@ fn unknown_kind(registry: &Registry, object: &Value) -> Status {
     let others = catalog
         .iter()
         .filter(|it| it.kind.name == kind && (it.id.group == group || is_builtin && !it.kind.is_custom()));
+    let has_kind = |release: &Version| wherry_schema::builtin::of(*release).kind(version, kind).is_some();
+    let arrival = Version::ALL.into_iter().find(has_kind);
     let advice = match others.map(|it| &it.kind.api_version).max() {
+        _ if arrival > Some(registry.release.version()) => {
+            format!("it arrives in Kubernetes {}", arrival.unwrap_or(Version::NEWEST))
+        }
+        None if has_kind(&registry.release.version()) => {
+            "it is off by default: see --runtime-config and --feature-gates".into()
+        }
         Some(served) => format!("it is served as {served}"),
-        None if is_builtin => "Kubernetes 1.34 has no such kind".into(),
+        None if is_builtin => format!("Kubernetes {} has no such kind", registry.release.version()),
         None => "its CustomResourceDefinition is needed".into(),
     };
     Status::new(Reason::NotFound, format_args!("no matches for kind {kind:?} in version {version:?}: {advice}"))

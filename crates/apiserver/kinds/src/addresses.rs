@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use wherry_object::net::{Cidr, is_ipv4_mapped, parse_ip, parse_ip_sloppy};
 
-use crate::checks::{legacy_ip, one_of, unset_or_well_formed, well_formed};
+use crate::checks::{Seen, legacy_ip, one_of, unset_or_well_formed, well_formed};
 use crate::prelude::*;
 
 const NOT_A_CIDR: &str = "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)";
@@ -22,14 +22,45 @@ pub(crate) fn validate_legacy_ip(errs: &mut FieldErrors, text: Text<'_>) -> Opti
     ip
 }
 
+/// Why programs may disagree on what an address that can be read means.
+fn ip_ambiguity(text: &str) -> Option<&'static str> {
+    match parse_ip(text) {
+        None => parse_ip_sloppy(text).map(|_| "must not have leading 0s"),
+        Some(ip) => is_ipv4_mapped(ip).then_some("must not be an IPv4-mapped IPv6 address"),
+    }
+}
+
+fn cidr_ambiguity(text: &str) -> Option<&'static str> {
+    match Cidr::parse(text) {
+        Err(_) => Cidr::parse_sloppy(text).map(|_| "must not have leading 0s in IP or prefix length"),
+        Ok(cidr) if is_ipv4_mapped(cidr.address()) => Some("must not have an IPv4-mapped IPv6 address"),
+        Ok(cidr) => (cidr != cidr.masked()).then_some("must not have bits set beyond the prefix length"),
+    }
+}
+
+/// With StrictIPCIDRValidation, refuses the ambiguous addresses and networks among the `texts` that are not stored yet.
+pub(crate) fn refuse_ambiguous<'a, T, I: Iterator<Item = Text<'a>>>(
+    errs: &mut FieldErrors,
+    release: Release,
+    (object, old): (T, Option<T>),
+    texts: impl Fn(T) -> I,
+) {
+    if !release.has(Gate::StrictIPCIDRValidation) {
+        return;
+    }
+    let stored: Seen<&str> = old.into_iter().flat_map(&texts).map(Text::get).collect();
+    for text in texts(object).filter(|text| !stored.contains(text.get())) {
+        let value = text.get().trim();
+        errs.invalid_each((text, value), ip_ambiguity(value).or_else(|| cidr_ambiguity(value)));
+    }
+}
+
 /// What keeps `text` from being an address in its one canonical spelling.
 pub(crate) fn canonical_ip_problem(text: &str) -> Option<String> {
-    match parse_ip(text) {
-        None if parse_ip_sloppy(text).is_none() => legacy_ip(text).pop(),
-        None => Some("must not have leading 0s".into()),
-        Some(ip) if is_ipv4_mapped(ip) => Some("must not be an IPv4-mapped IPv6 address".into()),
+    ip_ambiguity(text).map(String::from).or_else(|| match parse_ip(text) {
+        None => legacy_ip(text).pop(),
         Some(ip) => (ip.to_string() != text).then(|| format!("must be in canonical form (\"{ip}\")")),
-    }
+    })
 }
 
 pub(crate) fn validate_legacy_cidr(errs: &mut FieldErrors, field: impl Field, text: &str) -> Option<Cidr> {
@@ -42,13 +73,10 @@ pub(crate) fn validate_legacy_cidr(errs: &mut FieldErrors, field: impl Field, te
 
 /// What keeps `text` from being a network in its one canonical spelling.
 pub(crate) fn canonical_cidr_problem(text: &str) -> Option<String> {
-    match Cidr::parse(text) {
-        Err(_) if Cidr::parse_sloppy(text).is_none() => Some(NOT_A_CIDR.into()),
-        Err(_) => Some("must not have leading 0s in IP or prefix length".into()),
-        Ok(cidr) if is_ipv4_mapped(cidr.address()) => Some("must not have an IPv4-mapped IPv6 address".into()),
-        Ok(cidr) if cidr != cidr.masked() => Some("must not have bits set beyond the prefix length".into()),
+    cidr_ambiguity(text).map(String::from).or_else(|| match Cidr::parse(text) {
+        Err(_) => Some(NOT_A_CIDR.into()),
         Ok(cidr) => (cidr.to_string() != text).then(|| format!("must be in canonical form (\"{cidr}\")")),
-    }
+    })
 }
 
 /// Whether there is a network of each family. `None` if one of them cannot be read.
@@ -92,13 +120,20 @@ pub(crate) fn validate_protocols(errs: &mut FieldErrors, protocol: Text<'_>, app
     unset_or_well_formed(errs, app_protocol, names::qualified_name);
 }
 
+fn verdict(call: &Call<'_>) -> &'static str {
+    match call.release().is_at_least(Version::V1_36) {
+        true => "is invalid",
+        false => "will be considered invalid in a future Kubernetes release",
+    }
+}
+
 pub(crate) fn warn_about_ip(call: &Call<'_>, text: Text<'_>) {
     let Some(ip) = parse_ip_sloppy(text.get()).filter(|ip| text != ip.to_string().as_str()) else { return };
     let (path, written) = (text.field_path(), Quoted(text.get()));
     call.warn(if parse_ip(text.get()) == Some(ip) {
         format!("{path}: IPv6 address {written} should be in RFC 5952 canonical format (\"{ip}\")")
     } else {
-        format!("{path}: non-standard IP address {written} will be considered invalid in a future Kubernetes release: use \"{ip}\"")
+        format!("{path}: non-standard IP address {written} {}: use \"{ip}\"", verdict(call))
     });
 }
 
@@ -111,9 +146,7 @@ pub(crate) fn warn_about_cidr(call: &Call<'_>, text: Text<'_>) {
         warn(format!("CIDR value {written} is ambiguous in this context (should be \"{network}\" or \"{single}\"?)"));
     }
     if Cidr::parse(text.get()) != Ok(cidr) {
-        warn(format!(
-            "non-standard CIDR value {written} will be considered invalid in a future Kubernetes release: use \"{network}\""
-        ));
+        warn(format!("non-standard CIDR value {written} {}: use \"{network}\"", verdict(call)));
     } else if cidr == network && text != cidr.to_string().as_str() {
         warn(format!("IPv6 CIDR value {written} should be in RFC 5952 canonical format (\"{cidr}\")"));
     }

@@ -11,10 +11,15 @@ use crate::{Settings, cluster, service};
 
 const AUTO_UPDATE: &str = "rbac.authorization.kubernetes.io/autoupdate";
 
-/// Creates what is missing and gives the default roles back what they have lost, together with `more`.
+/// Creates what is missing and gives the default roles back what they have lost, together with `first` and `more`.
 ///
 /// Before that, it frees the addresses and ports that a crash left claimed.
-pub async fn bootstrap(registry: &Arc<Registry>, settings: &Settings, more: Vec<Seed>) -> Result<(), Status> {
+pub async fn bootstrap(
+    registry: &Arc<Registry>,
+    settings: &Settings,
+    first: impl Fn() -> Option<wherry_store::Write>,
+    more: Vec<Seed>,
+) -> Result<(), Status> {
     service::repair_allocations(registry, settings).await?;
     let namespaces =
         SYSTEM_NAMESPACES.map(|name| value!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
@@ -23,14 +28,14 @@ pub async fn bootstrap(registry: &Arc<Registry>, settings: &Settings, more: Vec<
     seeds.extend(cluster::system_classes());
     if registry.authorizer.modes().contains(&wherry_auth::Mode::Rbac) {
         seeds.extend(
-            wherry_auth::bootstrap::objects()
+            wherry_auth::bootstrap::objects(settings.release)
                 .into_iter()
                 .map(|object| Seed { object, reconcile: Some(reconcile_rbac) }),
         );
     }
     seeds.extend(crate::flowcontrol::standard_objects().map(Seed::if_absent));
     seeds.extend(more);
-    registry.plant(seeds).await
+    registry.plant_after(first, seeds).await
 }
 
 /// Only ever adds, so what an administrator has added stays. The annotation lets them opt out.

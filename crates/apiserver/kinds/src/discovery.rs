@@ -3,6 +3,7 @@ use std::collections::HashSet;
 use wherry_object::net::parse_ip;
 use wherry_views::discovery_v1::{Endpoint, EndpointHints, EndpointSlice, EndpointSliceMut};
 
+use crate::addresses::refuse_ambiguous;
 use crate::addresses::*;
 use crate::cells::{abridged, text_or};
 use crate::checks::{empty_or_well_formed, limit_items, require_one_of, unset_or_well_formed};
@@ -14,10 +15,10 @@ const MAX_PORTS: usize = 20_000;
 const MAX_HINTS: usize = 8;
 
 pub(crate) fn resources(context: &Context) -> Vec<Resource> {
-    vec![Resource::stored(&context.store, "endpointslices", EndpointSlices).namespaced()]
+    vec![Resource::stored(&context.store, "endpointslices", EndpointSlices(context.settings.release)).namespaced()]
 }
 
-struct EndpointSlices;
+struct EndpointSlices(pub Release);
 
 impl Strategy for EndpointSlices {
     type View<'a> = EndpointSlice<'a>;
@@ -60,6 +61,11 @@ impl Strategy for EndpointSlices {
     }
 
     fn validate(&self, errs: &mut FieldErrors, slice: EndpointSlice<'_>, old: Option<EndpointSlice<'_>>) {
+        if slice.address_type() == "IPv4" {
+            refuse_ambiguous(errs, self.0, (slice, old), |it| {
+                it.endpoints().iter().flat_map(|it| it.addresses().iter())
+            });
+        }
         let address_type = slice.address_type();
         require_one_of(errs, address_type, &["FQDN", "IPv4", "IPv6"]);
         let is_unchanged = old.is_some_and(|old| slice.endpoints().same_as(old.endpoints()));

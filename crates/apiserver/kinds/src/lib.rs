@@ -18,6 +18,7 @@ mod conditions;
 mod coordination;
 mod core;
 mod discovery;
+mod election;
 mod events;
 mod flowcontrol;
 mod networking;
@@ -29,15 +30,18 @@ mod reviews;
 mod service;
 mod settings;
 mod storage;
+mod storage_versions;
 mod volume;
 mod warnings;
 mod workloads;
 
 use wherry_registry::Resource;
+use wherry_release::{Gate, Release};
 use wherry_store::Store;
 
 pub use bootstrap::{bootstrap, reconcile_rbac};
 pub use cluster::resource_quota::validate_quota_spec;
+pub use election::hold_elections;
 pub use service::{keep_announcing, seeds as api_service_seeds};
 pub use settings::Settings;
 
@@ -48,6 +52,7 @@ mod prelude {
     pub use wherry_object::{Field, FieldErrors, FieldPath, Status, Str, Value, names, value};
     pub use wherry_registry::table::{Column, Description, Row, age};
     pub use wherry_registry::{Call, NameRule, Resource, Strategy, Traits, row};
+    pub use wherry_release::{Gate, Release, Version};
     pub use wherry_validation::*;
     pub use wherry_views::{Edit, ListOf, Text, View};
 
@@ -61,7 +66,7 @@ pub struct Context {
 }
 
 /// The API groups, as discovery lists them: the most preferred first.
-pub const GROUP_ORDER: [&str; 21] = [
+pub const GROUP_ORDER: [&str; 23] = [
     "",
     "apiregistration.k8s.io",
     "apps",
@@ -83,9 +88,11 @@ pub const GROUP_ORDER: [&str; 21] = [
     "discovery.k8s.io",
     "resource.k8s.io",
     "flowcontrol.apiserver.k8s.io",
+    "internal.apiserver.k8s.io",
+    "storagemigration.k8s.io",
 ];
 
-/// Every built-in resource, and the `others` that further crates bring, in the order of discovery.
+/// Every built-in resource of the release in each of its versions, and the `others` that further crates bring, in the order of discovery.
 pub fn resources(context: &Context, others: Vec<Resource>) -> Vec<Resource> {
     #[rustfmt::skip]
     let modules = [
@@ -111,9 +118,21 @@ pub fn resources(context: &Context, others: Vec<Resource>) -> Vec<Resource> {
         events::resources,
         cluster::resources,
         storage::resources,
+        storage_versions::resources,
     ];
-    let mut resources: Vec<Resource> = modules.iter().flat_map(|resources| resources(context)).chain(others).collect();
+    let declared = modules.iter().flat_map(|resources| resources(context)).chain(others);
+    let mut resources = Vec::from_iter(declared.flat_map(|it| it.in_release(context.settings.release.version())));
     resources
         .sort_by_key(|resource| GROUP_ORDER.iter().position(|group| *group == resource.id.group).unwrap_or(usize::MAX));
     resources
+}
+
+/// Most kinds are served wherever their API version is on. These need a gate too.
+pub fn is_allowed_by_gates(resource: &Resource, release: Release) -> bool {
+    match resource.kind.name.as_str() {
+        "ClusterTrustBundle" => release.has(Gate::ClusterTrustBundle),
+        "PodCertificateRequest" => release.has(Gate::PodCertificateRequest),
+        "StorageVersionMigration" => release.has(Gate::StorageVersionMigrator),
+        _ => true,
+    }
 }

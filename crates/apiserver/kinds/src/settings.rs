@@ -5,6 +5,7 @@ use std::time::Duration;
 /// What flags change about the built-in kinds.
 #[derive(Clone)]
 pub struct Settings {
+    pub release: wherry_release::Release,
     pub allow_privileged: bool,
     pub event_ttl: Duration,
     /// One range in CIDR form, or one of each family with the primary first.

@@ -33,8 +33,8 @@ impl Dialect {
     }
 }
 
-fn info() -> Value {
-    value!({"title": "Kubernetes", "version": "1.34"})
+fn info(release: wherry_release::Release) -> Value {
+    value!({"title": "Kubernetes", "version": release.version().to_string()})
 }
 
 fn security_schemes() -> Value {

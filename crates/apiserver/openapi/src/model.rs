@@ -7,6 +7,7 @@ use wherry_schema::Schema;
 
 #[derive(Clone, Hash)]
 pub struct GroupVersion {
+    pub release: wherry_release::Release,
     /// Empty for the core group.
     pub group: Str,
     pub version: Str,

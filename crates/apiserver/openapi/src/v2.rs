@@ -39,7 +39,8 @@ fn with_shared_parameters(value: &Value, shared: &Value) -> Value {
 }
 
 fn document(served: &[GroupVersion]) -> Value {
-    let (mut paths, mut definitions) = (Vec::new(), Definitions::new(Dialect::V2));
+    let release = served.first().map(|served| served.release).unwrap_or_default();
+    let (mut paths, mut definitions) = (Vec::new(), Definitions::new(Dialect::V2, release));
     for group_version in served {
         let routes = routes(group_version);
         definitions.add_group_version(group_version, &routes);
@@ -47,7 +48,7 @@ fn document(served: &[GroupVersion]) -> Value {
     }
     value!({
         "swagger": "2.0",
-        "info": info(),
+        "info": info(release),
         "paths": Map::from_iter(paths),
         "definitions": definitions.into_map(),
         "securityDefinitions": security_schemes(),

@@ -25,12 +25,12 @@ pub fn v3_hash(served: &GroupVersion) -> String {
 }
 
 pub fn v3_document(served: &GroupVersion) -> Vec<u8> {
-    let (routes, mut definitions) = (routes(served), Definitions::new(Dialect::V3));
+    let (routes, mut definitions) = (routes(served), Definitions::new(Dialect::V3, served.release));
     definitions.add_group_version(served, &routes);
     let paths: Map = routes.iter().map(|route| (&route.path, path_item(route))).collect();
     let mut document = value!({"openapi": "3.0.0", "paths": paths, "components": {"schemas": definitions.into_map()}});
     if served.has_builtin_kinds() {
-        document.set("info", info());
+        document.set("info", info(served.release));
         document.entry("components").set("securitySchemes", security_schemes());
     } else {
         document.set("info", value!({"title": "Kubernetes CRD Swagger", "version": "v0.1.0"}));

@@ -45,7 +45,12 @@ fn group_version(discovery: &Value) -> GroupVersion {
         subresources: listed.iter().filter_map(|other| subresource(entry["name"].text(), other)).collect(),
     });
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-    GroupVersion { group: group.into(), version: version.into(), resources: resources.collect() }
+    GroupVersion {
+        release: wherry_release::Release::new(wherry_release::Version::V1_34),
+        group: group.into(),
+        version: version.into(),
+        resources: resources.collect(),
+    }
 }
 
 fn custom_schema(kind: &str) -> Definition {

@@ -30,6 +30,8 @@ pub struct Notes {
     pub(crate) namespaces: Mutex<BTreeMap<Str, Arc<Parent>>>,
     /// Whether a write has failed, and may have been made all the same.
     pub(crate) is_in_doubt: AtomicBool,
+    /// Those of the request's body.
+    pub(crate) spellings: Mutex<wherry_schema::Spellings>,
     steps: Mutex<Vec<(&'static str, Duration)>>,
     pub(crate) trace: Option<Box<crate::trace::Trace>>,
 }
@@ -91,6 +93,21 @@ impl<'a> Call<'a> {
     /// What the request and its answer carry.
     pub fn kind(&self) -> &'a Kind {
         self.subresource.map_or(&self.resource.kind, |subresource| &subresource.kind)
+    }
+
+    pub fn release(&self) -> wherry_release::Release {
+        self.registry.release
+    }
+
+    /// Whether the user has the verb on the signer, or on all signers of its domain.
+    pub async fn may_act_for_signer(&self, verb: &str, signer: &str) -> bool {
+        let signers = Attributes::for_resource(self.user, verb, "certificates.k8s.io", "signers");
+        for name in [signer, &format!("{}/*", signer.split('/').next().unwrap_or_default())] {
+            if self.authorize(&Attributes { name, version: "*", ..signers }).await.is_ok() {
+                return true;
+            }
+        }
+        false
     }
 
     pub fn subresource_name(&self) -> &'static str {

@@ -65,13 +65,13 @@ impl<'a> Client<'a> {
         let (resource, namespace) = (self.resource(path)?, Str::new(object.namespace()));
         let name = Str::new(if path.1.contains('/') { object.name() } else { "" });
         let call = self.call("create", &resource, path, &namespace, &name).await?;
-        Ok(charged(&call, call.create(call.accept(object, Numbers::Lenient, Vec::new())?)).await?.item.to_value())
+        Ok(charged(&call, call.create(call.accept(object, Numbers::Lenient)?)).await?.item.to_value())
     }
 
     pub async fn update(&self, path: Path<'_>, object: Value) -> Result<Value, Status> {
         let (resource, namespace, name) = (self.resource(path)?, Str::new(object.namespace()), Str::new(object.name()));
         let call = self.call("update", &resource, path, &namespace, &name).await?;
-        Ok(charged(&call, call.update(call.accept(object, Numbers::Lenient, Vec::new())?)).await?.item.to_value())
+        Ok(charged(&call, call.update(call.accept(object, Numbers::Lenient)?)).await?.item.to_value())
     }
 
     pub async fn patch(&self, path: Path<'_>, namespace: &str, name: &str, patch: &Patch) -> Result<Value, Status> {

@@ -6,7 +6,7 @@ use wherry_object::gofmt::{self, Quoted};
 use wherry_object::json::{self, Parsed};
 use wherry_object::{Status, Value, yaml};
 use wherry_schema::protobuf::Envelope;
-use wherry_schema::{Numbers, Schema, builtin};
+use wherry_schema::{Numbers, Schema, Spellings, builtin};
 
 use crate::options::FieldValidation;
 use crate::{Call, Kind};
@@ -27,9 +27,19 @@ impl Format {
             Format::Yaml => yaml::parse(body).map_err(|error| error.to_string()),
             Format::Protobuf => {
                 let envelope = Envelope::open(body).map_err(|error| error.0)?;
-                let schema = builtin::by_kind(envelope.api_version, envelope.kind).unwrap_or(schema);
+                // The release's own schema skips the fields of later ones.
+                let named = builtin::by_kind(envelope.api_version, envelope.kind);
+                let schema = named.filter(|named| named.name != schema.name).unwrap_or(schema);
                 Ok(Parsed { value: envelope.decode(schema).map_err(|error| error.0)?, duplicates: Vec::new() })
             }
+        }
+    }
+
+    fn spellings(self, schema: &Schema, body: &[u8]) -> Spellings {
+        match self {
+            Format::Json => Spellings::of_json(schema, body),
+            Format::Protobuf => Spellings::of_message(schema, Envelope::open(body).unwrap_or_default().message),
+            Format::Yaml => Spellings::default(),
         }
     }
 
@@ -45,20 +55,31 @@ impl Call<'_> {
         let kind = self.kind();
         let Parsed { value, duplicates } =
             format.parse(&kind.schema, body).map_err(|cause| unreadable(kind, cause, body))?;
-        let remarks = match format {
-            Format::Yaml if !duplicates.is_empty() => vec![yaml::strict_message(&duplicates)],
-            _ => describe_fields("duplicate", &duplicates).collect(),
-        };
         check_type(kind, &value, body)?;
-        self.accept(value, format.numbers(), remarks)
+        *self.notes.spellings.lock() = format.spellings(&kind.schema, body);
+        self.accept_with(value, format.numbers(), |unknown| match format {
+            Format::Json if !kind.is_custom() => describe_in_order(body, &duplicates, unknown),
+            Format::Json => {
+                describe_fields("duplicate", &duplicates).chain(describe_fields("unknown", unknown)).collect()
+            }
+            _ => {
+                let repeats = (!duplicates.is_empty()).then(|| yaml::strict_message(&duplicates));
+                repeats.into_iter().chain(describe_fields("unknown", unknown)).collect()
+            }
+        })
     }
 
     /// Treats a tree of the endpoint's kind as if it had been the request's body.
-    pub(crate) fn accept(
+    pub(crate) fn accept(&self, object: Value, numbers: Numbers) -> Result<Value, Status> {
+        self.accept_with(object, numbers, |unknown| describe_fields("unknown", unknown).collect())
+    }
+
+    /// `describe` turns the paths of the unknown fields into all that `fieldValidation` is about.
+    fn accept_with(
         &self,
         mut object: Value,
         numbers: Numbers,
-        mut remarks: Vec<String>,
+        describe: impl FnOnce(&[String]) -> Vec<String>,
     ) -> Result<Value, Status> {
         let kind = self.kind();
         kind.label(&mut object);
@@ -68,8 +89,7 @@ impl Call<'_> {
         if forgets_managers {
             object.metadata_mut().insert("managedFields", Value::empty_list());
         }
-        remarks.extend(describe_fields("unknown", &unknown));
-        self.report(remarks).map_err(|error| refuse(&error))?;
+        self.report(describe(&unknown)).map_err(|error| refuse(&error))?;
         let span = self.notes.span(&object);
         kind.form.apply_defaults(&mut object);
         span.end("defaults", &kind.name, &object, None);
@@ -100,6 +120,19 @@ pub(crate) fn asks_to_forget_managers(object: &Value) -> bool {
 
 pub(crate) fn describe_fields(fault: &str, paths: &[String]) -> impl Iterator<Item = String> {
     paths.iter().map(move |path| format!("{fault} field {}", Quoted(path)))
+}
+
+/// In the order of the document, as Go's decoder meets them.
+fn describe_in_order(document: &[u8], duplicates: &[String], unknown: &[String]) -> Vec<String> {
+    let remarks = Vec::from_iter(describe_fields("duplicate", duplicates).chain(describe_fields("unknown", unknown)));
+    if remarks.len() < 2 {
+        return remarks;
+    }
+    let repeats = duplicates.iter().map(|path| (path.as_str(), 1));
+    let wanted = Vec::from_iter(repeats.chain(unknown.iter().map(|path| (path.as_str(), 0))));
+    let mut placed = Vec::from_iter(json::offsets(document, &wanted).into_iter().zip(remarks));
+    placed.sort_by_key(|(offset, _)| *offset);
+    placed.into_iter().map(|(_, remark)| remark).collect()
 }
 
 fn unreadable(kind: &Kind, cause: impl Display, body: &[u8]) -> Status {

@@ -105,10 +105,20 @@ pub trait Converter: Send + Sync {
     /// Whether the stored bytes are already what this version serves.
     fn serves_as_stored(&self, object: &Object) -> bool;
 
+    /// Whether it only keeps stored fields from readers. Updates and patches then start from what is stored.
+    fn only_hides(&self) -> bool {
+        false
+    }
+
     async fn to_served(&self, stored: Vec<Value>) -> Result<Vec<Value>, Status>;
 
     /// The object in the storage version, with that version's schema.
     async fn to_stored(&self, served: Value) -> Result<(Value, Link), Status>;
+
+    /// A served object as another served version has it. `None` if the way there leads through the storage version.
+    async fn to_sibling(&self, _served: &Value, _api_version: &str) -> Option<Result<Value, Status>> {
+        None
+    }
 
     /// A served object in another version, for the managers who own fields in that one. `None` if it is gone.
     fn view(&self, served: &Value, api_version: &str) -> Result<Option<(Value, Link)>, Status>;

@@ -87,6 +87,13 @@ impl wherry_access::Reviewer for InProcess {
 
 #[async_trait]
 impl Cluster for InProcess {
+    async fn version(&self) -> Result<Value, Status> {
+        let version = self.registry()?.release.version();
+        Ok(
+            wherry_object::value!({"major": "1", "minor": version.minor().to_string(), "gitVersion": version.git_version()}),
+        )
+    }
+
     fn discovery(&self) -> Arc<Discovery> {
         let Ok(registry) = self.registry() else { return Arc::default() };
         let catalog = registry.catalog.snapshot();

@@ -47,10 +47,10 @@ pub struct Kind {
 }
 
 impl Kind {
-    /// The built-in kind with this schema, without defaults.
+    /// The built-in kind with this schema, without defaults. [`crate::Resource::in_release`] narrows it to a release.
     pub fn builtin(schema: &'static Schema) -> Kind {
-        let known = builtin::kinds().iter().find(|(_, known)| std::ptr::eq(*known, schema));
-        let (api_version, name) = known.map_or(("v1", schema.short_name()), |(key, _)| *key);
+        let known = builtin::any().kind_of(schema);
+        let (api_version, name) = known.map_or(("v1", schema.short_name()), |known| (known.api_version, known.name));
         let (api_version, name) = (Str::new_static(api_version), Str::new_static(name));
         Kind { api_version, name, schema: Link::Static(schema), form: Arc::new(WithoutDefaults) }
     }
@@ -76,6 +76,16 @@ impl Kind {
     /// The form in which errors name the kind.
     pub fn group_kind(&self) -> GroupResource {
         GroupResource::new(self.group(), self.name.clone())
+    }
+
+    /// The same kind in another of a release's API versions, or in its own.
+    pub(crate) fn as_in(&self, types: &builtin::Types, api_version: &str) -> Option<Kind> {
+        let known = types.kind(api_version, &self.name)?;
+        Some(Kind {
+            api_version: Str::new_static(known.api_version),
+            schema: Link::Static(known.schema),
+            ..self.clone()
+        })
     }
 
     /// Custom kinds have no protobuf encoding and no strategic merge.

@@ -27,6 +27,7 @@ pub mod trace;
 mod transaction;
 mod unreadable;
 mod verbs;
+mod versions;
 
 use std::sync::Arc;
 
@@ -43,12 +44,13 @@ pub use in_process::InProcess;
 pub use kind::{Form, Kind};
 pub use parent::{Closed, Parent};
 pub use resource::{Handler, Resource, Subresource, SubresourceHandler};
-pub use rules::{Propagation, Rules, Traits, Writes};
+pub use rules::{Gating, Propagation, Rules, Traits, Writes};
 pub use scale::Scaling;
 pub use seed::Seed;
 pub use storage::Stored;
 pub use strategy::{Part, Strategy, keep_metadata};
 pub use verbs::{Answer, Items, Listing, Outcome, Patch, ServedFields, Watching};
+pub use versions::Reshape;
 pub use wherry_cluster::{PatchType, maturity};
 pub use wherry_patch::ResetFields;
 pub use wherry_store::{Item, Visibility};
@@ -56,6 +58,7 @@ pub use wherry_validation::NameRule;
 
 /// Everything that a request needs once its user is known.
 pub struct Registry {
+    pub release: wherry_release::Release,
     pub store: Store,
     pub catalog: Catalog,
     pub authorizer: Arc<Authorizer>,

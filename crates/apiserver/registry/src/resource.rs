@@ -4,6 +4,9 @@ use tokio::sync::watch;
 use wherry_cluster::{ApiResource, ApiSubresource};
 use wherry_object::{GroupResource, Status, Str, format_str};
 
+use wherry_release::Release;
+use wherry_schema::GatedFields;
+
 use crate::table::Printer;
 use crate::{Action, Computed, Hooks, Kind, Scaling, Stored, Writes};
 
@@ -22,14 +25,17 @@ pub struct Resource {
     pub subresources: Vec<Subresource>,
     retired: watch::Sender<bool>,
     described: OnceLock<Arc<ApiResource>>,
+    gated_fields: OnceLock<GatedFields>,
 }
 
+#[derive(Clone)]
 pub enum Handler {
     Stored(Stored),
     Action(Arc<dyn Action>),
     Computed(Arc<dyn Computed>),
 }
 
+#[derive(Clone)]
 pub struct Subresource {
     pub name: &'static str,
     /// What its requests and answers carry.
@@ -38,6 +44,7 @@ pub struct Subresource {
     pub handler: SubresourceHandler,
 }
 
+#[derive(Clone)]
 pub enum SubresourceHandler {
     /// The object itself, written under other rules.
     Part(Arc<dyn Writes>),
@@ -62,6 +69,7 @@ impl Resource {
             subresources: Vec::new(),
             retired: watch::Sender::new(false),
             described: OnceLock::new(),
+            gated_fields: OnceLock::new(),
         }
     }
 
@@ -139,6 +147,26 @@ impl Resource {
             }
             Handler::Stored(_) => &["create", "delete", "get", "list", "patch", "update", "watch"],
         }
+    }
+
+    /// The same resource with another kind, to be served beside this one.
+    pub(crate) fn with_kind(&self, kind: Kind) -> Resource {
+        Resource {
+            short_names: self.short_names.clone(),
+            categories: self.categories.clone(),
+            namespaced: self.namespaced,
+            deprecation: self.deprecation.clone(),
+            subresources: self.subresources.clone(),
+            ..Resource::new(self.id.resource.clone(), kind, self.handler.clone())
+        }
+    }
+
+    /// `release` must be the server's.
+    pub fn gated_fields(&self, release: Release) -> &GatedFields {
+        self.gated_fields.get_or_init(|| match self.kind.is_custom() {
+            true => GatedFields::default(),
+            false => GatedFields::of(&self.kind.schema, release),
+        })
     }
 
     /// As controllers know it.

@@ -19,7 +19,7 @@ pub trait Writes: Send + Sync {
     fn conclude(&self, call: &Call<'_>, object: &mut Value, old: Option<&Value>);
 
     /// The fields that nobody comes to own through this endpoint.
-    fn reset_fields(&self) -> &ResetFields;
+    fn reset_fields(&self, release: wherry_release::Version) -> &ResetFields;
 }
 
 /// What is special about a stored resource.
@@ -75,6 +75,16 @@ pub struct Traits {
     pub propagation: Propagation,
     /// The warning that such a delete gets, if any.
     pub propagation_warning: &'static str,
+    pub gating: Gating,
+}
+
+/// When a write loses the fields whose feature gates are off.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gating {
+    First,
+    /// So that such a field still makes a new generation.
+    AfterGeneration,
+    NotInSubresources,
 }
 
 impl Traits {
@@ -89,5 +99,6 @@ impl Traits {
         two_step_deletion: false,
         propagation: Propagation::Background,
         propagation_warning: "",
+        gating: Gating::First,
     };
 }

@@ -29,11 +29,16 @@ impl Registry {
     /// Stores the seeds, on an embedded store in one commit. They are defaulted, prepared and tracked like any object, but pass no hooks
     /// and no admission: start-up must not wait on something that is itself still to be set up.
     pub async fn plant(&self, seeds: Vec<Seed>) -> Result<(), Status> {
+        self.plant_after(|| None, seeds).await
+    }
+
+    /// Like [`Registry::plant`], with a write that is made no later than any seed's.
+    pub async fn plant_after(&self, first: impl Fn() -> Option<Write>, seeds: Vec<Seed>) -> Result<(), Status> {
         let catalog = self.catalog.snapshot();
         let resources: HashMap<_, _> =
             catalog.iter().map(|it| ((it.kind.api_version.as_str(), it.kind.name.as_str()), it)).collect();
         loop {
-            let mut writes = Vec::new();
+            let mut writes = Vec::from_iter(first());
             for seed in &seeds {
                 // An API that is switched off gets no objects.
                 if let Some(resource) = resources.get(&(seed.object.api_version(), seed.object.kind())) {

@@ -10,7 +10,7 @@ use wherry_schema::{Link, Schema};
 use wherry_store::{Collection, Draft, Item, Key, Object, Store, Write, WriteError};
 
 use crate::admission::{Attempt, Charge};
-use crate::{Answer, Backing, Call, Converter, Facade, Hooks, Parent, Resource, Rules};
+use crate::{Answer, Backing, Call, Converter, Facade, Hooks, Parent, Reshape, Resource, Rules};
 
 /// etcd's limit on a request, which clients are used to.
 const MAX_STORED_BYTES: usize = 3 * 1024 * 1024;
@@ -19,6 +19,7 @@ const MAX_STORED_DEPTH: usize = wherry_object::json::MAX_DEPTH + 16;
 const DELETION_BYTES: usize = 4096;
 
 /// Where and how a resource's objects are kept.
+#[derive(Clone)]
 pub struct Stored {
     pub collection: Collection,
     /// The store that has the collection, if it is not the registry's, and what makes writes to it durable.
@@ -30,6 +31,8 @@ pub struct Stored {
     pub api_version: Option<Str>,
     /// Present where the stored form may differ from the served one.
     pub converter: Option<Arc<dyn Converter>>,
+    /// For a built-in kind, the one API version whose fields are laid out otherwise.
+    pub reshape: Option<&'static Reshape>,
     pub hooks: Vec<Arc<dyn Hooks>>,
     pub facade: Option<Arc<dyn Facade>>,
     /// How long an object lives after its last write.
@@ -45,6 +48,7 @@ impl Stored {
             rules,
             api_version: None,
             converter: None,
+            reshape: None,
             hooks: Vec::new(),
             facade: None,
             time_to_live: None,
@@ -154,7 +158,10 @@ impl Call<'_> {
     pub(crate) async fn read_current(&self) -> Result<Option<Current>, Status> {
         let storage = self.resource.storage()?;
         let Some(stored) = storage.collection.get(self.namespace, self.name) else { return Ok(None) };
-        let value = storage.present(stored.clone()).await?.to_value();
+        let value = match storage.converter.as_ref().is_some_and(|converter| converter.only_hides()) {
+            true => stored.parse(),
+            false => storage.present(stored.clone()).await?.to_value(),
+        };
         Ok(Some(Current { stored, value }))
     }
 
@@ -222,7 +229,12 @@ impl Call<'_> {
             Some(converter) => converter.to_stored(object).await?,
             None => (object, kind.schema.clone()),
         };
-        let draft = storage.draft(&schema, &fields, &mut stored_form)?;
+        let mut draft = storage.draft(&schema, &fields, &mut stored_form)?;
+        let mut spellings = self.notes.spellings.lock().clone();
+        if let Some(current) = current {
+            spellings.learn_json(&schema, current.stored.json());
+        }
+        draft.json = spellings.restore_json(&schema, draft.json);
         if self.is_dry_run() {
             if current.is_none() && storage.collection.get(&key.namespace, &key.name).is_some() {
                 return Ok(Commit::Overtaken);

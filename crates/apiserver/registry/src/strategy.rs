@@ -6,7 +6,7 @@ use wherry_object::gofmt::Quoted;
 use wherry_object::time::Timestamp;
 use wherry_object::{FieldErrors, Str, Value, format_str};
 use wherry_patch::ResetFields;
-use wherry_schema::{Omit, Schema, same_meaning, zero_value};
+use wherry_schema::{DecodeError, Numbers, Omit, Schema, same_meaning, zero_value};
 use wherry_store::Store;
 use wherry_views::{Edit, View};
 
@@ -32,6 +32,8 @@ pub trait Strategy: Send + Sync + 'static {
     const RESETS: &'static [&'static [&'static str]] = if Self::HAS_STATUS { &[&["status"]] } else { &[] };
     /// The fields that nobody comes to own through `/status`.
     const STATUS_RESETS: &'static [&'static [&'static str]] = &[&["spec"]];
+    /// The lists that get a default only when they are absent, and not when they are empty.
+    const EMPTY_IS_SET: &'static [&'static [&'static str]] = &[];
     /// The fields that selectors may use, besides the name and namespace.
     const FIELDS: &'static [&'static str] = &[];
     /// Values that are kept beside the stored object too, but that selectors reach only through an alias.
@@ -40,9 +42,19 @@ pub trait Strategy: Send + Sync + 'static {
     const FIELD_ALIASES: &'static [(&'static str, &'static str)] = &[];
     const COLUMNS: &'static [Column] = DEFAULT_COLUMNS;
 
+    /// In place of [`Strategy::TRAITS`], where they depend on the release.
+    fn traits(&self) -> &Traits {
+        const { &Self::TRAITS }
+    }
+
+    /// In place of [`Strategy::COLUMNS`], where they depend on the release.
+    fn columns(&self) -> &[Column] {
+        Self::COLUMNS
+    }
+
     fn apply_defaults(&self, _object: Self::Edit<'_>) {}
 
-    /// Sets what the server owns, and drops what feature gates turn off.
+    /// Sets what the server owns. The fields that the schema marks with a gate are gone by now, if it is off.
     fn prepare(&self, _call: &Call<'_>, _object: Self::Edit<'_>, _old: Option<Self::View<'_>>) {}
 
     fn is_new_generation(&self, object: Self::View<'_>, old: Self::View<'_>) -> bool {
@@ -66,6 +78,11 @@ pub trait Strategy: Send + Sync + 'static {
     /// The value of one of [`Strategy::FIELDS`], where it is not simply what stands at that path.
     fn field(&self, _object: Self::View<'_>, _name: &str) -> Option<Str> {
         None
+    }
+
+    /// Whether selectors may use this one of [`Strategy::FIELDS`] in the release that is served.
+    fn offers_field(&self, _name: &str) -> bool {
+        true
     }
 
     /// Why a selector cannot use a field that is not one of [`Strategy::FIELDS`].
@@ -146,6 +163,16 @@ struct Erased<S> {
 }
 
 impl<S: Strategy> Form for Erased<S> {
+    fn decode(&self, schema: &Schema, object: &mut Value, numbers: Numbers) -> Result<Vec<String>, DecodeError> {
+        let is_empty = |path: &&&[&str]| path.iter().fold(&*object, |value, key| &value[*key]).as_list() == Some(&[]);
+        let empty = Vec::from_iter(S::EMPTY_IS_SET.iter().filter(is_empty));
+        let unknown = wherry_schema::normalize(schema, object, numbers)?;
+        for path in empty {
+            *path.iter().fold(&mut *object, |value, key| value.entry(key)) = Value::empty_list();
+        }
+        Ok(unknown)
+    }
+
     fn apply_defaults(&self, object: &mut Value) {
         self.strategy.apply_defaults(Edit::of(object));
     }
@@ -156,7 +183,11 @@ impl<S: Strategy> Writes for Erased<S> {
         match old {
             Some(old) if S::HAS_STATUS => object.copy_from(old, "status"),
             None if S::HAS_STATUS && !S::CREATES_WITH_STATUS => {
-                object.set("status", S::View::schema().member("status").map(zero_value));
+                let status = call.resource.kind.schema.field("status").filter(|field| field.omit == Omit::Never);
+                match status {
+                    Some(status) => object.set("status", zero_value(&status.schema)),
+                    None => drop(object.remove("status")),
+                }
             }
             _ => {}
         }
@@ -181,14 +212,14 @@ impl<S: Strategy> Writes for Erased<S> {
         self.strategy.canonicalize(Edit::of(object));
     }
 
-    fn reset_fields(&self) -> &ResetFields {
+    fn reset_fields(&self, _: wherry_release::Version) -> &ResetFields {
         self.resets.get_or_init(|| ResetFields::exclude(S::RESETS))
     }
 }
 
 impl<S: Strategy> Printer for Erased<S> {
     fn columns(&self) -> &[Column] {
-        S::COLUMNS
+        self.strategy.columns()
     }
 
     fn row(&self, object: &Value, now: Timestamp) -> Row {
@@ -198,12 +229,12 @@ impl<S: Strategy> Printer for Erased<S> {
 
 impl<S: Strategy> Rules for Erased<S> {
     fn traits(&self) -> &Traits {
-        const { &S::TRAITS }
+        self.strategy.traits()
     }
 
     fn selectable_field(&self, label: &str) -> Result<Str, String> {
         let alias = S::FIELD_ALIASES.iter().find(|(alias, _)| *alias == label).map(|(_, field)| field);
-        match alias.or_else(|| S::FIELDS.iter().find(|field| **field == label)) {
+        match alias.or_else(|| S::FIELDS.iter().find(|field| **field == label && self.strategy.offers_field(label))) {
             Some(field) => Ok(Str::new_static(field)),
             None if S::FIELDS.is_empty() => Err(format!(
                 "{} is not a known field selector: only \"metadata.name\", \"metadata.namespace\"",
@@ -272,7 +303,7 @@ impl<S: Strategy> Writes for ErasedStatus<S> {
         self.main.strategy.warn_status(call, View::of(object), View::of(old.unwrap_or(Value::null())));
     }
 
-    fn reset_fields(&self) -> &ResetFields {
+    fn reset_fields(&self, _: wherry_release::Version) -> &ResetFields {
         self.resets.get_or_init(|| ResetFields::exclude(S::STATUS_RESETS))
     }
 }
@@ -295,7 +326,7 @@ impl<P: Part> Writes for ErasedPart<P> {
         self.part.warn(call, View::of(object), View::of(old.unwrap_or(Value::null())));
     }
 
-    fn reset_fields(&self) -> &ResetFields {
+    fn reset_fields(&self, _: wherry_release::Version) -> &ResetFields {
         self.resets.get_or_init(|| self.part.reset_fields())
     }
 }

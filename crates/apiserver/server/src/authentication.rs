@@ -27,7 +27,7 @@ impl Server {
         context: &mut RequestContext,
     ) -> Option<Arc<User>> {
         let peer = &context.peer;
-        let certified = certified_user(&context.peer);
+        let certified = certified_user(&context.peer, self.has(wherry_release::Gate::AllowParsingUserUIDFromCertAuth));
         let presented =
             Presented { user: certified.as_ref(), proxy_name: peer.front_proxy().map(|it| it.common_name.as_str()) };
         let outcome = self.config.authenticator.authenticate(&head.headers, path, presented).await;
@@ -82,12 +82,13 @@ fn complain(peer: &Peer, cause: &str) {
     }
 }
 
-fn certified_user(peer: &Peer) -> Option<Arc<User>> {
+fn certified_user(peer: &Peer, reads_uid: bool) -> Option<Arc<User>> {
     match peer.certificate() {
         ClientCertificate::Absent => None,
         ClientCertificate::Rejected(_) => Some(Arc::new(User::unverified())),
         ClientCertificate::Verified(it) => peer.memoized(|| {
-            User::from_certificate(&it.common_name, &it.organizations, &it.uid, &it.fingerprint).map(Arc::new)
+            let uid = if reads_uid { it.uid.as_str() } else { "" };
+            User::from_certificate(&it.common_name, &it.organizations, uid, &it.fingerprint).map(Arc::new)
         }),
     }
 }

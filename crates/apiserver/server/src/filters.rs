@@ -138,7 +138,7 @@ impl Server {
         {
             return Err(Status::internal("failed to store audit event"));
         }
-        let impersonated = self.impersonate(&head.headers, &requester).await?;
+        let impersonated = self.impersonate(&head.headers, &info.attributes(&requester, query)).await?;
         if let (Some(record), Some(user)) = (&context.record, &impersonated) {
             record.impersonates(user);
         }

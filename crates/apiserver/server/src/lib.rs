@@ -34,6 +34,7 @@ mod unstoppable;
 mod version;
 mod watch;
 mod watch_limit;
+mod zpages;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -56,7 +57,6 @@ pub use own_routes::Previewer;
 pub use shutdown::ShutdownPlan;
 pub use telemetry::Tracer;
 pub use throttle::Throttle;
-pub use version::KUBERNETES_VERSION;
 
 pub type Request = http::Request<wherry_transport::Incoming>;
 pub type Response = http::Response<Body>;
@@ -82,6 +82,9 @@ pub struct Operations {
     /// The share of HTTP/2 requests after which the client is asked to reconnect.
     pub goaway_chance: f64,
     pub never_compresses: bool,
+    /// Each flag with its value, for `/flagz`.
+    pub flags: Vec<(&'static str, String)>,
+    pub started: wherry_object::time::Timestamp,
     pub nodes: Option<Nodes>,
     pub aggregator: Arc<Aggregator>,
     pub rejects_aggregated_redirects: bool,
@@ -134,6 +137,10 @@ impl Server {
     ) -> BoxFuture<'_, ()> {
         let handler = move |request, peer| Box::pin(self.clone().handle(request, peer));
         Box::pin(wherry_transport::serve(listener, settings, shutdown, handler))
+    }
+
+    fn has(&self, gate: wherry_release::Gate) -> bool {
+        self.registry().release.has(gate)
     }
 
     fn registry(&self) -> &Registry {

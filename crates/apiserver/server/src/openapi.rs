@@ -120,7 +120,8 @@ impl Documents {
                     known.resources.iter().map(Arc::as_ptr).eq(version.resources.iter().map(Arc::as_ptr))
                 };
                 let known = earlier.get(&version.path()).filter(is_unchanged).cloned();
-                self.served.push(known.unwrap_or_else(|| Arc::new(Served::new(group, version))));
+                self.served
+                    .push(known.unwrap_or_else(|| Arc::new(Served::new(server.registry().release, group, version))));
             }
         }
         self.built.retain(|(hash, _), _| self.served.iter().any(|version| version.hash == *hash));
@@ -148,9 +149,10 @@ impl Documents {
 }
 
 impl Served {
-    fn new(group: &Group, version: &Version) -> Served {
+    fn new(release: wherry_release::Release, group: &Group, version: &Version) -> Served {
         let resources = version.resources.iter().filter_map(|resource| describe(resource)).collect();
-        let description = GroupVersion { group: group.name.clone(), version: version.name().into(), resources };
+        let description =
+            GroupVersion { release, group: group.name.clone(), version: version.name().into(), resources };
         Served {
             path: version.path(),
             hash: wherry_openapi::v3_hash(&description),

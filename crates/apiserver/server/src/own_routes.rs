@@ -47,7 +47,7 @@ impl Server {
         for (header, name) in groups.chain([("impersonate-user", &question["user"])]) {
             headers.append(header, name.text().try_into().map_err(Status::bad_request)?);
         }
-        let other = self.impersonate(&headers, asker).await?;
+        let other = self.impersonate(&headers, &wherry_auth::Attributes::for_resource(asker, "*", "*", "*")).await?;
         self.registry().store.catch_up().await.map_err(Status::internal)?;
         Ok(explain(
             self.registry(),

@@ -57,7 +57,7 @@ impl Server {
         let has_table =
             subresource.map_or(resource.printer().is_some(), |it| !matches!(it.handler, SubresourceHandler::Action(_)));
         let wanted = Wanted::new(head, query, call.kind(), info.verb, has_table)?;
-        let encoder = Encoder::new(Arc::clone(resource), subresource, wanted);
+        let encoder = Encoder::new(self.registry().release.version(), Arc::clone(resource), subresource, wanted);
         let response = match info.verb {
             "get" => encoder.object(exchange, Outcome::ok(call.get(ListOptions::parse_revision(query)?).await?)),
             "list" => encoder.list(exchange, call.list(&ListOptions::parse(query, false)?).await?).await?,

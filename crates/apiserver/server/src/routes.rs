@@ -28,7 +28,8 @@ impl Server {
             "metrics" if matches!(rest, "" | "slis") => Some(self.serve_metrics(exchange, rest == "slis")),
             ".well-known" | "openid" => self.serve_issuer(path),
             "wherry" => Box::pin(self.serve_own(exchange, rest, body)).await?,
-            "version" if rest.is_empty() => Some(version::serve()),
+            "version" if rest.is_empty() => Some(version::serve(self.registry().release.version())),
+            "flagz" | "statusz" if rest.is_empty() => self.serve_zpage(exchange, first),
             _ => None,
         };
         Ok(response.unwrap_or_else(respond::page_not_found))

@@ -1,11 +1,10 @@
 use wherry_object::{json, value};
 
+use wherry_release::Version;
+
 use crate::{Response, respond};
 
-/// The release of kube-apiserver that wherry stands in for. Clients and charts choose features by it.
-pub const KUBERNETES_VERSION: &str = "v1.34.3";
-
-pub(crate) fn serve() -> Response {
+pub(crate) fn serve(release: Version) -> Response {
     let architecture = match std::env::consts::ARCH {
         "x86_64" => "amd64",
         "aarch64" => "arm64",
@@ -13,12 +12,12 @@ pub(crate) fn serve() -> Response {
     };
     let version = value!({
         "major": "1",
-        "minor": "34",
+        "minor": release.minor().to_string(),
         "emulationMajor": "1",
-        "emulationMinor": "34",
+        "emulationMinor": release.minor().to_string(),
         "minCompatibilityMajor": "1",
-        "minCompatibilityMinor": "33",
-        "gitVersion": format!("{KUBERNETES_VERSION}+wherry.{}", env!("CARGO_PKG_VERSION")),
+        "minCompatibilityMinor": (release.minor() - 1).to_string(),
+        "gitVersion": format!("{}+wherry.{}", release.git_version(), env!("CARGO_PKG_VERSION")),
         "gitCommit": "",
         "gitTreeState": "",
         "buildDate": "",

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use wherry_object::Str;
 
+use wherry_release::Version;
+
 use crate::library::{self, Library, Overload};
 use crate::types::Fields;
 use crate::{EvalError, Issues, Program, Shape, Type, Variable, check, cost, eval, syntax};
@@ -33,10 +35,13 @@ pub struct Env {
 }
 
 impl Env {
-    /// For an expression that is being written. Kubernetes 1.34 offers it the libraries of 1.33,
+    /// For an expression that is being written. A release offers it the libraries of the one before,
     /// so that a cluster can be rolled back.
-    pub fn for_new_expressions() -> Env {
-        let libraries = vec![library::standard()];
+    pub fn for_new_expressions(version: Version) -> Env {
+        let mut libraries = vec![library::standard()];
+        if version >= Version::V1_35 {
+            libraries.push(library::extended_lists());
+        }
         Env {
             libraries,
             inputs: Vec::new(),
@@ -47,9 +52,9 @@ impl Env {
         }
     }
 
-    /// For an expression that is already stored: every library of 1.34.
+    /// For an expression that is already stored: every library.
     pub fn for_stored_expressions() -> Env {
-        Env::for_new_expressions().with_library(library::extended_lists())
+        Env::for_new_expressions(Version::NEWEST)
     }
 
     pub fn with_library(mut self, library: &'static Library) -> Env {

@@ -1,4 +1,4 @@
-//! The Common Expression Language with the libraries, costs and messages of Kubernetes 1.34.
+//! The Common Expression Language with the libraries, costs and messages of Kubernetes.
 //! Knows no kind and no schema format: callers describe their data with a [`Shape`].
 //!
 //! [`Env::compile`] parses (`syntax`), checks types (`check`), estimates the cost (`cost`) and plans (`eval`).

@@ -175,6 +175,15 @@ impl FieldErrors {
         self.0.retain(keep);
     }
 
+    /// Replaces each detail for which `reword` has another.
+    pub fn reword(&mut self, reword: impl Fn(&str) -> Option<String>) {
+        for error in &mut self.0 {
+            if let Some(detail) = reword(&error.detail) {
+                error.detail = detail;
+            }
+        }
+    }
+
     pub fn push(&mut self, error: FieldError) {
         if self.has_room() {
             self.1 += error.to_string().len();

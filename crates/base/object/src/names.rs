@@ -9,6 +9,24 @@ pub fn max_len_error(length: usize) -> String {
     format!("must be no more than {length} characters")
 }
 
+/// For the checks that upstream has moved to counting in bytes.
+fn in_bytes(problem: String) -> String {
+    match problem.strip_prefix("must be no more than ").and_then(|rest| rest.strip_suffix(" characters")) {
+        Some(length) => format!("must be no more than {length} bytes"),
+        None => problem,
+    }
+}
+
+/// A message of [`qualified_name`] or [`label_value`] in the words of 1.34, if they were others.
+pub fn former_wording(problem: &str) -> Option<String> {
+    if let Some(rest) = problem.strip_prefix("a valid label key ") {
+        return Some(format!("a qualified name {rest}"));
+    }
+    let (head, tail) = problem.split_once("must be no more than ")?;
+    let (length, tail) = tail.split_once(" bytes").filter(|(length, _)| ["63", "253"].contains(length))?;
+    Some(format!("{head}must be no more than {length} characters{tail}"))
+}
+
 pub fn regex_error(message: &str, pattern: &str, examples: &[&str]) -> String {
     let lead = if examples.is_empty() { "" } else { "e.g. " };
     let examples = crate::gofmt::join(examples.iter().map(|example| format!("'{example}', ")), " or ");
@@ -126,27 +144,31 @@ pub fn qualified_name(key: &str) -> Vec<String> {
         None => (Vec::new(), key),
         Some((_, name)) if name.contains('/') => {
             let tail = "with an optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')";
-            return vec![format!("a qualified name {} {tail}", explain())];
+            return vec![format!("a valid label key {} {tail}", explain())];
         }
         Some(("", name)) => (vec!["must be non-empty".into()], name),
         Some((prefix, name)) => (dns1123_subdomain(prefix), name),
     };
-    let mut problems: Vec<String> = prefix_problems.iter().map(|problem| format!("prefix part {problem}")).collect();
+    let mut problems = Vec::from_iter(prefix_problems.into_iter().map(|it| format!("prefix part {}", in_bytes(it))));
     if name.is_empty() {
         problems.push("name part must be non-empty".into());
     }
     for problem in check(name, LABEL_LENGTH, is_qualified_part(name), explain) {
-        problems.push(format!("name part {problem}"));
+        problems.push(format!("name part {}", in_bytes(problem)));
     }
     problems
 }
 
 pub fn label_value(value: &str) -> Vec<String> {
-    check(value, LABEL_LENGTH, value.is_empty() || is_qualified_part(value), || {
+    let explain = || {
         let message = "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', \
                        and must start and end with an alphanumeric character";
         regex_error(message, &format!("({QUALIFIED_PATTERN})?"), &["MyValue", "my_value", "12345"])
-    })
+    };
+    check(value, LABEL_LENGTH, value.is_empty() || is_qualified_part(value), explain)
+        .into_iter()
+        .map(in_bytes)
+        .collect()
 }
 
 pub fn c_identifier(name: &str) -> Vec<String> {

@@ -8,6 +8,7 @@ pub use jiff::{SignedDuration, Timestamp};
 
 use crate::{Str, format_str};
 
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 const SECONDS_LAYOUT: &str = "2006-01-02T15:04:05Z07:00";
 const MICROS_LAYOUT: &str = "2006-01-02T15:04:05.000000Z07:00";
 
@@ -25,9 +26,13 @@ impl OffsetTime {
         LayoutReader { text, rest: text, layout: SECONDS_LAYOUT }.read()
     }
 
+    /// Reads a `metav1.MicroTime`, which has exactly six decimals.
+    pub fn parse_micro(text: &str) -> Result<OffsetTime, String> {
+        LayoutReader { text, rest: text, layout: MICROS_LAYOUT }.read()
+    }
+
     pub fn since_epoch(&self) -> SignedDuration {
-        self.civil.duration_since(DateTime::constant(1970, 1, 1, 0, 0, 0, 0))
-            - SignedDuration::from_secs(self.offset.into())
+        self.civil.duration_since(EPOCH) - SignedDuration::from_secs(self.offset.into())
     }
 
     /// The last 26 hours of the year 9999 all become [`Timestamp::MAX`].
@@ -41,9 +46,9 @@ pub fn parse_rfc3339(text: &str) -> Result<Timestamp, String> {
     OffsetTime::parse(text).map(|time| time.timestamp())
 }
 
-/// Reads a `metav1.MicroTime`, which has exactly six decimals.
-pub fn parse_rfc3339_micro(text: &str) -> Result<Timestamp, String> {
-    LayoutReader { text, rest: text, layout: MICROS_LAYOUT }.read().map(|time| time.timestamp())
+/// The date and time in UTC. `None` beyond the year 9999.
+pub fn utc_at(since_epoch: SignedDuration) -> Option<DateTime> {
+    EPOCH.checked_add(since_epoch).ok()
 }
 
 struct LayoutReader<'a> {

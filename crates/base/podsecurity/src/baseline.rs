@@ -38,6 +38,8 @@ const SAFE_SYSCTLS: &[(&str, u32)] = &[
     ("net.ipv4.tcp_keepalive_probes", 29),
     ("net.ipv4.tcp_rmem", 32),
     ("net.ipv4.tcp_wmem", 32),
+    ("net.ipv4.tcp_slow_start_after_idle", 37),
+    ("net.ipv4.tcp_notsent_lowat", 37),
 ];
 const SELINUX_TYPES: &[(&str, u32)] =
     &[("", 0), ("container_t", 0), ("container_init_t", 0), ("container_kvm_t", 0), ("container_engine_t", 31)];
@@ -76,11 +78,7 @@ pub(crate) static CONTROLS: &[Control] = &[
         |pod| pod.forbid_in_containers("securityContext.privileged", is_true),
         |all| ("privileged", format!("{} must not set securityContext.privileged=true", setters(all))),
     ),
-    control(
-        "procMount",
-        |pod| pod.forbid_in_containers("securityContext.procMount", |it| !it.is_null() && *it != "Default"),
-        |all| ("procMount", set_to(all, "securityContext.procMount")),
-    ),
+    control("procMount", |pod| pod.unless_in_user_namespace(inspect_proc_mount), describe_proc_mount),
     control("seLinuxOptions", inspect_selinux, describe_selinux),
     control("seccompProfile_baseline", inspect_seccomp, |all| match annotations(all) {
         pairs if pairs.is_empty() => ("seccompProfile", set_to(all, SECCOMP_TYPE)),
@@ -150,6 +148,14 @@ fn describe_handler_hosts(all: &[Offence<'_>]) -> (&'static str, String) {
     let (mut containers, hosts) = (Culprits::of(all), values(all));
     containers.names.sort_unstable();
     (REASON, format!("{} {}", containers.using(REASON, hosts.len()), quoted(&hosts)))
+}
+
+pub(crate) fn inspect_proc_mount(pod: &mut Inspection<'_>) {
+    pod.forbid_in_containers("securityContext.procMount", |it| !it.is_null() && *it != "Default");
+}
+
+pub(crate) fn describe_proc_mount(all: &[Offence<'_>]) -> (&'static str, String) {
+    ("procMount", set_to(all, "securityContext.procMount"))
 }
 
 fn inspect_selinux(pod: &mut Inspection<'_>) {

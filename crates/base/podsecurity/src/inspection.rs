@@ -100,6 +100,13 @@ impl<'a> Inspection<'a> {
         }
     }
 
+    /// Since 1.35, being root in a user namespace breaks no rule.
+    pub fn unless_in_user_namespace(&mut self, inspect: impl FnOnce(&mut Self)) {
+        if !(self.version.is_at_least(35) && self.spec["hostUsers"] == Value::Bool(false)) {
+            inspect(self);
+        }
+    }
+
     pub fn forbid_anywhere(&mut self, field: &'static str, offends: impl Fn(&Value) -> bool) {
         self.forbid_in_pod(field, &offends);
         self.forbid_in_containers(field, &offends);

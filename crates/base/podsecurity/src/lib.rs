@@ -52,11 +52,12 @@ impl Control {
 }
 
 impl Standard {
-    /// What kube-apiserver holds against `pod`.
-    pub fn check(self, pod: &Value) -> Vec<Violation<'_>> {
-        let in_force = controls(self.level).filter(|control| self.version.is_at_least(control.since));
+    /// What the kube-apiserver of a minor version holds against `pod`.
+    pub fn check(self, minor: u32, pod: &Value) -> Vec<Violation<'_>> {
+        let version = self.version.at_most(minor);
+        let in_force = controls(self.level).filter(|control| version.is_at_least(control.since));
         let is_replaced = |control: &Control| in_force.clone().any(|other| other.replaces == control.id);
-        let mut violations = Vec::from_iter(in_force.clone().filter_map(|control| control.check(self.version, pod)));
+        let mut violations = Vec::from_iter(in_force.clone().filter_map(|control| control.check(version, pod)));
         violations.retain(|violation| !is_replaced(violation.control));
         violations
     }
@@ -90,7 +91,7 @@ mod tests {
             "initContainers": [{"name": "a"}, {"name": "b", "ports": [{}, {"hostPort": 80}]}],
             "volumes": [{"name": "logs", "hostPath": {"path": "/var/log"}}],
         }});
-        let violations = Standard { level: Level::Baseline, version: Version::Latest }.check(&pod);
+        let violations = Standard { level: Level::Baseline, version: Version::Latest }.check(34, &pod);
         let offences = violations.iter().flat_map(|violation| &violation.offences);
         assert_eq!(
             Vec::from_iter(offences.map(|offence| format!("{} {}", offence.path(), offence.value))),

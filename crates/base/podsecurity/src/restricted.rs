@@ -45,6 +45,18 @@ pub(crate) static CONTROLS: &[Control] = &[
         describe: describe_capabilities,
     },
     Control {
+        id: "procMount_restricted",
+        level: Level::Restricted,
+        since: 35,
+        replaces: "procMount",
+        inspect: |pod| {
+            if pod.version.is_at_least(35) {
+                crate::baseline::inspect_proc_mount(pod);
+            }
+        },
+        describe: crate::baseline::describe_proc_mount,
+    },
+    Control {
         id: "restrictedVolumes",
         level: Level::Restricted,
         since: 0,
@@ -61,7 +73,9 @@ pub(crate) static CONTROLS: &[Control] = &[
         level: Level::Restricted,
         since: 0,
         replaces: "",
-        inspect: |pod| pod.require_everywhere("securityContext.runAsNonRoot", is_true),
+        inspect: |pod| {
+            pod.unless_in_user_namespace(|pod| pod.require_everywhere("securityContext.runAsNonRoot", is_true))
+        },
         describe: |all| {
             let detail = match are_omissions(all) {
                 true => format!("pod or {} must set securityContext.runAsNonRoot=true", setters(all)),
@@ -75,7 +89,11 @@ pub(crate) static CONTROLS: &[Control] = &[
         level: Level::Restricted,
         since: 23,
         replaces: "",
-        inspect: |pod| pod.forbid_anywhere("securityContext.runAsUser", |user| user.as_float() == Some(0.0)),
+        inspect: |pod| {
+            pod.unless_in_user_namespace(|pod| {
+                pod.forbid_anywhere("securityContext.runAsUser", |user| user.as_float() == Some(0.0))
+            })
+        },
         describe: |all| ("runAsUser=0", format!("{} must not set runAsUser=0", setters(all))),
     },
     Control {

@@ -46,6 +46,11 @@ impl FromStr for Level {
 }
 
 impl Version {
+    /// As a server of this minor version reads it: it knows no later rules.
+    pub fn at_most(self, minor: u32) -> Version {
+        if self.is_at_least(minor) { Version::Minor(minor) } else { self }
+    }
+
     pub(crate) fn is_at_least(self, minor: u32) -> bool {
         !matches!(self, Version::Minor(own) if own < minor)
     }

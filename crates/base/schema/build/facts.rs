@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 /// A name followed by tab-separated `key=value` facts.
+#[derive(Default)]
 pub struct Line {
     pub name: &'static str,
     facts: BTreeMap<&'static str, &'static str>,
@@ -18,6 +19,14 @@ impl Line {
     pub fn fact(&self, key: &str) -> &'static str {
         self.facts.get(key).copied().unwrap_or_default()
     }
+
+    fn minors(&self) -> impl Iterator<Item = u32> {
+        self.fact("releases").split(',').filter_map(|minor| minor.parse().ok())
+    }
+
+    fn is_in(&self, minor: u32) -> bool {
+        self.fact("releases").is_empty() || self.minors().any(|own| own == minor)
+    }
 }
 
 pub struct Type {
@@ -26,15 +35,29 @@ pub struct Type {
     pub fields: Vec<(usize, Line)>,
 }
 
-pub fn types() -> Vec<Type> {
-    let mut types: Vec<Type> = Vec::new();
+/// The types of one release, sorted by name. Without one, those of all, each field as its newest release has it.
+pub fn types(minor: Option<u32>) -> Vec<Type> {
+    let mut blocks: Vec<(Line, Vec<Line>)> = Vec::new();
     for text in include_str!("../generated/types.txt").lines().filter(|text| !text.starts_with('#')) {
-        match types.last_mut() {
-            Some(owner) if text.starts_with(' ') => owner.fields.push((owner.fields.len(), Line::parse(text))),
-            _ => types.push(Type { line: Line::parse(text), fields: Vec::new() }),
+        match blocks.last_mut() {
+            Some((_, fields)) if text.starts_with(' ') => fields.push(Line::parse(text)),
+            _ => blocks.push((Line::parse(text), Vec::new())),
         }
     }
-    types.iter_mut().for_each(|it| it.fields.sort_by_key(|(_, field)| field.name));
+    let is_wanted = |line: &Line| minor.is_none_or(|minor| line.is_in(minor));
+    let newest = |line: &Line| line.minors().max().unwrap_or(u32::MAX);
+    blocks.retain(|(line, _)| is_wanted(line));
+    blocks.sort_by_key(|(line, _)| (line.name, std::cmp::Reverse(newest(line))));
+    let mut types: Vec<Type> = Vec::new();
+    for (line, fields) in blocks {
+        let mut owner = types.pop_if(|last| last.line.name == line.name).unwrap_or(Type { line, fields: Vec::new() });
+        let mut fields = Vec::from_iter((owner.fields.len()..).zip(fields.into_iter().filter(is_wanted)));
+        fields.sort_by_key(|(_, field)| std::cmp::Reverse(newest(field)));
+        owner.fields.extend(fields);
+        owner.fields.sort_by_key(|(_, field)| field.name);
+        owner.fields.dedup_by_key(|(_, field)| field.name);
+        types.push(owner);
+    }
     types
 }
 
@@ -45,7 +68,7 @@ pub fn module_and_name(definition: &str) -> (String, &str) {
     (format!("{group}_{version}"), name)
 }
 
-/// The name of the static that holds a definition's schema.
+/// The name of the static that holds a definition's schema for all releases.
 pub fn static_name(definition: &str) -> String {
     let (module, name) = module_and_name(definition);
     format!("{module}_{name}").to_uppercase()

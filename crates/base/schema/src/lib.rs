@@ -5,13 +5,19 @@
 
 pub mod builtin;
 mod equality;
+mod gated;
 pub mod json;
+mod lacking;
 mod model;
 mod normalize;
 pub mod protobuf;
 mod scalars;
+mod spellings;
 
 pub use equality::same_meaning;
+pub use gated::GatedFields;
+pub use lacking::first_lacking_field;
 pub use model::{Field, Link, ListSchema, ListType, ObjectSchema, Omit, Schema, Shape, Wire};
 pub use normalize::{DecodeError, Numbers, normalize, settle, zero_value};
 pub use scalars::{decode_bytes, encode_bytes};
+pub use spellings::Spellings;

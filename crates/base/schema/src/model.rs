@@ -3,6 +3,7 @@ use std::ops::Deref;
 use std::sync::{Arc, LazyLock};
 
 use wherry_object::{Str, Value};
+use wherry_release::Gate;
 
 /// A reference to a schema: a static table for built-in kinds, shared memory for custom ones.
 #[derive(Clone)]
@@ -133,6 +134,8 @@ pub struct Field {
     pub patch_merge_key: &'static str,
     /// OpenAPI's `x-kubernetes-*` extensions on the field itself, as the members of a JSON object.
     pub extensions: &'static str,
+    /// The feature gate without which the server drops the field.
+    pub gate: Option<Gate>,
 }
 
 impl Field {
@@ -149,6 +152,7 @@ impl Field {
             patch_strategy: "",
             patch_merge_key: "",
             extensions: "",
+            gate: None,
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use base64::engine::general_purpose::{GeneralPurpose, PAD, STANDARD};
 use base64::{DecodeError, Engine, alphabet};
-use wherry_object::time::{self, Timestamp};
-use wherry_object::{Quantity, Str, Value};
+use wherry_object::format_str;
+use wherry_object::time::{self, OffsetTime, SignedDuration};
+use wherry_object::{Quantity, Value};
 
 /// Go ignores stray bits in the last character.
 const LENIENT: GeneralPurpose = GeneralPurpose::new(&alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
@@ -49,15 +50,21 @@ pub(crate) fn canonical_quantity(value: &Value) -> Result<Option<Value>, String>
 }
 
 pub(crate) fn canonical_time(text: &str, micro: bool) -> Result<Option<Value>, String> {
-    let canonical = time_value(parse_time(text, micro)?, micro);
+    let canonical = time_value(parse_time(text, micro)?, micro)?;
     Ok((canonical != text).then_some(canonical))
 }
 
-pub(crate) fn parse_time(text: &str, micro: bool) -> Result<Timestamp, String> {
-    if micro { time::parse_rfc3339_micro(text) } else { time::parse_rfc3339(text) }
+/// The time since 1970.
+pub(crate) fn parse_time(text: &str, micro: bool) -> Result<SignedDuration, String> {
+    let time = if micro { OffsetTime::parse_micro(text) } else { OffsetTime::parse(text) };
+    time.map(|time| time.since_epoch())
 }
 
-pub(crate) fn time_value(moment: Timestamp, micro: bool) -> Value {
-    let format: fn(Timestamp) -> Str = if micro { time::format_micros } else { time::format_seconds };
-    if moment.as_second() == YEAR_ONE && moment.subsec_nanosecond() == 0 { Value::Null } else { format(moment).into() }
+pub(crate) fn time_value(moment: SignedDuration, micro: bool) -> Result<Value, String> {
+    let utc = time::utc_at(moment).ok_or("the time is beyond the year 9999 in UTC")?;
+    Ok(match micro {
+        _ if moment == SignedDuration::from_secs(YEAR_ONE) => Value::Null,
+        true => format_str!("{utc:.6}Z").into(),
+        false => format_str!("{utc:.0}Z").into(),
+    })
 }

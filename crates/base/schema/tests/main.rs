@@ -22,7 +22,10 @@ fn samples() -> Vec<Sample> {
         let line = parse(&line);
         let object = parse(line["json"].text());
         Sample {
-            schema: builtin::by_kind(object.api_version(), object.kind()).unwrap(),
+            schema: builtin::of(wherry_release::Version::V1_34)
+                .kind(object.api_version(), object.kind())
+                .unwrap()
+                .schema,
             json: line["json"].text().into(),
             protobuf: decode_bytes(line["protobuf"].text()).unwrap(),
         }
@@ -46,7 +49,7 @@ fn normalized(schema: &Schema, mut object: Value) -> Result<(Value, Vec<String>)
 #[test]
 fn every_kind_encodes_and_decodes_as_in_go() {
     let samples = samples();
-    assert_eq!(samples.len(), 3 * builtin::kinds().len());
+    assert_eq!(samples.len(), 3 * builtin::of(wherry_release::Version::V1_34).kinds.len());
     for Sample { schema, json: text, protobuf: bytes } in samples {
         let (object, unknown) = normalized(schema, parse(&text)).unwrap();
         assert!(unknown.is_empty(), "{unknown:?}");

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use wherry_cel::{CompileError, EvalError, ListSemantics, Program, Property, Shape, Type, Val};
 use wherry_object::gofmt::Quoted;
 use wherry_object::{Field, FieldErrors, FieldPath, Str, Value};
+use wherry_object::{FieldError, FieldErrorKind};
+use wherry_release::Version;
 
 use super::{Libraries, Node, Place, resolve_field_path};
 
@@ -111,12 +113,13 @@ impl Node {
     /// Runs every rule. One that fails on a value that an update leaves as it was gives a warning, which is returned.
     pub fn validate_rules(
         &self,
+        version: Version,
         errs: &mut FieldErrors,
         path: &Place<'_>,
         value: &Value,
         old: Option<&Value>,
     ) -> FieldErrors {
-        let mut run = Run { errs, warnings: FieldErrors::new(), budget: Some(wherry_cel::RUNTIME_BUDGET) };
+        let mut run = Run { version, errs, warnings: FieldErrors::new(), budget: Some(wherry_cel::RUNTIME_BUDGET) };
         run.walk(self, path, value, old, None);
         run.warnings
     }
@@ -130,6 +133,7 @@ fn resource_properties() -> Vec<Property> {
 }
 
 struct Run<'a> {
+    version: Version,
     errs: &'a mut FieldErrors,
     warnings: FieldErrors,
     /// Gone once a limit has been passed.
@@ -208,15 +212,25 @@ impl Run<'_> {
         let message = self.message(rule, &inputs)?;
         let below = resolve_field_path(node, rule.written["fieldPath"].text(), true)
             .map_or(FieldPath::default(), |(below, _)| below);
-        let field = (
-            if below.as_str().is_empty() { path.field_path() } else { path.field_path().child(below.as_str()) },
-            node.type_name(),
-        );
+        let path = if below.as_str().is_empty() { path.field_path() } else { path.field_path().child(below.as_str()) };
+        // Since 1.35 a scalar is quoted, in place of its type.
+        let shown = match node.type_name() {
+            name if self.version < Version::V1_35 => Some(name.into()),
+            "object" | "array" => None,
+            _ => Some(value.clone()),
+        };
         match rule.written["reason"].text() {
-            "FieldValueForbidden" => found.forbidden(field, message),
-            "FieldValueRequired" => found.required(field, message),
-            "FieldValueDuplicate" => found.duplicate(field),
-            _ => found.invalid(field, message),
+            "FieldValueForbidden" => found.forbidden(path, message),
+            "FieldValueRequired" => found.required(path, message),
+            "FieldValueDuplicate" => {
+                found.push(FieldError { kind: FieldErrorKind::Duplicate, path, value: shown, detail: String::new() });
+            }
+            _ => found.push(FieldError {
+                kind: FieldErrorKind::Invalid,
+                path,
+                value: shown,
+                detail: message.to_string(),
+            }),
         }
         Ok(())
     }

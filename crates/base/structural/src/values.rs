@@ -53,6 +53,27 @@ impl Field for Named<'_> {
 }
 
 impl Node {
+    /// Whether numbers fit their formats, which Kubernetes has checked since 1.36. An unchanged value is let through.
+    pub fn validate_ranges(&self, errs: &mut FieldErrors, path: &Place<'_>, value: &Value, old: Option<&Value>) {
+        let Some(number) = value.as_float() else {
+            return self
+                .visit(path, value, old, |node, path, member, old| node.validate_ranges(errs, path, member, old));
+        };
+        let (kind, format) = (self.type_name(), self.keywords["format"].text());
+        let fits = match (kind, format) {
+            ("integer", "int32") => (f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&number),
+            ("number", "float") => number.abs() <= f64::from(f32::MAX),
+            _ => true,
+        };
+        if !fits && old != Some(value) {
+            let place = Named(path);
+            place.complain(
+                errs,
+                format_args!("Checked value must be of type {kind} with format {format} in {}", place.name()),
+            );
+        }
+    }
+
     /// A value that an update leaves as it was is let through, so that a tightened schema does not freeze old objects.
     pub fn validate_values(&self, errs: &mut FieldErrors, path: &Place<'_>, value: &Value, old: Option<&Value>) {
         let (mut found, place) = (FieldErrors::new(), Named(path));
@@ -199,12 +220,12 @@ impl Node {
 }
 
 fn check_alternatives(errs: &mut FieldErrors, place: &Named<'_>, value: &Value, keyword: &str, nodes: &[Node]) {
-    let check = |node: &Node| {
+    let mut failures = Vec::new();
+    for node in nodes {
         let mut found = FieldErrors::new();
         node.validate_values(&mut found, place.0, value, None);
-        (!found.is_empty()).then_some(found)
-    };
-    let failures = Vec::from_iter(nodes.iter().filter_map(check));
+        failures.extend((!found.is_empty()).then_some((node, found)));
+    }
     let passed = nodes.len() - failures.len();
     let complaint = match (keyword, passed) {
         ("anyOf", 0) => "must validate at least one schema (anyOf)".into(),
@@ -218,8 +239,29 @@ fn check_alternatives(errs: &mut FieldErrors, place: &Named<'_>, value: &Value, 
     };
     place.complain(errs, format_args!("{} {complaint}", Quoted(&place.name())));
     match keyword {
-        "allOf" => errs.extend(failures.into_iter().flatten()),
-        _ if passed == 0 => errs.extend(failures.into_iter().min_by_key(FieldErrors::len).unwrap_or_default()),
+        "allOf" => errs.extend(failures.into_iter().flat_map(|(_, found)| found)),
+        _ if passed == 0 => {
+            let closest =
+                failures.into_iter().min_by_key(|(node, _)| std::cmp::Reverse(count_checks(node, place.0, value)));
+            errs.extend(closest.into_iter().flat_map(|(_, found)| found));
+        }
         _ => {}
     }
+}
+
+/// When no alternative fits, kube-apiserver reports the first of those that put the value to the most checks.
+fn count_checks(node: &Node, path: &Place<'_>, value: &Value) -> usize {
+    const OF_EVERY_SCHEMA: usize = 5;
+    let is_typed = !node.keywords["type"].is_null() || node.format.is_some();
+    let mut count = OF_EVERY_SCHEMA + 2 * usize::from(is_typed) + usize::from(node.format.is_some());
+    for (keyword, nodes) in &node.alternatives {
+        let counts = nodes.iter().map(|node| count_checks(node, path, value));
+        count += match &**keyword {
+            "allOf" => counts.sum(),
+            "not" => 0,
+            _ => counts.max().unwrap_or(0),
+        };
+    }
+    node.visit(path, value, None, |node, path, member, _| count += count_checks(node, path, member));
+    count
 }

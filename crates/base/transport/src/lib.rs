@@ -31,7 +31,7 @@ pub use listener::{Settings, serve};
 pub use peer::{ClientCertificate, Peer};
 pub use proxies::Proxies;
 pub use retry::retry_after;
-pub use tls::{ServerTls, TlsOptions, crypto, is_supported_suite};
+pub use tls::{ServerTls, TlsOptions, crypto, is_supported_curve, is_supported_suite};
 pub use trust::{Subject, TrustedAuthorities, Untrusted};
 pub use verifier::Verifier;
 pub use webhook::Webhook;

@@ -37,6 +37,10 @@ pub fn is_supported_suite(name: &str) -> bool {
     crypto().cipher_suites.iter().any(|suite| is_named(suite, name))
 }
 
+pub fn is_supported_curve(number: u16) -> bool {
+    crypto().kx_groups.iter().any(|group| u16::from(group.name()) == number)
+}
+
 fn is_named(suite: &SupportedCipherSuite, name: &str) -> bool {
     let own = suite.suite().as_str().unwrap_or_default().replace("TLS13_", "TLS_");
     own == name || name.ends_with("POLY1305") && own.strip_suffix("_SHA256") == Some(name)
@@ -52,6 +56,8 @@ pub struct TlsOptions {
     pub named: Vec<(String, Identity)>,
     /// The suites for TLS 1.2, or none for all. As in Go, those of TLS 1.3 are always on.
     pub cipher_suites: Vec<String>,
+    /// The key exchanges by IANA's numbers, or none for all.
+    pub curves: Vec<u16>,
     pub tls13_only: bool,
     pub http1_only: bool,
 }
@@ -114,6 +120,7 @@ fn acceptor(options: &TlsOptions, certificates: ByServerName) -> Result<TlsAccep
     provider.cipher_suites.retain(|suite| {
         suite.tls13().is_some() || chosen.is_empty() || chosen.iter().any(|name| is_named(suite, name))
     });
+    provider.kx_groups.retain(|group| options.curves.is_empty() || options.curves.contains(&group.name().into()));
     let authorities = [options.client_authorities.names(), options.proxy_authorities.names()].concat();
     let verifier: Arc<dyn ClientCertVerifier> = if authorities.is_empty() {
         Arc::new(NoClientAuth)

@@ -23,5 +23,6 @@ pub const fn field(name: &'static str, omit: Omit) -> Field {
         patch_strategy: "",
         patch_merge_key: "",
         extensions: "",
+        gate: None,
     }
 }

@@ -142,7 +142,12 @@ impl Checked {
                     "decoding",
                     field,
                     warning,
-                    Some("Check its spelling and its indentation, or remove it.".into()),
+                    Some(match crate::releases::arrival(registry.release.version(), subject.object, field) {
+                        Some(later) => format!(
+                            "The field arrives in Kubernetes {later}. Remove it, or pass --kubernetes-version={later}."
+                        ),
+                        None => "Check its spelling and its indentation, or remove it.".into(),
+                    }),
                 ),
                 // A workload's own warnings have covered its template.
                 None if subject.template.is_some() => {}

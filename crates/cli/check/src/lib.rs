@@ -7,6 +7,7 @@ mod findings;
 mod hints;
 mod order;
 mod rehearsal;
+mod releases;
 mod report;
 mod workloads;
 

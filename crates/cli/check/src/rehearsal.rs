@@ -196,6 +196,9 @@ impl Rehearsal<'_> {
             let message = format!("{field} stands twice, and only the last counts");
             checked.warn(subject, "check", &field, &message);
         }
+        for (field, message) in crate::releases::dropped(self.registry.release, object) {
+            checked.warn(subject, "check", &field, &message);
+        }
         checked.take_in(self.registry, subject, &submission);
         let Ok(stored) = submission.outcome else { return Ok(()) };
         if !entry.is_policy && !seen.insert(format!("{} {}", stored.api_version(), title(&stored))) {

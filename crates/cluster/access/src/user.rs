@@ -87,6 +87,13 @@ impl User {
         self.groups.iter().any(|own| own == group)
     }
 
+    /// The node whose pod this service account's token is bound to.
+    pub fn associated_node(&self) -> Option<&str> {
+        let names =
+            self.extra.get("authentication.kubernetes.io/node-name").filter(|_| self.service_account().is_some())?;
+        if let [name] = &names[..] { Some(name) } else { None }
+    }
+
     /// The node that this is the kubelet of. Its name may be empty.
     pub fn node_name(&self) -> Option<&str> {
         self.name.strip_prefix("system:node:").filter(|_| self.is_in(NODES))

@@ -15,6 +15,9 @@ use crate::{ApiResource, Caller, Clock, Discovery, DiscoveryChange, Endpoint, Li
 pub trait Cluster: Reviewer {
     fn discovery(&self) -> Arc<Discovery>;
 
+    /// What `/version` says: at least `major`, `minor` and `gitVersion`.
+    async fn version(&self) -> Result<Value, Status>;
+
     /// Each change from now on.
     fn discovery_changes(&self) -> BoxStream<'static, DiscoveryChange>;
 

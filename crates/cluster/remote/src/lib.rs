@@ -64,6 +64,10 @@ impl Reviewer for RemoteCluster {
 
 #[async_trait]
 impl Cluster for RemoteCluster {
+    async fn version(&self) -> Result<Value, Status> {
+        self.api.call(&Call::new(Method::GET, Target::path("/version"))).await
+    }
+
     fn discovery(&self) -> Arc<Discovery> {
         self.served.current()
     }

@@ -9,7 +9,9 @@ use crate::{Settings, scc};
 const VERSION: &str = "4.21.0";
 
 pub(crate) fn all(settings: &Settings) -> Vec<Seed> {
-    let roles = wherry_auth::bootstrap::objects_in(include_str!("../outlines/roles.txt")).into_iter();
+    let roles =
+        wherry_auth::bootstrap::objects_in(include_str!("../outlines/roles.txt"), wherry_release::Release::default())
+            .into_iter();
     let roles =
         roles.chain(scc::standard_roles()).map(|object| Seed { object, reconcile: Some(wherry_kinds::reconcile_rbac) });
     let namespace = |name| value!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});

@@ -47,13 +47,18 @@ impl Cluster {
         let mut command = support::serve(folder);
         command.args(["--profile=bare", "--token-auth-file=tokens.csv", "--service-cluster-ip-range=10.96.0.0/16"]);
         command.args(["--allow-privileged=true", "--endpoint-reconciler-type=none"]);
-        let (process, _) = support::start(command.args(flags));
+        let (process, _) = support::start(command.env("WHERRY_KUBERNETES_VERSION", "1.34").args(flags));
         let client = Client { certificate: None, ..Client::from_kubeconfig(&folder.join(".wherry/kubeconfig")) };
         Cluster { client, process, announcements: None, folder: None }
     }
 
     pub fn reference(flags: &[&str]) -> Cluster {
+        Cluster::reference_of("1.34", flags)
+    }
+
+    pub fn reference_of(release: &str, flags: &[&str]) -> Cluster {
         let mut command = Command::new(workspace().join("tools/cluster.py"));
+        command.env("WHERRY_KUBERNETES_VERSION", release);
         let mut process = Running(command.arg("reference").args(flags).stdout(Stdio::piped()).spawn().unwrap());
         let mut announcements = BufReader::new(process.0.stdout.take().unwrap()).lines();
         let line = announcements.next().unwrap().unwrap();

@@ -14,6 +14,7 @@ use wherry_transport::{KeyPairPem, crypto, pem};
 pub fn wherry(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_wherry"));
     command.current_dir(folder).env_remove("WHERRY_PROFILE").env_remove("WHERRY_CONTROLLERS");
+    command.env_remove("WHERRY_KUBERNETES_VERSION");
     for name in ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"] {
         command.env_remove(name).env_remove(name.to_lowercase());
     }

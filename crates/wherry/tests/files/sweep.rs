@@ -5,7 +5,8 @@
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
-use std::sync::LazyLock;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use libtest_mimic::{Failed, Trial};
 use wherry_object::{Value, json, value};
@@ -16,25 +17,69 @@ use crate::scenarios::steps;
 use crate::{expect_no, files, is_recording, stem};
 
 const OBJECTS: &str = "tests/parity/objects";
+/// Each of these is valid only in some releases, or with some gates.
+const GATED: &str = "tests/parity/gated";
 /// Mistakes are tried on this many fields of each object, evenly spread.
 const FIELDS_PER_OBJECT: usize = 8;
 /// Addresses, node ports and the names that are generated for pods.
 const MASKS: [&str; 3] = [r"10\.96\.\d+\.\d+", r"\b3[0-2]\d{3}\b", r"-[bcdfghjklmnpqrstvwxz2456789]{5}\b"];
 
 /// Objects depend on those before them, so all go through one server, and each test compares its own answers.
-static ACTUAL: LazyLock<Vec<Value>> = LazyLock::new(|| sweep(&Cluster::wherry(&["--in-memory"])));
-static RECORDED: LazyLock<Vec<Value>> = LazyLock::new(recorded);
-
-pub fn tests() -> Vec<Trial> {
-    let objects = files(OBJECTS, "json").into_iter();
-    objects.map(|path| Trial::test(format!("sweep::{}", stem(&path)), move || compare(stem(&path)))).collect()
+struct Setting {
+    release: &'static str,
+    has_gates: bool,
+    actual: OnceLock<Vec<Value>>,
+    recorded: OnceLock<Vec<Value>>,
 }
 
-fn recorded() -> Vec<Value> {
-    let recording = workspace().join("tests/parity/answers.jsonl.gz");
+impl Setting {
+    fn name(&self) -> String {
+        format!("{}{}", self.release, if self.has_gates { "-gates" } else { "" })
+    }
+
+    fn flags(&self) -> Vec<String> {
+        let gates = std::fs::read_to_string(workspace().join("tests/parity/gates.txt")).unwrap();
+        let gates = gates.lines().find_map(|line| line.strip_prefix(self.release)).unwrap().trim();
+        match self.has_gates {
+            true => vec!["--runtime-config=api/all=true".into(), format!("--feature-gates={gates}")],
+            false => Vec::new(),
+        }
+    }
+
+    /// Gates change nothing for most objects, so a run with them takes only those that they are for.
+    fn objects(&self) -> Vec<PathBuf> {
+        let usual = if self.has_gates { Vec::new() } else { files(OBJECTS, "json") };
+        [usual, files(GATED, "json")].concat()
+    }
+
+    fn actual(&self) -> &[Value] {
+        self.actual.get_or_init(|| {
+            let flags =
+                [self.flags(), vec![format!("--emulated-version={}", self.release), "--in-memory".into()]].concat();
+            sweep(&Cluster::wherry(&Vec::from_iter(flags.iter().map(String::as_str))), &self.objects())
+        })
+    }
+}
+
+pub fn tests() -> Vec<Trial> {
+    let mut tests = Vec::new();
+    for (release, has_gates) in ["1.34", "1.35", "1.36"].into_iter().flat_map(|it| [(it, false), (it, true)]) {
+        let setting = Arc::new(Setting { release, has_gates, actual: OnceLock::new(), recorded: OnceLock::new() });
+        for path in setting.objects() {
+            let (name, setting) = (format!("sweep::{}::{}", setting.name(), stem(&path)), setting.clone());
+            tests.push(Trial::test(name, move || compare(&setting, stem(&path))));
+        }
+    }
+    tests
+}
+
+fn recorded(setting: &Setting) -> Vec<Value> {
+    let recording = workspace().join(format!("tests/parity/answers/{}.jsonl.gz", setting.name()));
     if is_recording() {
-        let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
-        for answer in sweep(&Cluster::reference(&[])) {
+        let (mut packed, flags) =
+            (flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best()), setting.flags());
+        let reference = Cluster::reference_of(setting.release, &Vec::from_iter(flags.iter().map(String::as_str)));
+        for answer in sweep(&reference, &setting.objects()) {
             writeln!(packed, "{answer}").unwrap();
         }
         std::fs::write(&recording, packed.finish().unwrap()).unwrap();
@@ -44,12 +89,14 @@ fn recorded() -> Vec<Value> {
     lines.lines().map(|line| json::parse(line.as_bytes()).unwrap()).collect()
 }
 
-fn compare(name: &str) -> Result<(), Failed> {
+fn compare(setting: &Setting, name: &str) -> Result<(), Failed> {
     let is_own = |answer: &&Value| answer["request"].text().split(',').next() == Some(name);
-    let expected = Vec::from_iter(RECORDED.iter().filter(is_own));
-    let actual = Vec::from_iter(ACTUAL.iter().filter(is_own));
-    if expected.len() != actual.len() || RECORDED.len() != ACTUAL.len() {
-        return Err("the base objects have changed: run `cargo xtask record sweep`".into());
+    let expected = Vec::from_iter(setting.recorded.get_or_init(|| recorded(setting)).iter().filter(is_own));
+    let actual = Vec::from_iter(setting.actual().iter().filter(is_own));
+    if expected.len() != actual.len() {
+        return Err(
+            "there are other answers than were recorded: if the object changed, run `cargo xtask record sweep`".into(),
+        );
     }
     let mut differences = Vec::new();
     for (expected, actual) in expected.into_iter().zip(actual) {
@@ -60,9 +107,9 @@ fn compare(name: &str) -> Result<(), Failed> {
     expect_no(&differences)
 }
 
-fn sweep(cluster: &Cluster) -> Vec<Value> {
-    let read = |path: &std::path::PathBuf| (stem(path).to_owned(), json::parse(&std::fs::read(path).unwrap()).unwrap());
-    let mut bases = Vec::from_iter(files(OBJECTS, "json").iter().map(read));
+fn sweep(cluster: &Cluster, objects: &[PathBuf]) -> Vec<Value> {
+    let read = |path: &PathBuf| (stem(path).to_owned(), json::parse(&std::fs::read(path).unwrap()).unwrap());
+    let mut bases = Vec::from_iter(objects.iter().map(read));
     // Definitions come before their objects, and a stored ServiceCIDR would change what Services get.
     bases.sort_by_key(|(_, object)| (object.kind() != "CustomResourceDefinition", object.kind() == "ServiceCIDR"));
     let mut run =
@@ -82,9 +129,13 @@ struct Run {
 impl Run {
     fn visit(&mut self, name: &str, mut object: Value) {
         let root = format!("/{}/{}", if object.api_version() == "v1" { "api" } else { "apis" }, object.api_version());
-        let listed = self.ask(value!({"request": format!("GET {root}"), "until": {"code": 200}}));
+        let is_custom = object.api_version().contains("example.com/");
+        let listed =
+            self.ask(value!({"request": format!("GET {root}"), "until": is_custom.then(|| value!({"code": 200}))}));
         let is_stored = |it: &&Value| it["kind"] == object.kind() && it["verbs"].items().contains(&"watch".into());
-        let Some(resource) = listed["body"]["resources"].items().iter().find(is_stored) else { return };
+        let Some(resource) = listed["body"]["resources"].items().iter().find(is_stored) else {
+            return self.answers.push(value!({"request": format!("{name}, is not stored")}));
+        };
         let namespace = if object.namespace().is_empty() { name } else { object.namespace() }.to_owned();
         let scope =
             if resource["namespaced"].is_zero() { String::new() } else { self.prepare_namespace(&namespace, &object) };
@@ -109,6 +160,9 @@ impl Run {
             return;
         }
         let mut stored = self.ask(value!({"request": format!("GET {url}")}))["body"].clone();
+        if stored.kind() == "Status" {
+            return;
+        }
         stored.metadata_mut().remove("managedFields");
         for (mistake, mut update) in mistakes(&object).into_iter().step_by(3) {
             update.metadata_mut().insert("resourceVersion", stored.resource_version());

@@ -8,7 +8,10 @@ fn parse_as(invocation: Invocation, line: &str, profile: Option<&str>) -> Result
     match flags::parse(invocation, &arguments, &|name| profile.filter(|_| name == "WHERRY_PROFILE").map(String::from))
         .map_err(|error| error.to_string())?
     {
-        Request::Serve { options, warnings } => Ok((options, warnings)),
+        Request::Serve { mut options, mut warnings } => {
+            warnings.extend(options.choose_release(None).map_err(|error| error.to_string())?);
+            Ok((options, warnings))
+        }
         other => Err(format!("{other:?}")),
     }
 }
@@ -67,7 +70,9 @@ fn mistakes_are_named() {
         ("--service-cluster-ip-range=10.0.0.0/8,11.0.0.0/8", "one for IPv4 and one for IPv6"),
         ("--authorization-mode=", "at least one mode"),
         ("--feature-gates=WatchLists=true", "did you mean WatchList?"),
-        ("--feature-gates=ImageVolume=true", "ImageVolume=true cannot be honoured"),
+        ("--feature-gates=CBORServingAndStorage=true", "CBORServingAndStorage=true cannot be honoured"),
+        ("--emulated-version=1.33", "wherry serves Kubernetes 1.34, 1.35, 1.36 and 1.37"),
+        ("--emulated-version=1.34 --feature-gates=NodeDeclaredFeatures=true", "it arrives in 1.35"),
         ("--runtime-config=boats/v1=true", "not a built-in API group"),
         ("--runtime-config=api/all=false", "does not run without v1/namespaces"),
         ("--tls-cert-file=a", "must be given together"),
@@ -125,20 +130,18 @@ fn every_flag_of_kube_apiserver_is_known_in_its_form() {
 
 #[test]
 fn gates_and_api_versions_are_switched() {
-    let has_policies = |line| parse(line).unwrap().0.has_mutating_admission_policies();
-    assert!(
-        !has_policies("--feature-gates=MutatingAdmissionPolicy=true") && !has_policies("--runtime-config=api/beta")
-    );
-    assert!(has_policies("--feature-gates=kube:MutatingAdmissionPolicy=true --runtime-config=api/beta=true"));
+    let has_policies = |line| parse(line).unwrap().0.release.has(wherry_release::Gate::MutatingAdmissionPolicy);
+    assert!(has_policies("") && !has_policies("--emulated-version=kube=1.35"));
+    assert!(has_policies("--emulated-version=1.34 --feature-gates=kube:MutatingAdmissionPolicy=true"));
 
     let (options, warnings) = parse(
         "--runtime-config=batch/v1=false,batch/v1/jobs=true,storage.k8s.io/v1beta1=true \
-         --feature-gates=WatchList=true,NodeSwap=false,SCTPSupport=true",
+         --feature-gates=WatchList=true,SELinuxMount=true,CPUManagerPolicyAlphaOptions=true,SCTPSupport=true",
     )
     .unwrap();
     assert_eq!(["jobs", "cronjobs"].map(|resource| options.apis.is_enabled("batch", "v1", resource)), [true, false]);
-    let named = ["NodeSwap", "SCTPSupport", "storage.k8s.io/v1beta1"];
-    assert!(warnings.len() == 3 && warnings.iter().zip(named).all(|(it, name)| it.contains(name)), "{warnings:?}");
+    let is_named = |name| warnings.iter().any(|warning| warning.contains(name));
+    assert!(warnings.len() == 2 && is_named("CPUManagerPolicyAlphaOptions") && is_named("SCTPSupport"), "{warnings:?}");
 }
 
 #[test]

@@ -123,12 +123,15 @@ pub fn request_options(attempt: &Attempt<'_>) -> Value {
     }
 }
 
-/// Goes by way of the storage version, which every served version converts to and from.
+/// Between two served versions of a resource.
 pub async fn convert(mut object: Value, from: &Resource, to: &Resource) -> Result<Value, Status> {
     if object.is_null() {
         return Ok(object);
     }
     if let Some(converter) = &from.storage()?.converter {
+        if let Some(converted) = converter.to_sibling(&object, &to.kind.api_version).await {
+            return converted;
+        }
         object = converter.to_stored(object).await?.0;
     }
     if let Some(converter) = &to.storage()?.converter {

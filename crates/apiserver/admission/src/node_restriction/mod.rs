@@ -1,6 +1,7 @@
 //! Lets a kubelet change only its own Node, and what runs on it.
 
 mod nodes;
+mod pod_certificates;
 mod pods;
 mod tokens;
 
@@ -45,6 +46,7 @@ impl Plugin for NodeRestriction {
             }
             ("storage.k8s.io", "csinodes") => request.require_own_name("CSINode"),
             ("resource.k8s.io", "resourceslices") => request.about_slice(),
+            ("certificates.k8s.io", "podcertificaterequests") => request.about_pod_certificate(),
             ("certificates.k8s.io", "certificatesigningrequests") => request.about_certificate(),
             _ => Ok(()),
         }

@@ -24,6 +24,9 @@ impl Request<'_> {
         })?;
         self.require(self.runs(&pod), || "node requested token bound to a pod scheduled on a different node")?;
 
+        if !call.release().has(wherry_release::Gate::ServiceAccountNodeAudienceRestriction) {
+            return Ok(());
+        }
         let audiences = spec["audiences"].items();
         self.require(audiences.len() < 2, || "node may only request 0 or 1 audiences")?;
         let audience = audiences.first().map_or("", Value::text);

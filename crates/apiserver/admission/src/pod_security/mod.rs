@@ -68,7 +68,7 @@ impl PodSecurity {
             annotate(attempt, "error", format!("Failed to parse policy: {errs}"));
         }
         let complaint = |standard: Standard| {
-            let violations = standard.check(pod);
+            let violations = standard.check(attempt.call.release().version().minor(), pod);
             (!violations.is_empty())
                 .then(|| format!("PodSecurity {}: {}", Quoted(&standard.to_string()), explain(&violations)))
         };

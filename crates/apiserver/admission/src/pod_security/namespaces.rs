@@ -56,7 +56,10 @@ impl PodSecurity {
         let mut by_reasons = BTreeMap::<String, (&str, usize)>::new();
         for stored in pods.range(Some(namespace), None).take(MOST_PODS_CHECKED) {
             let pod = stored.parse();
-            let reasons = gofmt::join(enforce.check(&pod).iter().map(Violation::reason), ", ");
+            let reasons = gofmt::join(
+                enforce.check(attempt.call.release().version().minor(), &pod).iter().map(Violation::reason),
+                ", ",
+            );
             if !reasons.is_empty() && self.exemptions.reason("", "", &pod).is_none() {
                 by_reasons.entry(reasons).and_modify(|(_, others)| *others += 1).or_insert((&stored.key().name, 0));
             }

@@ -8,6 +8,7 @@ use wherry_auth::{Authorizer, Mode, User};
 use wherry_kinds::{Context, Settings};
 use wherry_object::{Status, Value};
 use wherry_registry::{Catalog, Client, Registry};
+use wherry_release::Release;
 use wherry_store::Store;
 
 use crate::objects::{NAMESPACE, object, parse};
@@ -21,6 +22,7 @@ pub enum Expected {
 fn registry(plugin: &str) -> Registry {
     let store = Store::in_memory();
     let settings = Settings {
+        release: Release::new(wherry_release::Version::V1_34),
         allow_privileged: true,
         event_ttl: Duration::from_secs(3600),
         service_ranges: vec!["10.96.0.0/16".into()],
@@ -37,9 +39,14 @@ fn registry(plugin: &str) -> Registry {
     };
     let choices = Choices { only: vec![plugin.into()], ..Choices::default() };
     Registry {
+        release: Release::new(wherry_release::Version::V1_34),
         catalog: Catalog::new(wherry_kinds::resources(&context, Vec::new())),
-        authorizer: Arc::new(Authorizer::new(&store, &[Mode::AlwaysAllow])),
-        admission: Plugins::stock().build(&setup, &choices).unwrap(),
+        authorizer: Arc::new(Authorizer::new(
+            &store,
+            Release::new(wherry_release::Version::V1_34),
+            &[Mode::AlwaysAllow],
+        )),
+        admission: Plugins::stock(Release::new(wherry_release::Version::V1_34)).build(&setup, &choices).unwrap(),
         store,
     }
 }

@@ -2,17 +2,19 @@
 
 use wherry_object::{Str, Value, format_str, value};
 
+use wherry_release::Release;
+
 use crate::rbac::GROUP;
 
 const POLICY: &str = include_str!("policy.txt");
 
 /// Every bootstrap ClusterRole, ClusterRoleBinding, Role and RoleBinding, as a client would create it.
-pub fn objects() -> Vec<Value> {
-    objects_in(POLICY)
+pub fn objects(release: Release) -> Vec<Value> {
+    objects_in(POLICY, release)
 }
 
 /// The same of another text in the format of `policy.txt`.
-pub fn objects_in(policy: &'static str) -> Vec<Value> {
+pub fn objects_in(policy: &'static str, release: Release) -> Vec<Value> {
     let template = value!({
         "apiVersion": "rbac.authorization.k8s.io/v1",
         "metadata": {
@@ -21,9 +23,15 @@ pub fn objects_in(policy: &'static str) -> Vec<Value> {
         },
     });
     let mut objects = Vec::new();
+    let holds = |line: &'static str| match line.split_once(" if ") {
+        Some((line, conditions)) => conditions.split(' ').all(|condition| release.meets(condition)).then_some(line),
+        None => Some(line),
+    };
     let mut lines = policy.lines().peekable();
     while let Some(line) = lines.next() {
-        let rules = std::iter::from_fn(|| lines.next_if(|line| line.starts_with(' '))).map(rule).collect();
+        let rules =
+            std::iter::from_fn(|| lines.next_if(|line| line.starts_with(' '))).filter_map(holds).map(rule).collect();
+        let Some(line) = holds(line) else { continue };
         match line.split(' ').collect::<Vec<_>>()[..] {
             ["role", path, ref marks @ ..] => objects.push(role(&template, path, marks, rules)),
             ["controller", controller] => {

@@ -5,7 +5,9 @@
 mod graph;
 pub(crate) mod references;
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
+
+use wherry_release::{Gate, Release};
 
 use graph::Graph;
 use references::Kind;
@@ -17,13 +19,6 @@ use wherry_store::{Collection, Store};
 use crate::rbac::Rule;
 use crate::{Attributes, Decision, Reason, bootstrap};
 
-/// What every node may do where nothing narrower applies. Editing the stored role does not change it.
-static COMMON_RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
-    let is_node_role =
-        |object: &&wherry_object::Value| object.kind() == "ClusterRole" && object.name() == "system:node";
-    bootstrap::objects().iter().filter(is_node_role).flat_map(Rule::all_of).collect()
-});
-
 type Verdict = Result<(), Reason>;
 
 pub(crate) struct Nodes {
@@ -31,16 +26,31 @@ pub(crate) struct Nodes {
     pods: Collection,
     attachments: Collection,
     slices: Collection,
+    certificate_requests: Collection,
+    release: Release,
+    common_rules: OnceLock<Vec<Rule>>,
 }
 
 impl Nodes {
-    pub fn new(store: &Store) -> Nodes {
+    pub fn new(store: &Store, release: Release) -> Nodes {
         Nodes {
             graph: Graph::new(store),
             pods: store.collection("pods"),
             attachments: store.collection("volumeattachments.storage.k8s.io"),
             slices: store.collection("resourceslices.resource.k8s.io"),
+            certificate_requests: store.collection("podcertificaterequests.certificates.k8s.io"),
+            release,
+            common_rules: OnceLock::new(),
         }
+    }
+
+    /// What every node may do where nothing narrower applies. Editing the stored role does not change it.
+    fn common_rules(&self) -> &[Rule] {
+        self.common_rules.get_or_init(|| {
+            let mut roles = bootstrap::objects(self.release);
+            roles.retain(|object| object.kind() == "ClusterRole" && object.name() == "system:node");
+            roles.iter().flat_map(Rule::all_of).collect()
+        })
     }
 
     pub fn authorize(&self, request: &Attributes<'_>) -> Decision {
@@ -71,7 +81,12 @@ impl Nodes {
             ("", "persistentvolumes") => asked.gets_one().and_then(|()| related(Kind::Volume)),
             ("resource.k8s.io", "resourceclaims") => asked.gets_one().and_then(|()| related(Kind::ResourceClaim)),
             ("storage.k8s.io", "volumeattachments") => asked.gets_one().and_then(|()| asked.owns(&self.attachments)),
-            ("", "serviceaccounts") if verb == "get" && subresource.is_empty() => related(Kind::ServiceAccount),
+            ("", "serviceaccounts") if verb == "get" && subresource.is_empty() => {
+                let is_on = self.release.has(Gate::KubeletServiceAccountTokenForCredentialProviders)
+                    || self.release.has(Gate::PodCertificateRequest);
+                require(is_on, "not allowed to get service accounts")?;
+                related(Kind::ServiceAccount)
+            }
             ("", "serviceaccounts") => {
                 require(
                     verb == "create" && !name.is_empty(),
@@ -92,6 +107,7 @@ impl Nodes {
                 require(asked.is_namesake(), "can only access CSINode with the same name as the requesting node")
             }
             ("resource.k8s.io", "resourceslices") => self.judge_slice(asked),
+            ("certificates.k8s.io", "podcertificaterequests") => self.judge_certificate_request(asked),
             ("", "nodes") if reads && subresource.is_empty() => asked.reads_itself(),
             ("", "pods") if reads && subresource.is_empty() => match verb {
                 "list" | "watch" if asked.selects_own() => Ok(()),
@@ -100,7 +116,23 @@ impl Nodes {
                 }
                 _ => asked.owns(&self.pods),
             },
-            _ => require(COMMON_RULES.iter().any(|rule| rule.allows(asked.request)), ""),
+            _ => require(self.common_rules().iter().any(|rule| rule.allows(asked.request)), ""),
+        }
+    }
+
+    fn judge_certificate_request(&self, asked: Asked<'_>) -> Verdict {
+        require(self.release.has(Gate::PodCertificateRequest), "")?;
+        require(
+            asked.request.subresource.is_empty(),
+            "nodes may not access the status subresource of PodCertificateRequests",
+        )?;
+        match asked.request.verb {
+            "create" => Ok(()),
+            "get" => asked.owns(&self.certificate_requests),
+            "list" | "watch" => {
+                require(asked.selects_own(), "can only list/watch podcertificaterequests with nodeName field selector")
+            }
+            _ => Err("nodes may only create, get, list and watch PodCertificateRequests".into()),
         }
     }
 

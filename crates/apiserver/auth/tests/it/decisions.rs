@@ -1,6 +1,7 @@
 use wherry_auth::rbac::{Rule, Uncovered, covers};
 use wherry_auth::{Attributes, Authorizer, Mode, User, bootstrap};
 use wherry_object::{Value, json, value};
+use wherry_release::Release;
 use wherry_store::{Draft, Expect, Key, Store, Write};
 
 const BINDINGS: &str = "clusterrolebindings.rbac.authorization.k8s.io";
@@ -22,7 +23,7 @@ async fn put(store: &Store, resource: &str, object: &Value, delete: bool) {
 
 async fn bootstrapped() -> Store {
     let store = Store::in_memory();
-    for object in bootstrap::objects() {
+    for object in bootstrap::objects(recorded_release()) {
         put(&store, &format!("{}s.rbac.authorization.k8s.io", object.kind().to_lowercase()), &object, false).await;
     }
     store
@@ -33,7 +34,7 @@ async fn recorded_cluster() -> (Store, Authorizer) {
     for entry in json_lines(include_str!("../recorded/objects.jsonl")) {
         put(&store, entry[0].text(), &entry[1], false).await;
     }
-    let authorizer = Authorizer::new(&store, &[Mode::Node, Mode::Rbac]);
+    let authorizer = Authorizer::new(&store, recorded_release(), &[Mode::Node, Mode::Rbac]);
     (store, authorizer)
 }
 
@@ -58,7 +59,8 @@ fn cluster_binding(role: &str, user: &str) -> Value {
 
 #[test]
 fn bootstrap_objects_equal_the_references() {
-    let (ours, recorded) = (bootstrap::objects(), json_lines(include_str!("../recorded/bootstrap.jsonl")));
+    let (ours, recorded) =
+        (bootstrap::objects(recorded_release()), json_lines(include_str!("../recorded/bootstrap.jsonl")));
     assert_eq!(recorded.iter().find(|object| !ours.contains(object)), None);
     assert_eq!(ours.len(), recorded.len());
 }
@@ -88,7 +90,7 @@ async fn decisions_and_reasons_equal_the_references() {
 
 #[tokio::test]
 async fn every_bootstrap_identity_may_do_what_it_may_on_the_reference() {
-    let authorizer = Authorizer::new(&bootstrapped().await, &[Mode::Node, Mode::Rbac]);
+    let authorizer = Authorizer::new(&bootstrapped().await, recorded_release(), &[Mode::Node, Mode::Rbac]);
     let mut sections = include_str!("../recorded/permissions.txt").trim_end().split("\nas ");
     let targets = Vec::from_iter(sections.next().unwrap().lines().map(|line| line.strip_prefix("on ").unwrap()));
     assert!(targets.len() > 100 && sections.clone().count() > 40);
@@ -177,4 +179,8 @@ fn refusals_read_as_the_references() {
         message("list", "deployments.apps /"),
         r#"deployments.apps is forbidden: User "bob" cannot list resource "deployments" in API group "apps" at the cluster scope"#
     );
+}
+
+fn recorded_release() -> Release {
+    Release::new(wherry_release::Version::V1_34)
 }

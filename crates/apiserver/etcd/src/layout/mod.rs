@@ -1,17 +1,20 @@
-//! Where and how kube-apiserver 1.34 keeps each object in etcd.
+//! Where and how kube-apiserver keeps each object in etcd.
 
 mod definitions;
 mod ranges;
 mod usage;
+mod versions;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use foldhash::HashMap;
 use wherry_encryption::Encryption;
 use wherry_object::{Str, Value, format_str, json};
 use wherry_registry::Resource;
+use wherry_release::Version;
+use wherry_schema::Spellings;
 use wherry_schema::protobuf::{self, Envelope};
 use wherry_store::{Draft, Key, SEALED_PREFIX, Sealer, Write};
 
@@ -30,17 +33,10 @@ const FOLDERS: [(&str, &str); 7] = [
 /// The addresses of the running servers, each as an Endpoints object.
 const MASTER_LEASES: &str = "masterleases";
 
-/// A version that is new in 1.34 is stored as the one before it, for the sake of 1.33. The fields are the same.
-fn stored_version(api_version: &str, kind: &str) -> Option<&'static str> {
-    match (api_version, kind) {
-        ("resource.k8s.io/v1", _) => Some("resource.k8s.io/v1beta2"),
-        ("storage.k8s.io/v1", "VolumeAttributesClass") => Some("storage.k8s.io/v1beta1"),
-        ("admissionregistration.k8s.io/v1beta1", _) => Some("admissionregistration.k8s.io/v1alpha1"),
-        _ => None,
-    }
-}
-
 pub struct Layout {
+    version: Version,
+    /// Why the first object that the release cannot hold was not read.
+    misfit: OnceLock<String>,
     prefix: String,
     /// By collection.
     builtin: HashMap<Str, Builtin>,
@@ -62,11 +58,12 @@ impl Builtin {
         !self.folder.contains('.')
     }
 
-    fn version(&self, api_version: &str, kind: &str) -> Result<&Resource, String> {
-        let reads = |own: &str| own == api_version || stored_version(own, kind) == Some(api_version);
-        let found = self.versions.iter().find(|it| it.kind.name == kind && reads(&it.kind.api_version));
-        found.map(|it| &**it).ok_or_else(|| {
-            format!("it is a {kind} of {api_version}; have kube-apiserver 1.34 write it again, with `kubectl replace`")
+    /// The resource whose rules read an object. A version that the release has dropped has the fields of the next.
+    fn reader(&self, api_version: &str, kind: &str) -> Result<&Resource, String> {
+        let is_known = wherry_schema::builtin::by_kind(api_version, kind).is_some();
+        let same_kind = self.versions.iter().filter(|it| is_known && it.kind.name == kind);
+        same_kind.min_by_key(|it| it.kind.api_version != api_version).map(|it| &**it).ok_or_else(|| {
+            format!("it is a {kind} of {api_version}; have kube-apiserver write it again, with `kubectl replace`")
         })
     }
 }
@@ -75,6 +72,7 @@ impl Layout {
     /// `resources` are the built-in ones. Only their rules are used, so they may belong to any store.
     pub fn new(
         prefix: &str,
+        version: Version,
         resources: Vec<Resource>,
         writes_protobuf: bool,
         encryption: Option<Arc<Encryption>>,
@@ -94,36 +92,58 @@ impl Layout {
         let folders = builtin.iter().map(|(collection, entry)| (entry.folder.clone(), collection.clone())).collect();
         let prefix =
             prefix.split('/').filter(|part| !part.is_empty()).fold("/".to_owned(), |path, part| path + part + "/");
-        Layout { prefix, builtin, folders, writes_protobuf, encryption }
+        Layout { version, misfit: OnceLock::new(), prefix, builtin, folders, writes_protobuf, encryption }
     }
 
-    fn encode_object(&self, collection: &str, path: &str, object: Value) -> Result<Vec<u8>, String> {
-        let plain = self.encode_plain(collection, object)?;
+    /// Names an object that was left unread, because it has a field which the release lacks.
+    pub fn misfit(&self) -> Option<&str> {
+        self.misfit.get().map(String::as_str)
+    }
+
+    /// Writing such an object back would lose the field.
+    fn refuse_field(&self, object: &Value, field: Option<String>) -> Result<(), String> {
+        let Some(field) = field else { return Ok(()) };
+        let cause = format!("{field}, which Kubernetes {} lacks", self.version);
+        let key = Key::new(object.namespace(), object.name());
+        self.misfit.get_or_init(|| format!("the stored {} {key} has {cause}", object.kind()));
+        Err(format!("it has {cause}; choose a later release with --emulated-version"))
+    }
+
+    fn decode_protobuf(&self, builtin: &Builtin, envelope: &Envelope<'_>) -> Result<Value, String> {
+        let own = &builtin.reader(envelope.api_version, envelope.kind)?.kind.schema;
+        let schema = wherry_schema::builtin::by_kind(envelope.api_version, envelope.kind).unwrap_or(own);
+        let object = envelope.decode(schema).map_err(|error| error.0)?;
+        self.refuse_field(&object, protobuf::first_later_field(schema, envelope.message)).map(|()| object)
+    }
+
+    fn encode_object(&self, collection: &str, path: &str, object: Value, json: &[u8]) -> Result<Vec<u8>, String> {
+        let plain = self.encode_plain(collection, object, json)?;
         match &self.encryption {
             Some(encryption) => encryption.encrypt(collection, path, &plain),
             None => Ok(plain),
         }
     }
 
-    fn encode_plain(&self, collection: &str, mut object: Value) -> Result<Vec<u8>, String> {
+    /// `written` is the same object as the store has it.
+    fn encode_plain(&self, collection: &str, mut object: Value, written: &[u8]) -> Result<Vec<u8>, String> {
         object.metadata_mut().remove("resourceVersion");
         let builtin = self.builtin.get(collection).filter(|it| self.writes_protobuf && it.has_protobuf());
-        let version =
-            stored_version(object.api_version(), object.kind()).filter(|_| self.builtin.contains_key(collection));
-        match builtin {
-            Some(_) if collection == ranges::COLLECTION => ranges::encode(&object),
-            Some(builtin) => {
-                let schema = &builtin.version(object.api_version(), object.kind())?.kind.schema;
-                Ok(protobuf::wrap(
-                    version.unwrap_or(object.api_version()),
-                    object.kind(),
-                    &protobuf::encode_message(schema, &object),
-                ))
+        let kind = versions::written_as(self.version, &object).filter(|_| self.builtin.contains_key(collection));
+        if let Some(kind) = kind {
+            object.set("apiVersion", Value::literal(kind.api_version));
+        }
+        match (builtin, kind) {
+            (Some(_), _) if collection == ranges::COLLECTION => ranges::encode(&object),
+            (Some(_), Some(kind)) => {
+                let message = protobuf::encode_message(kind.schema, &object);
+                let message = Spellings::of_json(kind.schema, written).restore_message(kind.schema, message);
+                Ok(protobuf::wrap(object.api_version(), object.kind(), &message))
             }
-            None => {
-                version.into_iter().for_each(|version| object.set("apiVersion", version));
-                Ok([json::to_vec(&object), vec![b'\n']].concat())
+            (None, Some(kind)) => {
+                let text = Spellings::of_json(kind.schema, written).restore_json(kind.schema, json::to_vec(&object));
+                Ok([text, vec![b'\n']].concat())
             }
+            _ => Ok([json::to_vec(&object), vec![b'\n']].concat()),
         }
     }
 
@@ -133,10 +153,9 @@ impl Layout {
             Some(builtin) => {
                 let envelope = Envelope::open(value).map_err(|error| error.0)?;
                 match collection {
-                    ranges::COLLECTION => ranges::decode(envelope.message),
-                    _ => envelope.decode(&builtin.version(envelope.api_version, envelope.kind)?.kind.schema),
+                    ranges::COLLECTION => ranges::decode(envelope.message).map_err(|error| error.0)?,
+                    _ => self.decode_protobuf(builtin, &envelope)?,
                 }
-                .map_err(|error| error.0)?
             }
             None => json::parse_stored(value).map_err(|error| error.to_string())?,
         };
@@ -148,14 +167,16 @@ impl Layout {
         };
         if collection == definitions::COLLECTION {
             definitions::upgrade(&mut object);
-        } else if collection == "services" && object["spec"]["type"] == "ExternalName" {
-            // kube-apiserver stores this, and hides it on every read.
-            object.entry("spec").remove("internalTrafficPolicy");
         }
-        let draft = builtin
-            .version(object.api_version(), object.kind())?
-            .draft_of(object)
-            .map_err(|status| status.message.clone())?;
+        let reader = builtin.reader(object.api_version(), object.kind())?;
+        self.refuse_field(&object, wherry_schema::first_lacking_field(&reader.kind.schema, &object))?;
+        let schema = &reader.kind.schema;
+        let spellings = match Envelope::open(value) {
+            Ok(envelope) => Spellings::of_message(schema, envelope.message),
+            Err(_) => Spellings::of_json(schema, value),
+        };
+        let mut draft = reader.draft_of(object).map_err(|status| status.message.clone())?;
+        draft.json = spellings.restore_json(schema, draft.json);
         // An address that reaches a snapshot must not outlive its server.
         Ok(if collection == MASTER_LEASES { Draft { expires: Some(SystemTime::now()), ..draft } } else { draft })
     }
@@ -198,7 +219,7 @@ impl Codec for Layout {
 
     fn encode(&self, path: &str, write: &Write) -> Result<Vec<u8>, String> {
         let object = write.tree.clone().map_or_else(|| parse(&write.draft), Ok)?;
-        self.encode_object(write.collection.name(), path, object)
+        self.encode_object(write.collection.name(), path, object, &write.draft.json)
     }
 
     fn is_reservation(&self, collection: &str) -> bool {
@@ -210,7 +231,7 @@ impl Codec for Layout {
         let [before, charged, now] = values.map(|value| parse(&self.decode(&collection, path, value)?));
         let mut now = now?;
         usage::refund(&before?, &charged?, &mut now);
-        self.encode_object(&collection, path, now)
+        self.encode_object(&collection, path, now, &[])
     }
 
     fn decode(&self, collection: &str, path: &str, value: &[u8]) -> Result<Draft, String> {

@@ -34,6 +34,9 @@ pub(super) struct Family {
     storage_index: usize,
     /// Objects written before this were pruned and defaulted by an earlier schema.
     defined_at: Revision,
+    /// Whether a write in another version can leave out what the storage version has a default for. That default is
+    /// not stored, so that a later one takes its place.
+    defaults_on_read: bool,
     conversion: Value,
     webhook: OnceLock<Result<Webhook, String>>,
     services: Collection,
@@ -49,7 +52,13 @@ impl Family {
         let storage_index =
             definition.spec().versions().iter().position(|version| version.storage().get()).unwrap_or(0);
         let conversion = definition.spec().conversion().raw().clone();
+        let stored = definition.spec().versions().item(storage_index);
+        let mut others = definition.spec().versions().iter().filter(|it| it.served().get() && !it.storage().get());
+        let defaults_on_read = others
+            .any(|it| conversion["strategy"] == "Webhook" || !it.schema().same_as(stored.schema()))
+            && crate::definition::has_defaults(stored.schema().open_apiv3_schema().raw());
         Family {
+            defaults_on_read,
             versions,
             storage_index,
             defined_at,
@@ -74,17 +83,20 @@ impl Family {
     /// Brings every object into the `target` version, pruned by its schema.
     async fn convert(&self, objects: &mut [Value], target: &Version) -> Result<(), Status> {
         let mut others = Vec::from_iter(objects.iter_mut().filter(|object| object.api_version() != target.api_version));
-        if let Some(first) = others.first().filter(|_| self.has_webhook()) {
-            let subject = format!("conversion webhook for {}, Kind={}", first.api_version(), first.kind());
-            self.ask_webhook(&mut others, &target.api_version)
-                .await
-                .map_err(|problem| Status::unclassified(format_args!("{subject} {problem}")))?;
-        }
+        self.translate(&mut others, target).await?;
         for object in others {
             object.set("apiVersion", &target.api_version);
             target.node().prune(object).map_err(Status::unclassified)?;
         }
         Ok(())
+    }
+
+    /// Leaves the objects as the webhook returns them, if there is one.
+    async fn translate(&self, objects: &mut [&mut Value], target: &Version) -> Result<(), Status> {
+        let Some(first) = objects.first().filter(|_| self.has_webhook()) else { return Ok(()) };
+        let subject = format!("conversion webhook for {}, Kind={}", first.api_version(), first.kind());
+        let answered = self.ask_webhook(objects, &target.api_version).await;
+        answered.map_err(|problem| Status::unclassified(format_args!("{subject} {problem}")))
     }
 
     async fn ask_webhook(&self, objects: &mut [&mut Value], api_version: &str) -> Result<(), String> {
@@ -176,7 +188,9 @@ impl Conversion {
 #[async_trait]
 impl Converter for Conversion {
     fn serves_as_stored(&self, object: &Object) -> bool {
-        object.revision() > self.family.defined_at && object.json().starts_with(self.prefix.as_bytes())
+        !self.family.defaults_on_read
+            && object.revision() > self.family.defined_at
+            && object.json().starts_with(self.prefix.as_bytes())
     }
 
     async fn to_served(&self, mut objects: Vec<Value>) -> Result<Vec<Value>, Status> {
@@ -197,20 +211,25 @@ impl Converter for Conversion {
 
     async fn to_stored(&self, mut object: Value) -> Result<(Value, Link), Status> {
         let (schema, stored) = self.family.stored();
-        if object.api_version() != stored.api_version {
-            self.family.convert(std::slice::from_mut(&mut object), stored).await?;
-            stored.node().apply_defaults(&mut object);
-        }
+        self.family.convert(std::slice::from_mut(&mut object), stored).await?;
         Ok((object, schema.clone()))
+    }
+
+    async fn to_sibling(&self, served: &Value, api_version: &str) -> Option<Result<Value, Status>> {
+        let (target, mut object) = (&self.family.find(api_version)?.1, served.clone());
+        Some(self.family.convert(std::slice::from_mut(&mut object), target).await.map(|()| object))
     }
 
     fn view(&self, object: &Value, api_version: &str) -> Result<Option<(Value, Link)>, Status> {
         let Some((schema, version)) = self.family.find(api_version) else { return Ok(None) };
         let mut object = object.clone();
         if self.family.has_webhook() && object.api_version() != api_version {
-            wait_for(self.family.convert(std::slice::from_mut(&mut object), version))?;
+            wait_for(self.family.translate(&mut [&mut object], version))?;
         }
         object.set("apiVersion", api_version);
+        if let Some(path) = wherry_schema::first_lacking_field(schema, &object) {
+            return Err(Status::unclassified(format_args!(".{path}: field not declared in schema")));
+        }
         Ok(Some((object, schema.clone())))
     }
 }

@@ -18,8 +18,10 @@ const TRAITS: Traits =
     Traits { standard_finalizers: false, rechecks_metadata: false, unconditional_update: false, ..Traits::DEFAULT };
 
 static NOTHING: ResetFields = ResetFields::none();
-static STATUS: LazyLock<ResetFields> = LazyLock::new(|| ResetFields::exclude(&[&["status"]]));
-static ALL_BUT_STATUS: LazyLock<ResetFields> = LazyLock::new(|| ResetFields::exclude(&[&["metadata"], &["spec"]]));
+static STATUS: LazyLock<ResetFields> = LazyLock::new(|| ResetFields::exclude(&[&["status"]]).in_own_version());
+static SPEC: LazyLock<ResetFields> = LazyLock::new(|| ResetFields::exclude(&[&["spec"]]).in_own_version());
+static ALL_BUT_STATUS: LazyLock<ResetFields> =
+    LazyLock::new(|| ResetFields::exclude(&[&["metadata"], &["spec"]]).in_own_version());
 
 pub(super) struct CustomRules {
     version: Arc<Version>,
@@ -48,6 +50,9 @@ impl CustomRules {
 /// The checks that follow those of single values, for the main resource and its status alike.
 fn validate_whole(call: &Call<'_>, errs: &mut FieldErrors, root: &Node, object: &Value, old: Option<&Value>) {
     let (path, mut stored_duplicates) = (Place::Root(&FieldPath::default()), FieldErrors::new());
+    if call.release().is_at_least(wherry_release::Version::V1_36) {
+        root.validate_ranges(errs, &path, object, old);
+    }
     let mut duplicates = FieldErrors::new();
     root.validate_collections(&mut duplicates, &path, object);
     if let Some(old) = old.filter(|_| !duplicates.is_empty()) {
@@ -59,7 +64,9 @@ fn validate_whole(call: &Call<'_>, errs: &mut FieldErrors, root: &Node, object: 
     if root.has_rules && blocks_rules(errs) {
         errs.invalid(&path, "some validation rules were not checked because the object was invalid; correct the existing errors to complete validation");
     } else {
-        root.validate_rules(errs, &path, object, old).iter().for_each(|forgiven| call.warn(forgiven.to_string()));
+        root.validate_rules(call.release().version(), errs, &path, object, old)
+            .iter()
+            .for_each(|forgiven| call.warn(forgiven.to_string()));
     }
 }
 
@@ -84,7 +91,7 @@ impl Writes for CustomRules {
 
     fn conclude(&self, _: &Call<'_>, _: &mut Value, _: Option<&Value>) {}
 
-    fn reset_fields(&self) -> &ResetFields {
+    fn reset_fields(&self, _: wherry_release::Version) -> &ResetFields {
         if self.has_status { &STATUS } else { &NOTHING }
     }
 }
@@ -138,7 +145,7 @@ impl Writes for StatusWrites {
 
     fn conclude(&self, _: &Call<'_>, _: &mut Value, _: Option<&Value>) {}
 
-    fn reset_fields(&self) -> &ResetFields {
-        &ALL_BUT_STATUS
+    fn reset_fields(&self, release: wherry_release::Version) -> &ResetFields {
+        if release >= wherry_release::Version::V1_36 { &ALL_BUT_STATUS } else { &SPEC }
     }
 }

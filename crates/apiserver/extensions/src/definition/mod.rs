@@ -6,11 +6,14 @@ mod keywords;
 mod names;
 mod spec;
 mod structure;
+mod table;
 mod versions;
 
 use wherry_object::gofmt::Quoted;
 use wherry_object::{FieldErrors, Value, formats, time, value};
+use wherry_registry::table::{Column, Row};
 use wherry_registry::{Call, NameRule, Strategy, Traits, keep_metadata};
+use wherry_release::{Release, Version};
 use wherry_views::apiextensions_v1::{CustomResourceDefinition as Crd, CustomResourceDefinitionMut as CrdMut};
 use wherry_views::{Edit, View};
 
@@ -45,7 +48,7 @@ pub(crate) fn storage_version(definition: Crd<'_>) -> Option<&str> {
     definition.spec().versions().iter().find(|version| version.storage().get()).map(|version| version.name().get())
 }
 
-pub(crate) struct Definitions;
+pub(crate) struct Definitions(pub Release);
 
 impl Strategy for Definitions {
     type View<'a> = Crd<'a>;
@@ -62,6 +65,18 @@ impl Strategy for Definitions {
     const HAS_STATUS: bool = true;
     const HAS_GENERATION: bool = true;
     const STATUS_RESETS: &'static [&'static [&'static str]] = &[&["metadata"], &["spec"]];
+
+    fn columns(&self) -> &[Column] {
+        if self.0.is_at_least(Version::V1_37) { &table::COLUMNS } else { Self::COLUMNS }
+    }
+
+    fn row(&self, definition: Crd<'_>, _: time::Timestamp) -> Row {
+        if self.0.is_at_least(Version::V1_37) {
+            table::row(definition)
+        } else {
+            Row::of_default_columns(definition.raw())
+        }
+    }
 
     fn apply_defaults(&self, mut definition: CrdMut<'_>) {
         let kind = definition.view().spec().names().kind().to_string();
@@ -91,12 +106,12 @@ impl Strategy for Definitions {
     }
 
     fn validate(&self, errs: &mut FieldErrors, definition: Crd<'_>, old: Option<Crd<'_>>) {
-        spec::validate(errs, definition, old);
+        spec::validate(errs, self.0, definition, old);
     }
 
     fn warn(&self, call: &Call<'_>, definition: Crd<'_>, old: Option<Crd<'_>>) {
-        let known = old.map(unrecognized_formats).unwrap_or_default();
-        for format in unrecognized_formats(definition).into_iter().filter(|format| !known.contains(format)) {
+        let known = old.map(|old| unrecognized_formats(self.0, old)).unwrap_or_default();
+        for format in unrecognized_formats(self.0, definition).into_iter().filter(|format| !known.contains(format)) {
             call.warn(format!("unrecognized format {}", Quoted(format)));
         }
     }
@@ -130,16 +145,26 @@ fn note_storage_version(mut definition: CrdMut<'_>) {
     }
 }
 
-fn unrecognized_formats(definition: Crd<'_>) -> std::collections::BTreeSet<&str> {
+fn unrecognized_formats(release: Release, definition: Crd<'_>) -> std::collections::BTreeSet<&str> {
     let mut found = std::collections::BTreeSet::new();
     for version in definition.spec().versions().iter() {
         keywords::for_each_schema(version.schema().open_apiv3_schema().raw(), &mut |schema| {
-            found.extend(
-                schema["format"]
-                    .as_str()
-                    .filter(|format| schema["type"] == "string" && formats::find(format).is_none()),
-            );
+            let is_known = |format: &&str| match schema["type"].text() {
+                "string" => formats::find(format).is_some(),
+                _ if !release.is_at_least(wherry_release::Version::V1_36) => true,
+                "" => formats::find(format).is_some(),
+                "integer" => matches!(*format, "int32" | "int64"),
+                "number" => matches!(*format, "float" | "double"),
+                _ => true,
+            };
+            found.extend(schema["format"].as_str().filter(|format| !is_known(format)));
         });
     }
+    found
+}
+
+pub(crate) fn has_defaults(schema: &Value) -> bool {
+    let mut found = false;
+    keywords::for_each_schema(schema, &mut |schema| found |= !schema["default"].is_null());
     found
 }

@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use wherry_object::{FieldErrors, FieldPath};
+use wherry_release::Release;
 use wherry_validation::{validate_immutable, validate_webhook_client};
 use wherry_views::View;
 use wherry_views::apiextensions_v1::{CustomResourceConversion, CustomResourceDefinition as Crd};
 
 use super::{approval, is_true, names, versions};
 
-pub(super) fn validate(errs: &mut FieldErrors, definition: Crd<'_>, old: Option<Crd<'_>>) {
+pub(super) fn validate(errs: &mut FieldErrors, release: Release, definition: Crd<'_>, old: Option<Crd<'_>>) {
     let (spec, meta) = (definition.spec(), definition.metadata());
     let required_name = format!("{}.{}", spec.names().plural(), spec.group());
     for name in [meta.generate_name(), meta.name()]
@@ -27,7 +28,7 @@ pub(super) fn validate(errs: &mut FieldErrors, definition: Crd<'_>, old: Option<
         _ => {}
     }
     validate_choice(errs, spec.scope(), &["Cluster", "Namespaced"]);
-    versions::validate(errs, definition, old);
+    versions::validate(errs, release, definition, old);
     let wanted = spec.names();
     [wanted.plural(), wanted.singular(), wanted.kind(), wanted.list_kind()]
         .into_iter()

@@ -153,11 +153,22 @@ fn validate_declared(
 }
 
 /// A default has to pass its own schema.
-pub(super) fn validate_defaults(errs: &mut FieldErrors, path: &FieldPath, node: &Node) {
-    validate_defaults_at(errs, &Place::Root(path), node, false);
+pub(super) fn validate_defaults(
+    errs: &mut FieldErrors,
+    version: wherry_release::Version,
+    path: &FieldPath,
+    node: &Node,
+) {
+    validate_defaults_at(errs, version, &Place::Root(path), node, false);
 }
 
-fn validate_defaults_at(errs: &mut FieldErrors, path: &Place<'_>, node: &Node, is_in_metadata: bool) {
+fn validate_defaults_at(
+    errs: &mut FieldErrors,
+    version: wherry_release::Version,
+    path: &Place<'_>,
+    node: &Node,
+    is_in_metadata: bool,
+) {
     if let Some(default) = node.default_value() {
         let (path, mut found) = (path.field_path().child("default"), FieldErrors::new());
         let (place, mut pruned) = (Place::Root(&path), default.clone());
@@ -170,17 +181,23 @@ fn validate_defaults_at(errs: &mut FieldErrors, path: &Place<'_>, node: &Node, i
         }
         for old in [Some(default), None] {
             if found.is_empty() {
-                let forgiven = node.validate_rules(&mut found, &place, default, old);
+                let forgiven = node.validate_rules(version, &mut found, &place, default, old);
                 found.extend(forgiven);
             }
         }
         errs.extend(found);
     }
     if let Some(items) = &node.items {
-        validate_defaults_at(errs, &Place::Property(path, "items"), items, is_in_metadata);
+        validate_defaults_at(errs, version, &Place::Property(path, "items"), items, is_in_metadata);
     }
     for (name, property) in &node.properties {
         let is_in_metadata = if node.is_resource { name == "metadata" } else { is_in_metadata };
-        validate_defaults_at(errs, &Place::Key(&Place::Property(path, "properties"), name), property, is_in_metadata);
+        validate_defaults_at(
+            errs,
+            version,
+            &Place::Key(&Place::Property(path, "properties"), name),
+            property,
+            is_in_metadata,
+        );
     }
 }

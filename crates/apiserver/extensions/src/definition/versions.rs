@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use wherry_cel::Env;
 use wherry_object::gofmt::is_printable;
 use wherry_object::{Field, FieldErrors, FieldPath, Value};
+use wherry_release::Release;
 use wherry_views::apiextensions_v1::{CustomResourceDefinition as Crd, CustomResourceDefinitionVersion as Version, *};
 use wherry_views::{ListOf, View};
 
@@ -16,7 +17,7 @@ const MAX_SELECTABLE_FIELDS: usize = 8;
 const COLUMN_TYPES: [&str; 5] = ["boolean", "date", "integer", "number", "string"];
 const COLUMN_FORMATS: [&str; 8] = ["byte", "date", "date-time", "double", "float", "int32", "int64", "password"];
 
-pub(super) fn validate(errs: &mut FieldErrors, definition: Crd<'_>, old: Option<Crd<'_>>) {
+pub(super) fn validate(errs: &mut FieldErrors, release: Release, definition: Crd<'_>, old: Option<Crd<'_>>) {
     let versions = definition.spec().versions();
     let is_shared = |key: &str| versions.iter().all(|version| version.raw()[key] == versions.item(0).raw()[key]);
     let [schema, subresources, columns, fields] =
@@ -36,8 +37,15 @@ pub(super) fn validate(errs: &mut FieldErrors, definition: Crd<'_>, old: Option<
         } else if let Some(path) = path_of(schema) {
             let with_status = |it: Version<'_>| it.subresources().status().is_set();
             let has_status = if schema.1 { versions.iter().any(with_status) } else { with_status(version) };
-            shared_node =
-                Some(validate_schema(errs, &path.child("openAPIV3Schema"), version, has_status, definition, &stored));
+            shared_node = Some(validate_schema(
+                errs,
+                release,
+                &path.child("openAPIV3Schema"),
+                version,
+                has_status,
+                definition,
+                &stored,
+            ));
         }
         if let Some(path) = path_of(subresources) {
             validate_scale(errs, version.subresources().at(&path).scale());
@@ -92,6 +100,7 @@ impl<'a> StoredSchemas<'a> {
 
 fn validate_schema(
     errs: &mut FieldErrors,
+    release: Release,
     path: &FieldPath,
     version: Version<'_>,
     has_status: bool,
@@ -100,7 +109,11 @@ fn validate_schema(
 ) -> Node {
     let schema = version.schema().open_apiv3_schema().raw();
     let libraries = |source: &str| {
-        if stored.expressions.contains(source) { Env::for_stored_expressions() } else { Env::for_new_expressions() }
+        if stored.expressions.contains(source) {
+            Env::for_stored_expressions()
+        } else {
+            Env::for_new_expressions(release.version())
+        }
     };
     let node = Node::root(schema, &libraries);
 
@@ -111,7 +124,7 @@ fn validate_schema(
         structure::validate(&mut shape_errors, path, schema);
     }
     if is_representable && shape_errors.is_empty() {
-        structure::validate_defaults(&mut shape_errors, path, &node);
+        structure::validate_defaults(&mut shape_errors, release.version(), path, &node);
     }
     if definition.spec().preserve_unknown_fields().get() {
         let mut has_defaults = false;

@@ -16,7 +16,7 @@ use crate::custom::Gate;
 use crate::definition::{CLEANUP_FINALIZER, condition, set_condition};
 
 const RETRY_DELAY: Duration = Duration::from_secs(2);
-/// A webhook can answer with a conflict every time.
+/// A webhook on definitions can answer with a conflict every time.
 const CONFLICT_DELAY: Duration = Duration::from_millis(20);
 
 /// `instances` is absent for a definition that was never in use.
@@ -68,7 +68,8 @@ async fn delete_instances(registry: &Registry, resource: &Resource) -> Result<()
             user: &user,
             options: &options,
             notes: &notes,
-            admits: true,
+            // A webhook may have gone with the operator that the definition came with.
+            admits: false,
         };
         let budget = Budget::new(Tenant::new(&user.name, namespace));
         budget.run(call.delete_collection(&DeleteOptions::new(Value::Null)?, &ListOptions::default())).await?;

@@ -11,6 +11,7 @@ use tokio::sync::Mutex;
 use wherry_auth::User;
 use wherry_object::{GroupResource, Status, Str, Value};
 use wherry_registry::{Call, Client, Hooks, Registry, Resource};
+use wherry_release::Release;
 use wherry_store::{Collection, Filter, Object, Store, WatchEnd};
 use wherry_views::View;
 use wherry_views::apiextensions_v1::CustomResourceDefinition as Crd;
@@ -27,6 +28,7 @@ const MANAGER: &str = "kube-apiserver";
 pub struct Extensions(Arc<Shared>);
 
 struct Shared {
+    release: Release,
     store: Store,
     definitions: Collection,
     registry: OnceLock<Weak<Registry>>,
@@ -53,10 +55,11 @@ struct Seen {
 }
 
 impl Extensions {
-    pub fn new(store: &Store) -> Extensions {
+    pub fn new(store: &Store, release: Release) -> Extensions {
         let definitions = store.collection("customresourcedefinitions.apiextensions.k8s.io");
         Extensions(Arc::new(Shared {
             store: store.clone(),
+            release,
             definitions,
             registry: OnceLock::new(),
             builtin: OnceLock::new(),
@@ -65,7 +68,7 @@ impl Extensions {
     }
 
     pub fn resource(&self) -> Resource {
-        Resource::stored(&self.0.store, PLURAL, Definitions)
+        Resource::stored(&self.0.store, PLURAL, Definitions(self.0.release))
             .short_names(&["crd", "crds"])
             .category("api-extensions")
             .with_hooks(self.clone())

@@ -88,10 +88,11 @@ fn validate_resources<'a>(errs: &mut FieldErrors, resources: ListOf<'a, Text<'a>
 
 pub(super) fn validate_match_conditions<'a>(
     errs: &mut FieldErrors,
+    version: Version,
     conditions: ListOf<'a, MatchCondition<'a>>,
     has_params: bool,
 ) {
-    let scope = admission_scope(Env::for_new_expressions(), has_params, true);
+    let scope = admission_scope(Env::for_new_expressions(version), has_params, true);
     limit_items(errs, conditions, MAX_MATCH_CONDITIONS);
     for condition in conditions.iter() {
         if condition.expression().get().trim().is_empty() {

@@ -10,7 +10,7 @@ use super::policies::{self, param_kind_cell, validate_binding, validate_head, va
 use crate::checks::one_of;
 use crate::prelude::*;
 
-pub(super) struct Policies;
+pub(super) struct Policies(pub Release);
 
 impl Strategy for Policies {
     type View<'a> = MutatingAdmissionPolicy<'a>;
@@ -34,11 +34,16 @@ impl Strategy for Policies {
             .for_each(|mut it| default_match_resources(Edit::of(it.raw_mut())));
     }
 
-    fn validate(&self, errs: &mut FieldErrors, policy: Self::View<'_>, _: Option<Self::View<'_>>) {
+    fn warn(&self, call: &Call<'_>, policy: Self::View<'_>, _: Option<Self::View<'_>>) {
+        super::warn_about_name(call, policy.raw());
+    }
+
+    fn validate(&self, errs: &mut FieldErrors, policy: Self::View<'_>, old: Option<Self::View<'_>>) {
+        super::validate_name(errs, self.0, policy.raw(), old.is_some());
         let spec = policy.spec();
-        validate_head(errs, spec.cast());
+        validate_head(errs, self.0.version(), spec.cast());
         refuse_deletes(errs, spec.match_constraints());
-        let scope = validate_variables(errs, spec.cast()).with_object_literals();
+        let scope = validate_variables(errs, self.0.version(), spec.cast()).with_object_literals();
         if spec.mutations().is_empty() {
             errs.required(spec.mutations(), "mutations must contain at least one item");
         }
@@ -99,7 +104,7 @@ fn validate_mutation(errs: &mut FieldErrors, scope: &Env, mutation: Mutation<'_>
     validate_expression(errs, scope, expression, &[Compiled::result_type(patch_type.get() == "JSONPatch")]);
 }
 
-pub(super) struct Bindings;
+pub(super) struct Bindings(pub Release);
 
 impl Strategy for Bindings {
     type View<'a> = MutatingAdmissionPolicyBinding<'a>;
@@ -119,12 +124,17 @@ impl Strategy for Bindings {
             .for_each(|mut it| default_match_resources(Edit::of(it.raw_mut())));
     }
 
-    fn validate(&self, errs: &mut FieldErrors, binding: Self::View<'_>, _: Option<Self::View<'_>>) {
+    fn warn(&self, call: &Call<'_>, binding: Self::View<'_>, _: Option<Self::View<'_>>) {
+        super::warn_about_name(call, binding.raw());
+    }
+
+    fn validate(&self, errs: &mut FieldErrors, binding: Self::View<'_>, old: Option<Self::View<'_>>) {
+        super::validate_name(errs, self.0, binding.raw(), old.is_some());
         validate_binding(errs, binding.spec().cast());
         refuse_deletes(errs, binding.spec().match_resources());
     }
 
     fn row(&self, binding: Self::View<'_>, now: Timestamp) -> Row {
-        Strategy::row(&policies::Bindings, binding.cast(), now)
+        Strategy::row(&policies::Bindings(self.0), binding.cast(), now)
     }
 }

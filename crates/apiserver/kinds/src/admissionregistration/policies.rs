@@ -9,7 +9,7 @@ use crate::prelude::*;
 const MAX_AUDIT_ANNOTATIONS: usize = 20;
 const MAX_ANNOTATION_EXPRESSION_BYTES: usize = 5 * 1024;
 
-pub(super) struct Policies;
+pub(super) struct Policies(pub Release);
 
 impl Strategy for Policies {
     type View<'a> = ValidatingAdmissionPolicy<'a>;
@@ -32,10 +32,15 @@ impl Strategy for Policies {
         spec.match_constraints().if_set().into_iter().for_each(default_match_resources);
     }
 
-    fn validate(&self, errs: &mut FieldErrors, policy: Self::View<'_>, _: Option<Self::View<'_>>) {
+    fn warn(&self, call: &Call<'_>, policy: Self::View<'_>, _: Option<Self::View<'_>>) {
+        super::warn_about_name(call, policy.raw());
+    }
+
+    fn validate(&self, errs: &mut FieldErrors, policy: Self::View<'_>, old: Option<Self::View<'_>>) {
+        super::validate_name(errs, self.0, policy.raw(), old.is_some());
         let spec = policy.spec();
-        validate_head(errs, spec);
-        validate_expressions(errs, spec);
+        validate_head(errs, self.0.version(), spec);
+        validate_expressions(errs, self.0.version(), spec);
         if spec.validations().is_empty() && spec.audit_annotations().is_empty() {
             errs.required(spec.validations(), "validations or auditAnnotations must contain at least one item");
             errs.required(spec.audit_annotations(), "validations or auditAnnotations must contain at least one item");
@@ -67,7 +72,7 @@ impl Strategy for Policies {
 }
 
 /// The fields that mutating policies have too.
-pub(super) fn validate_head(errs: &mut FieldErrors, spec: ValidatingAdmissionPolicySpec<'_>) {
+pub(super) fn validate_head(errs: &mut FieldErrors, version: Version, spec: ValidatingAdmissionPolicySpec<'_>) {
     one_of(errs, spec.failure_policy(), &["Fail", "Ignore"]);
     spec.param_kind().if_set().into_iter().for_each(|kind| validate_param_kind(errs, kind));
     match spec.match_constraints().if_set() {
@@ -79,13 +84,17 @@ pub(super) fn validate_head(errs: &mut FieldErrors, spec: ValidatingAdmissionPol
             }
         }
     }
-    validate_match_conditions(errs, spec.match_conditions(), spec.param_kind().is_set());
+    validate_match_conditions(errs, version, spec.match_conditions(), spec.param_kind().is_set());
     spec.variables().iter().for_each(|variable| validate_variable(errs, variable));
 }
 
 /// Each variable is in scope for those after it, and all of them for everything else.
-pub(super) fn validate_variables(errs: &mut FieldErrors, spec: ValidatingAdmissionPolicySpec<'_>) -> Env {
-    let scope = admission_scope(Env::for_new_expressions(), spec.param_kind().is_set(), true);
+pub(super) fn validate_variables(
+    errs: &mut FieldErrors,
+    version: Version,
+    spec: ValidatingAdmissionPolicySpec<'_>,
+) -> Env {
+    let scope = admission_scope(Env::for_new_expressions(version), spec.param_kind().is_set(), true);
     let mut scope = if spec.variables().is_empty() { scope } else { scope.with_variables() };
     for variable in spec.variables().iter().filter(|variable| !is_blank(variable.expression())) {
         let (name, expression) = (variable.name().get(), variable.expression());
@@ -94,10 +103,10 @@ pub(super) fn validate_variables(errs: &mut FieldErrors, spec: ValidatingAdmissi
     scope
 }
 
-fn validate_expressions(errs: &mut FieldErrors, spec: ValidatingAdmissionPolicySpec<'_>) {
-    let deciding = validate_variables(errs, spec);
-    let explaining =
-        admission_scope(Env::for_new_expressions(), spec.param_kind().is_set(), false).with_variables_of(&deciding);
+fn validate_expressions(errs: &mut FieldErrors, version: Version, spec: ValidatingAdmissionPolicySpec<'_>) {
+    let deciding = validate_variables(errs, version, spec);
+    let explaining = admission_scope(Env::for_new_expressions(version), spec.param_kind().is_set(), false)
+        .with_variables_of(&deciding);
     for validation in spec.validations().iter() {
         validate_expression(errs, &deciding, validation.expression(), &[Type::Bool]);
         validate_expression(errs, &explaining, validation.message_expression(), &[Type::String]);
@@ -196,7 +205,7 @@ fn validate_audit_annotations<'a>(errs: &mut FieldErrors, annotations: ListOf<'a
     distinct(errs, annotations.iter().map(AuditAnnotation::key));
 }
 
-pub(super) struct Bindings;
+pub(super) struct Bindings(pub Release);
 
 impl Strategy for Bindings {
     type View<'a> = ValidatingAdmissionPolicyBinding<'a>;
@@ -215,7 +224,12 @@ impl Strategy for Bindings {
         binding.spec().ensure().match_resources().if_set().into_iter().for_each(default_match_resources);
     }
 
-    fn validate(&self, errs: &mut FieldErrors, binding: Self::View<'_>, _: Option<Self::View<'_>>) {
+    fn warn(&self, call: &Call<'_>, binding: Self::View<'_>, _: Option<Self::View<'_>>) {
+        super::warn_about_name(call, binding.raw());
+    }
+
+    fn validate(&self, errs: &mut FieldErrors, binding: Self::View<'_>, old: Option<Self::View<'_>>) {
+        super::validate_name(errs, self.0, binding.raw(), old.is_some());
         let spec = binding.spec();
         validate_binding(errs, spec);
         let actions = spec.validation_actions();

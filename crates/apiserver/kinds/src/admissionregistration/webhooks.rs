@@ -13,7 +13,7 @@ const COLUMNS: &[Column] = &[
     Column::AGE,
 ];
 
-pub(super) struct ValidatingConfigurations;
+pub(super) struct ValidatingConfigurations(pub Release);
 
 impl Strategy for ValidatingConfigurations {
     type View<'a> = ValidatingWebhookConfiguration<'a>;
@@ -41,8 +41,13 @@ impl Strategy for ValidatingConfigurations {
         !configuration.webhooks().same_as(old.webhooks())
     }
 
-    fn validate(&self, errs: &mut FieldErrors, configuration: Self::View<'_>, _: Option<Self::View<'_>>) {
-        configuration.webhooks().iter().for_each(|webhook| validate_webhook(errs, webhook));
+    fn warn(&self, call: &Call<'_>, configuration: Self::View<'_>, _: Option<Self::View<'_>>) {
+        super::warn_about_name(call, configuration.raw());
+    }
+
+    fn validate(&self, errs: &mut FieldErrors, configuration: Self::View<'_>, old: Option<Self::View<'_>>) {
+        super::validate_name(errs, self.0, configuration.raw(), old.is_some());
+        configuration.webhooks().iter().for_each(|webhook| validate_webhook(errs, self.0.version(), webhook));
         distinct(errs, configuration.webhooks().iter().map(ValidatingWebhook::name));
     }
 
@@ -52,7 +57,7 @@ impl Strategy for ValidatingConfigurations {
 }
 
 /// Adds one field to a validating configuration.
-pub(super) struct MutatingConfigurations;
+pub(super) struct MutatingConfigurations(pub Release);
 
 impl Strategy for MutatingConfigurations {
     type View<'a> = MutatingWebhookConfiguration<'a>;
@@ -63,7 +68,7 @@ impl Strategy for MutatingConfigurations {
     const COLUMNS: &'static [Column] = COLUMNS;
 
     fn apply_defaults(&self, mut configuration: Self::Edit<'_>) {
-        ValidatingConfigurations.apply_defaults(Edit::of(configuration.raw_mut()));
+        ValidatingConfigurations(self.0).apply_defaults(Edit::of(configuration.raw_mut()));
         configuration.webhooks().for_each(|mut webhook| webhook.reinvocation_policy().default("Never"));
     }
 
@@ -71,8 +76,12 @@ impl Strategy for MutatingConfigurations {
         !configuration.webhooks().same_as(old.webhooks())
     }
 
+    fn warn(&self, call: &Call<'_>, configuration: Self::View<'_>, _: Option<Self::View<'_>>) {
+        super::warn_about_name(call, configuration.raw());
+    }
+
     fn validate(&self, errs: &mut FieldErrors, configuration: Self::View<'_>, old: Option<Self::View<'_>>) {
-        ValidatingConfigurations.validate(errs, configuration.cast(), old.map(View::cast));
+        ValidatingConfigurations(self.0).validate(errs, configuration.cast(), old.map(View::cast));
         configuration
             .webhooks()
             .iter()
@@ -80,11 +89,11 @@ impl Strategy for MutatingConfigurations {
     }
 
     fn row(&self, configuration: Self::View<'_>, now: Timestamp) -> Row {
-        ValidatingConfigurations.row(configuration.cast(), now)
+        ValidatingConfigurations(self.0).row(configuration.cast(), now)
     }
 }
 
-fn validate_webhook(errs: &mut FieldErrors, webhook: ValidatingWebhook<'_>) {
+fn validate_webhook(errs: &mut FieldErrors, version: Version, webhook: ValidatingWebhook<'_>) {
     let name = webhook.name();
     match names::dns1123_subdomain(name.get()) {
         _ if name.is_empty() => errs.required(name, ""),
@@ -105,7 +114,7 @@ fn validate_webhook(errs: &mut FieldErrors, webhook: ValidatingWebhook<'_>) {
         errs.invalid(webhook.timeout_seconds(), "the timeout value must be between 1 and 30 seconds");
     }
     validate_webhook_client(errs, webhook.client_config());
-    validate_match_conditions(errs, webhook.match_conditions(), false);
+    validate_match_conditions(errs, version, webhook.match_conditions(), false);
     validate_review_versions(errs, webhook.admission_review_versions());
 }
 

@@ -3,9 +3,7 @@ use wherry_views::apps_v1::{DaemonSet, DaemonSetMut, DaemonSetUpdateStrategy};
 use super::{validate_collision_count, validate_narrow_selector};
 use crate::pod::{Templates, default_template, prepare_template, warn_about_template};
 use crate::prelude::*;
-use crate::workloads::rules::{
-    has_new_spec, validate_all_not_negative, validate_long_running, validate_selects_template,
-};
+use crate::workloads::rules::{validate_all_not_negative, validate_long_running, validate_selects_template};
 use crate::workloads::share::{magnitude, validate_share_of_whole};
 use crate::workloads::table::{CONTAINERS, IMAGES, containers, images, labels, selector};
 
@@ -41,7 +39,7 @@ impl Strategy for DaemonSets {
         }
         let mut spec = set.spec().ensure();
         spec.revision_history_limit().default(10);
-        default_template(spec.template().ensure());
+        default_template(self.0.release, spec.template().ensure());
         let mut strategy = spec.update_strategy().ensure();
         strategy.type_().default("RollingUpdate");
         let is_rolling = strategy.view().type_() == "RollingUpdate";
@@ -53,7 +51,7 @@ impl Strategy for DaemonSets {
     }
 
     fn prepare(&self, _: &Call<'_>, mut set: DaemonSetMut<'_>, old: Option<DaemonSet<'_>>) {
-        prepare_template(set.spec().ensure().template().ensure(), old.map(|old| old.spec().template()));
+        prepare_template(self.0.release, set.spec().ensure().template().ensure(), old.map(|old| old.spec().template()));
         let generation = match old {
             None => template_generation(set.view()).max(1),
             Some(old) => template_generation(old)
@@ -76,7 +74,7 @@ impl Strategy for DaemonSets {
     }
 
     fn warn(&self, call: &Call<'_>, set: DaemonSet<'_>, old: Option<DaemonSet<'_>>) {
-        if has_new_spec(set, old) {
+        if old.is_none_or(|old| template_generation(old) != template_generation(set)) {
             warn_about_template(call, set.spec().template());
         }
     }

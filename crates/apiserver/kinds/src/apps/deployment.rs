@@ -37,7 +37,7 @@ impl Strategy for Deployments {
         spec.replicas().default(1);
         spec.revision_history_limit().default(10);
         spec.progress_deadline_seconds().default(600);
-        default_template(spec.template().ensure());
+        default_template(self.0.release, spec.template().ensure());
         let mut strategy = spec.strategy().ensure();
         strategy.type_().default("RollingUpdate");
         if strategy.view().type_() == "RollingUpdate" {
@@ -48,7 +48,11 @@ impl Strategy for Deployments {
     }
 
     fn prepare(&self, _: &Call<'_>, mut deployment: DeploymentMut<'_>, old: Option<Deployment<'_>>) {
-        prepare_template(deployment.spec().ensure().template().ensure(), old.map(|old| old.spec().template()));
+        prepare_template(
+            self.0.release,
+            deployment.spec().ensure().template().ensure(),
+            old.map(|old| old.spec().template()),
+        );
     }
 
     /// Annotations count, because the controller copies them to the replica sets.
@@ -78,16 +82,13 @@ impl Strategy for Deployments {
 
     fn prepare_status(&self, _: &Call<'_>, mut deployment: DeploymentMut<'_>, old: Deployment<'_>) {
         deployment.metadata().ensure().labels().copy_from(old.metadata().labels());
-        // Its feature gate is off.
-        if !old.status().terminating_replicas().is_set() {
-            deployment.status().ensure().terminating_replicas().clear();
-        }
     }
 
     fn validate_status(&self, errs: &mut FieldErrors, deployment: Deployment<'_>, old: Deployment<'_>) {
         let status = deployment.status();
         validate_replica_counts(errs, status.cast(), status.updated_replicas());
         validate_not_negative(errs, status.unavailable_replicas());
+        validate_not_negative(errs, status.terminating_replicas());
         validate_collision_count(errs, status.collision_count(), old.status().collision_count());
     }
 

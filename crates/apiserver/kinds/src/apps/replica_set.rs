@@ -26,11 +26,11 @@ impl Strategy for ReplicaSets {
     fn apply_defaults(&self, mut set: ReplicaSetMut<'_>) {
         let mut spec = set.spec().ensure();
         spec.replicas().default(1);
-        default_template(spec.template().ensure());
+        default_template(self.0.release, spec.template().ensure());
     }
 
     fn prepare(&self, _: &Call<'_>, mut set: ReplicaSetMut<'_>, old: Option<ReplicaSet<'_>>) {
-        prepare_template(set.spec().ensure().template().ensure(), old.map(|old| old.spec().template()));
+        prepare_template(self.0.release, set.spec().ensure().template().ensure(), old.map(|old| old.spec().template()));
     }
 
     fn validate(&self, errs: &mut FieldErrors, set: ReplicaSet<'_>, old: Option<ReplicaSet<'_>>) {
@@ -46,16 +46,10 @@ impl Strategy for ReplicaSets {
         }
     }
 
-    fn prepare_status(&self, _: &Call<'_>, mut set: ReplicaSetMut<'_>, old: ReplicaSet<'_>) {
-        // Its feature gate is off.
-        if !old.status().terminating_replicas().is_set() {
-            set.status().ensure().terminating_replicas().clear();
-        }
-    }
-
     fn validate_status(&self, errs: &mut FieldErrors, set: ReplicaSet<'_>, _: ReplicaSet<'_>) {
         let status = set.status();
         validate_replica_counts(errs, status, status.fully_labeled_replicas());
+        validate_not_negative(errs, status.terminating_replicas());
     }
 
     fn row(&self, set: ReplicaSet<'_>, now: Timestamp) -> Row {

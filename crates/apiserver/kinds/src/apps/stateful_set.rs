@@ -9,6 +9,7 @@ use crate::volume::{default_claim, validate_claim_spec, warn_about_claim_spec};
 use crate::workloads::rules::{
     has_new_spec, validate_all_not_negative, validate_at_most, validate_long_running, validate_selects_template,
 };
+use crate::workloads::share::{magnitude, validate_share_of_whole};
 use crate::workloads::table::{CONTAINERS, IMAGES, containers, images};
 
 const MUTABLE: [&str; 7] = [
@@ -43,7 +44,7 @@ impl Strategy for StatefulSets {
         spec.replicas().default(1);
         spec.revision_history_limit().default(10);
         spec.pod_management_policy().default("OrderedReady");
-        default_template(spec.template().ensure());
+        default_template(self.0.release, spec.template().ensure());
         for mut claim in spec.volume_claim_templates().iter_mut() {
             claim.api_version().set("v1");
             claim.kind().set("PersistentVolumeClaim");
@@ -56,19 +57,17 @@ impl Strategy for StatefulSets {
         let given = strategy.view();
         if given.type_().is_empty() || given.type_() == "RollingUpdate" && given.rolling_update().is_set() {
             strategy.type_().set("RollingUpdate");
-            strategy.rolling_update().ensure().partition().default(0);
+            let mut rolling = strategy.rolling_update().ensure();
+            rolling.partition().default(0);
+            if self.0.release.has(Gate::MaxUnavailableStatefulSet) {
+                rolling.max_unavailable().default(1);
+            }
         }
     }
 
     fn prepare(&self, _: &Call<'_>, mut set: StatefulSetMut<'_>, old: Option<StatefulSet<'_>>) {
         let mut spec = set.spec().ensure();
-        prepare_template(spec.template().ensure(), old.map(|old| old.spec().template()));
-        // Its feature gate is off.
-        if !old.is_some_and(|old| old.spec().update_strategy().rolling_update().max_unavailable().is_set())
-            && let Some(mut rolling) = spec.update_strategy().ensure().rolling_update().if_set()
-        {
-            rolling.max_unavailable().clear();
-        }
+        prepare_template(self.0.release, spec.template().ensure(), old.map(|old| old.spec().template()));
     }
 
     fn validate(&self, errs: &mut FieldErrors, set: StatefulSet<'_>, old: Option<StatefulSet<'_>>) {
@@ -175,7 +174,15 @@ fn validate_strategy(errs: &mut FieldErrors, strategy: StatefulSetUpdateStrategy
     match strategy.type_().get() {
         "OnDelete" if rolling.is_set() => errs.invalid(rolling, "only allowed for updateStrategy 'RollingUpdate'"),
         "OnDelete" => {}
-        "RollingUpdate" => validate_not_negative(errs, rolling.partition()),
+        "RollingUpdate" => {
+            validate_not_negative(errs, rolling.partition());
+            if let Some(most) = rolling.max_unavailable().if_set() {
+                validate_share_of_whole(errs, most);
+                if magnitude(most) == 0 {
+                    errs.invalid(most, "cannot be 0");
+                }
+            }
+        }
         _ => errs.invalid(strategy, "must be 'RollingUpdate' or 'OnDelete'"),
     }
 }

@@ -220,7 +220,7 @@ fn lower_keys(value: &Value) -> Value {
 }
 
 /// Whether the served version is v1.
-pub(super) struct FromV1(pub bool);
+pub(super) struct FromV1(pub bool, pub Release);
 
 #[async_trait]
 impl Converter for FromV1 {
@@ -235,7 +235,7 @@ impl Converter for FromV1 {
     async fn to_stored(&self, served: Value) -> Result<(Value, Link), Status> {
         let (mut stored, schema) =
             (if self.0 { to_v2(&served) } else { served }, v2::HorizontalPodAutoscaler::schema());
-        super::Autoscalers.apply_defaults(Edit::of(&mut stored));
+        super::Autoscalers(self.1).apply_defaults(Edit::of(&mut stored));
         wherry_schema::settle(schema, &mut stored).map_err(Status::internal)?;
         Ok((stored, Link::Static(schema)))
     }
@@ -246,7 +246,11 @@ impl Converter for FromV1 {
             "autoscaling/v2" => (to_v2, v2::HorizontalPodAutoscaler::schema()),
             _ => return Ok(None),
         };
-        let object = if object.api_version() == api_version { object.clone() } else { convert(object) };
-        Ok(Some((object, Link::Static(schema))))
+        if object.api_version() == api_version {
+            return Ok(Some((object.clone(), Link::Static(schema))));
+        }
+        let mut converted = convert(object);
+        wherry_schema::settle(schema, &mut converted).map_err(Status::internal)?;
+        Ok(Some((converted, Link::Static(schema))))
     }
 }

@@ -8,15 +8,21 @@ const SOURCE_TYPES: &str = "must specify a metric source type";
 
 pub(super) fn validate_spec(
     errs: &mut FieldErrors,
+    release: Release,
     spec: HorizontalPodAutoscalerSpec<'_>,
     old: Option<HorizontalPodAutoscalerSpec<'_>>,
 ) {
     let (least, most) = (spec.min_replicas(), spec.max_replicas());
-    if least.opt().is_some_and(|least| least < 1) {
-        errs.invalid(least, "must be greater than or equal to 1");
+    let may_be_zero = release.has(Gate::HPAScaleToZero) || old.is_some_and(|old| old.min_replicas().opt() == Some(0));
+    let lowest = i64::from(!may_be_zero);
+    if least.opt().is_some_and(|least| least < lowest) {
+        errs.invalid(least, format_args!("must be greater than or equal to {lowest}"));
     }
-    if most.get() < 1 {
-        errs.invalid(most, POSITIVE);
+    match most.get() {
+        1.. => {}
+        _ if !release.is_at_least(Version::V1_36) => errs.invalid(most, POSITIVE),
+        0 => errs.required(most, "must be set and greater than 0"),
+        _ => errs.invalid(most, "must be greater than or equal to 1"),
     }
     if least.is_set() && most.get() < least.get() {
         errs.invalid(most, "must be greater than or equal to `minReplicas`");
@@ -175,6 +181,9 @@ fn validate_scaling_rules(errs: &mut FieldErrors, rules: HPAScalingRules<'_>) {
         ..0 => errs.invalid(rules.stabilization_window_seconds(), "must be greater than or equal to zero"),
         3601.. => errs.invalid(rules.stabilization_window_seconds(), "must be less than or equal to 3600"),
         _ => {}
+    }
+    if rules.tolerance().get().sign() < 0 {
+        errs.invalid(rules.tolerance(), "must be greater than or equal to 0");
     }
     if rules.select_policy().is_set() {
         one_of(errs, rules.select_policy(), &["Disabled", "Max", "Min"]);

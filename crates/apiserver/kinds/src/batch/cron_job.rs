@@ -43,12 +43,16 @@ impl Strategy for CronJobs {
         spec.suspend().default(false);
         spec.successful_jobs_history_limit().default(3);
         spec.failed_jobs_history_limit().default(1);
-        default_job_spec(spec.job_template().ensure().spec().ensure());
+        default_job_spec(self.0.release, spec.job_template().ensure().spec().ensure());
     }
 
     fn prepare(&self, _: &Call<'_>, mut cron: CronJobMut<'_>, old: Option<CronJob<'_>>) {
         let old = old.map(|old| old.spec().job_template().spec().template());
-        prepare_template(cron.spec().ensure().job_template().ensure().spec().ensure().template().ensure(), old);
+        prepare_template(
+            self.0.release,
+            cron.spec().ensure().job_template().ensure().spec().ensure().template().ensure(),
+            old,
+        );
     }
 
     fn validate(&self, errs: &mut FieldErrors, cron: CronJob<'_>, old: Option<CronJob<'_>>) {

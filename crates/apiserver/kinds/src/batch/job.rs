@@ -51,12 +51,12 @@ impl Strategy for Jobs {
         spec.suspend().default(false);
         spec.manual_selector().default(false);
         spec.pod_replacement_policy().default(replacement);
-        default_job_spec(spec);
+        default_job_spec(self.0.release, spec);
         inherit_labels(job);
     }
 
     fn prepare(&self, _: &Call<'_>, mut job: JobMut<'_>, old: Option<Job<'_>>) {
-        prepare_template(job.spec().ensure().template().ensure(), old.map(|old| old.spec().template()));
+        prepare_template(self.0.release, job.spec().ensure().template().ensure(), old.map(|old| old.spec().template()));
         if old.is_some() || job.view().spec().manual_selector().get() {
             return;
         }
@@ -85,7 +85,7 @@ impl Strategy for Jobs {
             }
         }
         if let Some(old) = old {
-            validate_job_update(errs, spec, old);
+            validate_job_update(errs, self.0.release, spec, old);
         }
     }
 
@@ -104,7 +104,7 @@ impl Strategy for Jobs {
     }
 
     fn validate_status(&self, errs: &mut FieldErrors, job: Job<'_>, old: Job<'_>) {
-        validate_job_status(errs, job.spec(), job.status(), old.status());
+        validate_job_status(errs, self.0.release, job.spec(), job.status(), old.status());
     }
 
     fn unknown_field(&self, label: &str) -> String {

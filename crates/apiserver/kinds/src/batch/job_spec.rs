@@ -19,8 +19,8 @@ pub(super) fn is_indexed(spec: JobSpec<'_>) -> bool {
 }
 
 /// The defaults of the spec wherever it stands. A Job has more.
-pub(super) fn default_job_spec(mut spec: JobSpecMut<'_>) {
-    default_template(spec.template().ensure());
+pub(super) fn default_job_spec(release: Release, mut spec: JobSpecMut<'_>) {
+    default_template(release, spec.template().ensure());
     if let Some(mut policy) = spec.pod_failure_policy().if_set() {
         policy
             .rules()

@@ -20,13 +20,14 @@ fn is_finished(status: JobStatus<'_>) -> bool {
 
 pub(super) fn validate_job_status(
     errs: &mut FieldErrors,
+    release: Release,
     spec: JobSpec<'_>,
     status: JobStatus<'_>,
     old: JobStatus<'_>,
 ) {
     validate_counters(errs, spec, status, old);
     validate_job_conditions(errs, spec, status, old);
-    validate_times(errs, spec, status, old);
+    validate_times(errs, release, spec, status, old);
     validate_indexes(errs, spec, status, old);
 }
 
@@ -112,7 +113,13 @@ fn validate_job_conditions(errs: &mut FieldErrors, spec: JobSpec<'_>, status: Jo
     );
 }
 
-fn validate_times(errs: &mut FieldErrors, spec: JobSpec<'_>, status: JobStatus<'_>, old: JobStatus<'_>) {
+fn validate_times(
+    errs: &mut FieldErrors,
+    release: Release,
+    spec: JobSpec<'_>,
+    status: JobStatus<'_>,
+    old: JobStatus<'_>,
+) {
     let (start, end, is_complete) = (status.start_time(), status.completion_time(), has_condition(status, "Complete"));
     let (start_moved, end_moved) = (!start.same_as(old.start_time()), !end.same_as(old.completion_time()));
     if end_moved || is_complete != has_condition(old, "Complete") {
@@ -133,7 +140,11 @@ fn validate_times(errs: &mut FieldErrors, spec: JobSpec<'_>, status: JobStatus<'
         errs.invalid(end, IMMUTABLE);
     }
     if start_moved && old.start_time().is_set() && !spec.suspend().get() {
-        errs.required(start, "startTime cannot be removed for unsuspended job");
+        if release.is_at_least(Version::V1_36) {
+            errs.invalid(start, "field is immutable for unsuspended job once set");
+        } else {
+            errs.required(start, "startTime cannot be removed for unsuspended job");
+        }
     }
 }
 

@@ -2,10 +2,11 @@ use wherry_views::batch_v1::{Job, JobSpec};
 use wherry_views::core_v1::PodTemplateSpecMut;
 
 use super::job_spec::is_indexed;
+use super::job_status::has_condition;
 use crate::checks::under;
 use crate::prelude::*;
 
-pub(super) fn validate_job_update(errs: &mut FieldErrors, spec: JobSpec<'_>, old_job: Job<'_>) {
+pub(super) fn validate_job_update(errs: &mut FieldErrors, release: Release, spec: JobSpec<'_>, old_job: Job<'_>) {
     let old = old_job.spec();
     if !spec.completions().same_as(old.completions()) {
         if !is_indexed(spec) {
@@ -15,14 +16,7 @@ pub(super) fn validate_job_update(errs: &mut FieldErrors, spec: JobSpec<'_>, old
         }
     }
     validate_immutable(errs, spec.selector(), old.selector());
-    let mut allowed = old.template().raw().clone();
-    let mut allowed = PodTemplateSpecMut::of(&mut allowed);
-    // A queue may still decide where a job runs that it has never let start.
-    if old.suspend().get() && !old_job.status().start_time().is_set() {
-        copy_placement(allowed.reborrow(), spec);
-    }
-    validate_immutable(errs, spec.template(), allowed.view());
-
+    validate_template_update(errs, release, spec, old_job);
     validate_immutable(errs, spec.pod_failure_policy(), old.pod_failure_policy());
     for field in ["completionMode", "backoffLimitPerIndex", "managedBy"] {
         if spec.raw()[field] != old.raw()[field] {
@@ -30,6 +24,33 @@ pub(super) fn validate_job_update(errs: &mut FieldErrors, spec: JobSpec<'_>, old
         }
     }
     validate_immutable(errs, spec.success_policy(), old.success_policy());
+}
+
+/// A queue may still decide where a suspended job runs, and with how much.
+fn validate_template_update(errs: &mut FieldErrors, release: Release, spec: JobSpec<'_>, old_job: Job<'_>) {
+    let (old, status) = (old_job.spec(), old_job.status());
+    let has_never_run = old.suspend().get() && !status.start_time().is_set();
+    let is_known_to_rest = has_never_run && release.is_at_least(Version::V1_36);
+    let is_resting =
+        (is_known_to_rest || old.suspend().get() && has_condition(status, "Suspended")) && status.active().get() == 0;
+    let mut allowed = old.template().raw().clone();
+    let mut allowed = PodTemplateSpecMut::of(&mut allowed);
+    let may_move =
+        if release.has(Gate::MutableSchedulingDirectivesForSuspendedJobs) { is_resting } else { has_never_run };
+    if may_move {
+        copy_placement(allowed.reborrow(), spec);
+    }
+    if !(is_resting && release.has(Gate::MutablePodResourcesForSuspendedJobs)) {
+        return validate_immutable(errs, spec.template(), allowed.view());
+    }
+    let (wanted, mut pod) = (spec.template().spec(), allowed.spec().ensure());
+    for (mut container, wanted) in pod.containers().iter_mut().zip(wanted.containers().iter()) {
+        container.resources().copy_from(wanted.resources());
+    }
+    for (mut container, wanted) in pod.init_containers().iter_mut().zip(wanted.init_containers().iter()) {
+        container.resources().copy_from(wanted.resources());
+    }
+    validate_immutable(errs, wanted, pod.view());
 }
 
 fn copy_placement(mut template: PodTemplateSpecMut<'_>, from: JobSpec<'_>) {

@@ -1,6 +1,14 @@
-//! CertificateSigningRequests. The requester, the approver and the signer each write a part of their own.
+//! Certificates. Of a CertificateSigningRequest, the requester, the approver and the signer each write a part of their own.
 
+mod bundles;
+mod pod_keys;
+mod pod_requests;
+mod pod_status;
 mod validation;
+
+pub(crate) use bundles::bundle_name_problems;
+pub(crate) use pod_requests::{MIN_LIFETIME_SECONDS, max_lifetime_seconds, validate_user_annotations};
+pub(crate) use validation::validate_signer_name;
 
 use wherry_object::time;
 use wherry_registry::{Part, ResetFields};
@@ -17,6 +25,10 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
         Resource::stored(&context.store, "certificatesigningrequests", Requests)
             .short_names(&["csr"])
             .with_part("approval", Approval),
+        Resource::stored(&context.store, "clustertrustbundles", bundles::Bundles),
+        Resource::stored(&context.store, "podcertificaterequests", pod_requests::PodRequests(context.settings.release))
+            .namespaced()
+            .with_hooks(pod_status::SignerGuard),
     ]
 }
 

@@ -57,7 +57,7 @@ fn check_request(text: &[u8]) -> Result<(), String> {
     }
 }
 
-fn validate_signer_name(errs: &mut FieldErrors, signer: Text<'_>) {
+pub(crate) fn validate_signer_name(errs: &mut FieldErrors, signer: Text<'_>) {
     if signer.is_empty() {
         return errs.required(signer, "");
     }

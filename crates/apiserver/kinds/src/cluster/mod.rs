@@ -3,6 +3,7 @@
 mod limit_range;
 mod node;
 mod node_annotations;
+mod node_features;
 mod priority_class;
 pub(crate) mod resource_quota;
 mod runtime_class;
@@ -17,7 +18,7 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
     let store = &context.store;
     vec![
         Resource::stored(store, "limitranges", limit_range::LimitRanges).namespaced().short_names(&["limits"]),
-        Resource::stored(store, "nodes", node::Nodes).short_names(&["no"]).with_connection(
+        Resource::stored(store, "nodes", node::Nodes(context.settings.release)).short_names(&["no"]).with_connection(
             "proxy",
             Kind::of_options("NodeProxyOptions"),
             PROXY_VERBS,
@@ -26,6 +27,6 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
             .short_names(&["pc"])
             .with_hooks(priority_class::SystemClassGuard),
         Resource::stored(store, "resourcequotas", resource_quota::ResourceQuotas).namespaced().short_names(&["quota"]),
-        Resource::stored(store, "runtimeclasses", runtime_class::RuntimeClasses),
+        Resource::stored(store, "runtimeclasses", runtime_class::RuntimeClasses(context.settings.release)),
     ]
 }

@@ -4,6 +4,8 @@ use wherry_object::net::Cidr;
 use wherry_views::core_v1::{Node, NodeMut, NodeSpec, NodeStatus};
 
 use super::node_annotations::{validate_node_annotations, validate_taints};
+use super::node_features::validate_declared_features;
+use crate::addresses::refuse_ambiguous;
 use crate::addresses::{spans_both_families, validate_legacy_cidr, warn_about_cidr};
 use crate::cells::text_or;
 use crate::pod::resources::{round_resource_list, validate_quantity};
@@ -12,12 +14,13 @@ use crate::prelude::*;
 const INFO: &str = "io.k8s.api.core.v1.NodeSystemInfo";
 const ADDRESSES: Description = Description::Field("io.k8s.api.core.v1.NodeStatus", "addresses");
 
-pub(super) struct Nodes;
+pub(super) struct Nodes(pub Release);
 
 impl Strategy for Nodes {
     type View<'a> = Node<'a>;
     type Edit<'a> = NodeMut<'a>;
 
+    const TRAITS: Traits = Traits { gating: wherry_registry::Gating::NotInSubresources, ..Traits::DEFAULT };
     const HAS_STATUS: bool = true;
     const CREATES_WITH_STATUS: bool = true;
     const FIELDS: &'static [&'static str] = &["spec.unschedulable"];
@@ -58,6 +61,8 @@ impl Strategy for Nodes {
     }
 
     fn validate(&self, errs: &mut FieldErrors, node: Node<'_>, old: Option<Node<'_>>) {
+        refuse_ambiguous(errs, self.0, (node, old), |node| node.spec().pod_cidrs().iter());
+        validate_declared_features(errs, node.status().declared_features());
         validate_node(errs, node);
         validate_swap(errs, node.status());
         validate_pod_cidrs(errs, node.spec().pod_cidrs());
@@ -79,6 +84,7 @@ impl Strategy for Nodes {
     }
 
     fn validate_status(&self, errs: &mut FieldErrors, node: Node<'_>, _: Node<'_>) {
+        validate_declared_features(errs, node.status().declared_features());
         validate_node(errs, node);
         validate_distinct_addresses(errs, node.status());
     }
@@ -102,7 +108,10 @@ impl Strategy for Nodes {
             address("InternalIP"),
             address("ExternalIP"),
             text_or(info.os_image().get(), "<unknown>"),
-            text_or(info.kernel_version().get(), "<unknown>"),
+            match text_or(info.kernel_version().get(), "<unknown>") {
+                kernel if info.architecture().is_empty() || !self.0.is_at_least(Version::V1_36) => kernel,
+                kernel => format!("{kernel} ({})", info.architecture()),
+            },
             text_or(info.container_runtime_version().get(), "<unknown>"),
         ]
     }

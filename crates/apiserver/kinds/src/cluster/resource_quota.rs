@@ -32,6 +32,24 @@ impl Strategy for ResourceQuotas {
         round_resource_list(quota.status().ensure().used());
     }
 
+    fn warn(&self, call: &Call<'_>, quota: ResourceQuota<'_>, old: Option<ResourceQuota<'_>>) {
+        if old.is_some() || !call.release().is_at_least(Version::V1_35) {
+            return;
+        }
+        let hard = |name: String| Some((quota.spec().hard().get(&name)?.get(), name));
+        for name in ["cpu", "memory", "storage", "ephemeral-storage"] {
+            let plain = hard(name.into()).filter(|_| matches!(name, "cpu" | "memory"));
+            if let Some((request, request_name)) = hard(format!("requests.{name}")).or(plain)
+                && let Some((limit, limit_name)) = hard(format!("limits.{name}"))
+                && request > limit
+            {
+                call.warn(format!(
+                    "ResourceQuota {request_name} ({request}) should be less than {limit_name} ({limit})"
+                ));
+            }
+        }
+    }
+
     fn validate(&self, errs: &mut FieldErrors, quota: ResourceQuota<'_>, old: Option<ResourceQuota<'_>>) {
         let scopes = quota.spec().scopes();
         validate_quota_spec(errs, quota.spec());

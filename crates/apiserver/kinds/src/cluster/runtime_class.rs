@@ -2,11 +2,11 @@ use std::collections::HashSet;
 
 use wherry_views::node_v1::{RuntimeClass, RuntimeClassMut};
 
-use crate::checks::well_formed;
+use crate::checks::{require, well_formed};
 use crate::pod::{node_label_advice, validate_overhead, validate_tolerations};
 use crate::prelude::*;
 
-pub(super) struct RuntimeClasses;
+pub(super) struct RuntimeClasses(pub Release);
 
 impl Strategy for RuntimeClasses {
     type View<'a> = RuntimeClass<'a>;
@@ -18,11 +18,15 @@ impl Strategy for RuntimeClasses {
         &[Column::NAME, Column::new("Handler", "string", Description::text("")), Column::AGE];
 
     fn validate(&self, errs: &mut FieldErrors, class: RuntimeClass<'_>, old: Option<RuntimeClass<'_>>) {
-        well_formed(errs, class.handler(), names::dns1123_label);
+        if !self.0.is_at_least(Version::V1_36) || require(errs, class.handler()) {
+            well_formed(errs, class.handler(), names::dns1123_label);
+        }
         validate_overhead(errs, class.overhead().pod_fixed().at(&class.overhead().field_path()));
         validate_labels(errs, class.scheduling().node_selector());
         let tolerations = class.scheduling().tolerations();
-        validate_tolerations(errs, tolerations.at(&FieldPath::new("scheduling.tolerations.tolerations")));
+        let doubled = FieldPath::new("scheduling.tolerations.tolerations");
+        let reported = if self.0.is_at_least(Version::V1_35) { tolerations } else { tolerations.at(&doubled) };
+        validate_tolerations(errs, self.0, reported);
         let mut seen = HashSet::new();
         for it in tolerations.iter() {
             if !seen.insert([it.key(), it.operator(), it.value(), it.effect()].map(Text::get)) {

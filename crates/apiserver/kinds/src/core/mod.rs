@@ -24,7 +24,7 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
             .short_names(&["ns"])
             .with_part("finalize", namespace::Finalize),
         Resource::stored(store, "secrets", secret::Secrets).namespaced(),
-        Resource::stored(store, "serviceaccounts", service_account::ServiceAccounts)
+        Resource::stored(store, "serviceaccounts", service_account::ServiceAccounts(context.settings.release))
             .namespaced()
             .short_names(&["sa"])
             .with_action("token", token_request, token::IssueToken(context.authenticator.clone())),

@@ -4,7 +4,7 @@ use crate::prelude::*;
 
 const ENFORCE_SECRETS: &str = "kubernetes.io/enforce-mountable-secrets";
 
-pub(super) struct ServiceAccounts;
+pub(super) struct ServiceAccounts(pub Release);
 
 impl Strategy for ServiceAccounts {
     type View<'a> = ServiceAccount<'a>;
@@ -16,6 +16,10 @@ impl Strategy for ServiceAccounts {
         Column::new("Secrets", "string", Description::Field("io.k8s.api.core.v1.ServiceAccount", "secrets")),
         Column::AGE,
     ];
+
+    fn columns(&self) -> &[Column] {
+        if self.0.is_at_least(Version::V1_35) { const { &[Column::NAME, Column::AGE] } } else { Self::COLUMNS }
+    }
 
     fn prepare(&self, _: &Call<'_>, mut account: ServiceAccountMut<'_>, _: Option<ServiceAccount<'_>>) {
         account.secrets().for_each(|mut reference| reference.raw_mut().make_map().retain(|key, _| key == "name"));
@@ -32,6 +36,9 @@ impl Strategy for ServiceAccounts {
     }
 
     fn row(&self, account: ServiceAccount<'_>, now: Timestamp) -> Row {
+        if self.0.is_at_least(Version::V1_35) {
+            return row![account.raw().name(), age(account.raw(), now)];
+        }
         row![account.raw().name(), account.secrets().len(), age(account.raw(), now)]
     }
 }

@@ -30,7 +30,9 @@ impl Action for IssueToken {
             .as_ref()
             .ok_or_else(|| Status::new(Reason::ServiceUnavailable, "there is no key to sign tokens with"))?;
         let account = find(call, "serviceaccounts", call.namespace, call.name)?;
-        if !["", account.uid()].contains(&object.uid()) {
+        if !["", account.uid()].contains(&object.uid())
+            && call.release().has(Gate::TokenRequestServiceAccountUIDValidation)
+        {
             let (given, actual) = (object.uid(), account.uid());
             let cause = format!(
                 "the UID in the token request ({given}) does not match the UID of the service account ({actual})"

@@ -18,8 +18,12 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
     vec![
         Resource::stored(&context.store, "flowschemas", flow_schema::FlowSchemas)
             .with_hooks(dangling::DanglingCondition),
-        Resource::stored(&context.store, "prioritylevelconfigurations", priority_level::PriorityLevels)
-            .with_hooks(dangling::DanglingCondition),
+        Resource::stored(
+            &context.store,
+            "prioritylevelconfigurations",
+            priority_level::PriorityLevels(context.settings.release),
+        )
+        .with_hooks(dangling::DanglingCondition),
     ]
 }
 

@@ -9,7 +9,7 @@ const MAX_QUEUES: i64 = 10_000_000;
 /// Dealing a hand draws on the bits of one hash.
 const MAX_HASH_BITS: f64 = 60.0;
 
-pub(super) struct PriorityLevels;
+pub(super) struct PriorityLevels(pub Release);
 
 impl Strategy for PriorityLevels {
     type View<'a> = PriorityLevelConfiguration<'a>;
@@ -73,10 +73,11 @@ impl Strategy for PriorityLevels {
                     errs.forbidden(spec.exempt(), "must be nil if the type is Limited");
                 }
                 match spec.limited().if_set() {
-                    Some(limited) => validate_limited(errs, limited),
+                    Some(limited) => validate_limited(errs, self.0, limited),
                     None => errs.required(spec.limited(), "must not be empty when type is Limited"),
                 }
             }
+            "" if self.0.is_at_least(Version::V1_36) => errs.required(spec.type_(), ""),
             _ => one_of(errs, spec.type_(), &["Exempt", "Limited"]),
         }
         // The exempt level's shares are the administrator's to choose.
@@ -120,7 +121,7 @@ fn validate_shares(errs: &mut FieldErrors, level: LimitedPriorityLevelConfigurat
     }
 }
 
-fn validate_limited(errs: &mut FieldErrors, limited: LimitedPriorityLevelConfiguration<'_>) {
+fn validate_limited(errs: &mut FieldErrors, release: Release, limited: LimitedPriorityLevelConfiguration<'_>) {
     validate_shares(errs, limited);
     if limited.borrowing_limit_percent().get() < 0 {
         errs.invalid(limited.borrowing_limit_percent(), "if specified, must be a non-negative integer");
@@ -130,6 +131,7 @@ fn validate_limited(errs: &mut FieldErrors, limited: LimitedPriorityLevelConfigu
         ("Reject", true) => errs.forbidden(queuing, "must be nil if limited.limitResponse.type is not Limited"),
         ("Queue", false) => errs.required(queuing, "must not be empty if limited.limitResponse.type is Limited"),
         ("Queue", true) => validate_queuing(errs, queuing),
+        ("", _) if release.is_at_least(Version::V1_36) => errs.required(response.type_(), ""),
         _ => one_of(errs, response.type_(), &["Queue", "Reject"]),
     }
 }

@@ -1,14 +1,16 @@
 use wherry_views::networking_v1::{HTTPIngressPath, Ingress, IngressBackend, IngressMut, IngressRule, IngressSpec};
 
 use super::validate_reference;
+use crate::addresses::refuse_ambiguous;
 use crate::addresses::{validate_balancer_hostname, validate_legacy_ip, validate_not_an_ip, warn_about_ip};
 use crate::cells::{SHOWN_ITEMS, abridged, balancer_addresses};
+use crate::checks::Syntax;
 use crate::checks::require_well_formed;
 use crate::prelude::*;
 
 const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
 
-pub(super) struct Ingresses;
+pub(super) struct Ingresses(pub Release);
 
 impl Strategy for Ingresses {
     type View<'a> = Ingress<'a>;
@@ -26,12 +28,14 @@ impl Strategy for Ingresses {
     ];
 
     fn validate(&self, errs: &mut FieldErrors, ingress: Ingress<'_>, old: Option<Ingress<'_>>) {
+        let is_relaxed = self.0.has(Gate::RelaxedServiceNameValidation) || old.is_some_and(has_relaxed_names);
+        let service_name: Syntax = if is_relaxed { names::dns1123_label } else { names::dns1035_label };
         let spec = ingress.spec();
         if spec.rules().is_empty() && !spec.default_backend().is_set() {
             errs.invalid((spec, Value::Null), "either `defaultBackend` or `rules` must be specified");
         }
         if let Some(backend) = spec.default_backend().if_set() {
-            validate_backend(errs, backend);
+            validate_backend(errs, backend, service_name);
         }
         // Earlier API versions checked neither of these, and what they stored must stay editable.
         let excuses_wildcard_rules = old.is_some_and(|old| has_invalid_wildcard_rule(old.spec()));
@@ -43,7 +47,7 @@ impl Strategy for Ingresses {
                 validate_host(errs, host);
             }
             if !(excuses_wildcard_rules && is_wildcard(rule.host())) {
-                validate_paths(errs, rule);
+                validate_paths(errs, rule, service_name);
             }
         }
         for tls in spec.tls().iter() {
@@ -72,7 +76,10 @@ impl Strategy for Ingresses {
         }
     }
 
-    fn validate_status(&self, errs: &mut FieldErrors, ingress: Ingress<'_>, _: Ingress<'_>) {
+    fn validate_status(&self, errs: &mut FieldErrors, ingress: Ingress<'_>, old: Ingress<'_>) {
+        refuse_ambiguous(errs, self.0, (ingress, Some(old)), |it| {
+            it.status().load_balancer().ingress().iter().map(|it| it.ip())
+        });
         for point in ingress.status().load_balancer().ingress().iter() {
             if point.ip().is_set() {
                 validate_legacy_ip(errs, point.ip());
@@ -129,19 +136,22 @@ fn secret_name_problems(name: Text<'_>) -> Vec<String> {
 
 fn has_invalid_wildcard_rule(spec: IngressSpec<'_>) -> bool {
     let mut errs = FieldErrors::new();
-    spec.rules().iter().filter(|rule| is_wildcard(rule.host())).for_each(|rule| validate_paths(&mut errs, rule));
+    spec.rules()
+        .iter()
+        .filter(|rule| is_wildcard(rule.host()))
+        .for_each(|rule| validate_paths(&mut errs, rule, names::dns1123_label));
     !errs.is_empty()
 }
 
-fn validate_paths(errs: &mut FieldErrors, rule: IngressRule<'_>) {
+fn validate_paths(errs: &mut FieldErrors, rule: IngressRule<'_>, service_name: Syntax) {
     let paths = rule.http().paths();
     if rule.http().is_set() && paths.is_empty() {
         errs.required(paths, "");
     }
-    paths.iter().for_each(|path| validate_path(errs, path));
+    paths.iter().for_each(|path| validate_path(errs, path, service_name));
 }
 
-fn validate_path(errs: &mut FieldErrors, entry: HTTPIngressPath<'_>) {
+fn validate_path(errs: &mut FieldErrors, entry: HTTPIngressPath<'_>, service_name: Syntax) {
     let (path, text) = (entry.path(), entry.path().get());
     match entry.path_type().opt() {
         None => return errs.required(entry.path_type(), "pathType must be specified"),
@@ -160,10 +170,10 @@ fn validate_path(errs: &mut FieldErrors, entry: HTTPIngressPath<'_>) {
         Some("ImplementationSpecific") => errs.invalid(path, "must be an absolute path"),
         Some(_) => errs.not_supported(entry.path_type(), &["Exact", "ImplementationSpecific", "Prefix"]),
     }
-    validate_backend(errs, entry.backend());
+    validate_backend(errs, entry.backend(), service_name);
 }
 
-fn validate_backend(errs: &mut FieldErrors, backend: IngressBackend<'_>) {
+fn validate_backend(errs: &mut FieldErrors, backend: IngressBackend<'_>, service_name: Syntax) {
     let service = match (backend.resource().if_set(), backend.service().if_set()) {
         (Some(_), Some(_)) => return errs.invalid((backend, ""), "cannot set both resource and service backends"),
         (None, None) => return errs.invalid((backend, ""), "resource or service backend is required"),
@@ -172,7 +182,7 @@ fn validate_backend(errs: &mut FieldErrors, backend: IngressBackend<'_>) {
         }
         (None, Some(service)) => service,
     };
-    require_well_formed(errs, service.name(), names::dns1035_label);
+    require_well_formed(errs, service.name(), service_name);
     let port = service.port();
     match (port.name().opt(), port.number().opt()) {
         (Some(_), Some(_)) => errs.invalid((backend, ""), "cannot set both port name & port number"),
@@ -180,4 +190,11 @@ fn validate_backend(errs: &mut FieldErrors, backend: IngressBackend<'_>) {
         (None, Some(number)) => errs.invalid_each(port.number(), names::port_number(number)),
         (None, None) => errs.required(backend, "port name or number is required"),
     }
+}
+
+/// Whether a backend names a Service that only RelaxedServiceNameValidation allows.
+fn has_relaxed_names(ingress: Ingress<'_>) -> bool {
+    let paths = ingress.spec().rules().iter().flat_map(|rule| rule.http().paths().iter());
+    let mut backends = paths.map(|path| path.backend()).chain([ingress.spec().default_backend()]);
+    backends.any(|backend| backend.service().name().get().starts_with(|first: char| first.is_ascii_digit()))
 }

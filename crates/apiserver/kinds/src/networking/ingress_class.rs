@@ -6,7 +6,7 @@ use crate::prelude::*;
 
 const MAX_CONTROLLER_LENGTH: usize = 250;
 
-pub(super) struct IngressClasses;
+pub(super) struct IngressClasses(pub Release);
 
 impl Strategy for IngressClasses {
     type View<'a> = IngressClass<'a>;
@@ -39,12 +39,23 @@ impl Strategy for IngressClasses {
     }
 
     fn row(&self, class: IngressClass<'_>, now: Timestamp) -> Row {
+        let is_default = class
+            .raw()
+            .annotations()
+            .get("ingressclass.kubernetes.io/is-default-class")
+            .is_some_and(|it| *it == "true");
+        let mark = if is_default && self.0.is_at_least(Version::V1_36) { " (default)" } else { "" };
         let parameters = class.spec().parameters().if_set().map(|it| match it.api_group().opt() {
             Some(group) => format!("{}.{group}/{}", it.kind(), it.name()),
             None => format!("{}/{}", it.kind(), it.name()),
         });
         let parameters = parameters.unwrap_or_else(|| "<none>".into());
-        row![class.raw().name(), class.spec().controller().get(), parameters, age(class.raw(), now)]
+        row![
+            format!("{}{mark}", class.raw().name()),
+            class.spec().controller().get(),
+            parameters,
+            age(class.raw(), now)
+        ]
     }
 }
 

@@ -11,12 +11,14 @@ use crate::service::AddressKeeper;
 pub(crate) fn resources(context: &Context) -> Vec<Resource> {
     let store = &context.store;
     vec![
-        Resource::stored(store, "ingressclasses", ingress_class::IngressClasses),
-        Resource::stored(store, "ingresses", ingress::Ingresses).namespaced().short_names(&["ing"]),
+        Resource::stored(store, "ingressclasses", ingress_class::IngressClasses(context.settings.release)),
+        Resource::stored(store, "ingresses", ingress::Ingresses(context.settings.release))
+            .namespaced()
+            .short_names(&["ing"]),
         Resource::stored(store, "ipaddresses", ip_address::IpAddresses)
             .short_names(&["ip"])
             .with_hooks(AddressKeeper::new(context)),
-        Resource::stored(store, "networkpolicies", network_policy::NetworkPolicies)
+        Resource::stored(store, "networkpolicies", network_policy::NetworkPolicies(context.settings.release))
             .namespaced()
             .short_names(&["netpol"]),
         Resource::stored(store, "servicecidrs", service_cidr::ServiceCidrs),

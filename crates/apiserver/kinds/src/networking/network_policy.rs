@@ -3,12 +3,13 @@ use wherry_views::networking_v1::{
     IPBlock, NetworkPolicy, NetworkPolicyMut, NetworkPolicyPeer, NetworkPolicyPort, NetworkPolicySpec,
 };
 
+use crate::addresses::refuse_ambiguous;
 use crate::addresses::{validate_legacy_cidr, warn_about_cidr};
 use crate::checks::unset_or_one_of;
 use crate::prelude::*;
 use crate::workloads::table::selector;
 
-pub(super) struct NetworkPolicies;
+pub(super) struct NetworkPolicies(pub Release);
 
 impl Strategy for NetworkPolicies {
     type View<'a> = NetworkPolicy<'a>;
@@ -30,6 +31,12 @@ impl Strategy for NetworkPolicies {
     }
 
     fn validate(&self, errs: &mut FieldErrors, policy: NetworkPolicy<'_>, old: Option<NetworkPolicy<'_>>) {
+        refuse_ambiguous(errs, self.0, (policy.spec(), old.map(NetworkPolicy::spec)), |spec| {
+            let sources = spec.ingress().iter().flat_map(|rule| rule.from().iter());
+            let blocks =
+                sources.chain(spec.egress().iter().flat_map(|rule| rule.to().iter())).map(|peer| peer.ip_block());
+            blocks.flat_map(|block| block.except().iter().chain([block.cidr()]))
+        });
         let spec = policy.spec();
         let invalid_values = old.is_some_and(|old| LabelSelector::from_value(old.spec().pod_selector().raw()).is_err());
         let leniency = SelectorLeniency { invalid_values, ..SelectorLeniency::default() };

@@ -18,6 +18,12 @@ impl Strategy for ServiceCidrs {
         Column::AGE,
     ];
 
+    fn prepare(&self, call: &Call<'_>, mut range: ServiceCIDRMut<'_>, old: Option<ServiceCIDR<'_>>) {
+        if old.is_none() && call.release().has(Gate::ServiceCIDRStatusFieldWiping) {
+            range.status().clear();
+        }
+    }
+
     fn validate(&self, errs: &mut FieldErrors, range: ServiceCIDR<'_>, old: Option<ServiceCIDR<'_>>) {
         let Some(old) = old else { return validate_spec(errs, range.spec()) };
         let (cidrs, former) = (range.spec().cidrs(), old.spec().cidrs());

@@ -33,7 +33,7 @@ pub(super) fn validate_pod_annotations(
         );
     }
     if let Some(text) = annotations.get(TOLERATIONS).filter(|text| !text.is_empty()) {
-        validate_toleration_annotation(errs, &field, text.get());
+        validate_toleration_annotation(errs, allow, &field, text.get());
     }
     if let Some(cost) =
         annotations.get(DELETION_COST).filter(|_| !allow.invalid_deletion_cost && !has_valid_deletion_cost(annotations))
@@ -52,16 +52,18 @@ pub(super) fn has_valid_deletion_cost(annotations: Annotations<'_>) -> bool {
         .is_none_or(|cost| cost == "0" || !cost.starts_with(['+', '0']) && cost.parse::<i32>().is_ok())
 }
 
-fn validate_toleration_annotation(errs: &mut FieldErrors, field: impl Field, text: &str) {
+fn validate_toleration_annotation(errs: &mut FieldErrors, allow: Allowances, field: impl Field, text: &str) {
     let read = || {
         let mut spec = value!({"tolerations": json::parse(text.as_bytes()).map_err(|error| error.to_string())?});
         normalize(PodSpec::schema(), &mut spec, Numbers::Lenient).map_err(|error| error.to_string())?;
         Ok::<_, String>(spec)
     };
     match read() {
-        Ok(spec) => {
-            validate_tolerations(errs, PodSpec::of(&spec).tolerations().at(&field.field_path().child(TOLERATIONS)))
-        }
+        Ok(spec) => validate_tolerations(
+            errs,
+            allow.release,
+            PodSpec::of(&spec).tolerations().at(&field.field_path().child(TOLERATIONS)),
+        ),
         Err(problem) => errs.invalid((field, TOLERATIONS), problem),
     }
 }

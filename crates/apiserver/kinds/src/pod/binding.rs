@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use wherry_object::gofmt::Quoted;
 use wherry_object::{FieldErrors, GroupResource, Status, Value, value};
 use wherry_registry::{Action, Call, Outcome};
+use wherry_release::{Gate, Release};
 use wherry_views::core_v1::{Binding, PodMut};
 use wherry_views::{Edit, View};
 
@@ -31,12 +32,12 @@ impl Action for Bind {
         }
         let pods = call.registry.catalog.find("", "v1", "pods").ok_or_else(Status::no_such_path)?;
         let call = Call { resource: &pods, subresource: None, name: object.name(), ..*call };
-        call.modify(&|pod| assign(pod, binding)).await?;
+        call.modify(&|pod| assign(call.release(), pod, binding)).await?;
         Ok(Outcome::success(201, value!({"code": 201})))
     }
 }
 
-fn assign(pod: &mut Value, binding: Binding<'_>) -> Result<(), Status> {
+fn assign(release: Release, pod: &mut Value, binding: Binding<'_>) -> Result<(), Status> {
     let (wanted, name) = (binding.raw(), binding.raw().name());
     let key = format!("/registry/pods/{}/{name}", pod.namespace());
     for (field, wanted, actual) in
@@ -61,6 +62,14 @@ fn assign(pod: &mut Value, binding: Binding<'_>) -> Result<(), Status> {
         pod.spec().ensure().node_name().copy_from(binding.target().name());
         for (key, value) in wanted.annotations() {
             pod.metadata().ensure().annotations().insert(key.clone(), value);
+        }
+        if release.has(Gate::PodTopologyLabelsAdmission) {
+            for (key, value) in wanted.labels() {
+                pod.metadata().ensure().labels().insert(key.clone(), value);
+            }
+        }
+        if release.has(Gate::ClearingNominatedNodeNameAfterBinding) {
+            pod.status().ensure().nominated_node_name().clear();
         }
         set_condition(pod.status().ensure(), value!({"type": "PodScheduled", "status": "True"}));
         return Ok(());

@@ -1,4 +1,5 @@
 use wherry_object::{FieldErrors, names};
+use wherry_release::Version;
 use wherry_views::View;
 use wherry_views::core_v1::{Container, PodSpec};
 
@@ -98,17 +99,17 @@ fn validate_common(errs: &mut FieldErrors, container: Container<'_>, scope: &Sco
     require(errs, container.image());
     require_one_of(errs, container.termination_message_policy(), &["File", "FallbackToLogsOnError"]);
     network::validate_ports(errs, container.ports());
-    environment::validate_environment(errs, container);
+    environment::validate_environment(errs, scope.allow.release, container);
     mounts::validate_mounts_and_devices(errs, container, &scope.volumes);
     require_one_of(errs, container.image_pull_policy(), &["Always", "IfNotPresent", "Never"]);
     validate_requirements(errs, container.resources(), scope, |errs, amount, name| {
         validate_container_resource_name(errs, amount, name)
     });
-    validate_resize_policy(errs, container, scope.spec);
+    validate_resize_policy(errs, container, scope);
     security::validate_container_security(errs, container.security_context(), scope);
 }
 
-fn validate_resize_policy(errs: &mut FieldErrors, container: Container<'_>, spec: PodSpec<'_>) {
+fn validate_resize_policy(errs: &mut FieldErrors, container: Container<'_>, scope: &Scope<'_>) {
     let policies = container.resize_policy();
     let mut resources = Seen::new();
     for policy in policies.iter() {
@@ -124,8 +125,12 @@ fn validate_resize_policy(errs: &mut FieldErrors, container: Container<'_>, spec
                 errs.not_supported((policies, value), &choices);
             }
         }
-        if spec.restart_policy() == "Never" && restart != "NotRequired" {
-            errs.invalid((policies, restart), "must be 'NotRequired' when `restartPolicy` is 'Never'");
+        if scope.spec.restart_policy() == "Never" && restart != "NotRequired" {
+            let whose = if scope.allow.release.is_at_least(Version::V1_36) { "pod " } else { "" };
+            errs.invalid(
+                (policies, restart),
+                format_args!("must be 'NotRequired' when {whose}`restartPolicy` is 'Never'"),
+            );
         }
     }
 }

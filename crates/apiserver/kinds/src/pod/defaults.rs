@@ -1,4 +1,5 @@
 use wherry_object::{Value, value};
+use wherry_release::{Gate, Release};
 use wherry_views::core_v1::{
     ContainerMut, ContainerStatusMut, DownwardAPIVolumeFileMut, HTTPGetActionMut, ObjectFieldSelectorMut, PodMut,
     PodSpecMut, PodStatusMut, ProbeMut, ResourceRequirementsMut, VolumeMut,
@@ -15,11 +16,11 @@ use crate::volume::sources::default_source;
 const FILE_MODE: i64 = 0o644;
 
 /// A pod gets more defaults than a template, which must stay as its author wrote it for its hash to hold.
-pub(super) fn default_pod(mut pod: PodMut<'_>) {
+pub(super) fn default_pod(release: Release, mut pod: PodMut<'_>) {
     drop_init_container_annotations(pod.metadata().ensure());
     default_status(pod.status().ensure());
     let mut spec = pod.spec().ensure();
-    default_spec(spec.reborrow());
+    default_spec(release, spec.reborrow());
     spec.enable_service_links().default(true);
     if spec.view().termination_grace_period_seconds().get() < 0 {
         spec.termination_grace_period_seconds().set(1);
@@ -36,7 +37,9 @@ pub(super) fn default_pod(mut pod: PodMut<'_>) {
     };
     spec.containers().for_each(&mut complete);
     spec.init_containers().for_each(complete);
-    default_pod_resources(spec);
+    if release.has(Gate::PodLevelResources) {
+        default_pod_resources(spec);
+    }
 }
 
 /// These stood for init containers before there was a field, and old kubelets would still obey them.
@@ -52,7 +55,7 @@ pub(super) fn drop_init_container_annotations(mut metadata: ObjectMetaMut<'_>) {
     }
 }
 
-pub(super) fn default_spec(mut spec: PodSpecMut<'_>) {
+pub(super) fn default_spec(release: Release, mut spec: PodSpecMut<'_>) {
     let view = spec.view();
     let account = view.service_account_name().if_set().unwrap_or(view.service_account()).raw().clone();
     if !account.is_null() {
@@ -64,7 +67,7 @@ pub(super) fn default_spec(mut spec: PodSpecMut<'_>) {
     spec.security_context().ensure();
     spec.termination_grace_period_seconds().default(30);
     spec.scheduler_name().default("default-scheduler");
-    spec.volumes().for_each(default_volume);
+    spec.volumes().for_each(|volume| default_volume(release, volume));
     spec.init_containers().for_each(default_container);
     spec.containers().for_each(default_container);
     spec.ephemeral_containers().for_each(|mut container| default_container(Edit::of(container.raw_mut())));
@@ -160,9 +163,13 @@ fn default_field_selector<'a>(selector: Slot<'a, ObjectFieldSelectorMut<'a>>) {
     }
 }
 
-fn default_volume(mut volume: VolumeMut<'_>) {
+fn default_volume(release: Release, mut volume: VolumeMut<'_>) {
     if volume.view().raw().entries().keys().all(|key| key == "name") {
         return volume.empty_dir().set(Value::empty_map());
+    }
+    if let Some(mut image) = volume.image().if_set().filter(|_| release.has(Gate::ImageVolume)) {
+        let policy = if is_latest(image.view().reference().get()) { "Always" } else { "IfNotPresent" };
+        image.pull_policy().default(policy);
     }
     let default_file = |mut file: DownwardAPIVolumeFileMut<'_>| default_field_selector(file.field_ref());
     if let Some(mut source) = volume.secret().if_set() {

@@ -1,9 +1,12 @@
 //! Environment variables, and the references to a pod's own fields that volumes also use.
 
+use std::collections::HashMap;
+
 use wherry_object::gofmt;
 use wherry_object::{FieldErrors, names};
 use wherry_registry::NameRule;
-use wherry_views::core_v1::{Container, EnvFromSource, EnvVar, ObjectFieldSelector, ResourceFieldSelector};
+use wherry_release::{Gate, Release};
+use wherry_views::core_v1::{Container, EnvFromSource, EnvVar, ObjectFieldSelector, PodSpec, ResourceFieldSelector};
 use wherry_views::{Text, View};
 
 use crate::checks::{empty_or_well_formed, require, require_well_formed, well_formed};
@@ -31,11 +34,11 @@ const RESOURCES: &[&str] = &[
 ];
 const BYTE_DIVISORS: &[&str] = &["1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"];
 
-pub(super) fn validate_environment(errs: &mut FieldErrors, container: Container<'_>) {
+pub(super) fn validate_environment(errs: &mut FieldErrors, release: Release, container: Container<'_>) {
     for variable in container.env().iter() {
         require_well_formed(errs, variable.name(), names::relaxed_env_var_name);
         if variable.value_from().is_set() {
-            validate_value_from(errs, variable);
+            validate_value_from(errs, release, variable);
         }
     }
     for source in container.env_from().iter() {
@@ -58,7 +61,7 @@ fn validate_env_from(errs: &mut FieldErrors, source: EnvFromSource<'_>) -> usize
     names.iter().flatten().count()
 }
 
-fn validate_value_from(errs: &mut FieldErrors, variable: EnvVar<'_>) {
+fn validate_value_from(errs: &mut FieldErrors, release: Release, variable: EnvVar<'_>) {
     let source = variable.value_from();
     let validate_key = |errs: &mut FieldErrors, name: Text<'_>, key: Text<'_>| {
         well_formed(errs, name, names::dns1123_subdomain);
@@ -76,13 +79,39 @@ fn validate_value_from(errs: &mut FieldErrors, variable: EnvVar<'_>) {
     if let Some(selector) = source.secret_key_ref().if_set() {
         validate_key(errs, selector.name(), selector.key());
     }
+    if let Some(selector) = source.file_key_ref().if_set() {
+        require_well_formed(errs, selector.key(), names::relaxed_env_var_name);
+        require_well_formed(errs, selector.volume_name(), names::dns1123_label);
+        if require(errs, selector.path()) && selector.path().get().split('/').any(|step| step == "..") {
+            errs.invalid(selector.path(), "must not contain '..'");
+        }
+    }
     let problem = match source.raw().entries().len() {
+        0 if release.has(Gate::EnvFiles) => {
+            "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef`, `secretKeyRef` or `fileKeyRef`"
+        }
         0 => "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef` or `secretKeyRef`",
         _ if !variable.value().is_empty() => "may not be specified when `value` is not empty",
         1 => return,
         _ => "may not have more than one field specified at a time",
     };
     errs.invalid((source, ""), problem);
+}
+
+pub(super) fn validate_file_volumes(errs: &mut FieldErrors, spec: PodSpec<'_>) {
+    let variables = super::containers::all_containers(spec).flat_map(|container| container.env().iter());
+    let mut selectors = variables.filter_map(|variable| variable.value_from().file_key_ref().if_set()).peekable();
+    if selectors.peek().is_none() {
+        return;
+    }
+    let volumes = HashMap::<_, _>::from_iter(spec.volumes().iter().map(|volume| (volume.name().get(), volume)));
+    for name in selectors.map(|selector| selector.volume_name()) {
+        match volumes.get(name.get()) {
+            None => errs.not_found(name),
+            Some(volume) if volume.empty_dir().is_set() => {}
+            Some(_) => errs.invalid(name, "referenced volume must be of type emptyDir"),
+        }
+    }
 }
 
 pub(super) fn validate_field_selector(errs: &mut FieldErrors, selector: ObjectFieldSelector<'_>, supported: &[&str]) {

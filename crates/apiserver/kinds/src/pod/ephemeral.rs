@@ -5,9 +5,11 @@ use std::collections::HashMap;
 use wherry_object::gofmt::Quoted;
 use wherry_object::{FieldErrors, Value};
 use wherry_registry::{Call, Part, ResetFields};
+use wherry_release::Release;
 use wherry_views::core_v1::{Pod, PodMut};
 use wherry_views::{Edit, View};
 
+use super::Templates;
 use super::annotations::MIRROR;
 use super::gates::drop_gated_spec_fields;
 use super::strategy::validate_pod;
@@ -15,9 +17,7 @@ use super::strategy::validate_pod;
 /// How upstream prints a path with an empty name.
 pub(super) const WHOLE_POD: &str = "[]";
 
-pub(super) struct EphemeralContainers {
-    pub privileged: bool,
-}
+pub(super) struct EphemeralContainers(pub Templates);
 
 impl Part for EphemeralContainers {
     type View<'a> = Pod<'a>;
@@ -30,14 +30,14 @@ impl Part for EphemeralContainers {
     fn prepare(&self, _: &Call<'_>, pod: PodMut<'_>, old: Pod<'_>) {
         let mut spec = old.spec().raw().clone();
         spec.copy_from(pod.view().spec().raw(), "ephemeralContainers");
-        change_only_spec(pod, old, spec);
+        change_only_spec(self.0.release, pod, old, spec);
     }
 
     fn validate(&self, errs: &mut FieldErrors, pod: Pod<'_>, old: Pod<'_>) {
         if pod.metadata().annotations().contains_key(MIRROR) {
             return errs.forbidden(WHOLE_POD, "static pods do not support ephemeral containers");
         }
-        validate_pod(errs, pod, Some(old), self.privileged);
+        validate_pod(errs, pod, Some(old), self.0);
         let containers = pod.spec().ephemeral_containers();
         let by_name: HashMap<_, _> = containers.iter().map(|container| (container.name().get(), container)).collect();
         for before in old.spec().ephemeral_containers().iter() {
@@ -55,8 +55,8 @@ impl Part for EphemeralContainers {
 }
 
 /// Makes `pod` the old one with another spec, and counts the generation.
-pub(super) fn change_only_spec(mut pod: PodMut<'_>, old: Pod<'_>, mut spec: Value) {
-    drop_gated_spec_fields(&mut spec, old.spec().raw());
+pub(super) fn change_only_spec(release: Release, mut pod: PodMut<'_>, old: Pod<'_>, mut spec: Value) {
+    drop_gated_spec_fields(release, Edit::of(&mut spec), Some(old.spec()));
     pod.raw_mut().set("spec", spec);
     pod.raw_mut().copy_from(old.raw(), "status");
     for key in ["deletionTimestamp", "labels", "annotations", "finalizers", "ownerReferences"] {

@@ -5,6 +5,7 @@ use wherry_object::selector::LabelSelector;
 use wherry_object::{Cause, GroupResource, Reason, Status, Value, time, value};
 use wherry_registry::options::{DeleteOptions, WriteOptions};
 use wherry_registry::{Action, Call, Form, Outcome};
+use wherry_release::{Release, Version};
 use wherry_views::core_v1::{Pod, PodMut};
 use wherry_views::policy_v1::{Eviction, PodDisruptionBudget, PodDisruptionBudgetMut};
 use wherry_views::{Edit, View};
@@ -68,7 +69,7 @@ async fn evict(call: &Call<'_>, deletion: &DeleteOptions) -> Result<(), Status> 
             [budget] if !is_true(pod.status(), "Ready") && spares_unhealthy_pods(View::of(budget)) => is_free = true,
             [budget] => {
                 let budget_call = Call { resource: &budgets, name: budget.name(), ..*call };
-                budget_call.modify(&|budget| spend(Edit::of(budget), call.name)).await?;
+                budget_call.modify(&|budget| spend(call.release(), Edit::of(budget), call.name)).await?;
             }
             _ => {
                 let message =
@@ -109,7 +110,23 @@ fn spares_unhealthy_pods(budget: PodDisruptionBudget<'_>) -> bool {
         || desired > 0 && budget.status().current_healthy().get() >= desired
 }
 
-fn spend(mut budget: PodDisruptionBudgetMut<'_>, pod: &str) -> Result<(), Status> {
+/// Why a budget allows no disruption.
+fn shortage(release: Release, status: wherry_views::policy_v1::PodDisruptionBudgetStatus<'_>) -> String {
+    const REFUSAL: &str = "does not allow evicting pods currently";
+    let (desired, current) = (status.desired_healthy().get(), status.current_healthy().get());
+    let needs = format!("needs {desired} healthy pods and has {current} currently");
+    let mut conditions = status.conditions().iter();
+    match conditions.find(|it| it.type_() == "DisruptionAllowed" && it.status() == "False" && !it.message().is_empty())
+    {
+        _ if !release.is_at_least(Version::V1_35) => needs,
+        Some(it) if it.reason() == "SyncFailed" => format!("{REFUSAL} because it failed sync: {}", it.message()),
+        _ if current <= desired => needs,
+        Some(it) => format!("{REFUSAL} ({}): {}", it.reason(), it.message()),
+        None => REFUSAL.into(),
+    }
+}
+
+fn spend(release: Release, mut budget: PodDisruptionBudgetMut<'_>, pod: &str) -> Result<(), Status> {
     let (name, status) = (budget.view().metadata().name().get(), budget.view().status());
     let forbidden = |why| Status::forbidden(&GroupResource::new("policy", "poddisruptionbudget"), name, why);
     let refused = |why: String| {
@@ -129,13 +146,7 @@ fn spend(mut budget: PodDisruptionBudgetMut<'_>, pod: &str) -> Result<(), Status
         _ if status.disrupted_pods().len() > MAX_DISRUPTED_PODS => {
             return Err(forbidden("DisruptedPods map too big - too many evictions not confirmed by PDB controller"));
         }
-        0 => {
-            return Err(refused(format!(
-                "needs {} healthy pods and has {} currently",
-                status.desired_healthy().get(),
-                status.current_healthy().get()
-            )));
-        }
+        0 => return Err(refused(shortage(release, status))),
         allowed => allowed - 1,
     };
     let mut status = budget.status().ensure();

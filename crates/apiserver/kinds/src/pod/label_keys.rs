@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use wherry_object::{FieldErrors, Map, Value, names, value};
+use wherry_release::{Gate, Release};
 use wherry_views::core_v1::{PodAffinityMut, PodAffinityTerm, PodAffinityTermMut, PodMut};
 use wherry_views::meta_v1::LabelSelector;
 use wherry_views::{Edit, ListOf, Text, View};
@@ -10,14 +11,17 @@ use wherry_views::{Edit, ListOf, Text, View};
 use crate::checks::{Seen, report_under, well_formed};
 
 /// Writes the keys into the selectors of a new pod, so that later changes to its labels move nothing.
-pub(super) fn merge_label_keys(mut pod: PodMut<'_>) {
+pub(super) fn merge_label_keys(release: Release, mut pod: PodMut<'_>) {
     let spec = pod.view().spec();
     if !spec.affinity().is_set() && spec.topology_spread_constraints().is_empty() {
         return;
     }
     let labels = pod.view().raw().labels().clone();
     let mut spec = pod.spec().ensure();
-    spec.topology_spread_constraints().for_each(|mut constraint| merge_into(Edit::of(constraint.raw_mut()), &labels));
+    if release.has(Gate::MatchLabelKeysInPodTopologySpreadSelectorMerge) {
+        spec.topology_spread_constraints()
+            .for_each(|mut constraint| merge_into(Edit::of(constraint.raw_mut()), &labels));
+    }
     let Some(mut affinity) = spec.affinity().if_set() else { return };
     for direction in ["podAffinity", "podAntiAffinity"] {
         let Some(mut rules) = affinity.raw_mut().get_mut(direction).map(PodAffinityMut::of) else { continue };
@@ -58,6 +62,19 @@ pub(super) fn validate_label_keys(errs: &mut FieldErrors, term: PodAffinityTerm<
     let mismatched: Seen<&str> = mismatching.texts().collect();
     for key in matching.iter().filter(|key| mismatched.contains(key.get())) {
         errs.invalid(key, "exists in both matchLabelKeys and mismatchLabelKeys");
+    }
+}
+
+/// Where keys are not merged, the selector may not name them at all.
+pub(super) fn validate_unmerged_keys<'a>(
+    errs: &mut FieldErrors,
+    keys: ListOf<'a, Text<'a>>,
+    selector: LabelSelector<'a>,
+) {
+    let expressions = selector.match_expressions().iter().map(|rule| rule.key().get());
+    let named: Seen<&str> = selector.match_labels().iter().map(|(key, _)| key).chain(expressions).collect();
+    for key in keys.iter().filter(|key| named.contains(key.get())) {
+        errs.invalid(key, "exists in both matchLabelKeys and labelSelector");
     }
 }
 

@@ -22,14 +22,17 @@ mod operating_system;
 mod pod_resources;
 mod probes;
 mod profiles;
+mod projections;
 mod ratcheting;
 mod resize;
 pub(crate) mod resources;
+mod restarts;
 mod scheduling;
 mod scope;
 mod security;
 mod spec;
 mod status;
+mod status_resources;
 mod strategy;
 mod table;
 mod template;
@@ -40,6 +43,7 @@ mod warnings;
 use std::sync::Arc;
 
 use wherry_registry::{Handler, Kind, Resource};
+use wherry_release::Gate;
 use wherry_views::{View, core_v1, policy_v1};
 
 pub(crate) use node_selector::{
@@ -54,14 +58,14 @@ use crate::Context;
 use crate::service::PROXY_VERBS;
 
 pub(crate) fn resources(context: &Context) -> Vec<Resource> {
-    let privileged = context.settings.allow_privileged;
+    let rules = Templates::new(context);
     let binding = Kind::builtin(core_v1::Binding::schema());
-    let pods = Resource::stored(&context.store, "pods", strategy::Pods { privileged })
+    let mut pods = Resource::stored(&context.store, "pods", strategy::Pods(rules))
         .namespaced()
         .short_names(&["po"])
         .category("all")
-        .with_part("ephemeralcontainers", ephemeral::EphemeralContainers { privileged })
-        .with_part("resize", resize::Resize { privileged })
+        .with_part("ephemeralcontainers", ephemeral::EphemeralContainers(rules))
+        .with_part("resize", resize::Resize(rules))
         .with_action("binding", binding.clone(), binding::Bind)
         .with_action(
             "eviction",
@@ -73,5 +77,8 @@ pub(crate) fn resources(context: &Context) -> Vec<Resource> {
         .with_connection("log", Kind::builtin(core_v1::Pod::schema()), &["get"])
         .with_connection("portforward", Kind::of_options("PodPortForwardOptions"), &["create", "get"])
         .with_connection("proxy", Kind::of_options("PodProxyOptions"), PROXY_VERBS);
+    if !rules.release.has(Gate::InPlacePodVerticalScaling) {
+        pods.subresources.retain(|subresource| subresource.name != "resize");
+    }
     vec![Resource::new("bindings", binding, Handler::Action(Arc::new(binding::Bind))).namespaced(), pods]
 }

@@ -1,15 +1,18 @@
 //! Ports, name resolution and host aliases.
 
 use wherry_object::{Field, FieldErrors, names};
+use wherry_release::Release;
 use wherry_views::core_v1::{Container, ContainerPort, PodSpec};
 use wherry_views::{ListOf, View};
 
-use crate::checks::{Seen, legacy_ip, require_one_of, well_formed};
+use crate::addresses::refuse_ambiguous;
+use crate::checks::{Seen, legacy_ip, limit_bytes, require_one_of, well_formed};
 
 // The limits of the C library's resolver.
 const MAX_NAMESERVERS: usize = 3;
 const MAX_SEARCH_PATHS: usize = 32;
 const MAX_SEARCH_CHARACTERS: usize = 2048;
+const MAX_HOSTNAME_BYTES: usize = 64;
 
 pub(super) fn validate_ports<'a>(errs: &mut FieldErrors, ports: ListOf<'a, ContainerPort<'a>>) {
     let mut taken = Seen::new();
@@ -107,4 +110,27 @@ pub(super) fn validate_host_aliases(errs: &mut FieldErrors, spec: PodSpec<'_>) {
         well_formed(errs, alias.ip(), legacy_ip);
         alias.hostnames().iter().for_each(|name| well_formed(errs, name, names::dns1123_subdomain));
     }
+}
+
+pub(super) fn validate_hostname_override(errs: &mut FieldErrors, spec: PodSpec<'_>) {
+    let Some(name) = spec.hostname_override().if_set() else { return };
+    if spec.set_hostname_as_fqdn().get() {
+        errs.forbidden(name, "may not be specified when setHostnameAsFQDN is true");
+    }
+    if spec.host_network().get() {
+        errs.forbidden(name, "may not be specified when hostNetwork is true");
+    }
+    limit_bytes(errs, name, MAX_HOSTNAME_BYTES);
+    well_formed(errs, name, names::dns1123_subdomain);
+}
+
+pub(super) fn refuse_ambiguous_addresses<'a>(
+    errs: &mut FieldErrors,
+    release: Release,
+    spec: PodSpec<'a>,
+    old: Option<PodSpec<'a>>,
+) {
+    refuse_ambiguous(errs, release, (spec, old), |spec| {
+        spec.dns_config().nameservers().iter().chain(spec.host_aliases().iter().map(|alias| alias.ip()))
+    });
 }

@@ -181,7 +181,7 @@ fn validate_claims<'a>(errs: &mut FieldErrors, claims: ListOf<'a, ResourceClaim<
                 .iter()
                 .take(100)
                 .map(|claim| claim.name().get())
-                .filter(|name| (1..=253).contains(&name.len()))
+                .filter(|name| (1..=1024).contains(&name.len()))
                 .collect();
             known.sort_unstable();
             known.dedup();

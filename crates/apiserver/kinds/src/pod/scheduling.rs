@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 
 use wherry_object::{FieldErrors, names};
+use wherry_release::Gate;
+use wherry_release::{Release, Version};
 use wherry_validation::{SelectorLeniency, validate_label_selector};
 use wherry_views::core_v1::{PodSchedulingGate, Toleration, TopologySpreadConstraint};
 use wherry_views::{ListOf, View};
@@ -11,7 +13,11 @@ use super::allowances::Allowances;
 use super::label_keys::validate_label_keys;
 use crate::checks::{Seen, empty_or_well_formed, one_of, under, unset_or_one_of};
 
-pub(crate) fn validate_tolerations<'a>(errs: &mut FieldErrors, tolerations: ListOf<'a, Toleration<'a>>) {
+pub(crate) fn validate_tolerations<'a>(
+    errs: &mut FieldErrors,
+    release: Release,
+    tolerations: ListOf<'a, Toleration<'a>>,
+) {
     for toleration in tolerations.iter() {
         let (operator, value, effect) = (toleration.operator(), toleration.value().get(), toleration.effect());
         empty_or_well_formed(errs, toleration.key(), names::qualified_name);
@@ -33,6 +39,9 @@ pub(crate) fn validate_tolerations<'a>(errs: &mut FieldErrors, tolerations: List
             }
             "Exists" if value.is_empty() => {}
             "Exists" => errs.invalid((operator, value), "value must be empty when `operator` is 'Exists'"),
+            "Lt" | "Gt" if release.is_at_least(Version::V1_35) => {
+                errs.not_supported(operator, &["Equal", "Exists", "Lt", "Gt"]);
+            }
             _ => errs.not_supported(operator, &["Equal", "Exists"]),
         }
         unset_or_one_of(errs, effect, &["NoSchedule", "PreferNoSchedule", "NoExecute"]);
@@ -88,7 +97,11 @@ pub(super) fn validate_spread_constraints<'a>(
         }
         unset_or_one_of(errs, constraint.node_affinity_policy(), &["Honor", "Ignore"]);
         unset_or_one_of(errs, constraint.node_taints_policy(), &["Honor", "Ignore"]);
-        validate_label_keys(errs, constraint.cast(), !allow.repeated_spread_keys);
+        let merges = allow.release.has(Gate::MatchLabelKeysInPodTopologySpreadSelectorMerge);
+        validate_label_keys(errs, constraint.cast(), merges && !allow.repeated_spread_keys);
+        if !merges && !allow.unmerged_spread_keys {
+            super::label_keys::validate_unmerged_keys(errs, constraint.match_label_keys(), constraint.label_selector());
+        }
         if !allow.invalid_spread_selectors {
             validate_label_selector(errs, constraint.label_selector(), SelectorLeniency::default());
         }

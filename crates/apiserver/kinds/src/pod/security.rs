@@ -40,7 +40,8 @@ pub(super) fn validate_pod_security(errs: &mut FieldErrors, spec: PodSpec<'_>, a
     validate_windows_options(errs, context.windows_options());
     validate_apparmor_profile(errs, context.app_armor_profile());
     unset_or_one_of(errs, context.supplemental_groups_policy(), &["Merge", "Strict"]);
-    unset_or_one_of(errs, context.se_linux_change_policy(), &["Recursive"]);
+    let relabellings: &[&str] = if allow.selinux_mount_option { &["MountOption", "Recursive"] } else { &["Recursive"] };
+    unset_or_one_of(errs, context.se_linux_change_policy(), relabellings);
 }
 
 pub(super) fn validate_sysctls(errs: &mut FieldErrors, spec: PodSpec<'_>, allow_host_namespaces: bool) {

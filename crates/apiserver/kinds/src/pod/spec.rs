@@ -1,6 +1,7 @@
 //! The rules of a pod's spec, whether it stands in a pod or in a template.
 
 use wherry_object::{Field, FieldErrors, Value, names, value};
+use wherry_release::Release;
 use wherry_validation::validate_labels;
 use wherry_views::View;
 use wherry_views::core_v1::{PodSpec, ResourceRequirements};
@@ -17,9 +18,10 @@ pub(super) fn validate_spec(errs: &mut FieldErrors, spec: PodSpec<'_>, pod_name:
     if !spec.termination_grace_period_seconds().is_set() {
         errs.required(spec.termination_grace_period_seconds(), "");
     }
-    let volumes = validate_volumes(errs, spec, pod_name.unwrap_or(""), allow);
+    let volumes = validate_volumes(errs, spec, pod_name, allow);
     let scope = Scope { spec, allow, volumes, claims: validate_resource_claims(errs, spec) };
     containers::validate_containers(errs, &scope);
+    super::restarts::validate_restart_policies(errs, spec, allow);
     pod_resources::validate_pod_resources(errs, &scope);
     network::validate_host_ports(errs, spec, pod_name.is_some());
     require_one_of(errs, spec.restart_policy(), &["Always", "OnFailure", "Never"]);
@@ -41,8 +43,9 @@ pub(super) fn validate_spec(errs: &mut FieldErrors, spec: PodSpec<'_>, pod_name:
         within(errs, spec.active_deadline_seconds(), 1, i32::MAX.into());
     }
     empty_or_well_formed(errs, spec.hostname(), names::dns1123_label);
+    network::validate_hostname_override(errs, spec);
     empty_or_well_formed(errs, spec.subdomain(), names::dns1123_label);
-    scheduling::validate_tolerations(errs, spec.tolerations());
+    scheduling::validate_tolerations(errs, allow.release, spec.tolerations());
     network::validate_host_aliases(errs, spec);
     empty_or_well_formed(errs, spec.priority_class_name(), names::dns1123_subdomain);
     unset_or_well_formed(errs, spec.runtime_class_name(), names::dns1123_subdomain);
@@ -51,6 +54,7 @@ pub(super) fn validate_spec(errs: &mut FieldErrors, spec: PodSpec<'_>, pod_name:
     }
     validate_overhead_in(errs, spec.overhead(), &scope);
     operating_system::validate_os(errs, spec);
+    super::environment::validate_file_volumes(errs, spec);
 }
 
 /// Returns the names that containers may refer to.
@@ -83,8 +87,8 @@ fn validate_resource_claims<'a>(errs: &mut FieldErrors, spec: PodSpec<'a>) -> Se
 /// The overhead that a RuntimeClass gives its pods.
 pub(crate) fn validate_overhead(errs: &mut FieldErrors, overhead: ResourceList<'_>) {
     let spec = PodSpec::of(Value::null());
-    let allow = Allowances::default();
-    let scope = Scope { spec, allow, volumes: validate_volumes(errs, spec, "", allow), claims: Seen::new() };
+    let allow = Allowances::of_new_objects(Release::default(), false);
+    let scope = Scope { spec, allow, volumes: validate_volumes(errs, spec, None, allow), claims: Seen::new() };
     validate_overhead_in(errs, overhead, &scope);
 }
 

@@ -1,21 +1,19 @@
 use std::collections::HashMap;
 
 use wherry_object::{FieldErrors, Str, names, net};
+use wherry_release::{Gate, Release, Version};
 use wherry_validation::validate_immutable;
-use wherry_views::core_v1::{ContainerStatus, Pod, PodIP, PodMut};
-use wherry_views::{Edit, Int, ListOf, View};
+use wherry_views::core_v1::{Pod, PodIP, PodMut};
+use wherry_views::{Int, ListOf, View};
 
-use super::containers::is_sidecar;
-use super::gates::drop_gated_status_fields;
+use crate::addresses::refuse_ambiguous;
 use crate::checks::{Seen, empty_or_well_formed, legacy_ip, under};
-
-type Statuses<'a> = ListOf<'a, ContainerStatus<'a>>;
 
 pub(super) fn is_finished(pod: Pod<'_>) -> bool {
     matches!(pod.status().phase().get(), "Succeeded" | "Failed")
 }
 
-pub(super) fn prepare_status(mut pod: PodMut<'_>, old: Pod<'_>) {
+pub(super) fn prepare_status(release: Release, mut pod: PodMut<'_>, old: Pod<'_>) {
     let mut metadata = pod.metadata().ensure();
     metadata.deletion_timestamp().clear();
     // Some old kubelets garble them.
@@ -33,10 +31,12 @@ pub(super) fn prepare_status(mut pod: PodMut<'_>, old: Pod<'_>) {
         let generation = generations.get_mut(kind.as_str()).and_then(Vec::pop);
         condition.observed_generation().default(generation.unwrap_or(0));
     }
-    drop_gated_status_fields(status.raw_mut(), old.raw());
+    if !status.view().resource_claim_statuses().is_set() && release.is_at_least(Version::V1_37) {
+        status.resource_claim_statuses().copy_from(old.resource_claim_statuses());
+    }
 }
 
-pub(super) fn validate_status(errs: &mut FieldErrors, pod: Pod<'_>, old_pod: Pod<'_>) {
+pub(super) fn validate_status(errs: &mut FieldErrors, release: Release, pod: Pod<'_>, old_pod: Pod<'_>) {
     let (spec, status, old) = (pod.spec(), pod.status(), old_pod.status());
     for condition in status.conditions().iter() {
         validate_generation(errs, condition.observed_generation());
@@ -45,18 +45,20 @@ pub(super) fn validate_status(errs: &mut FieldErrors, pod: Pod<'_>, old_pod: Pod
     }
     if !status.nominated_node_name().same_as(old.nominated_node_name()) {
         empty_or_well_formed(errs, status.nominated_node_name(), names::dns1123_subdomain);
+        if !spec.node_name().is_empty() && release.has(Gate::ClearingNominatedNodeNameAfterBinding) {
+            crate::checks::forbid(
+                errs,
+                status.nominated_node_name(),
+                "may not be set on pods that are already bound to a node",
+            );
+        }
     }
     validate_generation(errs, status.observed_generation());
     validate_immutable(errs, status.qos_class(), old.qos_class());
-    let policy = spec.restart_policy().get();
-    let sidecars: Seen<&str> =
-        spec.init_containers().iter().filter(|it| is_sidecar(*it)).map(|it| it.name().get()).collect();
-    validate_restarts(errs, status.container_statuses(), old.container_statuses(), &|_| policy);
-    validate_restarts(errs, status.init_container_statuses(), old.init_container_statuses(), &|name| {
-        if sidecars.contains(name) { "Always" } else { policy }
-    });
-    validate_restarts(errs, status.ephemeral_container_statuses(), old.ephemeral_container_statuses(), &|_| "Never");
-    validate_claim_statuses(errs, pod);
+    super::restarts::validate_restarts(errs, pod, old_pod);
+    super::status_resources::validate(errs, release, pod);
+    refuse_ambiguous(errs, release, (status, Some(old)), |it| it.pod_ips().iter().map(|it| it.ip()));
+    refuse_ambiguous(errs, release, (status, Some(old)), |it| it.host_ips().iter().map(|it| it.ip()));
     validate_addresses(errs, status.pod_ips(), old.pod_ips());
     let (host, hosts) = (status.host_ip(), status.host_ips());
     if !hosts.is_empty() && hosts.item(0).ip() != host.get() {
@@ -74,7 +76,12 @@ pub(super) fn validate_status(errs: &mut FieldErrors, pod: Pod<'_>, old_pod: Pod
             continue;
         }
         for id in [user.uid(), user.gid()].into_iter().chain(user.supplemental_groups().iter()) {
-            errs.invalid_each(id, names::user_id(id.get()));
+            let most = if release.is_at_least(Version::V1_37) && id.raw() == user.uid().raw() {
+                u32::MAX
+            } else {
+                i32::MAX.unsigned_abs()
+            };
+            errs.invalid_each(id, names::in_range(id.get(), 0, most.into()));
         }
     }
 }
@@ -82,43 +89,6 @@ pub(super) fn validate_status(errs: &mut FieldErrors, pod: Pod<'_>, old_pod: Pod
 fn validate_generation(errs: &mut FieldErrors, generation: Int<'_>) {
     if generation.get() < 0 {
         errs.invalid(generation, "must be a non-negative integer");
-    }
-}
-
-/// A container that has ended stays so, unless its policy restarts it.
-fn validate_restarts<'a>(
-    errs: &mut FieldErrors,
-    statuses: Statuses<'a>,
-    old: Statuses<'a>,
-    policy_of: &dyn Fn(&'a str) -> &'a str,
-) {
-    let running: Seen<&str> =
-        statuses.iter().filter(|it| !it.state().terminated().is_set()).map(|it| it.name().get()).collect();
-    for (index, before) in old.iter().enumerate() {
-        let Some(end) = before.state().terminated().if_set() else { continue };
-        let may_restart = match policy_of(before.name().get()) {
-            "Always" => true,
-            policy => policy == "OnFailure" && end.exit_code().get() != 0,
-        };
-        if !may_restart && running.contains(before.name().get()) {
-            errs.forbidden(statuses.item(index).state(), "may not be transitioned to non-terminated state");
-        }
-    }
-}
-
-fn validate_claim_statuses(errs: &mut FieldErrors, pod: Pod<'_>) {
-    let claims: Seen<&str> = pod.spec().resource_claims().iter().map(|claim| claim.name().get()).collect();
-    let mut reported = Seen::new();
-    for status in pod.status().resource_claim_statuses().iter() {
-        if !claims.contains(status.name().get()) {
-            errs.invalid(status.name(), "must match the name of an entry in `spec.resourceClaims`");
-        }
-        if !reported.insert(status.name().get()) {
-            errs.duplicate(status.name());
-        }
-        if let Some(claim) = status.resource_claim_name().opt() {
-            errs.invalid_each((status.name(), claim), names::dns1123_subdomain(claim));
-        }
     }
 }
 

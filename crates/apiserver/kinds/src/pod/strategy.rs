@@ -1,10 +1,11 @@
 use wherry_object::time::Timestamp;
-use wherry_object::{FieldErrors, Str, Value, value};
+use wherry_object::{FieldErrors, Str, value};
 use wherry_registry::table::{Column, Row};
 use wherry_registry::{Call, Strategy, Traits};
+use wherry_views::View;
 use wherry_views::core_v1::{Pod, PodMut};
-use wherry_views::{Edit, View};
 
+use super::Templates;
 use super::allowances::Allowances;
 use super::annotations::{validate_annotation_update, validate_pod_annotations};
 use super::containers::validate_image_has_no_padding;
@@ -13,9 +14,7 @@ use crate::addresses::warn_about_ip;
 use crate::checks::forbid;
 use crate::warnings::warn_about_name;
 
-pub(super) struct Pods {
-    pub privileged: bool,
-}
+pub(super) struct Pods(pub Templates);
 
 impl Strategy for Pods {
     type View<'a> = Pod<'a>;
@@ -41,11 +40,11 @@ impl Strategy for Pods {
     const COLUMNS: &'static [Column] = table::COLUMNS;
 
     fn apply_defaults(&self, pod: PodMut<'_>) {
-        defaults::default_pod(pod);
+        defaults::default_pod(self.0.release, pod);
     }
 
     fn prepare(&self, call: &Call<'_>, mut pod: PodMut<'_>, old: Option<Pod<'_>>) {
-        gates::drop_gated_spec_fields(pod.spec().ensure().raw_mut(), old.map_or(Value::null(), |old| old.spec().raw()));
+        gates::drop_gated_spec_fields(self.0.release, pod.spec().ensure(), old.map(Pod::spec));
         if old.is_some() {
             return;
         }
@@ -61,12 +60,12 @@ impl Strategy for Pods {
                 value!({"type": "PodScheduled", "status": "False", "reason": "SchedulingGated", "message": message}),
             );
         }
-        label_keys::merge_label_keys(pod.reborrow());
+        label_keys::merge_label_keys(self.0.release, pod.reborrow());
         profiles::adopt_apparmor_annotations(call, pod);
     }
 
     fn validate(&self, errs: &mut FieldErrors, pod: Pod<'_>, old: Option<Pod<'_>>) {
-        validate_pod(errs, pod, old, self.privileged);
+        validate_pod(errs, pod, old, self.0);
         match old {
             Some(old) => update::validate_spec_update(errs, pod.spec(), old.spec()),
             None => validate_new_pod(errs, pod),
@@ -82,12 +81,12 @@ impl Strategy for Pods {
     }
 
     fn prepare_status(&self, _: &Call<'_>, pod: PodMut<'_>, old: Pod<'_>) {
-        status::prepare_status(pod, old);
+        status::prepare_status(self.0.release, pod, old);
     }
 
     fn validate_status(&self, errs: &mut FieldErrors, pod: Pod<'_>, old: Pod<'_>) {
-        validate_annotations(errs, pod, Some(old), Allowances::new(self.privileged, Some(old.cast())));
-        status::validate_status(errs, pod, old);
+        validate_annotations(errs, pod, Some(old), Allowances::new(self.0, Some(old.cast())));
+        status::validate_status(errs, self.0.release, pod, old);
     }
 
     fn warn_status(&self, call: &Call<'_>, pod: Pod<'_>, _: Pod<'_>) {
@@ -119,10 +118,11 @@ impl Strategy for Pods {
 }
 
 /// What every write of a pod's spec is checked for.
-pub(super) fn validate_pod(errs: &mut FieldErrors, pod: Pod<'_>, old: Option<Pod<'_>>, privileged: bool) {
-    let (spec, allow) = (pod.spec(), Allowances::new(privileged, old.map(View::cast)));
+pub(super) fn validate_pod(errs: &mut FieldErrors, pod: Pod<'_>, old: Option<Pod<'_>>, rules: Templates) {
+    let (spec, allow) = (pod.spec(), Allowances::new(rules, old.map(View::cast)));
     validate_annotations(errs, pod, old, allow);
     spec::validate_spec(errs, spec, Some(pod.metadata().name().get()), allow);
+    super::network::refuse_ambiguous_addresses(errs, rules.release, spec, old.map(Pod::spec));
     if spec.service_account_name().is_empty() {
         for source in spec.volumes().iter().flat_map(|volume| volume.projected().sources().iter()) {
             forbid(errs, source.service_account_token(), "must not be specified when serviceAccountName is not set");

@@ -1,5 +1,6 @@
 use wherry_object::gofmt::Quoted;
 use wherry_object::{Field, FieldErrors, names};
+use wherry_release::Version;
 use wherry_validation::{validate_annotations, validate_labels};
 use wherry_views::core_v1::{
     DownwardAPIVolumeFile, EphemeralVolumeSource, KeyToPath, PodSpec, ProjectedVolumeSource, Volume,
@@ -59,9 +60,10 @@ pub(super) struct Volumes<'a> {
 pub(super) fn validate_volumes<'a>(
     errs: &mut FieldErrors,
     spec: PodSpec<'a>,
-    pod_name: &str,
+    pod_name: Option<&str>,
     allow: Allowances,
 ) -> Volumes<'a> {
+    let (is_pod, pod_name) = (pod_name.is_some(), pod_name.unwrap_or(""));
     let mut valid = Volumes { all: Seen::new(), claimed: Seen::new() };
     let ephemeral: Seen<&str> =
         spec.volumes().iter().filter(|volume| volume.ephemeral().is_set()).map(|volume| volume.name().get()).collect();
@@ -69,6 +71,12 @@ pub(super) fn validate_volumes<'a>(
         let (name, errors_before) = (volume.name(), errs.len());
         let source = choose_source(errs, volume, SOURCES);
         match source {
+            Some("image") => {
+                if is_pod || allow.release.is_at_least(Version::V1_37) {
+                    require(errs, volume.image().reference());
+                }
+                crate::checks::require_one_of(errs, volume.image().pull_policy(), &["Always", "IfNotPresent", "Never"]);
+            }
             Some(source) => validate_pod_source(errs, volume, source, pod_name, allow),
             None => errs.required(volume, "must specify a volume type"),
         }
@@ -127,7 +135,7 @@ fn validate_pod_source(errs: &mut FieldErrors, volume: Volume<'_>, source: &str,
         }
         "projected" => validate_projected(errs, volume.projected(), allow),
         "csi" => {
-            validate_csi_driver_name(errs, volume.csi().driver());
+            validate_csi_driver_name(errs, allow.release, volume.csi().driver());
             let secret = volume.csi().node_publish_secret_ref();
             require_secret_name(errs, secret);
             report_under(errs, secret, volume.csi(), |errs| {
@@ -225,6 +233,9 @@ fn validate_projected(errs: &mut FieldErrors, projected: ProjectedVolumeSource<'
             } else if !allow.escaping_token_paths {
                 validate_file_path(errs, under(projected, "path"), token.path().get());
             }
+        }
+        for path in super::projections::validate_certificates(errs, source) {
+            claim_path(errs, path, path);
         }
         if source.raw().entries().len() > 1 {
             errs.forbidden(source, "may not specify more than 1 volume type per source");

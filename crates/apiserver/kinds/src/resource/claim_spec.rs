@@ -3,43 +3,36 @@ use std::collections::HashSet;
 use wherry_views::resource_v1::*;
 
 use super::common::*;
-use crate::checks::{distinct, limit_items, one_of, require_well_formed};
+use crate::checks::{one_of, require_well_formed, well_formed};
 use crate::prelude::*;
 
 const MAX_ALTERNATIVES: usize = 8;
 
-/// Runs `edit` on each request for devices of one class: the exact ones and the alternatives.
-fn for_each_request(spec: &mut ResourceClaimSpecMut<'_>, edit: fn(DeviceSubRequestMut<'_>)) {
+pub(super) fn apply_defaults(mut spec: ResourceClaimSpecMut<'_>, is_v1beta1: bool) {
     for mut request in spec.devices().ensure().requests().iter_mut() {
-        if let Some(mut exact) = request.exactly().if_set() {
-            edit(Edit::of(exact.raw_mut()));
+        // In v1beta1, only the class tells that a request is an exact one.
+        let is_exact = !is_v1beta1 || !request.view().exactly().device_class_name().is_empty();
+        if let Some(mut exact) = request.exactly().if_set().filter(|_| is_exact) {
+            default_request(Edit::of(exact.raw_mut()));
         }
-        request.first_available().for_each(edit);
+        request.first_available().for_each(default_request);
     }
 }
 
-pub(super) fn apply_defaults(mut spec: ResourceClaimSpecMut<'_>) {
-    for_each_request(&mut spec, |mut request| {
-        request.allocation_mode().default("ExactCount");
-        if request.view().allocation_mode() == "ExactCount" {
-            request.count().default(1);
-        }
-        request.tolerations().for_each(|mut toleration| toleration.operator().default("Equal"));
-    });
+fn default_request(mut request: DeviceSubRequestMut<'_>) {
+    request.allocation_mode().default("ExactCount");
+    if request.view().allocation_mode() == "ExactCount" {
+        request.count().default(1);
+    }
+    request.tolerations().for_each(|mut toleration| toleration.operator().default("Equal"));
 }
 
-/// DRAConsumableCapacity is off.
-pub(super) fn drop_disabled_fields(mut spec: ResourceClaimSpecMut<'_>) {
-    for_each_request(&mut spec, |mut request| request.capacity().clear());
-    spec.devices().ensure().constraints().for_each(|mut constraint| constraint.distinct_attribute().clear());
-}
-
-pub(super) fn validate(errs: &mut FieldErrors, spec: ResourceClaimSpec<'_>) {
+pub(super) fn validate(errs: &mut FieldErrors, release: Release, spec: ResourceClaimSpec<'_>) {
     let devices = spec.devices();
-    validate_requests(errs, devices.requests(), MAX_ITEMS);
-    for request in devices.requests().iter() {
+    for request in checked_set(errs, release, devices.requests(), MAX_ITEMS, DeviceRequest::name) {
+        well_formed(errs, request.name(), names::dns1123_label);
         match (request.exactly().if_set(), request.first_available()) {
-            (Some(exact), alternatives) if alternatives.is_empty() => validate_selection(errs, exact.cast()),
+            (Some(exact), alternatives) if alternatives.is_empty() => validate_selection(errs, release, exact.cast()),
             (Some(_), _) => errs.invalid(
                 (request, Value::Null),
                 "exactly one of `exactly` or `firstAvailable` is required, but multiple fields are set",
@@ -48,61 +41,54 @@ pub(super) fn validate(errs: &mut FieldErrors, spec: ResourceClaimSpec<'_>) {
                 errs.required(request, "exactly one of `exactly` or `firstAvailable` is required")
             }
             (None, alternatives) => {
-                validate_requests(errs, alternatives.cast(), MAX_ALTERNATIVES);
-                alternatives.iter().for_each(|alternative| validate_selection(errs, alternative));
+                for alternative in checked_set(errs, release, alternatives, MAX_ALTERNATIVES, DeviceSubRequest::name) {
+                    well_formed(errs, alternative.name(), names::dns1123_label);
+                    validate_selection(errs, release, alternative);
+                }
             }
         }
     }
     let known = RequestNames::of(spec);
-    limit_items(errs, devices.constraints(), MAX_ITEMS);
-    for constraint in devices.constraints().iter() {
-        known.validate_all(errs, constraint.requests());
-        let Some(attribute) = constraint.match_attribute().if_set() else {
-            errs.required(constraint.match_attribute(), "");
-            continue;
-        };
-        validate_attribute_name(errs, attribute, attribute.get());
-        if !attribute.is_empty() && !attribute.get().contains('/') {
-            errs.invalid(attribute, "must include a domain");
+    for constraint in checked_items(errs, release, devices.constraints(), MAX_ITEMS) {
+        known.validate_all(errs, release, constraint.requests());
+        validate_constraint(errs, release, constraint);
+    }
+    for configuration in checked_items(errs, release, devices.config(), MAX_ITEMS) {
+        known.validate_all(errs, release, configuration.requests());
+        validate_configuration(errs, release, configuration.cast());
+    }
+}
+
+fn validate_constraint(errs: &mut FieldErrors, release: Release, constraint: DeviceConstraint<'_>) {
+    let Some(attribute) = constraint.match_attribute().if_set().or(constraint.distinct_attribute().if_set()) else {
+        if !release.has(Gate::DRAConsumableCapacity) {
+            return errs.required(constraint.match_attribute(), "");
         }
+        let cause =
+            r#"exactly one of "matchAttribute" or "distinctAttribute" is required, but multiple fields are set"#;
+        return errs.required(constraint, cause);
+    };
+    validate_attribute_name(errs, release, attribute, attribute.get());
+    if attribute.get().contains('/') {
+        return;
     }
-    limit_items(errs, devices.config(), MAX_ITEMS);
-    for configuration in devices.config().iter() {
-        known.validate_all(errs, configuration.requests());
-        validate_configuration(errs, configuration.cast());
+    if release.is_at_least(Version::V1_35) {
+        errs.invalid(attribute, "a fully qualified name must be a domain and a name separated by a slash");
+    } else if !attribute.is_empty() {
+        errs.invalid(attribute, "must include a domain");
     }
 }
 
-fn validate_requests<'a>(errs: &mut FieldErrors, requests: ListOf<'a, DeviceRequest<'a>>, most: usize) {
-    limit_items(errs, requests, most);
-    requests.iter().for_each(|request| errs.invalid_each(request.name(), names::dns1123_label(request.name().get())));
-    distinct(errs, requests.iter().map(DeviceRequest::name));
-}
-
-fn validate_selection(errs: &mut FieldErrors, request: DeviceSubRequest<'_>) {
+fn validate_selection(errs: &mut FieldErrors, release: Release, request: DeviceSubRequest<'_>) {
     require_well_formed(errs, request.device_class_name(), names::dns1123_subdomain);
-    validate_selectors(errs, request.selectors());
+    validate_selectors(errs, release, request.selectors());
     match (request.allocation_mode().get(), request.count().get()) {
         ("All", 0) | ("ExactCount", 1..) => {}
         ("All", _) => errs.invalid(request.count(), "must not be specified when allocationMode is 'All'"),
         ("ExactCount", _) => errs.invalid(request.count(), "must be greater than zero"),
         _ => one_of(errs, request.allocation_mode(), &["All", "ExactCount"]),
     }
-    for toleration in request.tolerations().iter() {
-        if !toleration.key().is_empty() {
-            errs.invalid_each(toleration.key(), names::qualified_name(toleration.key().get()));
-        }
-        match toleration.operator().get() {
-            "Exists" if !toleration.value().is_empty() => {
-                errs.invalid(toleration.value(), "must be empty for operator `Exists`")
-            }
-            "Equal" => errs.invalid_each(toleration.value(), names::label_value(toleration.value().get())),
-            _ => one_of(errs, toleration.operator(), &["Equal", "Exists"]),
-        }
-        if !toleration.effect().is_empty() {
-            one_of(errs, toleration.effect(), &["NoExecute", "NoSchedule"]);
-        }
-    }
+    request.tolerations().iter().for_each(|toleration| super::taints::validate_toleration(errs, release, toleration));
 }
 
 /// What the rest of a claim may refer to: `request` and `request/alternative`.
@@ -135,9 +121,9 @@ impl RequestNames {
         }
     }
 
-    pub fn validate_all<'a>(&self, errs: &mut FieldErrors, names: ListOf<'a, Text<'a>>) {
-        limit_items(errs, names, MAX_ITEMS);
-        names.iter().for_each(|name| self.validate(errs, name));
-        distinct(errs, names.iter());
+    pub fn validate_all<'a>(&self, errs: &mut FieldErrors, release: Release, names: ListOf<'a, Text<'a>>) {
+        for name in checked_set(errs, release, names, MAX_ITEMS, |name| name) {
+            self.validate(errs, name);
+        }
     }
 }

@@ -41,7 +41,7 @@ impl AdminAccess {
     }
 }
 
-pub(super) struct Claims(pub AdminAccess);
+pub(super) struct Claims(pub AdminAccess, pub Release);
 
 impl Strategy for Claims {
     type View<'a> = ResourceClaim<'a>;
@@ -61,7 +61,8 @@ impl Strategy for Claims {
     ];
 
     fn apply_defaults(&self, mut claim: ResourceClaimMut<'_>) {
-        claim_spec::apply_defaults(claim.spec().ensure());
+        let is_v1beta1 = claim.view().raw().api_version() == super::v1beta1::VERSION;
+        claim_spec::apply_defaults(claim.spec().ensure(), is_v1beta1);
         if let Some(mut allocation) = claim.status().ensure().allocation().if_set() {
             allocation
                 .devices()
@@ -71,12 +72,11 @@ impl Strategy for Claims {
         }
     }
 
-    fn prepare(&self, _: &Call<'_>, mut claim: ResourceClaimMut<'_>, _: Option<ResourceClaim<'_>>) {
-        claim_spec::drop_disabled_fields(claim.spec().ensure());
-    }
-
     fn validate(&self, errs: &mut FieldErrors, claim: ResourceClaim<'_>, old: Option<ResourceClaim<'_>>) {
-        claim_spec::validate(errs, claim.spec());
+        // Since 1.35, a spec that cannot change is not checked again.
+        if old.is_none() || !self.1.is_at_least(Version::V1_35) {
+            claim_spec::validate(errs, self.1, claim.spec());
+        }
         match old {
             Some(old) => validate_immutable(errs, claim.spec(), old.spec()),
             None => self.0.validate_spec(errs, claim.raw(), claim.spec()),
@@ -89,7 +89,7 @@ impl Strategy for Claims {
     }
 
     fn validate_status(&self, errs: &mut FieldErrors, claim: ResourceClaim<'_>, old: ResourceClaim<'_>) {
-        claim_status::validate(errs, claim, old);
+        claim_status::validate(errs, self.1, claim, old);
         if !old.status().allocation().devices().results().iter().any(|result| result.admin_access().get()) {
             let results = claim.status().allocation().devices().results();
             self.0.validate(errs, claim.raw(), results.iter().map(DeviceRequestAllocationResult::admin_access));
@@ -113,7 +113,7 @@ impl Strategy for Claims {
     }
 }
 
-pub(super) struct Templates(pub AdminAccess);
+pub(super) struct Templates(pub AdminAccess, pub Release);
 
 impl Strategy for Templates {
     type View<'a> = ResourceClaimTemplate<'a>;
@@ -123,11 +123,8 @@ impl Strategy for Templates {
     const COLUMNS: &'static [Column] = &[Column::NAME, Column::AGE];
 
     fn apply_defaults(&self, mut template: Self::Edit<'_>) {
-        claim_spec::apply_defaults(template.spec().ensure().spec().ensure());
-    }
-
-    fn prepare(&self, _: &Call<'_>, mut template: Self::Edit<'_>, _: Option<Self::View<'_>>) {
-        claim_spec::drop_disabled_fields(template.spec().ensure().spec().ensure());
+        let is_v1beta1 = template.view().raw().api_version() == super::v1beta1::VERSION;
+        claim_spec::apply_defaults(template.spec().ensure().spec().ensure(), is_v1beta1);
     }
 
     fn validate(&self, errs: &mut FieldErrors, template: Self::View<'_>, old: Option<Self::View<'_>>) {
@@ -137,7 +134,7 @@ impl Strategy for Templates {
         for key in meta.raw().entries().keys().filter(|key| !matches!(key.as_str(), "annotations" | "labels")) {
             errs.forbidden(meta.field_path().child(key), "cannot be set");
         }
-        claim_spec::validate(errs, spec.spec());
+        claim_spec::validate(errs, self.1, spec.spec());
         match old {
             Some(old) => validate_immutable(errs, spec, old.spec()),
             None => self.0.validate_spec(errs, template.raw(), spec.spec()),

@@ -5,15 +5,18 @@ use wherry_cel_admission::expression_problem;
 
 use crate::prelude::*;
 
-pub(super) fn validate_expression(errs: &mut FieldErrors, expression: Text<'_>) {
+pub(super) fn validate_expression(errs: &mut FieldErrors, release: Release, expression: Text<'_>) {
     let by_domain = |values| Type::map(Type::String, Type::map(Type::String, values));
     let fields = [
         ("driver", Type::String),
         ("attributes", by_domain(Type::Dyn)),
         ("capacity", by_domain(Type::Opaque("kubernetes.Quantity".into()))),
     ];
-    let scope =
-        Env::for_new_expressions().with_bind().with_input("device", Type::object("kubernetes.DRADevice", fields));
+    let sharing = release.has(Gate::DRAConsumableCapacity).then_some(("allowMultipleAllocations", Type::Bool));
+    let fields = fields.into_iter().chain(sharing);
+    let scope = Env::for_new_expressions(release.version())
+        .with_bind()
+        .with_input("device", Type::object("kubernetes.DRADevice", fields));
     let compiled = scope.compile(expression.get());
     match compiled.as_ref().map(|program| program.result_type()) {
         Ok(Type::Bool | Type::Dyn) => {}

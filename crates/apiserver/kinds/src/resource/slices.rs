@@ -1,25 +1,22 @@
 use wherry_views::resource_v1::*;
 
 use super::common::*;
-use crate::checks::{distinct, limit_bytes, limit_items};
 use crate::prelude::*;
 
 const SPEC: &str = "io.k8s.api.resource.v1.ResourceSliceSpec";
 const MAX_DEVICES: usize = 128;
-const MAX_VALUE_BYTES: usize = 64;
+/// Where any device has taints or consumes counters.
+const MAX_ADVANCED_DEVICES: usize = 64;
 
-/// Behind DRAPartitionableDevices, DRADeviceTaints, DRADeviceBindingConditions and DRAConsumableCapacity, all off.
-const KEPT_DEVICE_FIELDS: [&str; 3] = ["name", "attributes", "capacity"];
-
-pub(super) struct Slices;
+pub(super) struct Slices(pub Release);
 
 impl Strategy for Slices {
     type View<'a> = ResourceSlice<'a>;
     type Edit<'a> = ResourceSliceMut<'a>;
 
-    const TRAITS: Traits = super::TRAITS;
+    const TRAITS: Traits = Traits { gating: wherry_registry::Gating::AfterGeneration, ..super::TRAITS };
     const HAS_GENERATION: bool = true;
-    const FIELDS: &'static [&'static str] = &["spec.nodeName", "spec.driver"];
+    const FIELDS: &'static [&'static str] = &["spec.nodeName", "spec.driver", "spec.pool.name"];
     const COLUMNS: &'static [Column] = &[
         Column::NAME,
         Column::new("Node", "string", Description::Field(SPEC, "nodeName")),
@@ -28,19 +25,17 @@ impl Strategy for Slices {
         Column::AGE,
     ];
 
-    fn prepare(&self, _: &Call<'_>, mut slice: ResourceSliceMut<'_>, _: Option<ResourceSlice<'_>>) {
-        let mut spec = slice.spec().ensure();
-        spec.shared_counters().clear();
-        spec.per_device_node_selection().clear();
-        for mut device in spec.devices().iter_mut() {
-            device.raw_mut().make_map().retain(|key, _| KEPT_DEVICE_FIELDS.contains(&key.as_str()));
-            device.capacity().iter_mut().for_each(|(_, capacity)| drop(capacity.remove("requestPolicy")));
-        }
+    fn offers_field(&self, name: &str) -> bool {
+        name != "spec.pool.name" || self.0.is_at_least(Version::V1_37)
+    }
+
+    fn apply_defaults(&self, mut slice: ResourceSliceMut<'_>) {
+        slice.spec().ensure().devices().for_each(|mut device| device.taints().for_each(super::taints::default_taint));
     }
 
     fn validate(&self, errs: &mut FieldErrors, slice: ResourceSlice<'_>, old: Option<ResourceSlice<'_>>) {
         let (spec, pool) = (slice.spec(), slice.spec().pool());
-        validate_driver_name(errs, spec.driver(), spec.driver().get());
+        validate_driver_name(errs, self.0, spec.driver(), spec.driver().get());
         validate_pool_name(errs, pool.name());
         if pool.resource_slice_count().get() <= 0 {
             errs.invalid(pool.resource_slice_count(), "must be greater than zero");
@@ -51,12 +46,28 @@ impl Strategy for Slices {
         if let Some(old) = old.map(ResourceSlice::spec) {
             validate_immutable(errs, pool.name(), old.pool().name());
             validate_immutable(errs, spec.driver(), old.driver());
-            validate_immutable(errs, spec.node_name(), old.node_name());
+            if !spec.node_name().same_as(old.node_name()) {
+                errs.invalid((spec.node_name(), spec.node_name().raw()), "field is immutable");
+            }
         }
         validate_nodes(errs, spec);
-        limit_items(errs, spec.devices(), MAX_DEVICES);
-        spec.devices().iter().for_each(|device| validate_device(errs, device));
-        distinct(errs, spec.devices().iter().map(Device::name));
+        super::counters::validate(errs, self.0, spec);
+        let is_advanced = |device: Device<'_>| !device.taints().is_empty() || !device.consumes_counters().is_empty();
+        let is_limited = self.0.is_at_least(Version::V1_35) && spec.devices().iter().any(is_advanced);
+        let most = if is_limited { MAX_ADVANCED_DEVICES } else { MAX_DEVICES };
+        for device in checked_set(errs, self.0, spec.devices(), most, Device::name) {
+            super::devices::validate(errs, self.0, device, spec.per_device_node_selection().get());
+        }
+    }
+
+    fn warn(&self, call: &Call<'_>, slice: ResourceSlice<'_>, _: Option<ResourceSlice<'_>>) {
+        let driver = slice.spec().driver().get();
+        if driver != driver.to_lowercase() && self.0.is_at_least(Version::V1_35) {
+            call.warn(format!(
+                "spec.driver: driver names should be lowercase; {} contains uppercase characters",
+                Quoted(driver)
+            ));
+        }
     }
 
     fn row(&self, slice: ResourceSlice<'_>, now: Timestamp) -> Row {
@@ -89,10 +100,14 @@ fn validate_nodes(errs: &mut FieldErrors, spec: ResourceSliceSpec<'_>) {
             errs.invalid(selector.node_selector_terms(), "must have exactly one node selector term");
         }
     }
-    match spec.all_nodes().opt() {
-        Some(true) => chosen.push("`allNodes`"),
-        Some(false) => errs.invalid(spec.all_nodes(), "must be either unset or set to true"),
-        None => {}
+    for (flag, name) in
+        [(spec.all_nodes(), "`allNodes`"), (spec.per_device_node_selection(), "`perDeviceNodeSelection`")]
+    {
+        match flag.opt() {
+            Some(true) => chosen.push(name),
+            Some(false) => errs.invalid(flag, "must be either unset or set to true"),
+            None => {}
+        }
     }
     match chosen.len() {
         0 => errs.required(spec, ONE_OF),
@@ -101,30 +116,5 @@ fn validate_nodes(errs: &mut FieldErrors, spec: ResourceSliceSpec<'_>) {
             (spec, format!("{{{}}}", chosen.join(", "))),
             format_args!("{ONE_OF}, but multiple fields are set"),
         ),
-    }
-}
-
-fn validate_device(errs: &mut FieldErrors, device: Device<'_>) {
-    errs.invalid_each(device.name(), names::dns1123_label(device.name().get()));
-    let count = device.attributes().len() + device.capacity().len();
-    if count > MAX_ITEMS {
-        errs.invalid(
-            (device, count),
-            format_args!("the total number of attributes and capacities must not exceed {MAX_ITEMS}"),
-        );
-    }
-    device.capacity().iter().for_each(|(name, capacity)| validate_attribute_name(errs, capacity, name));
-    for (name, attribute) in device.attributes().iter() {
-        validate_attribute_name(errs, attribute, name);
-        limit_bytes(errs, attribute.string(), MAX_VALUE_BYTES);
-        limit_bytes(errs, attribute.version(), MAX_VALUE_BYTES);
-        if attribute.version().opt().is_some_and(|version| semver::Version::parse(version).is_err()) {
-            errs.invalid(attribute.version(), "must be a string compatible with semver.org spec 2.0.0");
-        }
-        match attribute.raw().entries().len() {
-            0 => errs.required(attribute, "exactly one value must be specified"),
-            1 => {}
-            _ => errs.invalid(attribute, "exactly one value must be specified"),
-        }
     }
 }

@@ -1,12 +1,13 @@
 use wherry_views::core_v1::{EndpointAddress, EndpointSubset, Endpoints, EndpointsMut};
 
 use super::validation::validate_port_name;
+use crate::addresses::refuse_ambiguous;
 use crate::addresses::{validate_legacy_ip, validate_protocols, validate_routable, warn_about_ip};
 use crate::cells::abridged;
 use crate::checks::unset_or_well_formed;
 use crate::prelude::*;
 
-pub(super) struct EndpointSets;
+pub(super) struct EndpointSets(pub Release);
 
 impl Strategy for EndpointSets {
     type View<'a> = Endpoints<'a>;
@@ -23,7 +24,11 @@ impl Strategy for EndpointSets {
         endpoints.subsets().for_each(|mut subset| subset.ports().for_each(|mut port| port.protocol().default("TCP")));
     }
 
-    fn validate(&self, errs: &mut FieldErrors, endpoints: Endpoints<'_>, _: Option<Endpoints<'_>>) {
+    fn validate(&self, errs: &mut FieldErrors, endpoints: Endpoints<'_>, old: Option<Endpoints<'_>>) {
+        refuse_ambiguous(errs, self.0, (endpoints, old), |endpoints| {
+            let subsets = endpoints.subsets().iter();
+            subsets.flat_map(|it| it.addresses().iter().chain(it.not_ready_addresses().iter())).map(|it| it.ip())
+        });
         for subset in endpoints.subsets().iter() {
             if subset.addresses().is_empty() && subset.not_ready_addresses().is_empty() {
                 errs.required(subset, "must specify `addresses` or `notReadyAddresses`");

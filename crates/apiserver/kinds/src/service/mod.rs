@@ -3,6 +3,7 @@
 mod allocation;
 mod builtin;
 mod endpoints;
+mod external_name;
 mod families;
 mod strategy;
 mod transitions;
@@ -22,16 +23,19 @@ const NO_IP: &str = "None";
 
 pub(crate) fn resources(context: &Context) -> Vec<Resource> {
     let mut endpoints =
-        Resource::stored(&context.store, "endpoints", endpoints::EndpointSets).namespaced().short_names(&["ep"]);
+        Resource::stored(&context.store, "endpoints", endpoints::EndpointSets(context.settings.release))
+            .namespaced()
+            .short_names(&["ep"]);
     endpoints.deprecation = Some("v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice".into());
-    let services = Resource::stored(&context.store, "services", strategy::Services)
+    let services = Resource::stored(&context.store, "services", strategy::Services(context.settings.release))
         .namespaced()
         .short_names(&["svc"])
         .category("all")
         .with_connection("proxy", Kind::of_options("ServiceProxyOptions"), PROXY_VERBS)
         .with_hooks(allocation::Allocator::new(context))
         .with_hooks(builtin::Restorer(context.settings.clone()));
-    vec![endpoints, services]
+    let hidden = external_name::HiddenPolicy(services.kind.schema.clone());
+    vec![endpoints, services.with_converter(hidden)]
 }
 
 /// What a Service's type, together with a few other fields, entitles it to.

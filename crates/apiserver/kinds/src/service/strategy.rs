@@ -2,14 +2,16 @@ use wherry_views::core_v1::{Service, ServiceMut, ServicePort, ServiceSpecMut};
 
 use super::validation::{TOPOLOGY_HINTS, TOPOLOGY_MODE};
 use super::{Exposure, allocation, transitions, validation};
+use crate::addresses::refuse_ambiguous;
 use crate::addresses::{warn_about_cidr, warn_about_ip};
 use crate::cells::{balancer_addresses, text_or};
+use crate::checks::unset_or_one_of;
 use crate::prelude::*;
 
 const SPEC: &str = "io.k8s.api.core.v1.ServiceSpec";
 const AFFINITY_SECONDS: i64 = 3 * 60 * 60;
 
-pub(super) struct Services;
+pub(super) struct Services(pub Release);
 
 impl Strategy for Services {
     type View<'a> = Service<'a>;
@@ -29,6 +31,11 @@ impl Strategy for Services {
         Column::AGE,
         Column::wide("Selector", "string", Description::Field(SPEC, "selector")),
     ];
+
+    fn traits(&self) -> &Traits {
+        const RELAXED: Traits = Traits { name: NameRule::Label, ..Services::TRAITS };
+        if self.0.has(Gate::RelaxedServiceNameValidation) { &RELAXED } else { &Self::TRAITS }
+    }
 
     fn apply_defaults(&self, mut service: ServiceMut<'_>) {
         default_spec(service.spec().ensure());
@@ -50,6 +57,19 @@ impl Strategy for Services {
     }
 
     fn validate(&self, errs: &mut FieldErrors, service: Service<'_>, old: Option<Service<'_>>) {
+        let (specs, ranges) =
+            ((service.spec(), old.map(Service::spec)), FieldPath::new("spec.LoadBalancerSourceRanges"));
+        refuse_ambiguous(errs, self.0, specs, |spec| spec.external_ips().iter());
+        refuse_ambiguous(errs, self.0, specs, |spec| spec.load_balancer_source_ranges().at(&ranges).iter());
+        if self.0.has(Gate::PreferSameTrafficDistribution) {
+            unset_or_one_of(
+                errs,
+                service.spec().traffic_distribution(),
+                &["PreferClose", "PreferSameZone", "PreferSameNode"],
+            );
+        } else {
+            unset_or_one_of(errs, service.spec().traffic_distribution(), &["PreferClose"]);
+        }
         if let Some(old) = old {
             transitions::validate_change(errs, service.spec(), old.spec());
         }
@@ -73,6 +93,13 @@ impl Strategy for Services {
             }
         }
         spec.external_ips().iter().chain([spec.load_balancer_ip()]).for_each(|ip| warn_about_ip(call, ip));
+        let is_routed = spec.cluster_ip() != "None" && !spec.is_external_name();
+        if is_routed && !spec.external_ips().is_empty() && self.0.is_at_least(Version::V1_36) {
+            call.warn("spec.externalIPs is deprecated and may no longer be implemented in some clusters");
+        }
+        if spec.traffic_distribution() == "PreferClose" && self.0.is_at_least(Version::V1_35) {
+            call.warn("spec.trafficDistribution: \"PreferClose\" is deprecated; use \"PreferSameZone\"");
+        }
         spec.load_balancer_source_ranges().iter().for_each(|range| warn_about_cidr(call, range));
         if spec.is_external_name() && !spec.external_ips().is_empty() {
             call.warn("spec.externalIPs is ignored when spec.type is \"ExternalName\"");
@@ -82,13 +109,10 @@ impl Strategy for Services {
         }
     }
 
-    fn canonicalize(&self, mut service: ServiceMut<'_>) {
-        if service.view().spec().is_external_name() {
-            service.spec().ensure().internal_traffic_policy().clear();
-        }
-    }
-
-    fn validate_status(&self, errs: &mut FieldErrors, service: Service<'_>, _: Service<'_>) {
+    fn validate_status(&self, errs: &mut FieldErrors, service: Service<'_>, old: Service<'_>) {
+        refuse_ambiguous(errs, self.0, (service, Some(old)), |it| {
+            it.status().load_balancer().ingress().iter().map(|it| it.ip())
+        });
         validation::validate_balancer_status(errs, service);
     }
 

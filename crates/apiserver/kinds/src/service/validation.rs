@@ -164,7 +164,6 @@ fn validate_traffic_policies(errs: &mut FieldErrors, spec: ServiceSpec<'_>) {
         (false, None) => {}
     }
     unset_or_one_of(errs, spec.internal_traffic_policy(), &["Cluster", "Local"]);
-    unset_or_one_of(errs, spec.traffic_distribution(), &["PreferClose", "PreferSameZone", "PreferSameNode"]);
 }
 
 pub(super) fn validate_balancer_status(errs: &mut FieldErrors, service: Service<'_>) {

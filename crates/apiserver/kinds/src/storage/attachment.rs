@@ -9,7 +9,7 @@ use crate::volume::{default_persistent_volume_spec, validate_persistent_volume_s
 const SPEC: &str = "io.k8s.api.storage.v1.VolumeAttachmentSpec";
 const MAX_ERROR_LENGTH: usize = 1024;
 
-pub(super) struct Attachments;
+pub(super) struct Attachments(pub Release);
 
 impl Strategy for Attachments {
     type View<'a> = VolumeAttachment<'a>;
@@ -43,29 +43,30 @@ impl Strategy for Attachments {
 
     fn validate(&self, errs: &mut FieldErrors, attachment: VolumeAttachment<'_>, old: Option<VolumeAttachment<'_>>) {
         let spec = attachment.spec();
-        require(errs, spec.attacher());
-        validate_source(errs, spec.source());
+        // Up to 1.35, only a create checks the form.
+        if old.is_none() || self.0.is_at_least(Version::V1_36) {
+            validate_csi_driver_name(errs, self.0, spec.attacher());
+        } else {
+            require(errs, spec.attacher());
+        }
+        validate_source(errs, self.0, spec.source());
         well_formed(errs, spec.node_name(), names::dns1123_subdomain);
         match old {
             Some(old) => validate_immutable(errs, spec, old.spec()),
-            None => {
-                validate_csi_driver_name(errs, spec.attacher());
-                unset_or_well_formed(errs, spec.source().persistent_volume_name(), names::dns1123_subdomain);
-            }
+            None => unset_or_well_formed(errs, spec.source().persistent_volume_name(), names::dns1123_subdomain),
         }
     }
 
     fn prepare_status(&self, _: &Call<'_>, mut attachment: VolumeAttachmentMut<'_>, old: VolumeAttachment<'_>) {
         wherry_registry::keep_metadata(attachment.raw_mut(), old.raw());
-        // MutableCSINodeAllocatableCount is off.
-        let mut status = attachment.status().ensure();
-        status.attach_error().if_set().into_iter().for_each(|mut error| error.error_code().clear());
-        status.detach_error().if_set().into_iter().for_each(|mut error| error.error_code().clear());
     }
 
     fn validate_status(&self, errs: &mut FieldErrors, attachment: VolumeAttachment<'_>, _: VolumeAttachment<'_>) {
         let status = attachment.status();
         validate_map_size(errs, status.attachment_metadata());
+        for code in [status.attach_error().error_code(), status.detach_error().error_code()] {
+            crate::checks::within(errs, code, 0, i32::MAX.into());
+        }
         for message in [status.attach_error().message(), status.detach_error().message()] {
             if message.get().len() > MAX_ERROR_LENGTH {
                 // Upstream's message names the wrong limit.
@@ -87,7 +88,7 @@ impl Strategy for Attachments {
     }
 }
 
-fn validate_source(errs: &mut FieldErrors, source: VolumeAttachmentSource<'_>) {
+fn validate_source(errs: &mut FieldErrors, release: Release, source: VolumeAttachmentSource<'_>) {
     const EXACTLY_ONE: &str = "must specify exactly one of inlineVolumeSpec and persistentVolumeName";
     match (source.persistent_volume_name().opt(), source.inline_volume_spec().if_set()) {
         (None, None) => errs.required(source, EXACTLY_ONE),
@@ -96,6 +97,6 @@ fn validate_source(errs: &mut FieldErrors, source: VolumeAttachmentSource<'_>) {
             errs.required(source.persistent_volume_name(), "must specify non empty persistentVolumeName")
         }
         (Some(_), None) => {}
-        (None, Some(inline)) => validate_persistent_volume_spec(errs, inline, None),
+        (None, Some(inline)) => validate_persistent_volume_spec(errs, release, inline, None),
     }
 }

@@ -15,7 +15,7 @@ const STORAGE_CLASS: &str = "io.k8s.api.storage.v1.StorageClass";
 const TRAITS: Traits = Traits { returns_deleted: true, ..Traits::DEFAULT };
 const MAX_PARAMETERS: usize = 512;
 
-pub(super) struct StorageClasses;
+pub(super) struct StorageClasses(pub Release);
 
 impl Strategy for StorageClasses {
     type View<'a> = StorageClass<'a>;
@@ -51,9 +51,9 @@ impl Strategy for StorageClasses {
             }
         }
         if let Some(old) = old {
-            forbid_change(errs, class.parameters(), old.parameters());
-            forbid_change(errs, class.provisioner(), old.provisioner());
-            forbid_change(errs, class.reclaim_policy(), old.reclaim_policy());
+            self.forbid_change(errs, class.parameters(), old.parameters());
+            self.forbid_change(errs, class.provisioner(), old.provisioner());
+            self.forbid_change(errs, class.reclaim_policy(), old.reclaim_policy());
             validate_immutable(errs, class.volume_binding_mode(), old.volume_binding_mode());
         }
     }
@@ -156,4 +156,14 @@ fn validate_topology<'a>(
         }
     }
     selected
+}
+
+impl StorageClasses {
+    fn forbid_change<'a, 'b>(&self, errs: &mut FieldErrors, new: impl View<'a>, old: impl View<'b>) {
+        if self.0.is_at_least(Version::V1_36) {
+            validate_immutable(errs, new, old)
+        } else {
+            forbid_change(errs, new, old)
+        }
+    }
 }

@@ -10,7 +10,7 @@ use crate::prelude::*;
 const SPEC: &str = "io.k8s.api.storage.v1.CSIDriverSpec";
 const MODES: [&str; 2] = ["Persistent", "Ephemeral"];
 
-pub(super) struct CsiDrivers;
+pub(super) struct CsiDrivers(pub Release);
 
 impl Strategy for CsiDrivers {
     type View<'a> = CSIDriver<'a>;
@@ -36,13 +36,16 @@ impl Strategy for CsiDrivers {
         spec.fs_group_policy().default("ReadWriteOnceWithFSType");
         spec.volume_lifecycle_modes().default(value!(["Persistent"]));
         spec.requires_republish().default(false);
-        spec.se_linux_mount().default(false);
+        if self.0.has(Gate::SELinuxMountReadWriteOncePod) {
+            spec.se_linux_mount().default(false);
+        }
+        if self.0.has(Gate::VolumeLimitScaling) {
+            spec.prevent_pod_scheduling_if_missing().default(false);
+        }
     }
 
     /// Unlike other kinds, it has no generation until its spec first changes.
     fn prepare(&self, _: &Call<'_>, mut driver: CSIDriverMut<'_>, old: Option<CSIDriver<'_>>) {
-        // MutableCSINodeAllocatableCount is off.
-        driver.spec().ensure().node_allocatable_update_period_seconds().clear();
         if let Some(old) = old.filter(|old| !driver.view().spec().same_as(old.spec())) {
             driver.metadata().ensure().generation().set(old.raw().generation().saturating_add(1));
         }
@@ -64,10 +67,28 @@ impl Strategy for CsiDrivers {
             }
         }
         modes.texts().filter(|mode| !MODES.contains(mode)).for_each(|mode| errs.not_supported((modes, mode), &MODES));
+        if let Some(..10) = spec.node_allocatable_update_period_seconds().opt() {
+            errs.invalid(spec.node_allocatable_update_period_seconds(), "must be greater than or equal to 10 seconds");
+        }
+        if spec.service_account_token_in_secrets().is_set() && spec.token_requests().is_empty() {
+            let cause = "serviceAccountTokenInSecrets is set but no tokenRequests are specified";
+            errs.invalid(spec.service_account_token_in_secrets(), cause);
+        }
         if let Some(old) = old {
             let misspelt = FieldPath::new("spec.attachedRequired");
             validate_immutable(errs, spec.attach_required().at(&misspelt), old.spec().attach_required());
             validate_immutable(errs, modes, old.spec().volume_lifecycle_modes());
+        }
+    }
+
+    fn warn(&self, call: &Call<'_>, driver: CSIDriver<'_>, old: Option<CSIDriver<'_>>) {
+        let (spec, requests) = (driver.spec(), driver.spec().token_requests());
+        let are_new = !requests.is_empty() && !old.is_some_and(|old| requests.same_as(old.spec().token_requests()));
+        if are_new
+            && !spec.service_account_token_in_secrets().is_set()
+            && self.0.has(Gate::CSIServiceAccountTokenSecrets)
+        {
+            call.warn("spec.serviceAccountTokenInSecrets is unset; if supported by this CSI driver, set to true to prevent possible logging of tokens in volume attributes");
         }
     }
 

@@ -9,7 +9,7 @@ use crate::volume::sources::validate_csi_driver_name;
 
 const MAX_NODE_ID_LENGTH: usize = 256;
 
-pub(super) struct CsiNodes;
+pub(super) struct CsiNodes(pub Release);
 
 impl Strategy for CsiNodes {
     type View<'a> = CSINode<'a>;
@@ -25,15 +25,22 @@ impl Strategy for CsiNodes {
     fn validate(&self, errs: &mut FieldErrors, node: CSINode<'_>, old: Option<CSINode<'_>>) {
         let (drivers, mut seen) = (node.spec().drivers(), HashSet::new());
         for driver in drivers.iter() {
-            validate_driver(errs, driver);
+            validate_driver(errs, self.0, driver);
             if !seen.insert(driver.name().get()) {
                 errs.duplicate(driver.name());
             }
         }
         let Some(old) = old else { return };
         let former: HashMap<_, _> = old.spec().drivers().iter().map(|driver| (driver.name().get(), driver)).collect();
-        for driver in drivers.iter().filter(|it| former.get(it.name().get()).is_some_and(|old| !it.same_as(*old))) {
-            errs.invalid((drivers, driver.raw()), IMMUTABLE);
+        for driver in drivers.iter() {
+            let Some(&old) = former.get(driver.name().get()) else { continue };
+            let is_same = driver.node_id().same_as(old.node_id())
+                && driver.topology_keys().same_as(old.topology_keys())
+                && (driver.allocatable().same_as(old.allocatable())
+                    || self.0.has(Gate::MutableCSINodeAllocatableCount));
+            if !is_same {
+                errs.invalid((drivers, driver.raw()), IMMUTABLE);
+            }
         }
     }
 
@@ -42,8 +49,8 @@ impl Strategy for CsiNodes {
     }
 }
 
-fn validate_driver(errs: &mut FieldErrors, driver: CSINodeDriver<'_>) {
-    validate_csi_driver_name(errs, driver.name());
+fn validate_driver(errs: &mut FieldErrors, release: Release, driver: CSINodeDriver<'_>) {
+    validate_csi_driver_name(errs, release, driver.name());
     if require(errs, driver.node_id()) && driver.node_id().get().len() > MAX_NODE_ID_LENGTH {
         errs.invalid(driver.node_id(), format_args!("must be {MAX_NODE_ID_LENGTH} characters or less"));
     }

@@ -15,11 +15,12 @@ const MAX_MAP_BYTES: usize = 256 * 1024;
 pub(crate) fn resources(context: &Context) -> Vec<Resource> {
     let store = &context.store;
     vec![
-        Resource::stored(store, "csidrivers", csi_driver::CsiDrivers),
-        Resource::stored(store, "csinodes", csi_node::CsiNodes),
+        Resource::stored(store, "csidrivers", csi_driver::CsiDrivers(context.settings.release)),
+        Resource::stored(store, "csinodes", csi_node::CsiNodes(context.settings.release)),
         Resource::stored(store, "csistoragecapacities", capacity::Capacities).namespaced(),
-        Resource::stored(store, "storageclasses", classes::StorageClasses).short_names(&["sc"]),
-        Resource::stored(store, "volumeattachments", attachment::Attachments),
+        Resource::stored(store, "storageclasses", classes::StorageClasses(context.settings.release))
+            .short_names(&["sc"]),
+        Resource::stored(store, "volumeattachments", attachment::Attachments(context.settings.release)),
         Resource::stored(store, "volumeattributesclasses", classes::AttributesClasses).short_names(&["vac"]),
     ]
 }

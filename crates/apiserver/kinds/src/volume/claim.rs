@@ -2,6 +2,7 @@ use wherry_object::time::Timestamp;
 use wherry_object::{Field, FieldErrors, FieldPath, Quantity, Value, names};
 use wherry_registry::table::{self, Column, Description, Row};
 use wherry_registry::{Call, Strategy, Traits, row};
+use wherry_release::Gate;
 use wherry_validation::IMMUTABLE;
 use wherry_views::core_v1::{
     PersistentVolumeClaim, PersistentVolumeClaimMut, PersistentVolumeClaimSpec, PersistentVolumeClaimSpecMut,
@@ -46,8 +47,16 @@ impl Strategy for Claims {
         default_claim(claim);
     }
 
-    fn prepare(&self, _: &Call<'_>, mut claim: PersistentVolumeClaimMut<'_>, old: Option<PersistentVolumeClaim<'_>>) {
+    fn prepare(
+        &self,
+        call: &Call<'_>,
+        mut claim: PersistentVolumeClaimMut<'_>,
+        old: Option<PersistentVolumeClaim<'_>>,
+    ) {
         claim.status().ensure().phase().default("Pending");
+        if !call.release().has(Gate::CrossNamespaceVolumeDataSource) {
+            drop_foreign_source(claim.spec().ensure(), old.map(PersistentVolumeClaim::spec));
+        }
         align_data_sources(claim.spec().ensure(), old.map(PersistentVolumeClaim::spec));
     }
 
@@ -127,13 +136,15 @@ fn validate_resource_key(errs: &mut FieldErrors, field: impl Field, resource: &s
     errs.len() == before
 }
 
-/// `dataSource` and `dataSourceRef` say the same, except that the older field only knows claims and snapshots.
-fn align_data_sources(mut spec: PersistentVolumeClaimSpecMut<'_>, old: Option<PersistentVolumeClaimSpec<'_>>) {
+fn drop_foreign_source(mut spec: PersistentVolumeClaimSpecMut<'_>, old: Option<PersistentVolumeClaimSpec<'_>>) {
     let has_namespace = |spec: PersistentVolumeClaimSpec<'_>| !spec.data_source_ref().namespace().is_empty();
-    // References across namespaces are behind a feature gate that is off.
     if has_namespace(spec.view()) && !old.is_some_and(has_namespace) {
         spec.data_source_ref().clear();
     }
+}
+
+/// `dataSource` and `dataSourceRef` say the same, except that the older field only knows claims and snapshots.
+fn align_data_sources(mut spec: PersistentVolumeClaimSpecMut<'_>, old: Option<PersistentVolumeClaimSpec<'_>>) {
     let (source, reference) = (spec.view().data_source(), spec.view().data_source_ref());
     let is_known = matches!(
         (source.api_group().get(), source.kind().get()),

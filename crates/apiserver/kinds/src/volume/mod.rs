@@ -18,7 +18,8 @@ use crate::Context;
 pub(crate) fn resources(context: &Context) -> Vec<Resource> {
     vec![
         Resource::stored(&context.store, "persistentvolumeclaims", claim::Claims).namespaced().short_names(&["pvc"]),
-        Resource::stored(&context.store, "persistentvolumes", persistent::Volumes).short_names(&["pv"]),
+        Resource::stored(&context.store, "persistentvolumes", persistent::Volumes(context.settings.release))
+            .short_names(&["pv"]),
     ]
 }
 

@@ -34,7 +34,7 @@ const SOURCES_WITH_MOUNT_OPTIONS: &[&str] = &[
     "photonPersistentDisk",
 ];
 
-pub(super) struct Volumes;
+pub(super) struct Volumes(pub wherry_release::Release);
 
 impl Strategy for Volumes {
     type View<'a> = PersistentVolume<'a>;
@@ -74,7 +74,7 @@ impl Strategy for Volumes {
 
     fn validate(&self, errs: &mut FieldErrors, volume: PersistentVolume<'_>, old: Option<PersistentVolume<'_>>) {
         let spec = volume.spec();
-        validate_persistent_volume_spec(errs, spec, Some(volume.metadata().name().get()));
+        validate_persistent_volume_spec(errs, self.0, spec, Some(volume.metadata().name().get()));
         let takes_options = SOURCES_WITH_MOUNT_OPTIONS.iter().any(|source| !spec.raw()[*source].is_null());
         if !takes_options && volume.metadata().annotations().contains_key(MOUNT_OPTIONS_ANNOTATION) {
             errs.forbidden(

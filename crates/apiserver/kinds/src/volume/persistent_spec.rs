@@ -1,6 +1,7 @@
 //! The spec of a persistent volume, which a volume attachment can also hold inline.
 
 use wherry_object::{FieldErrors, names};
+use wherry_release::Release;
 use wherry_views::core_v1::{
     CSIPersistentVolumeSource, PersistentVolumeSpec, PersistentVolumeSpecMut, SecretReference, Volume,
 };
@@ -47,6 +48,7 @@ pub(crate) fn default_persistent_volume_spec(mut spec: PersistentVolumeSpecMut<'
 /// `name` is that of the PersistentVolume, and absent for an inline spec.
 pub(crate) fn validate_persistent_volume_spec(
     errs: &mut FieldErrors,
+    release: Release,
     spec: PersistentVolumeSpec<'_>,
     name: Option<&str>,
 ) {
@@ -71,7 +73,7 @@ pub(crate) fn validate_persistent_volume_spec(
     } else {
         validate_inline(errs, spec);
     }
-    validate_chosen_source(errs, spec, name.unwrap_or(""));
+    validate_chosen_source(errs, release, spec, name.unwrap_or(""));
     if is_root(spec.host_path().path().get()) && policy == "Recycle" {
         errs.forbidden(policy, "may not be 'recycle' for a hostPath mount of '/'");
     }
@@ -127,7 +129,7 @@ fn validate_capacity(errs: &mut FieldErrors, spec: PersistentVolumeSpec<'_>) {
     }
 }
 
-fn validate_chosen_source(errs: &mut FieldErrors, spec: PersistentVolumeSpec<'_>, name: &str) {
+fn validate_chosen_source(errs: &mut FieldErrors, release: Release, spec: PersistentVolumeSpec<'_>, name: &str) {
     let volume: Volume<'_> = spec.cast();
     let Some(source) = choose_source(errs, volume, SOURCES) else {
         return errs.required(spec, "must specify a volume type");
@@ -159,13 +161,13 @@ fn validate_chosen_source(errs: &mut FieldErrors, spec: PersistentVolumeSpec<'_>
                 errs.required(spec.node_affinity(), "Local volume requires node affinity");
             }
         }
-        "csi" => validate_csi(errs, spec.csi()),
+        "csi" => validate_csi(errs, release, spec.csi()),
         _ => {}
     }
 }
 
-fn validate_csi(errs: &mut FieldErrors, csi: CSIPersistentVolumeSource<'_>) {
-    validate_csi_driver_name(errs, csi.driver());
+fn validate_csi(errs: &mut FieldErrors, release: Release, csi: CSIPersistentVolumeSource<'_>) {
+    validate_csi_driver_name(errs, release, csi.driver());
     require(errs, csi.volume_handle());
     let secrets = [
         csi.controller_publish_secret_ref(),

@@ -7,12 +7,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 use wherry_object::{Field, FieldErrors, names};
 use wherry_registry::Call;
+use wherry_release::{Release, Version};
 use wherry_views::core_v1::{self, Volume, VolumeMut};
 use wherry_views::{Int, Text, View};
 
 use crate::checks::{
-    empty_or_well_formed, limit_bytes, one_of, report_under, require, require_all, require_well_formed, under,
-    unset_or_one_of, within,
+    empty_or_well_formed, one_of, report_under, require, require_all, require_well_formed, under, unset_or_one_of,
+    within,
 };
 
 const MAX_DRIVER_NAME_LENGTH: usize = 63;
@@ -123,10 +124,20 @@ pub(crate) fn require_secret_name(errs: &mut FieldErrors, reference: core_v1::Lo
     }
 }
 
-pub(crate) fn validate_csi_driver_name(errs: &mut FieldErrors, driver: Text<'_>) {
-    require(errs, driver);
-    limit_bytes(errs, driver, MAX_DRIVER_NAME_LENGTH);
-    errs.invalid_each(driver, names::dns1123_subdomain(&driver.get().to_lowercase()));
+pub(crate) fn validate_csi_driver_name(errs: &mut FieldErrors, release: Release, driver: Text<'_>) {
+    validate_driver_name(errs, release, driver, driver.get());
+}
+
+pub(crate) fn validate_driver_name(errs: &mut FieldErrors, release: Release, field: impl Field, name: &str) {
+    if name.is_empty() {
+        errs.required(&field, "");
+    }
+    if name.len() > MAX_DRIVER_NAME_LENGTH {
+        errs.too_long(&field, MAX_DRIVER_NAME_LENGTH);
+    }
+    if !name.is_empty() || !release.is_at_least(Version::V1_35) {
+        errs.invalid_each((field, name), names::dns1123_subdomain(&name.to_lowercase()));
+    }
 }
 
 pub(crate) fn validate_no_backsteps(errs: &mut FieldErrors, field: impl Field, path: &str) {

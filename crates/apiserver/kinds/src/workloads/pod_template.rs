@@ -21,11 +21,11 @@ impl Strategy for PodTemplates {
     ];
 
     fn apply_defaults(&self, mut object: PodTemplateMut<'_>) {
-        default_template(object.template().ensure());
+        default_template(self.0.release, object.template().ensure());
     }
 
     fn prepare(&self, _: &Call<'_>, mut object: PodTemplateMut<'_>, old: Option<PodTemplate<'_>>) {
-        prepare_template(object.template().ensure(), old.map(PodTemplate::template));
+        prepare_template(self.0.release, object.template().ensure(), old.map(PodTemplate::template));
     }
 
     fn is_new_generation(&self, object: PodTemplate<'_>, old: PodTemplate<'_>) -> bool {

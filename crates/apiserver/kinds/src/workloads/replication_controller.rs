@@ -30,7 +30,7 @@ impl Strategy for ReplicationControllers {
         spec.selector().default(labels);
         spec.replicas().default(1);
         if let Some(template) = spec.template().if_set() {
-            default_template(template);
+            default_template(self.0.release, template);
         }
     }
 
@@ -41,7 +41,7 @@ impl Strategy for ReplicationControllers {
         old: Option<ReplicationController<'_>>,
     ) {
         if let Some(template) = controller.spec().ensure().template().if_set() {
-            prepare_template(template, old.map(|old| old.spec().template()));
+            prepare_template(self.0.release, template, old.map(|old| old.spec().template()));
         }
     }
 
@@ -73,7 +73,11 @@ impl Strategy for ReplicationControllers {
             warn_about_name(call, controller.raw(), "Pod names and hostnames");
         }
         if has_new_spec(controller, old) {
-            warn_about_template(call, controller.spec().template());
+            // On an update, kube-apiserver looks at the template as it was.
+            match old {
+                Some(old) => warn_about_template(call, old.spec().template()),
+                None => warn_about_template(call, controller.spec().template()),
+            }
         }
     }
 

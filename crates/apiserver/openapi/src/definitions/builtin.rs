@@ -1,7 +1,8 @@
 //! The definitions of Kubernetes' own types.
 
 use wherry_object::{Map, Str, Value, json, value};
-use wherry_schema::{Field, ObjectSchema, Schema, Shape, builtin};
+use wherry_release::{Gate, Version};
+use wherry_schema::{Field, ObjectSchema, Schema, Shape};
 
 use super::{Definitions, described, extras, guard_reference};
 use crate::descriptions::{describe_field, describe_type};
@@ -9,18 +10,19 @@ use crate::{Dialect, KIND_EXTENSION, group_version_kind};
 
 impl Definitions {
     pub(super) fn add_builtin(&mut self, schema: &Schema) {
+        let schema = self.types.by_name(schema.name).unwrap_or(schema);
         let name = Str::new_static(schema.name);
         if self.by_name.contains_key(&name) {
             return;
         }
         // Reserves the name, since a type may contain itself.
         self.by_name.insert(name.clone(), Value::Null);
-        let mut definition = described(self.structure(schema), type_description(schema));
+        let mut definition = described(self.structure(schema), type_description(self.release.version(), schema));
         if schema.atomic {
             definition.set("x-kubernetes-map-type", "atomic");
         }
-        if let Some(((api_version, kind), _)) = builtin::kinds().iter().find(|(_, kind)| kind.name == schema.name) {
-            definition.set(KIND_EXTENSION, value!([group_version_kind(api_version, kind)]));
+        if let Some(kind) = self.types.kind_of(schema) {
+            definition.set(KIND_EXTENSION, value!([group_version_kind(kind.api_version, kind.name)]));
         }
         extras::amend(schema, &mut definition);
         self.by_name.insert(name, definition);
@@ -62,8 +64,8 @@ impl Definitions {
 
     fn property(&mut self, owner: &Schema, field: &Field) -> Value {
         let mut property = self.usage(&field.schema);
-        let mut description = field_description(owner, field);
-        if !field.allowed.is_empty() {
+        let mut description = field_description(self.release.version(), owner, field);
+        if !field.allowed.is_empty() && self.release.has(Gate::OpenAPIEnums) {
             let holder = match field.schema.shape {
                 Shape::List(_) => property.entry("items"),
                 Shape::Map(_) => property.entry("additionalProperties"),
@@ -102,7 +104,7 @@ impl Definitions {
     /// A reference to a named type, or an unnamed one in place.
     fn usage(&mut self, schema: &Schema) -> Value {
         // A field may hold its own variant of a named type, to override how it is owned.
-        let Some(named) = builtin::by_name(schema.name) else { return self.structure(schema) };
+        let Some(named) = self.types.by_name(schema.name) else { return self.structure(schema) };
         self.add_builtin(named);
         self.dialect.reference(named.name)
     }
@@ -113,15 +115,15 @@ fn listed_kind(schema: &Schema) -> Option<&'static str> {
     schema.field("items").and(schema.short_name().strip_suffix("List"))
 }
 
-fn type_description(schema: &Schema) -> Str {
-    match (describe_type(schema.name), listed_kind(schema)) {
+fn type_description(version: Version, schema: &Schema) -> Str {
+    match (describe_type(version, schema.name), listed_kind(schema)) {
         ("", Some(kind)) => super::custom::list_description(schema.short_name(), kind).into(),
         (text, _) => Str::new_static(text),
     }
 }
 
-fn field_description(owner: &Schema, field: &Field) -> Str {
-    match (describe_field(owner.name, &field.name), listed_kind(owner)) {
+fn field_description(version: Version, owner: &Schema, field: &Field) -> Str {
+    match (describe_field(version, owner.name, &field.name), listed_kind(owner)) {
         ("", Some(kind)) => super::custom::list_field_description(&field.name, kind),
         (text, _) => Str::new_static(text),
     }

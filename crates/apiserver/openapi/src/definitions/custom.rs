@@ -65,7 +65,7 @@ pub(super) fn list_field_description(field: &str, kind: &str) -> Str {
 
 /// The description of a field that every kind has.
 fn common_description(field: &str) -> Str {
-    Str::new_static(describe_field(CORE_V1_POD.name, field))
+    Str::new_static(describe_field(wherry_release::Version::DEFAULT, CORE_V1_POD.name, field))
 }
 
 fn type_field(field: &str) -> Value {

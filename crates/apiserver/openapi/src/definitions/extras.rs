@@ -76,7 +76,8 @@ impl Definitions {
             WATCH_EVENT => self.watch_event(),
             _ => return,
         };
-        self.by_name.insert(name.into(), described(definition, Value::literal(describe_type(name))));
+        self.by_name
+            .insert(name.into(), described(definition, Value::literal(describe_type(self.release.version(), name))));
     }
 
     fn watch_event(&mut self) -> Value {

@@ -7,6 +7,8 @@ mod extras;
 use std::collections::BTreeMap;
 
 use wherry_object::{Map, Str, Value, value};
+use wherry_release::Release;
+use wherry_schema::builtin::Types;
 use wherry_schema::builtin::tables::{META_V1_LISTMETA, META_V1_OBJECTMETA};
 
 pub use self::extras::{PATCH, WATCH_EVENT};
@@ -16,12 +18,14 @@ use crate::{Definition, Dialect, GroupVersion};
 /// The definitions that some routes use, directly or not.
 pub struct Definitions {
     dialect: Dialect,
+    release: Release,
+    types: &'static Types,
     by_name: BTreeMap<Str, Value>,
 }
 
 impl Definitions {
-    pub fn new(dialect: Dialect) -> Definitions {
-        Definitions { dialect, by_name: BTreeMap::new() }
+    pub fn new(dialect: Dialect, release: Release) -> Definitions {
+        Definitions { dialect, release, types: wherry_schema::builtin::of(release.version()), by_name: BTreeMap::new() }
     }
 
     pub fn add_group_version(&mut self, served: &GroupVersion, routes: &[Route]) {
@@ -31,11 +35,11 @@ impl Definitions {
                 self.add_builtin(&META_V1_LISTMETA);
                 // A custom kind cannot take the name of a built-in one.
                 let published = custom::publish(self.dialect, served, resource, schema).into_iter();
-                self.by_name.extend(published.filter(|(name, _)| wherry_schema::builtin::by_name(name).is_none()));
+                self.by_name.extend(published.filter(|(name, _)| self.types.by_name(name).is_none()));
             }
         }
         for name in routes.iter().flat_map(Route::definition_names) {
-            match wherry_schema::builtin::by_name(name) {
+            match self.types.by_name(name) {
                 Some(schema) => self.add_builtin(schema),
                 None => self.add_extra(name),
             }

@@ -21,6 +21,7 @@ pub struct WriteOptions {
     pub manager: Str,
     pub field_validation: FieldValidation,
     pub force: bool,
+    pub is_patch: bool,
     /// `fieldManager` and `fieldValidation` as the client gave them, for admission.
     pub given: [Str; 2],
 }
@@ -52,6 +53,7 @@ impl WriteOptions {
         };
         check(kind, &errs)?;
         Ok(WriteOptions {
+            is_patch: patch.is_some(),
             dry_run,
             manager: if manager.is_empty() { program_name(user_agent) } else { manager.into() },
             field_validation,

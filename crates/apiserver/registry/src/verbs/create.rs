@@ -1,5 +1,7 @@
 use wherry_object::{Reason, Status, Str, Value};
 
+use wherry_schema::GatedFields;
+
 use super::steps::{Claims, wipe_system_fields};
 use crate::identifiers::{GeneratedName, stamp_new};
 use crate::storage::Commit;
@@ -17,6 +19,9 @@ impl<'a> Call<'a> {
             let name = Str::new(if self.name.is_empty() { object.name() } else { self.name });
             self.admit_mutating(&name, &mut object, None).await?;
             if let Some(action) = self.action() {
+                if self.subresource.is_some() {
+                    GatedFields::of(&self.kind().schema, self.release()).drop_from(&mut object, None);
+                }
                 self.admit_validating(&object, None).await?;
                 return action.run(self, object).await;
             }
@@ -51,7 +56,7 @@ impl<'a> Call<'a> {
         let result = async {
             self.run_hooks(&mut claims, &mut object, None).await?;
             self.place(&mut object)?;
-            self.writes()?.prepare(self, &mut object, None);
+            self.prepare(&mut object, None)?;
             self.validate(&mut object, None)?;
             self.admit_validating(&object, None).await?;
             let has_version = object.resource_version().parse::<u64>().is_ok_and(|revision| revision != 0);

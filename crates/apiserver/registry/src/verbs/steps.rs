@@ -10,7 +10,7 @@ use wherry_views::meta_v1::ObjectMeta;
 
 use crate::admission::Attempt;
 use crate::storage::Commit;
-use crate::{Call, Claim, NameRule, SubresourceHandler, Writes};
+use crate::{Call, Claim, Gating, NameRule, SubresourceHandler, Writes};
 use wherry_validation::{validate_finalizer_name, validate_metadata, validate_metadata_update, warn_about_finalizers};
 
 /// What only the server may set on a new object.
@@ -47,7 +47,7 @@ impl<'a> Call<'a> {
             schema: &self.kind().schema,
             api_version: &self.kind().api_version,
             subresource: self.subresource_name(),
-            reset: writes.map_or(&NONE, Writes::reset_fields),
+            reset: writes.map_or(&NONE, |writes| writes.reset_fields(self.release().version())),
             versions: self,
             now: &time::now(),
         })
@@ -130,6 +130,20 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
+    /// Drops the fields whose gates are off, and lets the endpoint's rules set and reset theirs.
+    pub(crate) fn prepare(&self, object: &mut Value, old: Option<&Value>) -> Result<(), Status> {
+        let (writes, gated) = (self.writes()?, self.resource.gated_fields(self.release()));
+        let gating = self.resource.storage()?.rules.traits().gating;
+        if gating == Gating::First || gating == Gating::NotInSubresources && self.subresource.is_none() {
+            gated.drop_from(object, old);
+        }
+        writes.prepare(self, object, old);
+        if gating == Gating::AfterGeneration {
+            gated.drop_from(object, old);
+        }
+        Ok(())
+    }
+
     /// Validates a prepared object with all its causes, then warns and canonicalizes.
     pub(super) fn validate(&self, object: &mut Value, old: Option<&Value>) -> Result<(), Status> {
         let span = self.notes.span(object);
@@ -161,6 +175,9 @@ impl<'a> Call<'a> {
             validate_metadata(&mut errs, meta, namespaced, NameRule::PathSegment);
         }
         if !errs.is_empty() {
+            if !self.release().is_at_least(wherry_release::Version::V1_35) {
+                errs.reword(wherry_object::names::former_wording);
+            }
             let mut kind = self.resource.kind.group_kind();
             // A kind that two groups serve goes by the name of the one that stores it.
             if let Some(stored_as) = &self.resource.storage()?.api_version {

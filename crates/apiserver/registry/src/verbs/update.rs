@@ -48,7 +48,17 @@ impl Call<'_> {
             Change::Replace(_) => self.resource.storage()?.rules.traits().create_on_update,
             Change::Patch(patch) => patch.patch_type() == PatchType::Apply,
         };
-        if !may_create || self.subresource.is_some() {
+        if !may_create {
+            return Err(self.not_found());
+        }
+        if let Some(subresource) = self.subresource {
+            // kube-apiserver first judges the status of such a kind as a new object. Here it never becomes one.
+            if subresource.name == "status" && self.resource.storage()?.rules.traits().create_on_update {
+                let (mut object, whole) =
+                    (self.wanted(change, &self.kind().empty_object())?, Call { subresource: None, ..*self });
+                whole.prepare(&mut object, None)?;
+                whole.validate(&mut object, None)?;
+            }
             return Err(self.not_found());
         }
         self.check_uid(change, "")?;
@@ -153,7 +163,7 @@ impl Call<'_> {
         self.run_hooks(claims, &mut object, Some(old)).await?;
         self.place(&mut object)?;
         object.entry("metadata").copy_from(old.metadata(), "generation");
-        self.writes()?.prepare(self, &mut object, Some(old));
+        self.prepare(&mut object, Some(old))?;
         keep_system_fields(object.entry("metadata"), old.metadata());
         self.validate(&mut object, Some(old))?;
         match self.scaling() {

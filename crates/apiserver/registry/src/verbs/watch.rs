@@ -21,6 +21,12 @@ pub struct Watching {
 impl Call<'_> {
     pub async fn watch(&self, options: &ListOptions) -> Result<Watching, Status> {
         let collection = &self.resource.storage()?.collection;
+        if options.send_initial_events.is_some() && !self.release().has(wherry_release::Gate::WatchList) {
+            let mut errs = wherry_object::FieldErrors::new();
+            let cause = "sendInitialEvents is forbidden for watch unless the WatchList feature gate is enabled";
+            errs.forbidden("sendInitialEvents", cause);
+            return Err(Status::invalid(&wherry_object::GroupResource::new("meta.k8s.io", "ListOptions"), "", &errs));
+        }
         let (filter, served_fields) = self.filter(options)?;
         let revision = options.revision.filter(|revision| *revision != 0);
         let without_initial = |changes| {

@@ -7,6 +7,7 @@ use wherry_object::{FieldErrors, Status, Value, yaml};
 use wherry_registry::admission::Chain;
 use wherry_registry::options::DeleteOptions;
 use wherry_registry::{Catalog, Client, Patch, PatchType, Registry, Resource, Strategy};
+use wherry_release::Release;
 use wherry_store::Store;
 use wherry_views::core_v1::{ConfigMap, ConfigMapMut};
 
@@ -56,8 +57,13 @@ fn config_map(text: &str) -> Value {
 async fn send(verb: Verb, body: &str) -> Result<Value, Status> {
     let store = Store::in_memory();
     let registry = Registry {
+        release: Release::new(wherry_release::Version::V1_34),
         catalog: Catalog::new([Resource::stored(&store, "configmaps", ConfigMaps).namespaced()]),
-        authorizer: Arc::new(Authorizer::new(&store, &[Mode::AlwaysAllow])),
+        authorizer: Arc::new(Authorizer::new(
+            &store,
+            Release::new(wherry_release::Version::V1_34),
+            &[Mode::AlwaysAllow],
+        )),
         admission: Chain(Vec::new()),
         store,
     };

@@ -9,6 +9,7 @@ use wherry_object::gofmt::Quoted;
 use wherry_object::{GroupResource, Reason, Status, Value, value};
 use wherry_proxy::locate::{self, Nodes};
 use wherry_registry::Call;
+use wherry_release::Gate;
 use wherry_transport::{Incoming, whole_body};
 
 use crate::filters::Exchange;
@@ -72,6 +73,11 @@ impl Server {
         body: Incoming,
     ) -> Result<Response, Status> {
         let (store, info) = (&self.registry().store, exchange.info);
+        // A WebSocket begins with a GET, which by itself takes only the right to read.
+        if info.verb != "create" && self.has(Gate::AuthorizePodWebsocketUpgradeCreatePermission) {
+            let asked = info.attributes(exchange.user, exchange.query);
+            self.registry().authorize(&wherry_auth::Attributes { verb: "create", ..asked }).await?;
+        }
         let pod = locate::find(store, "pods", info.namespace, info.name)?;
         let forwards = info.subresource == "portforward";
         let path = if forwards {
@@ -86,7 +92,11 @@ impl Server {
         }
         let relay = self.relay(exchange, &nodes.kubelets, kubelet.origin() + &path);
         let wanted = ["stdin", "stdout", "stderr", "tty"].map(|stream| !options[stream].is_zero());
-        let relayed = if forwards { relay.forward_ports(body).await } else { relay.command(body, wanted).await };
+        let relayed = match forwards {
+            true if self.has(Gate::PortForwardWebsockets) => relay.forward_ports(body).await,
+            false if self.has(Gate::TranslateStreamCloseWebsocketRequests) => relay.command(body, wanted).await,
+            _ => relay.pass(body).await,
+        };
         relayed
             .map(respond::relayed)
             .map_err(|cause| Status::unclassified(format_args!("error dialing backend: {cause}")))

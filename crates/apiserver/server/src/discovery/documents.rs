@@ -28,13 +28,13 @@ fn add_aliases(entry: &mut Value, resource: &Resource) {
     }
 }
 
-pub(super) fn resource_list(version: &Version) -> Value {
+pub(super) fn resource_list(version: &Version, has_hashes: bool) -> Value {
     let mut entries = Vec::new();
     for resource in &version.resources {
         let entry = |name: String, singular: &str, kind: &Kind, verbs| value!({"name": name, "singularName": singular, "namespaced": resource.namespaced, "kind": &kind.name, "verbs": texts(verbs)});
         let mut main = entry(resource.id.resource.to_string(), &resource.singular, &resource.kind, resource.verbs());
         add_aliases(&mut main, resource);
-        if let Ok(storage) = resource.storage() {
+        if has_hashes && let Ok(storage) = resource.storage() {
             let stored_as = storage.api_version.as_ref().unwrap_or(&resource.kind.api_version);
             main.set("storageVersionHash", storage_version_hash(stored_as, &resource.kind.name));
         }

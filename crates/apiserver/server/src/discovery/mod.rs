@@ -59,7 +59,7 @@ impl Server {
         let document = if !info.version.is_empty() {
             let version = group.and_then(|group| group.versions.iter().find(|version| version.name() == info.version));
             let Some(version) = version else { return Ok(None) };
-            documents::resource_list(version)
+            documents::resource_list(version, self.has(wherry_release::Gate::StorageVersionHash))
         } else if !info.group.is_empty() {
             let Some(group) = group else { return Ok(None) };
             documents::labelled("APIGroup", documents::group(group))
@@ -89,7 +89,7 @@ impl Server {
         let issuer = ["/.well-known/openid-configuration", "/openid/v1/jwks"]
             .into_iter()
             .filter(|it| self.serve_issuer(&it[1..]).is_some());
-        let mut paths = Vec::from_iter(fixed.into_iter().chain(issuer).map(String::from));
+        let mut paths = Vec::from_iter(fixed.into_iter().chain(issuer).chain(self.zpages()).map(String::from));
         paths.extend(crate::health::ENDPOINTS.map(|endpoint| format!("/{endpoint}")));
         paths.extend(
             self.checks.iter().flat_map(|check| check.endpoints.iter().map(|it| format!("/{it}/{}", check.name))),

@@ -41,6 +41,7 @@ fn finish(mut encoded: Vec<u8>, wanted: Wanted) -> Vec<u8> {
 }
 
 pub(crate) struct Encoder {
+    version: wherry_release::Version,
     pub resource: Arc<Resource>,
     /// The kind of a subresource that has one of its own.
     other_kind: Option<Kind>,
@@ -48,9 +49,14 @@ pub(crate) struct Encoder {
 }
 
 impl Encoder {
-    pub fn new(resource: Arc<Resource>, subresource: Option<&Subresource>, wanted: Wanted) -> Encoder {
+    pub fn new(
+        version: wherry_release::Version,
+        resource: Arc<Resource>,
+        subresource: Option<&Subresource>,
+        wanted: Wanted,
+    ) -> Encoder {
         let other_kind = subresource.map(|it| &it.kind).filter(|kind| kind.name != resource.kind.name).cloned();
-        Encoder { resource, other_kind, wanted }
+        Encoder { version, resource, other_kind, wanted }
     }
 
     pub fn kind(&self) -> &Kind {
@@ -113,7 +119,11 @@ impl Encoder {
             (Shape::Metadata, _) => {
                 protobuf::encode_message(&tables::META_V1_PARTIALOBJECTMETADATA, &item.to_value()).into()
             }
-            (_, Item::Stored(object)) => object.alternate(|| encode(&object.parse())),
+            (_, Item::Stored(object)) => object.alternate(|| {
+                let schema = &self.kind().schema;
+                wherry_schema::Spellings::of_json(schema, object.json())
+                    .restore_message(schema, encode(&object.parse()))
+            }),
             (_, Item::Tree(object)) => encode(object).into(),
         }
     }

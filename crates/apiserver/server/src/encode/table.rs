@@ -24,7 +24,9 @@ impl Encoder {
         let definition = |column: &Column| {
             let description = match &column.description {
                 Description::Text(text) => text.as_str(),
-                Description::Field(definition, field) => wherry_openapi::describe_field(definition, field),
+                Description::Field(definition, field) => {
+                    wherry_openapi::describe_field(self.version, definition, field)
+                }
             };
             value!({
                 "name": &column.name,

@@ -10,7 +10,7 @@ use wherry_metrics::Gauge;
 use crate::filters::Exchange;
 use crate::negotiate::accepts_gzip;
 use crate::shutdown::Sort;
-use crate::{KUBERNETES_VERSION, Response, Server, respond};
+use crate::{Response, Server, respond};
 
 static IN_FLIGHT: Gauge<1> =
     Gauge::new("apiserver_current_inflight_requests", "Requests that are being served.", ["request_kind"]);
@@ -55,7 +55,8 @@ impl Server {
             let bytes: u64 = files.flatten().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
             STORAGE_BYTES.with(["etcd-0"]).set(bytes as f64);
         }
-        BUILD.with(["1", "34", KUBERNETES_VERSION]).set(1.0);
+        let version = self.registry().release.version();
+        BUILD.with(["1", &version.minor().to_string(), version.git_version()]).set(1.0);
     }
 }
 

@@ -64,7 +64,7 @@ impl Display for Issues {
                 write!(out, "ERROR: <input>:-1:0: {message}")?;
                 continue;
             };
-            write!(out, "ERROR: <input>:{line}:{column}: {message}")?;
+            write!(out, "ERROR: <input>:{line}:{}: {message}", if self.text.is_empty() { 0 } else { column })?;
             let snippet = self.text.split('\n').nth(line - 1).unwrap_or_default();
             if !self.text.is_empty() && snippet.len() <= MAX_SNIPPET_BYTES {
                 let mut is_wide = snippet.chars().map(|character| !character.is_ascii());

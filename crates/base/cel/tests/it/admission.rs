@@ -9,7 +9,8 @@ use wherry_object::value;
 
 #[test]
 fn variables_are_computed_once_and_only_if_read() {
-    let mut env = Env::for_new_expressions().with_input("object", Type::Dyn).with_variables();
+    let mut env =
+        Env::for_new_expressions(wherry_release::Version::V1_34).with_input("object", Type::Dyn).with_variables();
     let sources = [("count", "size(object)"), ("double", "variables.count + variables.count"), ("broken", "1 / 0")];
     let variables = sources.map(|(name, source)| env.compile_variable(name, source));
     let [sum, broken] =
@@ -41,7 +42,7 @@ impl Authorizer for Recorder {
 
 #[test]
 fn the_authorizer_is_asked_at_most_twice() {
-    let env = Env::for_new_expressions()
+    let env = Env::for_new_expressions(wherry_release::Version::V1_34)
         .with_input("authorizer", Type::authorizer())
         .with_input("authorizer.requestResource", Type::resource_check());
     let source = "authorizer.serviceAccount('ns', 'robot').group('apps').resource('deployments').labelSelector('a=b')\
@@ -60,7 +61,7 @@ fn the_authorizer_is_asked_at_most_twice() {
 
 #[test]
 fn object_literals_become_trees() {
-    let env = Env::for_new_expressions().with_object_literals();
+    let env = Env::for_new_expressions(wherry_release::Version::V1_34).with_object_literals();
     let source =
         "[JSONPatch{op: 'add', path: '/' + jsonpatch.escapeKey('a/~'), value: Object.spec{n: 1, ?m: optional.none()}}]";
     let patch = env.compile(source).unwrap();
@@ -87,7 +88,10 @@ fn added_functions_run_on_any_thread() {
         library.function("text.twice", "string -> string", Price::UNIT, |call| Ok(call.text(0)?.repeat(2).into()));
         library
     });
-    let program = Env::for_new_expressions().with_library(&EXTRA).compile("text.twice('ab')").unwrap();
+    let program = Env::for_new_expressions(wherry_release::Version::V1_34)
+        .with_library(&EXTRA)
+        .compile("text.twice('ab')")
+        .unwrap();
     let result = std::thread::scope(|scope| scope.spawn(|| program.eval(&[]).result).join().unwrap());
     assert_eq!(result.unwrap().as_str(), Some("abab"));
 }

@@ -70,7 +70,8 @@ fn runaway_growth_is_stopped() {
 fn types_that_double_through_bindings_are_refused() {
     for body in ["[x, x]", "x && true"] {
         let source = format!("cel.bind(x, 1, {}{body}{}", "cel.bind(x, {x: x}, ".repeat(60), ")".repeat(61));
-        let refusal = Env::for_new_expressions().with_bind().compile(&source).unwrap_err();
+        let refusal =
+            Env::for_new_expressions(wherry_release::Version::V1_34).with_bind().compile(&source).unwrap_err();
         assert!(refusal.to_string().ends_with("too large to check"));
     }
 }
@@ -82,7 +83,10 @@ fn what_upstream_does_not_charge_for_is_work() {
     assert_refused(&free_terms, &items, "memory and work limit exceeded");
 
     let source = format!("object.map(x, type(Object.{}{{}}))", "a".repeat(90_000));
-    let program = Env::for_new_expressions().with_object_literals().with_input("object", Type::Dyn).compile(&source);
+    let program = Env::for_new_expressions(wherry_release::Version::V1_34)
+        .with_object_literals()
+        .with_input("object", Type::Dyn)
+        .compile(&source);
     assert!(program.unwrap().eval(&[Val::from(&items)]).result.unwrap_err().is_cancelled());
 }
 
@@ -98,7 +102,7 @@ fn compiling_a_pattern_is_work() {
 #[test]
 fn long_chains_of_variables_are_stopped() {
     on_a_server_stack(|| {
-        let mut env = Env::for_new_expressions();
+        let mut env = Env::for_new_expressions(wherry_release::Version::V1_34);
         let mut variables = vec![env.compile_variable("v0", "true")];
         for index in 1..1000 {
             variables

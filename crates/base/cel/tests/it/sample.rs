@@ -38,7 +38,10 @@ pub fn shape() -> Arc<Shape> {
 
 pub fn env(shape: &Arc<Shape>) -> Env {
     let ty = shape.to_type("selfType").unwrap();
-    Env::for_new_expressions().with_input("self", ty.clone()).with_input("oldSelf", ty).with_size_hints(shape.clone())
+    Env::for_new_expressions(wherry_release::Version::V1_34)
+        .with_input("self", ty.clone())
+        .with_input("oldSelf", ty)
+        .with_size_hints(shape.clone())
 }
 
 pub fn data() -> Value {

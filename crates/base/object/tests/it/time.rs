@@ -4,10 +4,7 @@ use wherry_object::time::*;
 fn times_are_read_and_written_in_utc() {
     assert_eq!(format_seconds(parse_rfc3339("2024-03-01T0:30:00.9+01:00").unwrap()), "2024-02-29T23:30:00Z");
     assert_eq!(format_seconds(parse_rfc3339("0000-01-01T00:00:00Z").unwrap()), "0000-01-01T00:00:00Z");
-    assert_eq!(
-        format_micros(parse_rfc3339_micro("2024-03-01T00:00:00.000100Z").unwrap()),
-        "2024-03-01T00:00:00.000100Z"
-    );
+    assert_eq!(format_micros(parse_rfc3339("2024-03-01T00:00:00.000100Z").unwrap()), "2024-03-01T00:00:00.000100Z");
     assert_eq!(parse_rfc3339("9999-12-31T23:59:59Z"), Ok(Timestamp::MAX));
     assert_eq!(
         parse_rfc3339("2023-02-29T00:00:00Z").unwrap_err(),
@@ -17,7 +14,7 @@ fn times_are_read_and_written_in_utc() {
         parse_rfc3339("2024-03-01").unwrap_err(),
         r#"parsing time "2024-03-01" as "2006-01-02T15:04:05Z07:00": cannot parse "" as "T""#
     );
-    assert!(parse_rfc3339_micro("2024-03-01T00:00:00Z").unwrap_err().ends_with(r#"cannot parse "Z" as ".000000""#));
+    assert!(OffsetTime::parse_micro("2024-03-01T00:00:00Z").unwrap_err().ends_with(r#"cannot parse "Z" as ".000000""#));
 }
 
 #[test]

@@ -146,19 +146,18 @@ impl FieldManager<'_> {
 
     /// Drops the entries of versions that are gone.
     fn effects(&self, old: &Value, new: &Value, entries: &mut Vec<Entry>) -> Result<Effects, Untrackable> {
-        let compare_in = |schema: &Schema, old: &Value, new: &Value| {
+        let compare_in = |schema: &Schema, reset: &ResetFields, old: &Value, new: &Value| {
             let Comparison { changed, removed } = compare(schema, old, new).ok_or(Untrackable::Incomparable)?;
-            Ok::<_, Untrackable>(Comparison {
-                changed: self.reset.filter(changed),
-                removed: self.reset.filter(removed),
-            })
+            Ok::<_, Untrackable>(Comparison { changed: reset.filter(changed), removed: reset.filter(removed) })
         };
-        let mut effects = Effects { own: compare_in(self.schema, old, new)?, others: BTreeMap::new() };
+        let mut effects = Effects { own: compare_in(self.schema, self.reset, old, new)?, others: BTreeMap::new() };
         for version in self.foreign_versions(entries) {
             if let Some(((old, schema), (new, _))) =
                 self.versions.view(old, version)?.zip(self.versions.view(new, version)?)
             {
-                effects.others.insert(version.clone(), compare_in(&schema, &old, &new)?);
+                effects
+                    .others
+                    .insert(version.clone(), compare_in(&schema, self.reset.in_other_versions(), &old, &new)?);
             }
         }
         entries

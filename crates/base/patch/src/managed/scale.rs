@@ -44,7 +44,9 @@ impl ScaleOwnership {
         let mut entries = read_entries(&parent.metadata()[MANAGED_FIELDS])?;
         entries.retain_mut(|entry| {
             let Some(replicas) = self.replicas.get(&entry.api_version) else { return false };
-            if self.owns_replicas(entry) && owners.remove(&owner_in_any_version(entry)).is_none() {
+            // An update counts per version, so as in kube-apiserver its entry in the scale is another owner's.
+            let stays = |entry: &Entry| entry.operation == Operation::Apply;
+            if self.owns_replicas(entry) && !(stays(entry) && owners.remove(&owner_in_any_version(entry)).is_some()) {
                 entry.fields = entry.fields.difference(replicas);
             }
             !entry.fields.is_empty()
@@ -56,7 +58,12 @@ impl ScaleOwnership {
                 fields: replicas.clone(),
                 ..entry
             };
-            entries.extend(owners.into_values().map(in_parent));
+            for added in owners.into_values().map(in_parent) {
+                // kube-apiserver stores a second entry for such an owner, and forgets it at the next write.
+                if entries.iter().all(|entry| entry.owner() != added.owner()) {
+                    entries.push(added);
+                }
+            }
         }
         store_entries(parent, entries);
         Ok(())

@@ -25,7 +25,7 @@ pub fn boat(has_atomic_hull: bool) -> Schema {
     object(vec![
         field("apiVersion", Schema::of(Shape::String)),
         field("kind", Schema::of(Shape::String)),
-        field("metadata", Link::Static(builtin::by_name("io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta").unwrap())),
+        field("metadata", Link::Static(builtin::OBJECT_META)),
         field("spec", spec),
         field("status", words()),
     ])

@@ -1,5 +1,5 @@
 use wherry_object::json::{self, MAX_DEPTH};
-use wherry_object::time::Timestamp;
+use wherry_object::time::SignedDuration;
 use wherry_object::{List, Map, Str, Value};
 
 use super::wire::{Payload, Reader};
@@ -71,9 +71,9 @@ fn read_body(schema: &Schema, message: &[u8], depth_left: usize) -> Decoded<Valu
         (Shape::IntOrString, [kind, number, _]) if int(kind)? == 0 => (int(number)? as i32).into(),
         (Shape::IntOrString, [_, _, word]) => Value::String(word.map(text).transpose()?.unwrap_or_default()),
         (Shape::Time | Shape::MicroTime, [seconds, nanos, _]) if !message.is_empty() => {
-            let moment =
-                Timestamp::new(int(seconds)?, int(nanos)? as i32).map_err(|error| DecodeError(error.to_string()))?;
-            scalars::time_value(moment, matches!(schema.shape, Shape::MicroTime))
+            let nanos = SignedDuration::from_nanos((int(nanos)? as i32).into());
+            let moment = SignedDuration::from_secs(int(seconds)?).saturating_add(nanos);
+            scalars::time_value(moment, matches!(schema.shape, Shape::MicroTime)).map_err(DecodeError)?
         }
         (Shape::SchemaOrBool, [_, Some(inner), _])
         | (Shape::SchemaOrArray | Shape::SchemaOrStrings, [Some(inner), ..]) => {

@@ -69,7 +69,7 @@ fn write_body(out: &mut Vec<u8>, schema: &Schema, value: &Value) {
         (_, Value::Null) => {}
         (Shape::Time | Shape::MicroTime, _) => {
             if let Ok(moment) = scalars::parse_time(value.text(), false) {
-                let nanos = moment.as_nanosecond();
+                let nanos = moment.as_nanos();
                 write_int(out, 1, nanos.div_euclid(1_000_000_000) as i64);
                 write_int(out, 2, nanos.rem_euclid(1_000_000_000) as i64);
             }

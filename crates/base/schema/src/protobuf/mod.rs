@@ -2,12 +2,14 @@
 
 mod decode;
 mod encode;
+mod later;
 pub mod wire;
 
 use wherry_object::Value;
 
 pub use decode::decode_message;
 pub use encode::encode_message;
+pub use later::first_later_field;
 
 use self::wire::{Payload, Reader};
 use crate::{DecodeError, Schema};

@@ -49,6 +49,7 @@ pub fn command() -> Command {
         .arg(inputs::output(&Format::ALL.map(Format::name)))
         .arg(show.action(ArgAction::Append).help("Also list these"))
         .arg(call_out.help("Let webhooks and policies call other servers"))
+        .arg(server_flags::version("The release to check against: 1.34 to 1.37 [default: the snapshot's, or 1.36]"))
         .args(server_flags::arguments(&SERVER_FLAGS))
 }
 
@@ -56,7 +57,7 @@ pub fn command() -> Command {
 pub fn run(matches: &ArgMatches) -> Result<bool> {
     let manifests = inputs::read(matches, "filename")?;
     let policies = inputs::read(matches, "policy")?;
-    let options = options(matches)?;
+    let mut options = options(matches)?;
     let shown = inputs::texts(matches, "show");
     let settings = Settings {
         user: inputs::text(matches, "as")
@@ -76,8 +77,12 @@ pub fn run(matches: &ArgMatches) -> Result<bool> {
         .build()?;
     let report = runtime.block_on(async {
         let reloads = &mut Reloads::default();
-        let store = storage::open(&options.storage, storage::read_encryption(&options.storage)?, reloads).await?;
-        let authorizer = Authorizer::chain(&store, authorization::links(&options, reloads)?);
+        let encryption = storage::read_encryption(&options.storage)?;
+        let (store, warnings) = storage::open_in_release(&mut options, encryption, reloads).await?;
+        for warning in warnings {
+            eprintln!("warning: {warning}");
+        }
+        let authorizer = Authorizer::chain(&store, options.release, authorization::links(&options, reloads)?);
         let surroundings = Surroundings {
             address: (Ipv4Addr::LOCALHOST, 6443).into(),
             seeds: &|_| Vec::new(),

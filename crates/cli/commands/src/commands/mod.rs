@@ -16,7 +16,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result, anyhow};
 use clap::{Arg, ArgMatches, Command, value_parser};
 use clap_complete::Shell;
-use wherry_server::KUBERNETES_VERSION;
+use wherry_release::Version;
 
 use crate::flags::{self, Invocation, Request};
 use crate::process::{self, print};
@@ -37,12 +37,17 @@ fn fail(error: &anyhow::Error, code: u8) -> ExitCode {
 fn dispatch(arguments: Vec<OsString>) -> Result<ExitCode> {
     let (program, rest) = arguments.split_first().ok_or_else(|| anyhow!("the program was started without a name"))?;
     match Path::new(program).file_name().and_then(|name| name.to_str()) {
-        Some("kube-apiserver") => return run_server(Invocation::KubeApiserver, rest).map(|()| ExitCode::SUCCESS),
+        Some("kube-apiserver") => {
+            return run_server(Invocation::KubeApiserver, rest, envtest::version_beside(program.as_ref()))
+                .map(|()| ExitCode::SUCCESS);
+        }
         Some("etcd") => return envtest::stand_in::run(arguments).map(|()| ExitCode::SUCCESS),
         _ => {}
     }
     match command().get_matches_from(&arguments).subcommand() {
-        Some(("envtest", matches)) => envtest::prepare(matches.get_one("dir").cloned())?,
+        Some(("envtest", matches)) => {
+            envtest::prepare(matches.get_one("dir").cloned(), matches.get_one(server_flags::VERSION).copied())?
+        }
         Some(("check", matches)) => return Ok(verdict(check::run, matches)),
         Some(("why", matches)) => return Ok(verdict(why::run, matches)),
         Some(("doctor", matches)) => return Ok(verdict(doctor::run, matches)),
@@ -53,7 +58,7 @@ fn dispatch(arguments: Vec<OsString>) -> Result<ExitCode> {
         Some(("completions", matches)) => print_completions(*matches.get_one("shell").context("name a shell")?),
         Some(("snapshot", matches)) => snapshot::run(matches)?,
         // The server's flags have Go's forms, which its own table parses.
-        _ => run_server(Invocation::Serve, rest.get(1..).unwrap_or_default())?,
+        _ => run_server(Invocation::Serve, rest.get(1..).unwrap_or_default(), None)?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -94,7 +99,8 @@ fn command() -> Command {
         .subcommand(
             Command::new("envtest")
                 .about("Prepare a folder for KUBEBUILDER_ASSETS and print its path")
-                .arg(folder.help("The folder to prepare [default: one in the user's cache]")),
+                .arg(folder.help("The folder to prepare [default: one in the user's cache]"))
+                .arg(server_flags::version("The release that it serves: 1.34 to 1.37 [default: 1.36]")),
         )
         .subcommands([check::command(), why::command(), doctor::command(), snapshot::command()])
         .subcommand(wherry_policy_cli::command().subcommand(preview::command()))
@@ -105,14 +111,21 @@ fn command() -> Command {
         )
 }
 
-fn run_server(invocation: Invocation, arguments: &[OsString]) -> Result<()> {
+/// `prepared` is the release of an envtest folder, which counts for more than the environment's.
+fn run_server(invocation: Invocation, arguments: &[OsString], prepared: Option<String>) -> Result<()> {
     let text =
         |argument: &OsString| argument.to_str().map(String::from).ok_or(anyhow!("{argument:?} is not valid UTF-8"));
     let arguments = arguments.iter().map(text).collect::<Result<Vec<_>>>()?;
-    let variable = |name: &str| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned());
+    let variable = |name: &str| {
+        let prepared = prepared.clone().filter(|_| name == flags::VERSION_VARIABLE);
+        prepared.or_else(|| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
+    };
     match flags::parse(invocation, &arguments, &variable)? {
         Request::Help => print(flags::help(invocation)),
-        Request::Version => print(format_args!("Kubernetes {KUBERNETES_VERSION} (wherry {VERSION})")),
+        Request::Version => {
+            let chosen = variable(flags::VERSION_VARIABLE).and_then(|text| text.parse().ok());
+            print(format_args!("Kubernetes {} (wherry {VERSION})", chosen.unwrap_or(Version::DEFAULT).git_version()));
+        }
         Request::Serve { options, warnings } => {
             process::start_logging(options.observability.verbosity, options.observability.logs_json);
             for warning in warnings {

@@ -3,8 +3,16 @@
 use anyhow::{Result, bail};
 use clap::{Arg, ArgAction, ArgMatches};
 
+use wherry_release::Version;
+
 use crate::flags::{self, Invocation, Request};
 use crate::options::Options;
+
+pub const VERSION: &str = "kubernetes-version";
+
+pub fn version(help: &'static str) -> Arg {
+    Arg::new(VERSION).long(VERSION).value_name("VERSION").value_parser(str::parse::<Version>).help(help)
+}
 
 pub fn arguments(names: &[&'static str]) -> Vec<Arg> {
     let argument = |name: &&'static str| Arg::new(name).long(name).value_name("VALUE").action(ArgAction::Append);
@@ -17,7 +25,10 @@ pub fn options(names: &[&str], matches: &ArgMatches, usual: &[&str]) -> Result<B
     for name in names {
         given.extend(matches.get_many::<String>(name).into_iter().flatten().map(|value| format!("--{name}={value}")));
     }
-    let variable = |name: &str| if name == "WHERRY_PROFILE" { std::env::var(name).ok() } else { None };
+    if let Ok(Some(version)) = matches.try_get_one::<Version>(VERSION) {
+        given.push(format!("--emulated-version={version}"));
+    }
+    let variable = |name: &str| std::env::var(name).ok().filter(|_| name != "WHERRY_CONTROLLERS");
     let Request::Serve { options, warnings } = flags::parse(Invocation::Serve, &given, &variable)? else {
         bail!("these flags ask for no server")
     };

@@ -11,6 +11,7 @@ use http::Method;
 use http_body_util::BodyExt;
 use tempfile::NamedTempFile;
 use wherry_object::Value;
+use wherry_release::{Release, Version};
 use wherry_remote::Remote;
 use wherry_store::{Archive, OpenError, Recovery, Store};
 use wherry_terminal::Progress;
@@ -108,11 +109,16 @@ async fn save(path: &Path, storage: Option<&Storage>, matches: &ArgMatches) -> R
     Ok(())
 }
 
+/// A new etcd is written as 1.34 writes it, which every later release reads.
+fn as_stored(stored: Option<Version>) -> Result<Release> {
+    Ok(Release::new(stored.unwrap_or(Version::V1_34)))
+}
+
 async fn read_storage(storage: &Storage, append: &mut impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
     let folder = storage.folder();
     let encryption = storage::read_encryption(storage)?;
     ensure!(!storage.is_in_folder() || folder.is_dir(), "there is no data folder {}", folder.display());
-    let store = match storage::open(storage, encryption.clone(), &mut Reloads::default()).await {
+    let store = match storage::open(storage, encryption.clone(), &mut Reloads::default(), as_stored).await {
         // Its server holds the lock, so that is who must read it.
         Err(error) if matches!(error.downcast_ref(), Some(OpenError::Locked { .. })) => {
             let hint = || format!("{error}; to save through the server, give --kubeconfig in place of --data-dir");
@@ -147,7 +153,7 @@ async fn restore(path: &Path, storage: &Storage, may_overwrite: bool) -> Result<
         anyhow::Ok((archive.count, archive.open(encryption.as_deref().map(|it| it as _))?))
     };
     let (count, contents) = read().with_context(|| format!("cannot restore {}", path.display()))?;
-    let store = storage::open(storage, encryption, &mut Reloads::default()).await?;
+    let store = storage::open(storage, encryption, &mut Reloads::default(), as_stored).await?;
     let place = if store.is_shared() { "etcd".into() } else { storage.folder().display().to_string() };
     let present = objects_in(&store);
     ensure!(present == 0 || may_overwrite, "{place} holds {present} objects; --overwrite deletes them");

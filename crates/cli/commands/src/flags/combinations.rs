@@ -6,8 +6,7 @@ use wherry_audit::Mode;
 use crate::options::{Options, Profile};
 
 pub(super) fn settle(options: &mut Options, warnings: &mut Vec<String>) -> Result<()> {
-    options.features.check(warnings)?;
-    options.apis.check(warnings)?;
+    check_release(options)?;
     check_pairs(options)?;
     settle_profile(options, warnings)?;
     settle_serving(options, warnings)?;
@@ -26,6 +25,14 @@ pub(super) fn settle(options: &mut Options, warnings: &mut Vec<String>) -> Resul
         "--identity-lease-renew-interval-seconds must be above 0 and below --identity-lease-duration-seconds"
     );
     Ok(())
+}
+
+/// The stored state is not open yet, so this refuses only what no release that it may record would take.
+fn check_release(options: &mut Options) -> Result<()> {
+    let usual = options.choose_release(None).map(drop);
+    let is_rescued = usual.is_err()
+        && wherry_release::Version::ALL.into_iter().any(|stored| options.choose_release(Some(stored)).is_ok());
+    if is_rescued { Ok(()) } else { usual }
 }
 
 fn settle_profile(options: &mut Options, warnings: &mut Vec<String>) -> Result<()> {

@@ -15,6 +15,11 @@ use tables::{AREAS, KUBE_APISERVER_DEFAULTS, Standing};
 
 use crate::options::Options;
 
+pub const VERSION_VARIABLE: &str = "WHERRY_KUBERNETES_VERSION";
+/// The flags that the environment can give.
+const VARIABLES: [(&str, &str); 3] =
+    [("profile", "WHERRY_PROFILE"), ("controllers", "WHERRY_CONTROLLERS"), ("emulated-version", VERSION_VARIABLE)];
+
 /// How the server was started, which decides some defaults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Invocation {
@@ -72,7 +77,11 @@ impl Flag {
             values::boolean(value).map_err(invalid)?;
         }
         match self.standing {
-            Standing::Honoured { apply, .. } => apply(options, value).map_err(invalid)?,
+            Standing::Honoured { apply, .. } => {
+                apply(options, value).map_err(invalid)?;
+                options.flag_values.retain(|(known, _)| *known != name);
+                options.flag_values.push((name, value.into()));
+            }
             _ if self.is_default(value) => {}
             Standing::Refused(missing) => bail!("--{name} cannot be honoured: {missing} is not supported"),
             Standing::WithoutEffect(reason) => {
@@ -133,11 +142,9 @@ pub fn parse(
     let defaults =
         flags.iter().filter(|flag| !named.contains(flag.name)).filter_map(|flag| Some((*flag, flag.default?)));
     defaults.chain(given).try_for_each(|(flag, value)| flag.apply(value, &mut options, &mut warnings))?;
-    for flag in
-        flags.iter().filter(|flag| ["profile", "controllers"].contains(&flag.name) && !named.contains(flag.name))
-    {
-        let name = format!("WHERRY_{}", flag.name.to_uppercase());
-        if let Some(value) = variable(&name).filter(|value| !value.is_empty()) {
+    for flag in flags.iter().filter(|flag| !named.contains(flag.name)) {
+        let Some((_, name)) = VARIABLES.iter().find(|(own, _)| *own == flag.name) else { continue };
+        if let Some(value) = variable(name).filter(|value| !value.is_empty()) {
             flag.apply(&value, &mut options, &mut warnings).map_err(|error| anyhow!("{name}: {error}"))?;
         }
     }

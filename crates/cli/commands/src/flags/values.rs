@@ -44,6 +44,14 @@ pub fn one<T: FromStr<Err: Display>>(text: &str) -> Parsed<Option<T>> {
 }
 
 /// `FIRST-LAST`, `FIRST+OFFSET` or a single port.
+pub fn curves(text: &str) -> Parsed<Vec<u16>> {
+    let curves = list::<u16>(text)?;
+    if !curves.is_empty() && !curves.iter().copied().any(wherry_transport::is_supported_curve) {
+        return Err("must name one of 23, 24 and 29, since no other key exchange is built".into());
+    }
+    Ok(curves)
+}
+
 pub fn port_range(text: &str) -> Parsed<RangeInclusive<u16>> {
     let (first, last) = match (text.split_once('-'), text.split_once('+')) {
         (Some((first, last)), _) => (parsed(first)?, Some(parsed(last)?)),

@@ -5,13 +5,13 @@ use std::str::FromStr;
 
 use anyhow::{Result, bail};
 use wherry_kinds::GROUP_ORDER;
+use wherry_release::Version;
+use wherry_schema::builtin;
 
 use crate::flags::values::boolean;
 
-/// The one version below general availability that wherry can serve.
-const OPTIONAL: &str = "admissionregistration.k8s.io/v1beta1";
-/// Groups of Kubernetes 1.34 that have no version which is on by default, and the one that 1.22 dropped.
-const OTHER_GROUPS: [&str; 3] = ["internal.apiserver.k8s.io", "storagemigration.k8s.io", "extensions"];
+/// Groups that a command line may name, and of which nothing is served.
+const OTHER_GROUPS: [&str; 2] = ["extensions", "lifecycle.k8s.io"];
 
 /// `KEY=BOOL`, or `KEY` for true. A core version is kept as `/v1`.
 #[derive(Debug)]
@@ -67,17 +67,18 @@ impl Apis {
         keys.iter().find_map(|key| self.0.get(key)).copied().unwrap_or(level == "ga")
     }
 
-    pub(crate) fn check(&self, warnings: &mut Vec<String>) -> Result<()> {
+    pub(crate) fn check(&self, version: Version, warnings: &mut Vec<String>) -> Result<()> {
         if let Some(needed) = ["namespaces", "services"].iter().find(|needed| !self.is_enabled("", "v1", needed)) {
             bail!("--runtime-config cannot be honoured: the server does not run without v1/{needed}");
         }
-        for (key, _) in self.0.iter().filter(|(key, on)| **on && !key.starts_with(OPTIONAL)) {
-            let version = key.split('/').nth(1).unwrap_or_default();
-            if matches!(version, "all" | "beta") {
+        // As on kube-apiserver, a version whose kinds are gone, or are all behind a gate that is off, serves nothing.
+        for (key, _) in
+            self.0.iter().filter(|(key, is_on)| **is_on && !key.starts_with("api/") && !key.starts_with('/'))
+        {
+            let api_version = Vec::from_iter(key.split('/').take(2)).join("/");
+            if builtin::of(version).kinds.iter().all(|kind| kind.api_version != api_version) {
                 warnings
-                    .push(format!("--runtime-config: {key} adds only {OPTIONAL}; wherry has no other such version"));
-            } else if maturity(version) != "ga" {
-                warnings.push(format!("--runtime-config: {key} has no effect: wherry does not have such a version"));
+                    .push(format!("--runtime-config: {key} has no effect: Kubernetes {version} serves nothing there"));
             }
         }
         Ok(())

@@ -1,43 +1,30 @@
-//! `--feature-gates`. `gates.txt` lists the gates and describes its format.
+//! `--feature-gates` and `--emulated-version`.
 
-use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
+use wherry_release::{Gate, GateSettings, Release, Version};
 
 use crate::flags::values::boolean;
 
-const GATES: &str = include_str!("gates.txt");
-
-/// What becomes of a setting other than the default.
-#[derive(Clone, Copy, PartialEq)]
-enum Standing {
-    Honoured,
-    /// It concerns another component, or a mechanism that wherry does not have.
-    Elsewhere,
-    Removed,
-    Fixed,
-}
-
-struct Gate {
-    name: &'static str,
-    default: bool,
-    standing: Standing,
-}
-
-fn gates() -> impl Iterator<Item = Gate> {
-    let mut standing = Standing::Fixed;
-    GATES.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace).filter_map(move |word| {
-        standing = match word {
-            "[honoured]" => Standing::Honoured,
-            "[elsewhere]" => Standing::Elsewhere,
-            "[removed]" => Standing::Removed,
-            "[fixed]" => Standing::Fixed,
-            _ => return Some(Gate { name: &word[1..], default: word.starts_with('+'), standing }),
-        };
-        None
-    })
-}
+/// Gone before 1.34, and still on installers' command lines.
+const LONG_GONE: [&str; 15] = [
+    "APIPriorityAndFairness",
+    "AdmissionWebhookMatchConditions",
+    "EphemeralContainers",
+    "IPv6DualStack",
+    "KMSv2",
+    "LegacyNodeRoleBehavior",
+    "NodeDisruptionExclusion",
+    "PodSecurity",
+    "RemoveSelfLink",
+    "SCTPSupport",
+    "ServerSideApply",
+    "ServiceNodeExclusion",
+    "SupportPodPidsLimit",
+    "TTLAfterFinished",
+    "ValidatingAdmissionPolicy",
+];
 
 /// `[kube:]Name=true` or `[kube:]Name=false`.
 #[derive(Debug)]
@@ -49,44 +36,53 @@ impl FromStr for GateSetting {
     fn from_str(text: &str) -> Result<GateSetting, String> {
         let (name, value) = text.split_once('=').ok_or_else(|| format!("{text:?} lacks =true or =false"))?;
         let name = name.trim().trim_start_matches("kube:");
-        let Some(gate) = gates().find(|gate| gate.name == name) else {
-            let hint = crate::flags::nearest(name, gates().map(|gate| gate.name));
-            let hint = hint.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
-            return Err(format!("unrecognized feature gate {name:?}{hint}"));
+        let names = Gate::all().map(Gate::name).chain(["AllAlpha", "AllBeta"]).chain(LONG_GONE);
+        let Some(known) = names.clone().find(|known| *known == name) else {
+            let hint = crate::flags::nearest(name, names).map(|name| format!("; did you mean {name}?"));
+            return Err(format!("unrecognized feature gate {name:?}{}", hint.unwrap_or_default()));
         };
-        Ok(GateSetting(gate.name, boolean(value.trim()).map_err(|cause| format!("{name}: {cause}"))?))
+        Ok(GateSetting(known, boolean(value.trim()).map_err(|cause| format!("{name}: {cause}"))?))
     }
 }
 
-/// The gates that were set.
+/// What the flags say of the release.
 #[derive(Clone, Debug, Default)]
-pub struct Features(BTreeMap<&'static str, bool>);
+pub struct Features {
+    /// Without one, the stored state decides.
+    pub version: Option<Version>,
+    gates: GateSettings,
+    long_gone: Vec<&'static str>,
+}
 
 impl Extend<GateSetting> for Features {
     fn extend<I: IntoIterator<Item = GateSetting>>(&mut self, settings: I) {
-        self.0.extend(settings.into_iter().map(|GateSetting(name, value)| (name, value)));
+        for GateSetting(name, value) in settings {
+            match (Gate::named(name), name) {
+                (Some(gate), _) => drop(self.gates.named.insert(gate, value)),
+                (None, "AllAlpha") => self.gates.all_alpha = Some(value),
+                (None, "AllBeta") => self.gates.all_beta = Some(value),
+                (None, _) => self.long_gone.push(name),
+            }
+        }
     }
 }
 
 impl Features {
-    pub fn is_enabled(&self, name: &str) -> bool {
-        self.0.get(name).copied().unwrap_or_else(|| gates().any(|gate| gate.name == name && gate.default))
+    pub fn release(&self, version: Version, warnings: &mut Vec<String>) -> Result<Release> {
+        let mut own = Vec::from_iter(
+            self.long_gone.iter().map(|name| format!("{name} has no effect: Kubernetes {version} no longer has it")),
+        );
+        let release = self.gates.release(version, &mut own).map_err(|error| anyhow!("--feature-gates: {error}"))?;
+        warnings.extend(own.iter().map(|warning| format!("--feature-gates: {warning}")));
+        Ok(release)
     }
+}
 
-    pub(crate) fn check(&self, warnings: &mut Vec<String>) -> Result<()> {
-        for Gate { name, default, standing } in gates() {
-            let Some(&value) = self.0.get(name) else { continue };
-            let reason = match standing {
-                Standing::Removed => "Kubernetes 1.34 no longer has it",
-                Standing::Honoured => continue,
-                _ if value == default && name != "AllBeta" => continue,
-                Standing::Elsewhere => "it concerns another component, or a mechanism that wherry does not have",
-                Standing::Fixed => {
-                    bail!("--feature-gates: {name}={value} cannot be honoured: only the default is built")
-                }
-            };
-            warnings.push(format!("--feature-gates: {name} has no effect: {reason}"));
-        }
-        Ok(())
-    }
+/// `1.35`, or `kube=1.35`.
+pub fn emulated_version(text: &str) -> Result<Option<Version>, String> {
+    let text = text.trim().trim_start_matches("kube=");
+    (!text.is_empty())
+        .then(|| text.parse())
+        .transpose()
+        .map_err(|error: wherry_release::UnknownVersion| error.to_string())
 }

@@ -14,11 +14,12 @@ use std::path::PathBuf;
 
 pub use access::{Access, Oidc, ServiceAccounts};
 pub use apis::{ApiSetting, Apis};
-pub use gates::{Features, GateSetting};
+pub use gates::{Features, GateSetting, emulated_version};
 use ipnet::IpNet;
 pub use observability::{Audit, Observability};
 pub use serving::{NamedCertificate, Outgoing, Serving};
 pub use storage::{Etcd, Override, Storage};
+use wherry_release::{Gate, Release, Version};
 
 /// Which parts are wired together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +36,8 @@ pub struct Options {
     pub profile: Profile,
     /// The flags that were named, as opposed to left at their defaults.
     pub given: HashSet<&'static str>,
+    /// The last value of each flag that is honoured.
+    pub flag_values: Vec<(&'static str, String)>,
     pub observability: Observability,
     pub audit: Audit,
     pub outgoing: Outgoing,
@@ -47,6 +50,8 @@ pub struct Options {
     pub cluster: Cluster,
     pub policy: wherry_policy::Settings,
     pub features: Features,
+    /// Until [`Options::choose_release`] has run, it is any that the gates fit.
+    pub release: Release,
     pub apis: Apis,
 }
 
@@ -103,12 +108,16 @@ impl Default for Cluster {
 }
 
 impl Options {
-    /// It takes both the feature gate and the API version.
-    pub fn has_mutating_admission_policies(&self) -> bool {
-        let is_served = |resource| self.apis.is_enabled("admissionregistration.k8s.io", "v1beta1", resource);
-        self.features.is_enabled("MutatingAdmissionPolicy")
-            && is_served("mutatingadmissionpolicies")
-            && is_served("mutatingadmissionpolicybindings")
+    /// Settles the release, given that of the stored state. Returns warnings.
+    pub fn choose_release(&mut self, stored: Option<Version>) -> anyhow::Result<Vec<String>> {
+        let (version, mut warnings) = (self.features.version.or(stored).unwrap_or(Version::DEFAULT), Vec::new());
+        self.release = self.features.release(version, &mut warnings)?;
+        self.apis.check(version, &mut warnings)?;
+        anyhow::ensure!(
+            self.access.front_proxy.uid_headers.is_empty() || self.release.has(Gate::RemoteRequestHeaderUID),
+            "--requestheader-uid-headers needs the feature gate RemoteRequestHeaderUID"
+        );
+        Ok(warnings)
     }
 }
 

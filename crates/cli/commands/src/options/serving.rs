@@ -16,6 +16,7 @@ pub struct Serving {
     pub key_file: Option<PathBuf>,
     pub named_certificates: Vec<NamedCertificate>,
     pub cipher_suites: Vec<String>,
+    pub curves: Vec<u16>,
     pub tls13_only: bool,
     pub http1_only: bool,
     /// Zero for the listener's own choice.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 const DEFAULT_DATA_DIR: &str = ".wherry";
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Storage {
     pub data_dir: Option<PathBuf>,
     pub in_memory: bool,
@@ -17,7 +17,7 @@ pub struct Storage {
     pub reloads_encryption: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Etcd {
     pub servers: Vec<String>,
     pub overrides: Vec<Override>,
@@ -32,7 +32,7 @@ pub struct Etcd {
 }
 
 /// One resource's own etcd, written `group/resource#URL;URL`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Override {
     pub collection: String,
     pub servers: Vec<String>,

@@ -49,6 +49,9 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
     let Pipeline { registry, settings, policy, lease } =
         Pipeline::start(&options, store, &authenticator, authorizer, surroundings).await?;
     presence.keep_up(&registry, &settings);
+    if registry.release.has(wherry_release::Gate::CoordinatedLeaderElection) {
+        tokio::spawn(wherry_kinds::hold_elections(registry.clone()));
+    }
     operations.aggregator.start(&registry);
     operations.surroundings =
         wherry_insight::Surroundings { certificate_files: super::certificates::files(&options), lease };

@@ -6,16 +6,23 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use wherry_encryption::Encryption;
 use wherry_etcd::{Layout, Settings};
-use wherry_extensions::Extensions;
-use wherry_registry::Resource;
-use wherry_store::{Limits, Store};
+use wherry_object::json;
+use wherry_release::{Release, Version};
+use wherry_store::{Key, Limits, Store};
 use wherry_transport::{ClientTls, Trust};
 
 use super::certificates::{bundle, client_identity};
+use super::release;
 use super::reload::Reloads;
 use crate::options::Storage;
 
-pub async fn connect(storage: &Storage, encryption: Option<Arc<Encryption>>, reloads: &mut Reloads) -> Result<Store> {
+/// `choose` gets the release of the stored state.
+pub async fn connect(
+    storage: &Storage,
+    encryption: Option<Arc<Encryption>>,
+    reloads: &mut Reloads,
+    choose: impl FnOnce(Option<Version>) -> Result<Release>,
+) -> Result<Store> {
     let etcd = &storage.etcd;
     let authorities = etcd.ca_file.as_ref().map(|path| bundle("etcd-cafile", path)).transpose()?;
     let identity = client_identity(["etcd-certfile", "etcd-keyfile"], [&etcd.cert_file, &etcd.key_file], reloads)?;
@@ -27,7 +34,11 @@ pub async fn connect(storage: &Storage, encryption: Option<Arc<Encryption>>, rel
         health_timeout: etcd.health_timeout,
         limits: Limits::default(),
     };
-    let layout = Arc::new(Layout::new(&etcd.prefix, builtin_resources(storage), etcd.writes_protobuf, encryption));
+    let layout_of = |release: Release| {
+        let resources = release::builtin_resources(storage, release);
+        Arc::new(Layout::new(&etcd.prefix, release.version(), resources, etcd.writes_protobuf, encryption.clone()))
+    };
+    let layout = layout_of(choose(stored_version(&settings, layout_of(Release::default())).await?)?);
     let store = wherry_etcd::connect(settings.clone(), layout.clone())
         .await
         .map_err(|cause| anyhow!("--etcd-servers: {cause}"))?;
@@ -41,19 +52,16 @@ pub async fn connect(storage: &Storage, encryption: Option<Arc<Encryption>>, rel
         ));
     }
     store.delegate(others);
+    layout.misfit().map_or(Ok(()), release::refuse)?;
     Ok(store)
 }
 
-/// Values are decoded before there is a store to serve them from, and whether or not their API is switched on.
-fn builtin_resources(storage: &Storage) -> Vec<Resource> {
-    let settings = wherry_kinds::Settings {
-        allow_privileged: false,
-        event_ttl: storage.event_ttl,
-        service_ranges: Vec::new(),
-        node_ports: 0..=0,
-        secure_port: 0,
-        endpoint_address: None,
-    };
-    let context = wherry_kinds::Context { store: Store::in_memory(), authenticator: Arc::default(), settings };
-    wherry_kinds::resources(&context, vec![Extensions::new(&context.store).resource()])
+async fn stored_version(settings: &Settings, layout: Arc<Layout>) -> Result<Option<Version>> {
+    let marks = release::MARKS.map(|(collection, name)| (collection, Key::new("", name)));
+    let mut found =
+        wherry_etcd::peek(settings, layout, marks).await.map_err(|cause| anyhow!("--etcd-servers: {cause}"))?;
+    let has_state = found.pop().flatten().is_some();
+    let record =
+        found.pop().flatten().transpose().map_err(|cause| anyhow!("cannot read the stored release: {cause}"))?;
+    release::of_state(record.map(|record| json::parse_stored(&record.json)).transpose()?, has_state)
 }

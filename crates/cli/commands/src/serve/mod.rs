@@ -15,6 +15,7 @@ mod openshift;
 mod operations;
 pub(crate) mod pipeline;
 mod presence;
+pub(crate) mod release;
 pub(crate) mod reload;
 pub(crate) mod storage;
 mod tls;
@@ -66,8 +67,11 @@ async fn serve(mut options: Options) -> Result<()> {
     let listener = listen(&options.serving)?;
     let address = listener.local_addr()?;
     let is_new_folder = !options.storage.folder().exists();
-    operations.auditor = auditing::auditor(&options.audit)?;
-    let store = storage::open(&options.storage, encryption.clone(), &mut reloads).await?;
+    operations.auditor = auditing::auditor(&options.audit, options.release)?;
+    let (store, warnings) = storage::open_in_release(&mut options, encryption.clone(), &mut reloads).await?;
+    for warning in warnings {
+        tracing::warn!("{warning}");
+    }
     ensure!(
         !store.is_half_restored(),
         "a restore into this etcd broke off; run `wherry snapshot restore --overwrite` again"
@@ -89,7 +93,7 @@ async fn serve(mut options: Options) -> Result<()> {
         .extend(encryption.and_then(|it| storage::follow_encryption(&options.storage, it, &store, &mut reloads)));
     certificates::keep_reporting_expiry(&options);
     let presence = Presence::new(&options, authorities);
-    let authorizer = Authorizer::chain(&store, authorizers);
+    let authorizer = Authorizer::chain(&store, options.release, authorizers);
     let api = assemble(Parts {
         options,
         address,

@@ -24,7 +24,9 @@ pub fn read(options: &Options, reloads: &mut Reloads) -> Result<Operations> {
     Ok(Operations {
         browsers: Browsers::new(&serving.cors_origins, &serving.strict_transport).map_err(|cause| anyhow!(cause))?,
         goaway_chance: serving.goaway_chance,
-        never_compresses: !options.features.is_enabled("APIResponseCompression"),
+        flags: options.flag_values.clone(),
+        started: wherry_object::time::Timestamp::now(),
+        never_compresses: !options.release.has(wherry_release::Gate::APIResponseCompression),
         nodes: Some(nodes(outgoing, reloads)?),
         aggregator: Aggregator::new(proxy_identity, outgoing.routes_to_endpoints),
         rejects_aggregated_redirects: outgoing.rejects_redirects,

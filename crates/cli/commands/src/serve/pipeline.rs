@@ -48,8 +48,9 @@ impl Pipeline {
             authenticator: authenticator.clone(),
             settings: settings(options, address),
         };
-        let (mut plugins, quota_turns) = (wherry_admission::Plugins::stock(), wherry_quota::Turns::default());
-        let extensions = wherry_extensions::Extensions::new(&store);
+        let (mut plugins, quota_turns) =
+            (wherry_admission::Plugins::stock(options.release), wherry_quota::Turns::default());
+        let extensions = wherry_extensions::Extensions::new(&store, options.release);
         let mut resources = wherry_kinds::resources(&context, vec![extensions.resource()]);
         let mut configurations = super::admission::configurations(&options.admission)?;
         let openshift = super::openshift::parts(options, &store, address, &mut configurations)?;
@@ -57,9 +58,7 @@ impl Pipeline {
             openshift.add_resources(&mut resources);
             openshift.add_plugins(&mut plugins, &mut configurations);
         }
-        if !options.has_mutating_admission_policies() {
-            resources.retain(|it| !it.kind.name.starts_with("MutatingAdmissionPolicy"));
-        }
+        resources.retain(|it| wherry_kinds::is_allowed_by_gates(it, options.release));
         resources.retain(|it| options.apis.is_enabled(&it.id.group, it.kind.version(), &it.id.resource));
         let authorizer = Arc::new(authorizer);
         let in_process = Arc::new(InProcess::new(&store, &authorizer));
@@ -69,12 +68,14 @@ impl Pipeline {
         resources.extend(policy.iter().flat_map(|kyverno| kyverno.resources()));
         let mut admission = super::admission::chain(plugins, configurations, &options.admission, &store, &quota_turns)?;
         admission.0.extend(policy.iter().map(|kyverno| kyverno.plugin()));
-        let registry = Arc::new(Registry { catalog: Catalog::new(resources), authorizer, admission, store });
+        let (release, catalog) = (options.release, Catalog::new(resources));
+        let registry = Arc::new(Registry { release, catalog, authorizer, admission, store });
         in_process.attach(&registry);
         let mut seeds = seeds(&registry);
         seeds.extend(policy.iter().flat_map(|kyverno| kyverno.seeds()));
         seeds.extend(openshift.iter().flat_map(|openshift| openshift.seeds()));
-        wherry_kinds::bootstrap(&registry, &context.settings, seeds)
+        let recording = || super::release::recording(&registry.store, release.version());
+        wherry_kinds::bootstrap(&registry, &context.settings, recording, seeds)
             .await
             .context("cannot store the bootstrap objects")?;
         extensions.start(&registry).await;
@@ -99,6 +100,7 @@ impl Pipeline {
 fn settings(options: &Options, address: SocketAddr) -> Settings {
     let cluster = &options.cluster;
     Settings {
+        release: options.release,
         allow_privileged: cluster.allow_privileged,
         event_ttl: options.storage.event_ttl,
         service_ranges: cluster.service_ranges.iter().map(ToString::to_string).collect(),

@@ -35,7 +35,10 @@ pub struct Presence {
 impl Presence {
     pub fn new(options: &Options, authorities: watch::Receiver<Authorities>) -> Presence {
         Presence {
-            lease: options.features.is_enabled("APIServerIdentity").then(|| lease(options.cluster.lease_seconds)),
+            lease: options
+                .release
+                .has(wherry_release::Gate::APIServerIdentity)
+                .then(|| lease(options.cluster.lease_seconds)),
             renewal: Duration::from_secs(options.cluster.lease_renewal_seconds.into()),
             front_proxy: options.access.front_proxy.clone(),
             authorities,

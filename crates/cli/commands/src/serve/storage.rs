@@ -10,12 +10,14 @@ use rustix::process::Signal;
 use tokio::runtime::Handle;
 use tokio::signal::unix::{SignalKind, signal};
 use wherry_encryption::Encryption;
+use wherry_release::{Release, Version};
 use wherry_server::Check;
 use wherry_store::{Archive, Limits, Sealer, Store};
 
 use super::files::load;
+use super::release;
 use super::reload::Reloads;
-use crate::options::Storage;
+use crate::options::{Options, Storage};
 
 const KMS_POLL_PERIOD: Duration = Duration::from_secs(20);
 const FAILING_KMS_POLL_PERIOD: Duration = Duration::from_secs(1);
@@ -30,15 +32,45 @@ fn configure(encryption: &Arc<Encryption>, path: &Path) -> Result<()> {
     load("encryption-provider-config", path, |contents| encryption.configure(&wherry_config::parse(contents)?))
 }
 
-pub async fn open(storage: &Storage, encryption: Option<Arc<Encryption>>, reloads: &mut Reloads) -> Result<Store> {
+/// Opens the store, and settles the release by the flags and by what is stored. Also returns warnings.
+pub async fn open_in_release(
+    options: &mut Options,
+    encryption: Option<Arc<Encryption>>,
+    reloads: &mut Reloads,
+) -> Result<(Store, Vec<String>)> {
+    let (storage, mut warnings) = (options.storage.clone(), Vec::new());
+    let choose = |stored| {
+        warnings = options.choose_release(stored)?;
+        Ok(options.release)
+    };
+    Ok((open(&storage, encryption, reloads, choose).await?, warnings))
+}
+
+/// `choose` gets the release of the stored state, and gives the one that the state must fit.
+pub async fn open(
+    storage: &Storage,
+    encryption: Option<Arc<Encryption>>,
+    reloads: &mut Reloads,
+    choose: impl FnOnce(Option<Version>) -> Result<Release>,
+) -> Result<Store> {
     if !storage.etcd.servers.is_empty() {
         ensure!(!storage.in_memory, "--in-memory cannot be combined with --etcd-servers");
         ensure!(
             storage.snapshot.is_none(),
             "--from-snapshot cannot be combined with --etcd-servers; use `wherry snapshot restore`"
         );
-        return super::etcd::connect(storage, encryption, reloads).await;
+        return super::etcd::connect(storage, encryption, reloads, choose).await;
     }
+    let store = open_embedded(storage, encryption).await?;
+    let stored = release::of_store(&store)?;
+    let release = choose(stored)?;
+    if stored.is_some_and(|stored| stored != release.version()) {
+        release::confirm_fits(&store, storage, release)?;
+    }
+    Ok(store)
+}
+
+async fn open_embedded(storage: &Storage, encryption: Option<Arc<Encryption>>) -> Result<Store> {
     let sealer = encryption.map(|it| it as Arc<dyn Sealer>);
     if storage.is_in_folder() {
         // Once this is caught, a write beyond the limit on a file's size fails, and no longer ends the process.

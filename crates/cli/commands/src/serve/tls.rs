@@ -70,9 +70,12 @@ impl TlsFiles {
         self,
         identity: Identity,
         own_authority: String,
-        Options { serving, access, .. }: &Options,
+        Options { serving, access, release, .. }: &Options,
         reloads: &mut Reloads,
     ) -> Result<(ServerTls, watch::Receiver<Authorities>)> {
+        if release.is_at_least(wherry_release::Version::V1_35) && access.front_proxy.allowed_names.is_empty() {
+            self.confirm_authorities_differ()?;
+        }
         let (settings, authorities) = self.settings(serving, &own_authority)?;
         let (tls, (publisher, published)) = (ServerTls::new(identity.clone(), settings)?, watch::channel(authorities));
         let named =
@@ -91,11 +94,24 @@ impl TlsFiles {
         Ok((tls, published))
     }
 
+    fn confirm_authorities_differ(&self) -> Result<()> {
+        let Authorities { clients, front_proxies } = &self.authorities;
+        let [clients, proxies] = [clients, front_proxies]
+            .map(|text| wherry_transport::pem::certificates(text.as_bytes()).unwrap_or_default());
+        anyhow::ensure!(
+            !proxies.iter().any(|authority| clients.contains(authority)),
+            "--requestheader-client-ca-file and --client-ca-file contain overlapping certificates, so any client could \
+             name another user in its headers: set --requestheader-allowed-names"
+        );
+        Ok(())
+    }
+
     fn settings(mut self, serving: &Serving, own_authority: &str) -> Result<(TlsOptions, Authorities)> {
         self.authorities.clients.insert_str(0, own_authority);
         let mut settings = TlsOptions {
             named: self.named,
             cipher_suites: serving.cipher_suites.clone(),
+            curves: serving.curves.clone(),
             tls13_only: serving.tls13_only,
             http1_only: serving.http1_only,
             ..TlsOptions::default()

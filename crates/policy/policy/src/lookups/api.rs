@@ -89,7 +89,7 @@ impl Api<'_> {
     /// Takes the path of a resource or an object, with a query string.
     pub async fn follow(&self, method: Method, url: &str, body: &Value) -> Result<Value, Status> {
         if url.split('?').next().is_some_and(|path| path.trim_matches('/') == "version") {
-            return Ok(value!({"major": "1", "minor": "34", "gitVersion": "v1.34.3"}));
+            return self.actor.account.cluster.version().await;
         }
         let Some(asked) = ApiPath::parse(url) else {
             return Err(Status::bad_request(format_args!("a policy can read resources and /version, but not {url:?}")));

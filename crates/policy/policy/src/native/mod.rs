@@ -47,6 +47,11 @@ impl Form {
     }
 }
 
+/// Each release serves MutatingAdmissionPolicies in another version.
+fn served(client: &Client<'_>, resource: &ApiResource) -> std::sync::Arc<ApiResource> {
+    client.cluster.discovery().storage_version(&resource.name).cloned().unwrap_or_else(|| resource.clone().into())
+}
+
 /// An object of the same name that somebody else made is an error.
 fn existing(client: &Client<'_>, resource: &ApiResource, name: &str) -> Result<Option<Value>, String> {
     match client.cluster.cache(resource).get("", name) {
@@ -61,7 +66,7 @@ pub(crate) async fn remove(client: &Client<'_>, owners: &ApiResource, owner: &st
     let Some(form) = Form::of(owners) else { return Ok(()) };
     for (resource, name) in form.objects(owner).into_iter().rev() {
         if matches!(existing(client, resource, &name), Ok(Some(_)))
-            && let Err(failure) = client.delete(resource, Key::new("", name), Value::empty_map()).await
+            && let Err(failure) = client.delete(&served(client, resource), Key::new("", name), Value::empty_map()).await
             && !failure.is(Reason::NotFound)
         {
             return Err(failure);
@@ -123,10 +128,10 @@ async fn put(
         let mut object = value!({"metadata": {"name": name, "labels": labels, "ownerReferences": [resources::owner_reference(owner)]}, "spec": spec});
         if let Some(existing) = existing(client, resource, name).map_err(Status::bad_request)? {
             object.entry("metadata").copy_from(existing.metadata(), "resourceVersion");
-            client.update(resource, object).await?;
+            client.update(&served(client, resource), object).await?;
             continue;
         }
-        let created = client.create(resource, object).await?;
+        let created = client.create(&served(client, resource), object).await?;
         let note = || {
             format!(
                 "successfully generated {} admission policy{role} {name} from policy {}",

@@ -80,6 +80,13 @@ impl Exceptions {
     }
 }
 
+/// Each key costs a map of its own, of some kilobytes. So a policy that names very many resources counts as a wildcard.
+fn index_keys(policy: &Policy) -> &[Str] {
+    const MAX_KEYS: usize = 32;
+    static ANY: [Str; 1] = [Str::new_static(ANY_SUBJECT)];
+    if policy.subjects.len() > MAX_KEYS { &ANY } else { &policy.subjects }
+}
+
 impl Members {
     pub fn successor(&self, version: u64) -> Members {
         Members {
@@ -95,7 +102,7 @@ impl Members {
     pub fn put(&mut self, place: &Place, compiled: Option<Compiled>) {
         self.exceptions.remove(place);
         self.synchronizing.remove(place);
-        for subject in self.policies.remove(place).iter().flat_map(|earlier| &earlier.subjects) {
+        for subject in self.policies.remove(place).iter().flat_map(|earlier| index_keys(earlier)) {
             let Some(about) = self.by_subject.get_mut(subject) else { continue };
             about.remove(place);
             if about.is_empty() {
@@ -104,7 +111,7 @@ impl Members {
         }
         match compiled {
             Some(Compiled::Policy(policy)) => {
-                for subject in &policy.subjects {
+                for subject in index_keys(&policy) {
                     self.by_subject.entry(subject.clone()).or_default().insert(place.clone(), policy.clone());
                 }
                 if policy.work.iter().any(|rule| rule.synchronizes) {
@@ -184,7 +191,7 @@ impl PolicySet {
         }
         found.sort_by_key(|(place, _)| *place);
         found.dedup_by_key(|(place, _)| *place);
-        found.into_iter().map(|(_, policy)| policy).collect()
+        found.into_iter().map(|(_, policy)| policy).filter(|policy| policy.is_about(resource)).collect()
     }
 
     pub fn applicable(&self, call: &AdmissionRequest<'_>) -> Arc<Applicable> {

@@ -60,7 +60,7 @@ pub(crate) fn validate_authentication(errs: &mut FieldErrors, object: &Value, at
 
 fn validate_claim_expression(errs: &mut FieldErrors, source: Text<'_>) {
     if !source.is_empty() {
-        let env = Env::for_new_expressions().with_input("claims", Type::Dyn);
+        let env = Env::for_new_expressions(wherry_release::Version::V1_34).with_input("claims", Type::Dyn);
         errs.invalid_each(source, env.compile(source.get()).err());
     }
 }

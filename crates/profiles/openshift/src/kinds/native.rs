@@ -49,8 +49,8 @@ impl Writes for Layered {
         self.schema.conclude(call, object, old);
     }
 
-    fn reset_fields(&self) -> &ResetFields {
-        self.schema.reset_fields()
+    fn reset_fields(&self, release: wherry_release::Version) -> &ResetFields {
+        self.schema.reset_fields(release)
     }
 }
 

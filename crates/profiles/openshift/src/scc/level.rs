@@ -34,7 +34,7 @@ fn exceeds_baseline(scc: SecurityContextConstraints<'_>) -> bool {
         || scc.volumes().contains("hostPath")
         || !scc.seccomp_profiles().texts().all(is_confining)
         || scc.se_linux_context().type_() != "MustRunAs"
-        || !BASELINE.check(&pod_at_limits(scc)).is_empty()
+        || !BASELINE.check(34, &pod_at_limits(scc)).is_empty()
 }
 
 fn exceeds_restricted(scc: SecurityContextConstraints<'_>, provider: &Provider<'_>) -> bool {

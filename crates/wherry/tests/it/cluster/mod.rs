@@ -17,6 +17,7 @@ use wherry_commands::flags::{self, Invocation, Request};
 use wherry_commands::{Pipeline, Surroundings};
 use wherry_object::value;
 use wherry_registry::InProcess;
+use wherry_release::Release;
 use wherry_remote::Remote;
 use wherry_remote_cluster::RemoteCluster;
 use wherry_store::Store;
@@ -85,7 +86,7 @@ async fn in_process() -> (Arc<dyn Cluster>, Pipeline) {
         panic!("the flags start no server");
     };
     let store = Store::in_memory();
-    let authorizer = Authorizer::new(&store, &[Mode::Rbac]);
+    let authorizer = Authorizer::new(&store, Release::default(), &[Mode::Rbac]);
     let address = (Ipv4Addr::LOCALHOST, 6443).into();
     let surroundings = Surroundings { address, seeds: &|_| Vec::new(), root_ca: |_| Ok(String::new()) };
     let pipeline = Pipeline::start(&options, store, &Arc::default(), authorizer, surroundings).await.unwrap();

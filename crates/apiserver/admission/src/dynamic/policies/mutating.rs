@@ -83,7 +83,8 @@ impl Plugin for MutatingPolicies {
 
     fn mutates(&self, attempt: &Attempt<'_>) -> bool {
         // Policies that were stored while the feature was on stay idle while it is off.
-        let is_served = || attempt.call.registry.catalog.find(GROUP, "v1beta1", "mutatingadmissionpolicies").is_some();
+        let is_served =
+            || attempt.call.registry.catalog.snapshot().versions(GROUP, "mutatingadmissionpolicies").next().is_some();
         self.0.any_matches(attempt) && is_served()
     }
 

@@ -7,17 +7,19 @@ use wherry_object::{Cause, Reason, Status, Value, value};
 use wherry_registry::admission::Attempt;
 
 const FAILURE_ANNOTATION: &str = "validation.policy.admission.k8s.io/validation_failure";
+const MAX_AUDITED: usize = 50;
 
 pub(super) struct Report<'a> {
     attempt: &'a Attempt<'a>,
     /// The first counts. Later policies still run, for their warnings and annotations.
     denials: Vec<(String, Reason)>,
     annotations: BTreeMap<String, Vec<String>>,
+    audited: Vec<Value>,
 }
 
 impl<'a> Report<'a> {
     pub fn new(attempt: &'a Attempt<'a>) -> Report<'a> {
-        Report { attempt, denials: Vec::new(), annotations: BTreeMap::new() }
+        Report { attempt, denials: Vec::new(), annotations: BTreeMap::new(), audited: Vec::new() }
     }
 
     /// A policy or a binding that cannot be applied denies, whatever the binding's actions are.
@@ -57,7 +59,10 @@ impl<'a> Report<'a> {
                     "expressionIndex": i64::try_from(violation.index).ok(),
                     "validationActions": &binding.actions,
                 });
-                notes.annotate(FAILURE_ANNOTATION, Value::from(vec![failure]).to_string());
+                let is_recent = self.attempt.call.release().is_at_least(wherry_release::Version::V1_37);
+                if self.audited.len() < if is_recent { MAX_AUDITED } else { 1 } {
+                    self.audited.push(failure);
+                }
             }
             _ => self.deny(policy, Some(binding), message, &violation.reason),
         }
@@ -82,6 +87,9 @@ impl<'a> Report<'a> {
     }
 
     pub fn conclude(self, object: &Value) -> Result<(), Status> {
+        if !self.audited.is_empty() {
+            self.attempt.call.notes.annotate(FAILURE_ANNOTATION, Value::from_iter(&self.audited).to_string());
+        }
         for (key, values) in &self.annotations {
             self.attempt.call.notes.annotate(key.as_str(), values.join(", "));
         }

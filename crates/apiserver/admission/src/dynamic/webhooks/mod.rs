@@ -183,3 +183,9 @@ impl Hook {
         }
     }
 }
+
+/// A webhook on the reviews that authentication and authorization rest on could lock everyone out.
+fn is_hidden(attempt: &Attempt<'_>) -> bool {
+    matches!(attempt.call.resource.id.group.as_str(), "authentication.k8s.io" | "authorization.k8s.io")
+        && attempt.call.release().has(wherry_release::Gate::ExcludeAdmissionWebhookVirtualResources)
+}

@@ -81,7 +81,7 @@ impl Plugin for MutatingWebhooks {
     }
 
     fn mutates(&self, attempt: &Attempt<'_>) -> bool {
-        !self.0.candidates(attempt).is_empty()
+        !super::is_hidden(attempt) && !self.0.candidates(attempt).is_empty()
     }
 
     async fn mutate(&self, attempt: &Attempt<'_>, object: &mut Value) -> Result<(), Status> {

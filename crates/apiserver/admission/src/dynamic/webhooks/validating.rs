@@ -23,7 +23,7 @@ impl Plugin for ValidatingWebhooks {
     }
 
     fn validates(&self, attempt: &Attempt<'_>) -> bool {
-        !self.0.candidates(attempt).is_empty()
+        !super::is_hidden(attempt) && !self.0.candidates(attempt).is_empty()
     }
 
     /// Of several refusals, that of the first webhook is reported.

@@ -61,6 +61,13 @@ impl Allocator {
             transitions::inherit_allocations(spec, old);
         }
         transitions::align_cluster_ips(spec, old);
+        let mut errs = FieldErrors::new();
+        let path = FieldPath::new("spec");
+        let wanted = spec.view().at(&path);
+        crate::addresses::refuse_ambiguous(&mut errs, call.release(), (wanted, old), |it| it.cluster_ips().iter());
+        if !errs.is_empty() {
+            return Err(plan.refusal(&errs));
+        }
         families::settle(spec, old, &self.families).map_err(|errs| plan.refusal(&errs))?;
         addresses::assign(&mut plan, &self.ranges.read(), spec, old)?;
         ports::assign(&mut plan, &self.ledger.port_range, spec, old)?;

@@ -40,9 +40,6 @@ pub static TABLE: &[Row] = &[
     honoured!("aggregator-reject-forwarding-redirect=true", outgoing.rejects_redirects = boolean,
         "Turn an aggregated server's redirect into an error."),
 
-    without_effect("only Kubernetes 1.34 is served, so nothing is emulated", &[
-        "emulation-forward-compatible", "runtime-config-emulation-forward-compatible",
-    ]),
     without_effect("coordinated leader election is off", &[
         "coordinated-leadership-lease-duration DURATION", "coordinated-leadership-renew-deadline DURATION",
         "coordinated-leadership-retry-period DURATION",

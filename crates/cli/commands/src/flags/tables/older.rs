@@ -24,7 +24,7 @@ pub static TABLE: &[Row] = &[
         "log-file-max-size MEGABYTES=1800", "logtostderr=true", "one-output", "skip-headers", "skip-log-headers",
         "stderrthreshold LEVEL=2",
     ]),
-    without_effect("Kubernetes 1.34 no longer has what it configured", &[
+    without_effect("Kubernetes no longer has what it configured", &[
         "address IP=127.0.0.1", "insecure-bind-address IP=127.0.0.1", "apiserver-count NUMBER=1", "cloud-config FILE",
         "cloud-provider NAME", "cloud-provider-gce-l7lb-src-cidrs CIDRS", "cloud-provider-gce-lb-src-cidrs CIDRS",
         "default-watch-cache-size NUMBER", "deserialization-cache-size NUMBER=0", "enable-swagger-ui",

@@ -32,6 +32,8 @@ pub static TABLE: &[Row] = &[
          names, the certificate's own. May be repeated."),
     honoured!("tls-cipher-suites NAMES", serving.cipher_suites += list::<String>,
         "The suites for TLS 1.2. Those without forward secrecy or with CBC are left out, with a warning."),
+    honoured!("tls-curve-preferences NUMBERS", serving.curves += curves,
+        "The key exchanges, by IANA's numbers: 29 for X25519, 23 for P-256, 24 for P-384. Others are left out."),
     honoured!("external-hostname NAME", serving.external_hostname = one,
         "The host in the default of --service-account-jwks-uri."),
     honoured!("enable-priority-and-fairness=true", serving.is_fair = boolean,
