@@ -21,3 +21,7 @@ steps:
   type: json
   body: [{op: test, path: /spec/renewTime, value: '9999-12-31T23:59:59.999999Z'}]
   only: []
+- request: POST /apis/networking.k8s.io/v1/namespaces/default/networkpolicies
+  body: {metadata: {name: closed}}
+- request: PATCH /apis/networking.k8s.io/v1/namespaces/default/networkpolicies/closed
+  body: {spec: {egress: []}}

@@ -30,6 +30,8 @@ pub struct Notes {
     pub(crate) namespaces: Mutex<BTreeMap<Str, Arc<Parent>>>,
     /// Whether a write has failed, and may have been made all the same.
     pub(crate) is_in_doubt: AtomicBool,
+    /// See [`crate::Traits::counts_empty_lists`].
+    pub(crate) has_empty_list: AtomicBool,
     /// Those of the request's body.
     pub(crate) spellings: Mutex<wherry_schema::Spellings>,
     steps: Mutex<Vec<(&'static str, Duration)>>,

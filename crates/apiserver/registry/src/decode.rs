@@ -85,6 +85,7 @@ impl Call<'_> {
         kind.label(&mut object);
         let refuse = |cause: &dyn Display| mismatch(kind, &kind.name, kind.version(), cause);
         let forgets_managers = asks_to_forget_managers(&object);
+        self.note_empty_lists(&object);
         let unknown = kind.form.decode(&kind.schema, &mut object, numbers).map_err(|error| refuse(&error))?;
         if forgets_managers {
             object.metadata_mut().insert("managedFields", Value::empty_list());
@@ -94,6 +95,13 @@ impl Call<'_> {
         kind.form.apply_defaults(&mut object);
         span.end("defaults", &kind.name, &object, None);
         Ok(object)
+    }
+
+    /// Takes the object before it is normalized.
+    pub(crate) fn note_empty_lists(&self, object: &Value) {
+        let fields = self.resource.storage().map_or(&[][..], |storage| storage.rules.traits().counts_empty_lists);
+        let is_found = fields.iter().any(|field| has_empty_list(&object["spec"][*field]));
+        self.notes.has_empty_list.store(is_found, std::sync::atomic::Ordering::Relaxed);
     }
 
     /// Deals with unknown and duplicate fields as `fieldValidation` asks.
@@ -116,6 +124,11 @@ impl Call<'_> {
 /// Here alone an empty list means something else than none, so it has to outlive normalizing.
 pub(crate) fn asks_to_forget_managers(object: &Value) -> bool {
     object.metadata()["managedFields"].as_list().is_some_and(<[Value]>::is_empty)
+}
+
+fn has_empty_list(value: &Value) -> bool {
+    value.as_list().is_some_and(<[Value]>::is_empty)
+        || value.items().iter().chain(value.entries().values()).any(has_empty_list)
 }
 
 pub(crate) fn describe_fields(fault: &str, paths: &[String]) -> impl Iterator<Item = String> {

@@ -76,6 +76,8 @@ pub struct Traits {
     /// The warning that such a delete gets, if any.
     pub propagation_warning: &'static str,
     pub gating: Gating,
+    /// The fields of `spec` in which an empty list, though it is stored as none, makes a new generation.
+    pub counts_empty_lists: &'static [&'static str],
 }
 
 /// When a write loses the fields whose feature gates are off.
@@ -100,5 +102,6 @@ impl Traits {
         propagation: Propagation::Background,
         propagation_warning: "",
         gating: Gating::First,
+        counts_empty_lists: &[],
     };
 }

@@ -197,7 +197,8 @@ impl<S: Strategy> Writes for Erased<S> {
         self.strategy.prepare(call, Edit::of(object), old.map(View::of));
         if let Some(old) = old
             && S::HAS_GENERATION
-            && self.strategy.is_new_generation(View::of(object), View::of(old))
+            && (self.strategy.is_new_generation(View::of(object), View::of(old))
+                || call.notes.has_empty_list.load(std::sync::atomic::Ordering::Relaxed))
         {
             object.metadata_mut().insert("generation", old.generation().saturating_add(1));
         }

@@ -24,6 +24,7 @@ fn mistyped(path: &str, value: &Value, wanted: &str) -> String {
         Value::String(text) => (text.to_string(), "string"),
         Value::Int(_) => (value.to_string(), "int64"),
         Value::Float(_) => (value.to_string(), "float64"),
+        Value::Null => ("<nil>".into(), "<nil>"),
         other => (other.to_string(), other.type_name()),
     };
     format!("{path} accessor error: {shown} is of the type {found}, expected {wanted}")
@@ -40,7 +41,8 @@ impl ScalePaths {
     pub fn validate(&self, errs: &mut FieldErrors, object: &Value, with_spec: bool) {
         for path in with_spec.then_some(self.wanted.as_str()).into_iter().chain([self.present.as_str()]) {
             match at(object, path) {
-                Value::Null | Value::Int(0..=0x7fff_ffff) => {}
+                Value::Null if steps(path).try_fold(object, |value, step| value.get(step)).is_none() => {}
+                Value::Int(0..=0x7fff_ffff) => {}
                 count @ Value::Int(..0) => errs.invalid((path, count), "should be a non-negative integer"),
                 count @ Value::Int(_) => {
                     errs.invalid((path, count), format_args!("should be less than or equal to {}", i32::MAX))

@@ -15,6 +15,7 @@ impl Strategy for NetworkPolicies {
     type View<'a> = NetworkPolicy<'a>;
     type Edit<'a> = NetworkPolicyMut<'a>;
 
+    const TRAITS: Traits = Traits { counts_empty_lists: &["ingress", "egress"], ..Traits::DEFAULT };
     const HAS_GENERATION: bool = true;
     const COLUMNS: &'static [Column] = &[
         Column::NAME,

@@ -51,6 +51,7 @@ impl Call<'_> {
             }
         };
         let written = object.clone();
+        self.note_empty_lists(&written);
         let refuse = |cause: &dyn Display| {
             let (mut errs, shown) =
                 (FieldErrors::new(), if patch.patch_type == PatchType::Strategic { document } else { &written });
@@ -82,6 +83,7 @@ impl Call<'_> {
             self.report(vec![message]).map_err(Status::bad_request)?;
         }
         let kind = self.kind();
+        self.note_empty_lists(&object);
         kind.form.decode_applied(&kind.schema, &mut object).map_err(|error| {
             let (namespace, name) = (self.namespace, self.name);
             Status::unclassified(format_args!(
