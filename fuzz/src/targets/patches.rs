@@ -80,7 +80,7 @@ fn write(fields: FieldManager<'_>, live: &Value, verb: u8, manager: &str, body: 
         b'j' => json_patch(live, body).ok()?,
         b'm' => merge_patch(live, body).ok()?,
         b's' => strategic_merge(fields.schema, live, body).ok()?,
-        b'o' => overlay(fields.schema, live, body).ok()?,
+        b'o' => overlay(fields.schema, live, body, false).ok()?,
         _ => body.clone(),
     };
     patched.as_map()?;

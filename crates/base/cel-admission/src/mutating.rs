@@ -51,6 +51,8 @@ impl MutatingPolicy {
 pub struct Mutation {
     pub expression: Expression,
     pub is_json_patch: bool,
+    /// Kyverno lets an apply configuration replace atomic lists and structs. Kubernetes does not.
+    pub replaces_atomic: bool,
 }
 
 impl Mutation {
@@ -61,6 +63,7 @@ impl Mutation {
         Mutation {
             expression: Expression::compile(scope, text, &[Mutation::result_type(is_json_patch)]),
             is_json_patch,
+            replaces_atomic: false,
         }
     }
 
@@ -89,7 +92,8 @@ impl Mutation {
         let mut configuration = patch;
         configuration.copy_from(object, "apiVersion");
         configuration.copy_from(object, "kind");
-        wherry_patch::overlay(schema, object, &configuration).map_err(|cause| format!("error applying patch: {cause}"))
+        wherry_patch::overlay(schema, object, &configuration, self.replaces_atomic)
+            .map_err(|cause| format!("error applying patch: {cause}"))
     }
 }
 

@@ -31,6 +31,7 @@ pub struct Env {
     variables: Option<Arc<Vec<(Str, Type)>>>,
     has_object_literals: bool,
     has_bind: bool,
+    pub(crate) has_mixed_literals: bool,
     size_hints: Option<Arc<Shape>>,
 }
 
@@ -48,6 +49,7 @@ impl Env {
             variables: None,
             has_object_literals: false,
             has_bind: false,
+            has_mixed_literals: false,
             size_hints: None,
         }
     }
@@ -82,6 +84,11 @@ impl Env {
     /// Allows `Object{..}`, `Object.spec{..}`, `JSONPatch{..}` and `jsonpatch.escapeKey`.
     pub fn with_object_literals(self) -> Env {
         Env { has_object_literals: true, ..self }.with_library(library::json_patch())
+    }
+
+    /// Allows lists and maps whose members have several types.
+    pub fn with_mixed_literals(self) -> Env {
+        Env { has_mixed_literals: true, ..self }
     }
 
     /// Allows `cel.bind(name, value, body)`, as device selectors do.

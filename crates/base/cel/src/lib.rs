@@ -22,7 +22,7 @@ pub use cost::{Estimate, Operand, Price, Size};
 pub use env::{CompileError, Env, Slot};
 pub use eval::{Activation, EvalError, Meter, Outcome, Program, Variable};
 pub use shape::{ListSemantics, Property, Shape, escape_field_name};
-pub use syntax::{Issue, Issues};
+pub use syntax::{Issue, Issues, Mention, mentions};
 pub use types::{ObjectType, Type};
 pub use value::{Instant, ListVal, MapVal, Opaque, Text, Val};
 

@@ -5,13 +5,13 @@ use wherry_schema::{ListType, Schema, Shape};
 
 use crate::fields::{Duplicates, check_types, merge};
 
-/// Merges `configuration` into `live`. It may not name an atomic part, since that would drop what it does not name.
-pub fn overlay(schema: &Schema, live: &Value, configuration: &Value) -> Result<Value, String> {
+/// Merges `configuration` into `live`. An atomic part loses what it does not name, so that takes `replaces_atomic`.
+pub fn overlay(schema: &Schema, live: &Value, configuration: &Value, replaces_atomic: bool) -> Result<Value, String> {
     let untypable = |which, cause| format!("failed to convert {which} object to typed object: {cause}");
     check_types(schema, configuration, Duplicates::Refused).map_err(|cause| untypable("patch", cause))?;
     let mut atomic = Vec::new();
     find_atomic(schema, configuration, "", &mut atomic);
-    if !atomic.is_empty() {
+    if !atomic.is_empty() && !replaces_atomic {
         let paths = gofmt::join(atomic, ", ");
         return Err(format!("invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: {paths}"));
     }

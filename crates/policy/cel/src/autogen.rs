@@ -1,5 +1,6 @@
-//! Turns a policy about pods into policies about their controllers, by rewriting the text of its expressions.
+//! Turns a policy about pods into policies about their controllers, by leading its expressions through the pod template.
 
+use wherry_cel::{Mention, mentions};
 use wherry_object::{Map, Value, value};
 
 use crate::Sort;
@@ -33,12 +34,9 @@ const FAMILIES: [Family; 2] = [
 
 /// What `status.autogen.configs` shows: a `{spec, targets}` for each family of controllers.
 pub fn configs(sort: Sort, spec: &Value) -> Map {
-    let rewrite = match sort {
-        _ if !is_only_about_pods(&spec["matchConstraints"]) => return Map::new(),
-        Sort::Validating => rewrite_validating,
-        Sort::Mutating => rewrite_mutating,
-        Sort::Generating | Sort::Deleting => return Map::new(),
-    };
+    if !is_only_about_pods(&spec["matchConstraints"]) || !matches!(sort, Sort::Validating | Sort::Mutating) {
+        return Map::new();
+    }
     let chosen = spec["autogen"]["podControllers"]["controllers"].as_list();
     let operations = &spec["matchConstraints"]["resourceRules"][0]["operations"];
     let config = |family: &Family| -> Option<(&str, Value)> {
@@ -53,8 +51,12 @@ pub fn configs(sort: Sort, spec: &Value) -> Map {
             |&&[group, resource, kind]| value!({"group": group, "version": "v1", "resource": resource, "kind": kind}),
         );
         let mut spec = spec.clone();
-        rewrite(&mut spec, family.template);
-        spec.set("matchConstraints", value!({"resourceRules": Value::from_iter(rules)}));
+        let mut constraints = value!({"resourceRules": Value::from_iter(rules)});
+        if !spec["matchConstraints"]["namespaceSelector"].entries().values().all(Value::is_zero) {
+            constraints.copy_from(&spec["matchConstraints"], "namespaceSelector");
+        }
+        rewrite_all(&mut spec, sort, family.template);
+        spec.set("matchConstraints", constraints);
         (!members.is_empty()).then(|| (family.name, value!({"spec": spec, "targets": Value::from_iter(targets)})))
     };
     FAMILIES.iter().filter_map(config).collect()
@@ -64,8 +66,7 @@ fn is_only_about_pods(constraints: &Value) -> bool {
     let selects_all = |name: &str| constraints[name].entries().values().all(Value::is_zero);
     let [rule] = constraints["resourceRules"].items() else { return false };
     let is_only = |list: &str, wanted: &str| matches!(rule[list].items(), [only] if *only == wanted);
-    selects_all("namespaceSelector")
-        && selects_all("objectSelector")
+    selects_all("objectSelector")
         && constraints["excludeResourceRules"].is_zero()
         && rule["resourceNames"].is_zero()
         && is_only("apiGroups", "")
@@ -73,52 +74,100 @@ fn is_only_about_pods(constraints: &Value) -> bool {
         && is_only("resources", "pods")
 }
 
-/// Moves each of `fields`, wherever it follows one of `roots`, into the template.
-fn moved(text: &str, roots: [&str; 2], fields: &[&str], template: &str) -> String {
-    let paths = fields.iter().flat_map(|field| roots.map(|root| (root, field)));
-    paths.fold(text.to_owned(), |text, (root, field)| {
-        text.replace(&format!("{root}.{field}"), &format!("{root}.{template}.{field}"))
-    })
-}
-
-fn rewrite_validating(value: &mut Value, template: &str) {
+fn rewrite_all(value: &mut Value, sort: Sort, template: &str) {
     match value {
-        Value::String(text) => *text = moved(text, ["object", "oldObject"], &["spec", "metadata"], template).into(),
-        Value::List(items) => items.make_mut().iter_mut().for_each(|item| rewrite_validating(item, template)),
-        Value::Map(members) => members.iter_mut().for_each(|(_, member)| rewrite_validating(member, template)),
+        Value::List(items) => items.make_mut().iter_mut().for_each(|item| rewrite_all(item, sort, template)),
+        Value::Map(members) => {
+            for (key, member) in members.iter_mut() {
+                match (key.as_str(), &*member) {
+                    // Existing objects are chosen, and changed, as they are.
+                    ("targetMatchConstraints", _) => {}
+                    ("expression" | "messageExpression" | "valueExpression", Value::String(expression)) => {
+                        *member = rewritten(expression, sort, template).into();
+                    }
+                    _ => rewrite_all(member, sort, template),
+                }
+            }
+        }
         _ => {}
     }
 }
 
-/// Variables and JSON patches stay as they are, as in Kyverno.
-fn rewrite_mutating(spec: &mut Value, template: &str) {
-    let rewrite = |holder: &mut Value| {
-        let fields = ["spec", "metadata.labels", "metadata.annotations"];
-        let expression = moved(holder["expression"].text(), ["object", "Object"], &fields, template);
-        holder.set("expression", nested(&expression, template).unwrap_or(expression));
-    };
-    members_of(spec, "matchConditions").for_each(rewrite);
-    members_of(spec, "mutations").filter_map(|it| it.get_mut("applyConfiguration")).for_each(rewrite);
-}
-
-fn members_of<'a>(spec: &'a mut Value, list: &str) -> impl Iterator<Item = &'a mut Value> {
-    spec.get_mut(list).and_then(Value::as_list_mut).into_iter().flat_map(|items| items.make_mut())
-}
-
-/// Puts the fields of a leading `Object{..}` inside the literals that lead to the template.
-fn nested(expression: &str, template: &str) -> Option<String> {
-    let inside = expression.trim().strip_prefix("Object{")?;
-    let mut depth = 1;
-    let end = inside.find(|character| {
-        depth += i32::from(character == '{') - i32::from(character == '}');
-        depth == 0
-    });
-    let (fields, rest) = inside.split_at(end.filter(|end| *end > 0)?);
-    let (mut opening, mut path, mut closing) = (String::from("Object{"), String::from("Object"), String::new());
-    for step in template.split('.') {
-        path = format!("{path}.{step}");
-        opening += &format!("{step}: {path}{{");
-        closing.push('}');
+fn is_about_template(mention: &Mention<'_>, sort: Sort) -> bool {
+    match (mention.name, &mention.fields[..]) {
+        ("object" | "oldObject" | "Object", ["spec", ..]) | ("Object", ["metadata", ..]) => true,
+        ("object" | "oldObject", ["metadata", "labels" | "annotations"]) => true,
+        // A template has no namespace, and the names of its pods are not known yet.
+        ("object" | "oldObject", ["metadata", "namespace" | "name"]) => false,
+        ("object" | "oldObject", ["metadata", ..]) => sort == Sort::Validating,
+        _ => false,
     }
-    Some(format!("{opening}{fields}{closing}{rest}"))
+}
+
+fn rewritten(expression: &str, sort: Sort, template: &str) -> String {
+    wherry_budget::pace();
+    let mut insertions = Vec::new();
+    for mention in mentions(expression) {
+        match (mention.name, &mention.body) {
+            ("Object", Some(body)) if !mention.members.is_empty() => {
+                let (mut opening, mut path) = (String::new(), String::from("Object"));
+                for step in template.split('.') {
+                    path = format!("{path}.{step}");
+                    opening += &format!("{step}: {path}{{");
+                }
+                insertions.extend([(body.start, opening), (body.end, "}".repeat(template.split('.').count()))]);
+            }
+            ("JSONPatch", Some(_)) => {
+                for (_, value) in mention.members.iter().filter(|(name, _)| matches!(*name, "path" | "from")) {
+                    let prefix = format!("'/{}' + (", template.replace('.', "/"));
+                    insertions.extend([(value.start, prefix), (value.end, ")".into())]);
+                }
+            }
+            _ if is_about_template(&mention, sort) => insertions.push((mention.end, format!(".{template}"))),
+            _ => {}
+        }
+    }
+    insertions.sort_by_key(|(at, _)| *at);
+    let (mut out, mut copied) = (String::new(), 0);
+    for (at, text) in insertions {
+        out.extend([&expression[copied..at], &text]);
+        copied = at;
+    }
+    out + &expression[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn check(expression: &str, expected: &str) {
+        assert_eq!(rewritten(expression, Sort::Mutating, "spec.template"), expected);
+    }
+
+    #[test]
+    fn paths_into_the_pod_lead_through_the_template() {
+        check(
+            "object.?spec.a + oldObject['metadata'].labels",
+            "object.spec.template.?spec.a + oldObject.spec.template['metadata'].labels",
+        );
+    }
+
+    #[test]
+    fn other_names_and_texts_stay() {
+        let expression = "object.metadata.namespace + namespaceObject.metadata.labels + a.object.spec + 'object.spec'";
+        check(expression, expression);
+    }
+
+    #[test]
+    fn every_literal_is_put_inside_the_template() {
+        check(
+            "a ? Object{metadata: Object.metadata{labels: {'}': 'b'}}} : Object{}",
+            "a ? Object{spec: Object.spec{template: Object.spec.template{metadata: Object.spec.template.metadata{labels: {'}': 'b'}}}}} : Object{}",
+        );
+        check(
+            "[JSONPatch{op: 'add', path: '/spec/' + a}]",
+            "[JSONPatch{op: 'add', path: '/spec/template' + ('/spec/' + a)}]",
+        );
+    }
 }

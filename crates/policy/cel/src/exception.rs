@@ -58,18 +58,17 @@ pub fn excuse(
             matching.push(&exception.source);
         }
     }
-    let all = |list: &str| Value::from_iter(matching.iter().flat_map(|it| it["spec"][list].items()));
-    let images = all("images");
-    let values = all("allowedValues");
+    let is_whole = |it: &&Value| it["spec"]["images"].is_zero() && it["spec"]["allowedValues"].is_zero();
+    let (whole, partial): (Vec<_>, Vec<_>) = matching.into_iter().partition(is_whole);
     let priority = |it: &&&Value| it.metadata()["labels"][PRIORITY].text().parse::<u32>().unwrap_or(0);
-    let Some(decisive) = matching.iter().rev().max_by_key(priority).filter(|_| images.is_zero() && values.is_zero())
-    else {
-        return Ok(Excuse::Allowances(value!({"allowedImages": images, "allowedValues": values})));
+    let Some(decisive) = whole.iter().rev().max_by_key(priority) else {
+        let all = |list: &str| Value::from_iter(partial.iter().flat_map(|it| it["spec"][list].items()));
+        return Ok(Excuse::Allowances(value!({"allowedImages": all("images"), "allowedValues": all("allowedValues")})));
     };
     let key = |it: &&Value| {
         if it.namespace().is_empty() { it.name().into() } else { format_str!("{}/{}", it.namespace(), it.name()) }
     };
-    let exceptions = Vec::from_iter(matching.iter().map(key));
+    let exceptions = Vec::from_iter(whole.iter().map(key));
     let (outcome, verb) =
         if decisive["spec"]["reportResult"] == "pass" { (Outcome::Pass, "passed") } else { (Outcome::Skip, "skipped") };
     let message = format!("rule is {verb} due to policy exception: {}", gofmt::join(&exceptions, ", "));

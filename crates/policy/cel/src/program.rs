@@ -22,7 +22,7 @@ pub(crate) fn scope_of(sort: Sort, is_namespaced: bool) -> Env {
     let scope = kyverno_scope(is_namespaced).with_variables();
     match sort {
         Sort::Mutating => scope.with_object_literals(),
-        Sort::Generating => scope.with_library(crate::library::generator()),
+        Sort::Generating => scope.with_library(crate::library::generator()).with_mixed_literals(),
         Sort::Validating | Sort::Deleting => scope,
     }
 }
@@ -37,7 +37,11 @@ impl Program {
             conditions: Conditions::compile(&scope, &spec[conditions]),
             validations: Validations::compile(&scope, spec),
             images: ImageProgram::compile(&scope, spec),
-            mutations: spec["mutations"].items().iter().map(|it| Mutation::compile(&scope, it)).collect(),
+            mutations: spec["mutations"]
+                .items()
+                .iter()
+                .map(|it| Mutation { replaces_atomic: true, ..Mutation::compile(&scope, it) })
+                .collect(),
             targets: spec["targetMatchConstraints"]["expression"]
                 .as_str()
                 .map(|text| Expression::compile(&scope, text, &[])),

@@ -7,6 +7,7 @@
 mod evaluation;
 mod native;
 mod rules;
+mod targets;
 mod triggers;
 
 pub use evaluation::{Environment, Evaluation};

@@ -8,6 +8,9 @@ use wherry_policy_engine::{FailureAction, Gvk, Mutated, Outcome, Request, RuleKi
 use crate::Step;
 use crate::rules::fail_as_not_applied;
 
+/// Who asks in a scan. These policies are written for requests, which always have a user.
+const NOBODY: &str = "system:kyverno:background-scan";
+
 /// The objects that bindings may refer to.
 pub trait Parameters: Sync {
     /// Fails for a kind that is not served.
@@ -100,7 +103,13 @@ impl NativePolicy {
 
     fn evaluate(&self, all_params: &[Value], case: &CelCase<'_>, object: &mut Value) -> (Outcome, String) {
         let request = case.request;
-        let as_value = || request.to_value();
+        let as_value = || {
+            let mut value = request.to_value();
+            if request.user_info.is_null() {
+                value.set("userInfo", wherry_object::value!({"username": NOBODY, "uid": NOBODY, "groups": [NOBODY]}));
+            }
+            value
+        };
         let bare = value!({"metadata": {"name": &request.namespace}});
         let is_unknown = request.namespace_object.is_null() && !request.namespace.is_empty();
         let namespace = if is_unknown { &bare } else { &request.namespace_object };

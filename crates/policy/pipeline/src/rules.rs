@@ -96,6 +96,9 @@ fn cel(policy: &CelPolicy, step: Step, case: &CelCase<'_>) -> Mutated {
         (Step::Mutate | Step::Scan, Sort::Mutating) if policy.has_targets() && policy.mutates_existing() => {
             unchanged([])
         }
+        (Step::MutateWithTargets, Sort::Mutating) if policy.has_targets() && policy.mutates_existing() => {
+            unchanged(crate::targets::mutate(policy, case))
+        }
         (Step::Mutate | Step::MutateWithTargets, _) => policy.mutate(case),
         (Step::VerifyImages, _) => policy.pin_images(case),
         (Step::Scan, Sort::Mutating) => {

@@ -11,9 +11,9 @@ pub(super) fn mismatch(faults: &mut Faults, offset: usize, expected: &Type, foun
     faults.report(offset, format_args!("expected type '{expected}' but found '{found}'"));
 }
 
-pub(super) fn validate(expr: &Expr) -> Result<(), Faults> {
+pub(super) fn validate(expr: &Expr, may_mix_types: bool) -> Result<(), Faults> {
     let mut faults = Faults::default();
-    visit(expr, false, &mut faults);
+    visit(expr, may_mix_types, &mut faults);
     faults.into_result()
 }
 

@@ -21,7 +21,7 @@ pub(crate) fn check(expr: &mut Expr, env: &Env) -> Result<(), Faults> {
         checker.faults.report(None, "the types of the expression are too large to check");
     }
     checker.faults.into_result()?;
-    literals::validate(expr)
+    literals::validate(expr, env.has_mixed_literals)
 }
 
 struct Checker<'e> {

@@ -37,7 +37,7 @@ const COMPARABLE: &[&str] = &["int", "uint", "double", "bool", "duration", "time
 
 pub type Implementation = for<'a> fn(&Invocation<'a, '_>) -> Result<Val<'a>, EvalError>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Overload {
     pub function: Str,
     pub is_method: bool,
@@ -93,6 +93,21 @@ impl Library {
     /// The first parameter is the receiver.
     pub fn method(&mut self, name: &str, signatures: &str, price: Price, run: Implementation) {
         self.add(name, true, signatures, price, run);
+    }
+
+    /// Offers each function or method whose own name starts with a capital under the lower-case name too.
+    pub fn add_lower_case_names(&mut self) {
+        let mut added = Vec::new();
+        for (name, overloads) in &self.functions {
+            let (scope, own) = name.split_at(name.rfind('.').map_or(0, |dot| dot + 1));
+            if let Some(rest) = own.strip_prefix(|first: char| first.is_ascii_uppercase()) {
+                added.push((format!("{scope}{}{rest}", own[..1].to_ascii_lowercase()), overloads.clone()));
+            }
+        }
+        for (name, overloads) in added {
+            let renamed = overloads.into_iter().map(|overload| Overload { function: name.as_str().into(), ..overload });
+            self.functions.entry(name.as_str().into()).or_default().extend(renamed);
+        }
     }
 
     fn add(&mut self, name: &str, is_method: bool, signatures: &str, price: Price, run: Implementation) {

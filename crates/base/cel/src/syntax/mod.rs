@@ -3,12 +3,14 @@
 mod issues;
 mod lexer;
 mod macros;
+mod outline;
 mod parser;
 mod tokens;
 
 pub(crate) use issues::Faults;
 pub use issues::{Issue, Issues};
 pub(crate) use macros::ExtraMacros;
+pub use outline::{Mention, mentions};
 pub(crate) use parser::parse;
 use wherry_object::Str;
 

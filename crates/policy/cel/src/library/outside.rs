@@ -42,6 +42,7 @@ pub(super) fn declare(library: &mut Library) {
     library.function("resource.ToGVR", &format!("string, string -> {OBJECT}"), UNIT, |call| {
         call.ask_host("resource.ToGVR")
     });
+    library.add_lower_case_names();
 }
 
 /// `namespace` is the parameter that names one, with its comma, or nothing.
@@ -55,8 +56,10 @@ pub(super) fn declare_resources(library: &mut Library, namespace: &str) {
     let post = |namespace| format!("string, string{namespace}, {OBJECT} -> {OBJECT}");
     let signatures = if namespace.is_empty() { post("") } else { format!("{}; {}", post(""), post(namespace)) };
     library.function("resource.Post", &signatures, UNIT, |call| call.ask_host("resource.Post"));
+    library.add_lower_case_names();
 }
 
 pub(super) fn declare_generator(library: &mut Library) {
     library.function("generator.Apply", "string, list(dyn) -> bool", UNIT, |call| call.ask_host("generator.Apply"));
+    library.add_lower_case_names();
 }

@@ -151,3 +151,38 @@ fn calls_of_classic_functions_share_one_budget() {
     assert_eq!(result.outcome, Outcome::Error);
     assert!(result.message.ends_with("too much work or memory"), "{}", result.message);
 }
+
+#[test]
+fn variables_and_json_patches_reach_the_template() {
+    let spec = r#"
+variables: [{name: first, expression: 'object.spec.containers[0].name'}]
+mutations:
+- {patchType: JSONPatch, jsonPatch: {expression: "[JSONPatch{op: 'add', path: '/spec/hostname', value: variables.first}]"}}
+- {patchType: ApplyConfiguration, applyConfiguration: {expression: "Object{metadata: Object.metadata{labels: {'a': 'b'}}}"}}
+"#;
+    let mutated = on(&deployment(), |case| policy("MutatingPolicy", spec).mutate(&case));
+    let template = &mutated.object["spec"]["template"];
+    assert_eq!((template["spec"]["hostname"].text(), template["metadata"]["labels"]["a"].text()), ("web", "b"));
+}
+
+#[test]
+fn a_whole_exception_wins_over_one_for_some_images() {
+    let exception = |images: Value| {
+        let spec = value!({"policyRefs": [{"name": "rule", "kind": "ValidatingPolicy"}], "images": images});
+        Arc::new(CelException::compile(&value!({"spec": spec})))
+    };
+    let exceptions = &[exception(value!(["web:2"])), exception(value!([]))];
+    let result = on(&pod("shop"), |case| policy("ValidatingPolicy", PINNED).validate(&CelCase { exceptions, ..case }));
+    assert_eq!(result.unwrap().outcome, Outcome::Skip);
+}
+
+#[test]
+fn a_generated_object_may_mix_types_and_functions_have_both_spellings() {
+    for function in ["generator.Apply", "generator.apply"] {
+        let spec = format!(
+            "generate: [{{expression: \"{function}('shop', [{{'kind': 'Secret', 'metadata': {{'name': 'a'}}}}])\"}}]"
+        );
+        let result = on(&pod("shop"), |case| policy("GeneratingPolicy", &spec).generate(&case)).unwrap();
+        assert_eq!(result.generated[0].object.name(), "a");
+    }
+}

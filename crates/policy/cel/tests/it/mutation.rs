@@ -36,6 +36,15 @@ fn apply_configurations_merge() {
 }
 
 #[test]
+fn an_apply_configuration_replaces_an_atomic_part() {
+    check(
+        &[apply("Object{spec: Object.spec{nodeSelector: {'a': 'b'}}}")],
+        "pass",
+        "{containers: [{name: web, image: web:1}], nodeSelector: {a: b}}",
+    );
+}
+
+#[test]
 fn json_patches() {
     check(
         &[patch("[JSONPatch{op: 'replace', path: '/spec/containers/0/image', value: 'web:2'}]")],

@@ -1,7 +1,8 @@
 //! Derives, from rules for pods, the rules for the kinds that make pods.
 
-use wherry_object::{Value, value};
+use wherry_object::{Map, Value, value};
 
+use super::pattern::Anchor;
 use super::{map_strings, matching};
 use crate::KindSelector;
 
@@ -65,6 +66,40 @@ fn is_for_pods(rule: &Value) -> bool {
         && rule["validate"]["manifests"].is_zero()
 }
 
+/// So that a custom kind of the same name is left alone.
+fn qualified(controller: &str) -> String {
+    match controller {
+        "ReplicationController" => format!("v1/{controller}"),
+        "Job" | "CronJob" => format!("batch/v1/{controller}"),
+        _ => format!("apps/v1/{controller}"),
+    }
+}
+
+/// Manifests in files may still be in a version that servers have dropped, such as `batch/v1beta1`.
+pub fn in_any_version(block: &Value) -> Value {
+    map_strings(block, &|text| match text.split_once("/v1/") {
+        Some((group @ ("apps" | "batch"), kind)) if CONTROLLERS.contains(&kind) => format!("{group}/*/{kind}"),
+        _ => text.into(),
+    })
+}
+
+/// Leads each path to the `spec` or the `metadata` of `owner`'s objects through the template, but for the namespace.
+fn moved(text: &str, owner: &str, template: &str) -> String {
+    let is_word = |character: char| character.is_ascii_alphanumeric() || character == '_';
+    let leads_to = |rest: &str, path: &str| rest.strip_prefix(path).is_some_and(|after| !after.starts_with(is_word));
+    ["object", "oldObject"].iter().fold(text.to_owned(), |text, object| {
+        let (root, mut out, mut copied) = (format!("{owner}{object}"), String::new(), 0);
+        for (start, _) in text.match_indices(&root).filter(|(start, _)| !text[..*start].ends_with(is_word)) {
+            let rest = &text[start + root.len()..];
+            if leads_to(rest, ".spec") || leads_to(rest, ".metadata") && !leads_to(rest, ".metadata.namespace") {
+                out += &format!("{}{root}.{template}", &text[copied..start]);
+                copied = start + root.len();
+            }
+        }
+        out + &text[copied..]
+    })
+}
+
 struct Variant<'a> {
     prefix: &'a str,
     kinds: Vec<&'a str>,
@@ -85,9 +120,7 @@ impl Variant<'_> {
         rule.get_mut("validate").into_iter().for_each(|validation| self.move_patterns(validation));
         let owner = if original["validate"]["cel"].is_null() { "request." } else { "" };
         let template = self.template.join(".");
-        let moves = ["object.spec", "oldObject.spec", "object.metadata", "oldObject.metadata"]
-            .map(|path| (format!("{owner}{path}"), format!("{owner}{}", path.replace('.', &format!(".{template}.")))));
-        map_strings(&rule, &|text| moves.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to)))
+        map_strings(&rule, &|text| moved(text, owner, &template))
     }
 
     fn retarget(&self, block: &mut Value) {
@@ -95,12 +128,33 @@ impl Variant<'_> {
             items_mut(block, list).iter_mut().for_each(|inner| self.retarget(inner));
         }
         if block["resources"]["kinds"].items().iter().any(|kind| is_pod(kind.text())) {
-            block.entry("resources").set("kinds", self.kinds.clone());
+            block.entry("resources").set("kinds", Value::from_iter(self.kinds.iter().map(|kind| qualified(kind))));
         }
     }
 
+    /// A template has no namespace, so what is said of that stays with the controller.
     fn nest(&self, place: &mut Value) {
-        *place = self.template.iter().rev().fold(std::mem::take(place), |inner, key| value!({(*key): inner}));
+        let is_namespace = |key: &str| Anchor::split(key).1 == "namespace";
+        let mut own = Value::Null;
+        for (key, metadata) in place.as_map_mut().into_iter().flat_map(|map| map.iter_mut()) {
+            if Anchor::split(key).1 == "metadata" && metadata.entries().keys().any(|field| is_namespace(field)) {
+                let (stays, moves): (Vec<_>, Vec<_>) =
+                    metadata.entries().clone().into_iter().partition(|(field, _)| is_namespace(field));
+                own.set(key.clone(), Map::from_iter(stays));
+                *metadata = Map::from_iter(moves).into();
+            }
+        }
+        for key in own.entries().keys() {
+            if place[key.as_str()].is_zero() {
+                place.remove(key);
+            }
+        }
+        if own.is_null() || !place.is_zero() {
+            *place = self.template.iter().rev().fold(std::mem::take(place), |inner, key| value!({(*key): inner}));
+        }
+        for (key, metadata) in own.entries() {
+            place.set(key.clone(), metadata);
+        }
     }
 
     fn move_patches(&self, mutation: &mut Value) {

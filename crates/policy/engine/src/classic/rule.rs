@@ -60,7 +60,11 @@ impl Rule {
         let checked = if has("verifyImages") { &source["verifyImages"][0] } else { &source["validate"] };
         let own_action = FailureAction::parse(checked["failureAction"].text());
         let inherited = if own_action.is_none() { spec["validationFailureActionOverrides"].items() } else { &[] };
-        let matcher = Matcher::compile(&source["match"]);
+        let matcher_of = |side: &str| match is_derived {
+            true => Matcher::compile(&super::autogen::in_any_version(&source[side])),
+            false => Matcher::compile(&source[side]),
+        };
+        let matcher = matcher_of("match");
         Rule {
             source: source.clone(),
             name: source["name"].text().into(),
@@ -68,7 +72,7 @@ impl Rule {
             kinds: matcher.kinds(),
             is_derived,
             matcher,
-            excluder: Matcher::compile(&source["exclude"]),
+            excluder: matcher_of("exclude"),
             context: Entry::compile_all(&source["context"]),
             preconditions: Conditions::compile(&source["preconditions"]),
             properties: Template::compile(&source["reportProperties"]),
@@ -175,8 +179,7 @@ impl Override {
     }
 
     fn fits(&self, request: &Request) -> bool {
-        (self.namespaces.is_some() || self.selector.is_some())
-            && self.namespaces.as_ref().is_none_or(|names| wildcard::any_matches(names, request.subject().namespace()))
+        self.namespaces.as_ref().is_none_or(|names| wildcard::any_matches(names, request.subject().namespace()))
             && self.selector.as_ref().is_none_or(|selector| selector.matches(request.namespace_labels()))
     }
 }

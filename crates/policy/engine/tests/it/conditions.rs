@@ -67,3 +67,13 @@ fn preconditions_skip_a_rule() {
         assert_outcome(&format!("{{preconditions: {{{preconditions}}}, validate: {{deny: {{}}}}}}"), "{}", expected);
     }
 }
+
+#[test]
+fn operands_of_different_types_do_not_skip_a_rule() {
+    check("'7'", "Equals", "7", true);
+    check("7", "Equals", "'7'", true);
+    check("'7'", "NotEquals", "7", false);
+    check("'7'", "NotEquals", "8", true);
+    check("64Gi", "NotEquals", "small", true);
+    check("64Gi", "Equals", "small", false);
+}

@@ -3,6 +3,7 @@
 
 mod autogen;
 mod conditions;
+mod enforcement;
 mod exceptions;
 mod generation;
 mod matching;

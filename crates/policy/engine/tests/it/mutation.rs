@@ -67,3 +67,22 @@ fn loops() {
         "a: []",
     );
 }
+
+#[test]
+fn anchors_are_judged_for_each_element() {
+    check(
+        "patchStrategicMerge: {spec: {containers: [{(name): '*', +(workingDir): /srv}]}}",
+        "containers: [{name: a, workingDir: /own}, {name: b}]",
+        "containers: [{name: a, workingDir: /own}, {name: b, workingDir: /srv}]",
+    );
+    check(
+        "patchStrategicMerge: {spec: {tolerations: [{(key): 'gpu*', effect: NoSchedule}]}}",
+        "tolerations: [{key: cpu}, {key: gpu-a}]",
+        "tolerations: [{key: cpu}, {key: gpu-a, effect: NoSchedule}]",
+    );
+}
+
+#[test]
+fn an_addition_makes_the_parents_under_a_negative_index() {
+    check("patchesJson6902: '[{op: add, path: /spec/a/-1/b/-1, value: 1}]'", "{}", "a: [b: [1]]");
+}

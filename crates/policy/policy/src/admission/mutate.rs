@@ -15,6 +15,7 @@ use crate::reports::Finding;
 use crate::{Engine, Findings, metrics, secrecy};
 
 const WEBHOOK: &str = "mutate.kyverno.svc-fail";
+const CEL_WEBHOOK: &str = "mpol.validate.kyverno.svc-fail";
 
 pub struct Mutation {
     /// None if it is as it was.
@@ -159,7 +160,14 @@ impl Mutating<'_> {
         let name = &policy.id.name;
         let failed = || results.iter().filter(|it| matches!(it.outcome, Outcome::Fail | Outcome::Error));
         if !policy.id.is_classic() {
-            // Kyverno admits the request whatever the failure policy, and its autogen for JSON patches relies on that.
+            if let Some(error) = results.iter().find(|it| it.outcome == Outcome::Error && !policy.ignores_errors) {
+                let request = &self.review.request;
+                let resource = format!("Resource: {}/{}, Kind: {}", request.namespace, request.name, request.kind.kind);
+                return Some(denial(
+                    CEL_WEBHOOK,
+                    format_args!("{resource}, Errors: [Policy {name}: {}]", error.message),
+                ));
+            }
             failed().for_each(|result| call.warn(format!("Policy {name} was not applied: {}", result.message)));
             return None;
         }

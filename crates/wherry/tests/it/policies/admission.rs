@@ -139,3 +139,19 @@ fn a_native_policy_is_generated_and_goes_with_its_owner() {
     api.delete(&format!("{CEL}/validatingpolicies/a"));
     api.until(native, Value::is_null);
 }
+
+#[test]
+fn a_mutating_policy_in_error_follows_its_failure_policy() {
+    for (failure_policy, code) in [("Fail", 400), ("Ignore", 201)] {
+        let mut api = Api::start(&[]);
+        let rule = "{apiGroups: [''], apiVersions: [v1], resources: [configmaps], operations: [CREATE]}";
+        let mutation =
+            "{patchType: ApplyConfiguration, applyConfiguration: {expression: 'Object{data: object.absent}'}}";
+        let spec = format!(
+            "{{failurePolicy: {failure_policy}, matchConstraints: {{resourceRules: [{rule}]}}, mutations: [{mutation}]}}"
+        );
+        api.create(&format!("{CEL}/mutatingpolicies"), &format!("{{metadata: {{name: copy}}, spec: {spec}}}"));
+        let (answered, answer) = api.post(MAPS, "metadata: {name: a}");
+        assert_eq!(answered, code, "{answer}");
+    }
+}

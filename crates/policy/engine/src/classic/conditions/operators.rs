@@ -87,9 +87,14 @@ fn are_equal(key: &Value, value: &Value, budget: &Budget) -> Option<bool> {
     match (key, value) {
         (Value::Null, _) => None,
         (Value::Int(_) | Value::Float(_), Value::String(_)) => Some(number(key) == number(value)),
+        (Value::String(_), Value::Int(_) | Value::Float(_)) if number(key).is_some() => {
+            Some(number(key) == number(value))
+        }
         (Value::String(text), _) => match (order_as_durations(key, value), scalar::quantity(text), value) {
             (Some(order), ..) => Some(order.is_eq()),
-            (_, Some(amount), Value::String(other)) if !other.is_empty() => Some(amount == scalar::quantity(other)?),
+            (_, Some(amount), Value::String(other)) if !other.is_empty() => {
+                Some(Some(amount) == scalar::quantity(other))
+            }
             (_, _, Value::String(pattern)) => Some(matches(pattern, text, budget)),
             _ => Some(false),
         },

@@ -3,6 +3,7 @@
 use wherry_jmespath::Budget;
 use wherry_object::{List, Map, Str, Value};
 
+use super::merge::POSITION;
 use crate::classic::pattern::{Anchor, Pattern};
 use crate::classic::printed;
 
@@ -80,29 +81,34 @@ fn is_met(condition: &mut Value, value: &Value, budget: &Budget) -> bool {
         || Pattern::compile(&as_text(condition)).check(&as_text(value), budget).is_ok()
 }
 
-/// An element with anchors gives one plain element, by name, for each of the object's that it fits.
+/// An element with anchors gives one plain element for each of the object's that it fits, by name or else by position.
 fn settle_list(patch: &mut List, found: Option<&Value>, budget: &Budget) -> Settled {
     let anchored: Vec<Value> = patch.iter().filter(|element| holds_anchor(element)).cloned().collect();
-    // The first of the object's elements decides an addition for all of them, as it does in Kyverno.
-    for mut element in anchored {
+    for element in anchored {
         let is_global = holds_key(&element, |key| Anchor::of(key) == Some(Anchor::Global));
         let candidates: Vec<Option<&Value>> =
             found.map_or(vec![None], |found| found.items().iter().map(Some).collect());
-        let (mut has_fitted, mut has_missed_global) = (false, false);
-        for candidate in candidates {
-            budget.spend(32).map_err(|_| Anchor::Global)?;
-            let settled = settle(&mut element, candidate, budget);
+        let (mut has_fitted, mut has_missed_global, mut has_changes) = (false, false, false);
+        let mut fitted = Vec::new();
+        for (position, candidate) in candidates.into_iter().enumerate() {
+            budget.spend_on(&element).map_err(|_| Anchor::Global)?;
+            let mut plain = element.clone();
+            let settled = settle(&mut plain, candidate, budget);
             has_fitted |= settled.is_ok();
             has_missed_global |= settled == Err(Anchor::Global);
-            let name = candidate.map(|it| &it["name"]).filter(|name| settled.is_ok() && !is_global && !name.is_null());
-            if let Some(name) = name {
-                budget.spend_on(&element).map_err(|_| Anchor::Global)?;
-                let mut plain = element.clone();
-                if !strip(&mut plain) {
-                    plain.set("name", name);
-                    patch.push(plain);
-                }
+            let Some(candidate) = candidate.filter(|_| settled.is_ok() && !is_global) else { continue };
+            let changes = !strip(&mut plain);
+            match candidate.get("name") {
+                Some(name) => plain.set("name", name),
+                None if element.entries().keys().any(|key| is_condition(key)) => plain.set(POSITION, position as i64),
+                None => continue,
             }
+            has_changes |= changes;
+            fitted.push(plain);
+        }
+        // A merge puts the elements that it names first, so those that need no change are named too.
+        if has_changes {
+            patch.extend(fitted);
         }
         if has_missed_global && !has_fitted {
             return Err(Anchor::Global);

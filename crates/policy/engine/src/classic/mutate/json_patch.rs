@@ -66,7 +66,9 @@ fn make_parents(mut place: &mut Value, steps: &[String]) {
         place = match place {
             Value::Map(map) => map.entry(&pair[0]),
             Value::List(items) => {
-                let Some(at) = position(&pair[0], items.len()).filter(|at| *at <= items.len() + MAX_PADDING) else {
+                // The last item of an empty list is one that has to be made.
+                let at = position(&pair[0], items.len()).or((pair[0] == "-1").then_some(0));
+                let Some(at) = at.filter(|at| *at <= items.len() + MAX_PADDING) else {
                     return;
                 };
                 items.extend((items.len()..=at).map(|_| Value::Null));

@@ -7,6 +7,8 @@ use wherry_schema::{Field, ListType, Schema, Shape};
 use crate::classic::Fault;
 
 const DIRECTIVE: &str = "$patch";
+/// In an element that an anchor gave, the position of the object's element that it is for.
+pub(super) const POSITION: &str = "$position";
 
 /// Lists are merged only where a built-in kind says so, and replaced elsewhere.
 pub fn apply(object: &Value, patch: &Value, budget: &Budget) -> Result<Value, Fault> {
@@ -40,7 +42,7 @@ fn merge(
                 "replace" => Map::new(),
                 _ => found.entries().clone(),
             };
-            for (key, change) in changes.iter().filter(|(key, _)| *key != DIRECTIVE) {
+            for (key, change) in changes.iter().filter(|(key, _)| ![DIRECTIVE, POSITION].contains(&key.as_str())) {
                 let (schema, field) = (schema.and_then(|it| it.member(key)), schema.and_then(|it| it.field(key)));
                 match merge(merged.get(key).unwrap_or(Value::null()), change, schema, field, budget)? {
                     Some(value) => merged.insert(key.clone(), value),
@@ -48,6 +50,24 @@ fn merge(
                 };
             }
             Ok(Some(Value::Map(merged)))
+        }
+        Value::List(changes) if changes.iter().any(|change| change.get(POSITION).is_some()) => {
+            let (placed, others): (Vec<_>, Vec<_>) = changes.iter().cloned().partition(|it| it.get(POSITION).is_some());
+            let mut items = found.items().to_vec();
+            let item_schema =
+                schema.and_then(|it| if let Shape::List(list) = &it.shape { Some(&*list.items) } else { None });
+            for change in &placed {
+                let position = change[POSITION].as_int().and_then(|at| usize::try_from(at).ok());
+                if let Some(item) = position.and_then(|at| items.get_mut(at)) {
+                    *item = merge(item, change, item_schema, None, budget)?.unwrap_or_default();
+                }
+            }
+            items.retain(|item| !item.is_null());
+            if others.is_empty() {
+                Ok(Some(items.into()))
+            } else {
+                merge(&items.into(), &others.into(), schema, field, budget)
+            }
         }
         Value::List(changes) => match (schema.map(|it| &it.shape), field) {
             (Some(Shape::List(list)), Some(field)) if field.patch_strategy.contains("merge") => {

@@ -5,7 +5,7 @@ use wherry_object::{Str, Value, value};
 
 use crate::classic::variables::Scope;
 use crate::classic::{Fault, RuleResponse};
-use crate::{KindSelector, Outcome, Query};
+use crate::{KindSelector, Outcome, Query, Request};
 
 pub struct Expressions {
     policy: ValidatingPolicy,
@@ -30,9 +30,8 @@ impl Expressions {
     }
 
     /// None is a pass. An expression that cannot be evaluated is a `fail`, as in a native policy.
-    pub fn judge(&self, scope: &Scope<'_>) -> Result<Option<RuleResponse>, Fault> {
+    pub fn judge(&self, scope: &Scope<'_>, request: &Request) -> Result<Option<RuleResponse>, Fault> {
         let case = scope.case();
-        let request = scope.case().request;
         let as_value = || request.to_value();
         let is_namespace = request.parent_kind.kind == "Namespace" && request.parent_kind.group.is_empty();
         let bare;

@@ -49,8 +49,7 @@ impl Validation {
         } else {
             Method::Check(Check::compile(source))
         };
-        let allows_existing_violations =
-            source["allowExistingViolations"] != Value::Bool(false) && !matches!(method, Method::Cel(_));
+        let allows_existing_violations = source["allowExistingViolations"] != Value::Bool(false);
         let wording = Wording::new(name, &source["message"]);
         let passed = format_str!("Validation rule '{name}' passed.");
         Validation { method, wording, passed, allows_existing_violations }
@@ -94,7 +93,7 @@ impl Validation {
             Method::Check(check) => return check.judge(scope, &request.object, &self.wording, 0),
             Method::PodSecurity(_) | Method::Manifests(_) if request.operation == Operation::Delete => return Ok(None),
             Method::PodSecurity(standard) => standard.judge(rule.name(), &request.object, exceptions)?,
-            Method::Cel(expressions) => expressions.judge(scope)?,
+            Method::Cel(expressions) => expressions.judge(scope, request)?,
             Method::Assert(assertion) => assertion.judge(scope, request)?,
             Method::Manifests(manifests) => manifests.judge(scope, &request.object)?,
         };

@@ -1,0 +1,51 @@
+//! A MutatingPolicy on the existing objects that one trigger leads to, all at once.
+
+use wherry_object::{Map, Str, Value, value};
+use wherry_policy_cel::{CelCase, CelPolicy};
+use wherry_policy_engine::{Gvr, Outcome, Query, Request, RuleKind, RuleResult, Target};
+
+pub(crate) fn mutate(policy: &CelPolicy, trigger: &CelCase<'_>) -> Vec<RuleResult> {
+    match policy.triggers(trigger, RuleKind::Mutate) {
+        Some(result) if result.outcome == Outcome::Pass && result.exceptions.is_empty() => {}
+        other => return Vec::from_iter(other),
+    }
+    let found = match find(policy, trigger) {
+        Ok(found) => found,
+        Err(cause) => return vec![RuleResult::new("", RuleKind::Mutate, Outcome::Error, cause)],
+    };
+    let mut results = Vec::new();
+    for (resource, object) in found {
+        let user_info = trigger.request.user_info.clone();
+        let request = Request { resource, user_info, ..Request::for_object(object.clone()) };
+        let mutated = policy.mutate_target(&CelCase { request: &request, schema: None, ..*trigger });
+        let target = Box::new(Target { found: value!({"object": object}), patched: mutated.object });
+        results.extend(mutated.results.into_iter().map(|it| RuleResult { target: Some(target.clone()), ..it }));
+    }
+    results
+}
+
+fn find(policy: &CelPolicy, trigger: &CelCase<'_>) -> Result<Vec<(Gvr, Value)>, String> {
+    if policy.computes_targets() {
+        return Ok(Vec::from_iter(policy.targets(trigger)?.into_iter().map(|object| (Gvr::default(), object))));
+    }
+    let mut found = Vec::new();
+    for resource in policy.spec()["targetMatchConstraints"]["resourceRules"].items().iter().flat_map(resources) {
+        wherry_budget::checkpoint().map_err(|cause| cause.to_string())?;
+        let api_version = format!("{}/{}", resource.group, resource.version).trim_start_matches('/').into();
+        let namespace = policy.namespace.clone();
+        let query = Query::List { api_version, resource: resource.resource.clone(), namespace, labels: Map::new() };
+        let list = trigger.session.ask(query, &policy.namespace).map_err(|cause| cause.to_string())?;
+        found.extend(list["items"].items().iter().map(|object| (resource.clone(), object.clone())));
+    }
+    Ok(found)
+}
+
+fn resources(rule: &Value) -> impl Iterator<Item = Gvr> {
+    let texts = move |list: &str| rule[list].items().iter().map(|text| Str::from(text.text()));
+    texts("apiGroups").flat_map(move |group| {
+        texts("apiVersions").flat_map(move |version| {
+            let group = group.clone();
+            texts("resources").map(move |resource| Gvr { group: group.clone(), version: version.clone(), resource })
+        })
+    })
+}
