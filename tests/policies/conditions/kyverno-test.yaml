@@ -1,4 +1,4 @@
-# The results are those of the kyverno CLI 1.17.1.
+# The results are those of the kyverno CLI 1.17.1, but for not-equal-quantity, which 1.19 mended.
 apiVersion: cli.kyverno.io/v1alpha1
 kind: Test
 metadata:
@@ -50,8 +50,8 @@ results:
 - {policy: conditions, rule: missing-key, kind: Pod, resources: [full], result: fail}
 - {policy: conditions, rule: no-conditions, kind: CronJob, resources: [nightly], result: fail}
 - {policy: conditions, rule: no-conditions, kind: Pod, resources: [full, bare], result: fail}
-- {policy: conditions, rule: not-equal-quantity, kind: CronJob, resources: [nightly], result: pass}
-- {policy: conditions, rule: not-equal-quantity, kind: Pod, resources: [full, bare], result: pass}
+- {policy: conditions, rule: not-equal-quantity, kind: CronJob, resources: [nightly], result: fail}
+- {policy: conditions, rule: not-equal-quantity, kind: Pod, resources: [full, bare], result: fail}
 - {policy: conditions, rule: old-in, kind: CronJob, resources: [nightly], result: pass}
 - {policy: conditions, rule: old-in, kind: Pod, resources: [full], result: fail}
 - {policy: conditions, rule: old-in, kind: Pod, resources: [bare], result: pass}
