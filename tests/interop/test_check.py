@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
-from cluster import Cluster
+from cluster import Cluster, release
 from harness.api import Api
 from parity import bases
 from release import dist
@@ -70,8 +70,9 @@ class BesideALiveServer(unittest.TestCase):
             work.append(
                 (base.file, stream(*given, *bodies), [api.call("POST", url, it)[0] in (201, 409) for it in bodies])
             )
+        flags = ["--service-cluster-ip-range=10.96.0.0/16", f"--kubernetes-version={release()}"]
         with ThreadPoolExecutor(2) as pool:
-            answers = pool.map(lambda it: report(it[1], "--service-cluster-ip-range=10.96.0.0/16"), work)
+            answers = pool.map(lambda it: report(it[1], *flags), work)
             for (file, _, live), answer in zip(work, answers):
                 own = [[it for it in errors(checked) if not it["made"]] for checked in answer["objects"][-2:]]
                 with self.subTest(file):
