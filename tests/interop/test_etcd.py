@@ -190,6 +190,22 @@ class Replicas(OnEtcd):
         self.assertTrue(eventually(lambda: api.must("GET", f"{DEFAULT}/events")["items"] == []))
         self.assertGreater(int(self.stored("compact_rev_key")), 1)
 
+    def test_a_restore_keeps_the_fields_of_the_snapshots_release(self) -> None:
+        drivers, snapshot = "/apis/storage.k8s.io/v1/csidrivers", self.etcd.dir / "snapshot"
+        spec = {"tokenRequests": [{"audience": "a"}], "serviceAccountTokenInSecrets": True}
+        with Cluster(WHERRY, "--emulated-version=1.36") as embedded:
+            created = Api(embedded).must("POST", drivers, named("disks", spec=spec))
+            subprocess.run([WHERRY, "snapshot", "save", snapshot, f"--kubeconfig={embedded.kubeconfig}"], check=True)
+        for earlier in (None, "1.34", "1.37"):
+            with self.subTest(earlier), Etcd() as etcd:
+                if earlier:
+                    with Cluster(WHERRY, etcd.flag, f"--emulated-version={earlier}"):
+                        pass
+                subprocess.run([WHERRY, "snapshot", "restore", snapshot, etcd.flag, "--overwrite"], check=True)
+                with Cluster(WHERRY, etcd.flag, "--emulated-version=1.36") as restored:
+                    self.assertEqual(Api(restored).must("GET", f"{drivers}/disks")["spec"], created["spec"])
+        self.assertTrue(created["spec"]["serviceAccountTokenInSecrets"])
+
     def test_a_snapshot_migrates_to_etcd_and_back(self) -> None:
         def snapshot(*words: object) -> None:
             subprocess.run([WHERRY, "snapshot", *map(str, words)], cwd=self.etcd.dir, check=True, capture_output=True)

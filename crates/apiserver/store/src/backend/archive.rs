@@ -138,6 +138,11 @@ impl<'a> Archive<'a> {
 }
 
 impl Contents {
+    pub fn get(&self, collection: &str, key: &Key) -> Option<Draft> {
+        let found = self.records.iter().find(|(name, record)| name == collection && record.key == *key);
+        found.map(|(_, record)| record.to_draft())
+    }
+
     /// Replaces all that the store holds. The objects get new revisions. An embedded store's are in their old order, and
     /// lie above all that the archived store went on to give out, so that clients list again.
     /// `progress` is told how many are written.

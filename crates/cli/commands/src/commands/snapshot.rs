@@ -20,7 +20,7 @@ use super::{remote, server_flags};
 use crate::options::Storage;
 use crate::process::{self, print};
 use crate::serve::reload::Reloads;
-use crate::serve::storage;
+use crate::serve::{release, storage};
 
 const STORAGE_FLAGS: [&str; 9] = [
     "data-dir",
@@ -109,7 +109,6 @@ async fn save(path: &Path, storage: Option<&Storage>, matches: &ArgMatches) -> R
     Ok(())
 }
 
-/// A new etcd is written as 1.34 writes it, which every later release reads.
 fn as_stored(stored: Option<Version>) -> Result<Release> {
     Ok(Release::new(stored.unwrap_or(Version::V1_34)))
 }
@@ -153,7 +152,10 @@ async fn restore(path: &Path, storage: &Storage, may_overwrite: bool) -> Result<
         anyhow::Ok((archive.count, archive.open(encryption.as_deref().map(|it| it as _))?))
     };
     let (count, contents) = read().with_context(|| format!("cannot restore {}", path.display()))?;
-    let store = storage::open(storage, encryption, &mut Reloads::default(), as_stored).await?;
+    // An etcd is written with a release's schemas, which must have the snapshot's fields and those that it replaces.
+    let saved = if storage.is_in_folder() { None } else { release::of_snapshot(&contents)? };
+    let store =
+        storage::open(storage, encryption, &mut Reloads::default(), |stored| as_stored(stored.max(saved))).await?;
     let place = if store.is_shared() { "etcd".into() } else { storage.folder().display().to_string() };
     let present = objects_in(&store);
     ensure!(present == 0 || may_overwrite, "{place} holds {present} objects; --overwrite deletes them");

@@ -2,10 +2,10 @@
 
 use anyhow::{Context as _, Result, bail};
 use wherry_extensions::Extensions;
-use wherry_object::{Value, value};
+use wherry_object::{Value, json, value};
 use wherry_registry::Resource;
 use wherry_release::{Release, Version};
-use wherry_store::{Draft, Key, Store, Write};
+use wherry_store::{Contents, Draft, Key, Store, Write};
 
 use crate::options::Storage;
 
@@ -25,6 +25,11 @@ pub fn of_state(record: Option<Value>, has_state: bool) -> Result<Option<Version
 pub fn of_store(store: &Store) -> Result<Option<Version>> {
     let [record, namespace] = MARKS.map(|(collection, name)| store.collection(collection).get("", name));
     of_state(record.map(|record| record.parse()), namespace.is_some())
+}
+
+pub fn of_snapshot(contents: &Contents) -> Result<Option<Version>> {
+    let [record, namespace] = MARKS.map(|(collection, name)| contents.get(collection, &Key::new("", name)));
+    of_state(record.map(|record| json::parse_stored(&record.json)).transpose()?, namespace.is_some())
 }
 
 /// The write that records `version`, unless the store does already.
