@@ -31,9 +31,14 @@ pub struct LogFile {
 }
 
 impl LogFile {
-    pub fn open(path: &Path, rotation: Rotation) -> io::Result<LogFile> {
-        let mut log = LogFile { path: path.into(), rotation, open: None };
+    pub fn open(path: &Path) -> io::Result<LogFile> {
+        let mut log = LogFile { path: path.into(), rotation: Rotation::default(), open: None };
         log.append(&[]).map(|()| log)
+    }
+
+    #[must_use]
+    pub fn with_rotation(self, rotation: Rotation) -> LogFile {
+        LogFile { rotation, ..self }
     }
 
     pub(crate) fn append(&mut self, lines: &[u8]) -> io::Result<()> {
@@ -137,7 +142,12 @@ mod tests {
         let [ancient, unrelated] =
             ["audit-2020-01-01T00-00-00.000.log.gz", "audit-notes.log"].map(|it| folder.path().join(it));
         [&ancient, &unrelated].into_iter().for_each(|path| fs::write(path, "").unwrap());
-        let mut log = LogFile::open(&path, Rotation { megabytes: 1, backups: 1, days: 0, compresses: true }).unwrap();
+        let mut log = LogFile::open(&path).unwrap().with_rotation(Rotation {
+            megabytes: 1,
+            backups: 1,
+            days: 0,
+            compresses: true,
+        });
         let first = vec![b'a'; 1 << 20];
         log.append(&first).unwrap();
         log.append(b"second\n").unwrap();

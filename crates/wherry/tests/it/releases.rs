@@ -56,6 +56,24 @@ fn objects_go_up_through_every_release_and_not_down_past_a_field() {
 }
 
 #[test]
+fn the_audit_log_is_rotated_by_the_rules_of_the_stored_release() {
+    // A size of 0 turns rotation off from 1.36, and stands for 100 MiB before.
+    let is_rotated = |release: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        drop(started(folder.path(), &[&format!("--emulated-version={release}")]));
+        let policy = "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata}]}";
+        std::fs::write(folder.path().join("policy.yaml"), policy).unwrap();
+        let (log, full) = (folder.path().join("audit.log"), 100 << 20);
+        std::fs::File::create(&log).unwrap().set_len(full).unwrap();
+        let flags = ["--audit-policy-file=policy.yaml", "--audit-log-path=audit.log", "--audit-log-maxsize=0"];
+        let (_server, mut api) = started(folder.path(), &flags);
+        api.must("GET /version", Value::null());
+        std::fs::metadata(&log).map_or(true, |log| log.len() < full)
+    };
+    assert_eq!(["1.34", "1.36"].map(is_rotated), [true, false]);
+}
+
+#[test]
 fn each_release_serves_its_own_kinds() {
     let served = |flags: &[&str]| {
         let cluster = Cluster::wherry(&[&["--in-memory"], flags].concat());

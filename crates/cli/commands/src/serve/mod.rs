@@ -25,6 +25,7 @@ use std::net::SocketAddr;
 
 use anyhow::{Result, anyhow, ensure};
 use api::{Parts, assemble};
+use auditing::Auditing;
 use credentials::{Credentials, Supplied};
 use presence::Presence;
 use reload::Reloads;
@@ -67,8 +68,9 @@ async fn serve(mut options: Options) -> Result<()> {
     let listener = listen(&options.serving)?;
     let address = listener.local_addr()?;
     let is_new_folder = !options.storage.folder().exists();
-    operations.auditor = auditing::auditor(&options.audit, options.release)?;
+    let auditing = Auditing::read(&options.audit)?;
     let (store, warnings) = storage::open_in_release(&mut options, encryption.clone(), &mut reloads).await?;
+    operations.auditor = auditing.and_then(|it| it.start(&options.audit, options.release));
     for warning in warnings {
         tracing::warn!("{warning}");
     }
