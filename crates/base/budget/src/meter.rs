@@ -42,7 +42,34 @@ struct Stint {
     next_look: Instant,
     /// The thread's CPU time at the first look, and when last settled. Reading it is a system call, which short polls are spared.
     cpu: Option<(Duration, Duration)>,
-    has_left_worker: bool,
+    worker: Worker,
+}
+
+/// What has become of the runtime's worker that began the poll.
+#[derive(Clone, Copy, PartialEq)]
+enum Worker {
+    Held,
+    /// Tokio does not tell whether a hand-over has worked, so it is repeated at intervals that double.
+    Offered {
+        first: Instant,
+        last: Instant,
+    },
+    /// The whole poll runs off it.
+    Left,
+}
+
+impl Worker {
+    /// Whether it is time for one.
+    fn begin_hand_over(&mut self) -> bool {
+        let now = Instant::now();
+        let first = match *self {
+            Worker::Held => now,
+            Worker::Offered { first, last } if now - last >= SURELY_LONG.max(last - first) => first,
+            Worker::Offered { .. } | Worker::Left => return false,
+        };
+        *self = Worker::Offered { first, last: now };
+        true
+    }
 }
 
 fn thread_cpu() -> Duration {
@@ -100,7 +127,8 @@ impl Drop for Entered {
         let now = Instant::now();
         frame.settle(now);
         // Only time that passed under this frame says anything about its next poll.
-        let was_long = frame.turn.as_ref().is_some_and(|turn| now - turn.began >= SLICE) && frame.stint.has_left_worker;
+        let was_long =
+            frame.turn.as_ref().is_some_and(|turn| now - turn.began >= SLICE) && frame.stint.worker != Worker::Held;
         frame.account.was_long.store(was_long || now > frame.stint.next_look + SURELY_LONG, Relaxed);
         CURRENT.set(self.outer.take().map(|outer| Frame { stint: frame.stint, ..outer }));
     }
@@ -119,11 +147,14 @@ pub(crate) fn poll<T>(account: &Arc<Account>, turn: Option<Turn>, work: impl FnO
             balance: allocator::balance(),
             next_look: now + SLICE,
             cpu: None,
-            has_left_worker: false,
+            worker: Worker::Held,
         },
     };
-    let leaves_worker = turn.as_ref().is_some_and(|turn| turn.is_long) && !stint.has_left_worker && can_leave_worker();
-    stint.has_left_worker |= leaves_worker;
+    let leaves_worker =
+        turn.as_ref().is_some_and(|turn| turn.is_long) && stint.worker == Worker::Held && can_leave_worker();
+    if leaves_worker {
+        stint.worker = Worker::Left;
+    }
     CURRENT.set(Some(Frame { account: Arc::clone(account), turn, is_exempt: false, stint }));
     let _entered = Entered { outer };
     if leaves_worker { tokio::task::block_in_place(work) } else { work() }
@@ -140,15 +171,15 @@ fn can_leave_worker() -> bool {
 
 /// Hands this thread's share of the runtime to another, for the rest of the poll. For a step that is known to be long.
 pub fn leave_worker() {
-    let is_on_worker = with_frame(|frame| {
+    let is_due = with_frame(|frame| {
         if frame.turn.is_none() {
             frame.turn = Some(Turn::overdraw(frame.account.tenant.get().copied()));
         }
-        !std::mem::replace(&mut frame.stint.has_left_worker, true)
+        frame.stint.worker.begin_hand_over()
     });
-    if is_on_worker == Some(true) && can_leave_worker() {
+    if is_due == Some(true) && can_leave_worker() {
         // Tokio takes the worker back afterwards, unless another thread has picked it up. Its pool starts tasks in
-        // order, so one has by the time that a later task runs.
+        // order, so one nearly always has by the time that a later task runs.
         tokio::task::block_in_place(|| {
             let (started, has_started) = mpsc::sync_channel(1);
             tokio::task::spawn_blocking(move || started.send(()));

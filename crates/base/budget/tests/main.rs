@@ -107,6 +107,28 @@ async fn a_long_poll_gives_up_the_only_worker() {
     assert_eq!(tokio::spawn(async { budget(Limits::default()).run(work).await }).await.unwrap(), Ok(()));
 }
 
+#[test]
+fn a_hand_over_that_finds_no_thread_is_made_again() {
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .max_blocking_threads(1)
+        .enable_all()
+        .build()
+        .unwrap();
+    let (release, released) = std::sync::mpsc::channel::<()>();
+    runtime.spawn_blocking(move || released.recv());
+    let work = async move {
+        wherry_budget::leave_worker();
+        drop(release);
+        let other = tokio::spawn(async {});
+        while !other.is_finished() {
+            checkpoint()?;
+        }
+        Ok::<(), Exhausted>(())
+    };
+    assert_eq!(runtime.block_on(runtime.spawn(async { budget(Limits::default()).run(work).await })).unwrap(), Ok(()));
+}
+
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn a_tenant_has_two_turns_whatever_accounts_it_uses() {
     let hogs = Hogs::default();
