@@ -59,7 +59,7 @@ class BundledKinds(ServerTest):
         self.assertGreater(compared, 0)
 
     def test_kyvernos_schemas(self) -> None:
-        self.check_schemas(corpus(self) / "kyverno/crds", ("type", "default", "enum", "required", "oneOf", KEEPS_ALL))
+        self.check_schemas(corpus(self) / "kyverno-1.19/crds", ("type", "default", "enum", "required", "oneOf", KEEPS_ALL))
 
     def test_openshifts_schemas(self) -> None:
         self.check_schemas(corpus(self) / "openshift/crds", ("type", "default", "required"))

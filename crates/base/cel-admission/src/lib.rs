@@ -17,5 +17,5 @@ pub use expressions::{Evaluator, Expression, Inputs, MatchConditions, OutOfBudge
 pub use head::{Head, compile_variables};
 pub use matching::{Criteria, Endpoint, Matched};
 pub use mutating::{MutatingPolicy, Mutation};
-pub use scope::{admission_scope, expression_problem};
+pub use scope::{admission_scope, expression_problem, review_scope};
 pub use validating::{Findings, ValidatingPolicy, Violation};

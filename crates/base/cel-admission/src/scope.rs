@@ -7,10 +7,19 @@ use wherry_object::gofmt;
 /// `authorizer.requestResource`, in slots 0 to 6. One that is not on offer keeps its slot under a name that no
 /// expression can spell.
 pub fn admission_scope(base: Env, has_params: bool, has_authorizer: bool) -> Env {
+    scope(base, request_type(&[]), has_params, has_authorizer)
+}
+
+/// Like [`admission_scope`] without its options, for a `request` that also has the objects.
+pub fn review_scope(base: Env) -> Env {
+    scope(base, request_type(&["object", "oldObject"]), false, false)
+}
+
+fn scope(base: Env, request: Type, has_params: bool, has_authorizer: bool) -> Env {
     let offered = |name, is_offered| if is_offered { name } else { "" };
     base.with_input("object", Type::Dyn)
         .with_input("oldObject", Type::Dyn)
-        .with_input("request", request_type())
+        .with_input("request", request)
         .with_input("namespaceObject", namespace_type())
         .with_input(offered("params", has_params), Type::Dyn)
         .with_input(offered("authorizer", has_authorizer), Type::authorizer())
@@ -21,7 +30,7 @@ fn record(name: &str, strings: &[&'static str], others: Vec<(&'static str, Type)
     Type::object(&format!("kubernetes.{name}"), strings.iter().map(|field| (*field, Type::String)).chain(others))
 }
 
-fn request_type() -> Type {
+fn request_type(objects: &[&'static str]) -> Type {
     let texts = || Type::list(Type::String);
     let kind = || record("GroupVersionKind", &["group", "version", "kind"], Vec::new());
     let resource = || record("GroupVersionResource", &["group", "version", "resource"], Vec::new());
@@ -30,7 +39,7 @@ fn request_type() -> Type {
         &["username", "uid"],
         vec![("groups", texts()), ("extra", Type::map(Type::String, texts()))],
     );
-    let others = vec![
+    let mut others = vec![
         ("kind", kind()),
         ("requestKind", kind()),
         ("resource", resource()),
@@ -39,6 +48,7 @@ fn request_type() -> Type {
         ("dryRun", Type::Bool),
         ("options", Type::Dyn),
     ];
+    others.extend(objects.iter().map(|name| (*name, Type::Dyn)));
     record("AdmissionRequest", &["subResource", "requestSubResource", "name", "namespace", "operation"], others)
 }
 

@@ -52,8 +52,10 @@ pub fn configs(sort: Sort, spec: &Value) -> Map {
         );
         let mut spec = spec.clone();
         let mut constraints = value!({"resourceRules": Value::from_iter(rules)});
-        if !spec["matchConstraints"]["namespaceSelector"].entries().values().all(Value::is_zero) {
-            constraints.copy_from(&spec["matchConstraints"], "namespaceSelector");
+        for selector in ["namespaceSelector", "objectSelector"] {
+            if !selects_all(&spec["matchConstraints"][selector]) {
+                constraints.copy_from(&spec["matchConstraints"], selector);
+            }
         }
         rewrite_all(&mut spec, sort, family.template);
         spec.set("matchConstraints", constraints);
@@ -62,12 +64,18 @@ pub fn configs(sort: Sort, spec: &Value) -> Map {
     FAMILIES.iter().filter_map(config).collect()
 }
 
+pub(crate) fn template_of(family: &str) -> Option<&'static str> {
+    FAMILIES.iter().find(|it| it.name == family).map(|it| it.template)
+}
+
+pub fn selects_all(selector: &Value) -> bool {
+    selector.entries().values().all(Value::is_zero)
+}
+
 fn is_only_about_pods(constraints: &Value) -> bool {
-    let selects_all = |name: &str| constraints[name].entries().values().all(Value::is_zero);
     let [rule] = constraints["resourceRules"].items() else { return false };
     let is_only = |list: &str, wanted: &str| matches!(rule[list].items(), [only] if *only == wanted);
-    selects_all("objectSelector")
-        && constraints["excludeResourceRules"].is_zero()
+    constraints["excludeResourceRules"].is_zero()
         && rule["resourceNames"].is_zero()
         && is_only("apiGroups", "")
         && is_only("apiVersions", "v1")
@@ -81,7 +89,7 @@ fn rewrite_all(value: &mut Value, sort: Sort, template: &str) {
             for (key, member) in members.iter_mut() {
                 match (key.as_str(), &*member) {
                     // Existing objects are chosen, and changed, as they are.
-                    ("targetMatchConstraints", _) => {}
+                    ("targetMatchConstraints" | "targetMatchConditions", _) => {}
                     ("expression" | "messageExpression" | "valueExpression", Value::String(expression)) => {
                         *member = rewritten(expression, sort, template).into();
                     }

@@ -1,12 +1,13 @@
 //! What is refused when a policy or an exception is written.
 
-use wherry_cel::{CompileError, Env, Program, Type};
+use wherry_cel::{CompileError, Env, Program, Type, mentions};
 use wherry_cel_admission::{Mutation, expression_problem};
-use wherry_object::{FieldErrors, FieldPath, Value};
+use wherry_object::{FieldErrors, FieldPath, Str, Value};
 
 use crate::expressions::{CONDITION, OPTIONAL_TEXT, TEXT};
 use crate::images::{extend_scope, reference_scope};
 use crate::program::scope_of;
+use crate::template::{self, Template};
 use crate::{Sort, kyverno_scope};
 
 /// False once the request's budget is exhausted, which refuses the policy.
@@ -35,12 +36,81 @@ fn check_each(errs: &mut FieldErrors, scope: &Env, spec: &Value, [list, field]: 
     }
 }
 
+fn mode_problem(mode: &Value) -> Option<&'static str> {
+    match mode.text() {
+        "" | "Kubernetes" | "JSON" => None,
+        "Envoy" | "HTTP" => Some("Envoy and HTTP payloads are for Kyverno's authorization server, which wherry is not"),
+        _ => Some("use Kubernetes or JSON"),
+    }
+}
+
+fn check_generations(errs: &mut FieldErrors, scope: &Env, spec: &Value) {
+    for (index, entry) in spec["generate"].items().iter().enumerate().take_while(|_| goes_on()) {
+        let path = FieldPath::new("spec.generate").index(index);
+        match (entry["expression"].text(), &entry["template"]) {
+            ("", Value::Null) => errs.required(path, "one of expression or template must be set"),
+            (text, Value::Null) => {
+                errs.invalid_each((path.child("expression"), text), problem(&scope.compile(text), CONDITION));
+            }
+            ("", template) => {
+                let text = template["value"].text();
+                errs.invalid_each((path.child("template.value"), text), Template::compile(scope, template).err());
+            }
+            _ => errs.forbidden(path, "only one of expression or template may be set"),
+        }
+    }
+}
+
+fn names(expression: &str, input: &str) -> bool {
+    goes_on() && mentions(expression).iter().any(|mention| mention.name == input)
+}
+
+fn check_mutating(errs: &mut FieldErrors, spec: &Value) {
+    let switch = |name: &str| spec["evaluation"][name]["enabled"].as_bool();
+    if switch("admission") == Some(false) && switch("mutateExisting") != Some(true) {
+        let cause = "disabling both admission and mutateExisting evaluation modes is not allowed";
+        errs.forbidden(FieldPath::new("spec.evaluation"), cause);
+    }
+    if spec["autogen"]["mutatingAdmissionPolicy"]["enabled"].as_bool() != Some(true) {
+        return;
+    }
+    for (index, condition) in spec["matchConditions"].items().iter().enumerate() {
+        if names(condition["expression"].text(), "variables") {
+            errs.forbidden(
+                FieldPath::new("spec.matchConditions").index(index).child("expression"),
+                "variables cannot be referenced in matchConditions when spec.autogen.mutatingAdmissionPolicy.enabled is true",
+            );
+        }
+    }
+}
+
+/// Whether an expression anywhere in this part of a policy uses the library `http`.
+pub fn calls_servers(part: &Value) -> bool {
+    let in_member = |(key, member): (&Str, &Value)| match key.as_str() {
+        "expression" | "messageExpression" | "valueExpression" => names(member.text(), "http"),
+        "template" => {
+            let mut is_found = false;
+            template::visit_expressions(member, &mut |expression| is_found |= names(expression, "http"));
+            is_found
+        }
+        _ => calls_servers(member),
+    };
+    part.items().iter().any(calls_servers) || part.entries().iter().any(in_member)
+}
+
 /// Finds nothing in an object of another kind.
 pub fn check_policy(policy: &Value) -> FieldErrors {
     let mut errs = FieldErrors::new();
     let spec = &policy["spec"];
     let root = FieldPath::new("spec");
     let Some(sort) = Sort::of_kind(policy.kind()) else { return errs };
+    if let Some(cause) = mode_problem(&spec["evaluation"]["mode"]) {
+        errs.invalid((root.child("evaluation.mode"), &spec["evaluation"]["mode"]), cause);
+        return errs;
+    }
+    if sort == Sort::Mutating {
+        check_mutating(&mut errs, spec);
+    }
     let mut scope = extend_scope(scope_of(sort, policy.kind().starts_with("Namespaced")), spec);
     check_each(&mut errs, &scope, spec, ["images", "expression"], &[]);
     for (index, rule) in spec["matchImageReferences"].items().iter().enumerate().take_while(|_| goes_on()) {
@@ -56,9 +126,10 @@ pub fn check_policy(policy: &Value) -> FieldErrors {
         let text = variable["expression"].text();
         errs.invalid_each((path, text), problem(&scope.compile_variable(variable["name"].text(), text).program, &[]));
     }
-    for list in ["matchConditions", "conditions", "validations", "generate"] {
+    for list in ["matchConditions", "targetMatchConditions", "conditions", "validations"] {
         check_each(&mut errs, &scope, spec, [list, "expression"], CONDITION);
     }
+    check_generations(&mut errs, &scope, spec);
     check_each(&mut errs, &scope, spec, ["validations", "messageExpression"], TEXT);
     check_each(&mut errs, &scope, spec, ["auditAnnotations", "valueExpression"], OPTIONAL_TEXT);
     for (index, mutation) in spec["mutations"].items().iter().enumerate().take_while(|_| goes_on()) {
@@ -91,6 +162,15 @@ pub fn warnings(policy: &Value) -> Vec<String> {
                 .into(),
         );
     }
+    let targets = &spec["targetMatchConstraints"];
+    if spec["evaluation"]["mutateExisting"]["enabled"].as_bool() != Some(true) {
+        if !targets["resourceRules"].is_zero() || !targets["expression"].is_zero() {
+            warnings
+                .push("spec.targetMatchConstraints: nothing is mutated without spec.evaluation.mutateExisting".into());
+        } else if !spec["targetMatchConditions"].is_zero() {
+            warnings.push("spec.targetMatchConditions has no effect without spec.evaluation.mutateExisting".into());
+        }
+    }
     if spec["credentials"]["providers"].items().iter().any(|provider| *provider != "default") {
         warnings.push("spec.credentials.providers has no effect: only pull secrets are used".into());
     }
@@ -112,6 +192,10 @@ pub fn check_exception(exception: &Value) -> FieldErrors {
         for field in ["name", "kind"].into_iter().filter(|field| reference[*field].is_zero()) {
             errs.invalid((path.index(index).child(field), ""), format_args!("must specify policy {field}"));
         }
+    }
+    if let Some(cause) = mode_problem(&spec["evaluationMode"]) {
+        errs.invalid((FieldPath::new("spec.evaluationMode"), &spec["evaluationMode"]), cause);
+        return errs;
     }
     check_each(&mut errs, &kyverno_scope(false), spec, ["matchConditions", "expression"], CONDITION);
     errs

@@ -7,11 +7,14 @@ use wherry_object::{Map, Value};
 use wherry_policy_engine::{FailureAction, Mutated, Outcome, Request, RuleKind, RuleResult, Session};
 use wherry_schema::Schema;
 
+use crate::expressions::{Conditions, Violation};
 use crate::host::LookupHost;
 use crate::images::ImageHost;
 use crate::policy::Variant;
 use crate::program::Program;
 use crate::{CelException, CelPolicy, EvaluationError, Excuse, excuse};
+
+const VALIDATION_INDEX: &str = "cel.validationIndex";
 
 #[derive(Clone, Copy)]
 pub struct CelCase<'a> {
@@ -34,6 +37,11 @@ impl<'a> CelCase<'a> {
 
 /// Whether the rules and the selectors of `matchConstraints` match.
 pub fn matches_request(criteria: &Criteria, case: &CelCase<'_>) -> Result<bool, String> {
+    matches_labelled(criteria, case, [&case.request.object, &case.request.old_object])
+}
+
+/// The object selector is about `labelled`.
+fn matches_labelled(criteria: &Criteria, case: &CelCase<'_>, labelled: [&Value; 2]) -> Result<bool, String> {
     let request = case.request;
     let resource = &case.request.resource;
     let is_namespace = resource.resource == "namespaces" && resource.group.is_empty();
@@ -53,7 +61,7 @@ pub fn matches_request(criteria: &Criteria, case: &CelCase<'_>) -> Result<bool, 
             namespace => namespace.labels().clone(),
         })
     };
-    let selects = || criteria.selects(&endpoint, [&request.object, &request.old_object], labels);
+    let selects = || criteria.selects(&endpoint, labelled, labels);
     Ok(criteria.covers(&endpoint) && selects().map_err(|cause| cause.to_string())?)
 }
 
@@ -67,29 +75,36 @@ impl CelPolicy {
             return Ok(None);
         }
         for variant in &self.variants {
-            if matches_request(&variant.criteria, case)? {
+            let labelled = [&case.request.object, &case.request.old_object].map(|object| variant.labelled(object));
+            if matches_labelled(&variant.criteria, case, labelled)? {
                 return Ok(Some(variant));
             }
         }
         Ok(None)
     }
 
-    fn is_at_home(&self, case: &CelCase<'_>) -> bool {
+    /// False only if the rules or the selectors of all its forms leave the request out.
+    pub fn may_select(&self, case: &CelCase<'_>) -> bool {
+        !matches!(self.variant(case), Ok(None))
+    }
+
+    pub(crate) fn is_at_home(&self, case: &CelCase<'_>) -> bool {
         self.namespace.is_empty()
             || self.namespace == case.request.namespace && case.request.parent_kind.kind != "Namespace"
     }
 
-    /// Calls `judge` unless an exception stands in for it.
-    fn run(
+    /// Calls `judge` unless an exception stands in for it. Expressions see `shown` as `request`.
+    pub(crate) fn run(
         &self,
         variant: &Variant,
         case: &CelCase<'_>,
+        shown: &Request,
         kind: RuleKind,
         judge: impl FnOnce(&Program, Inputs<'_>) -> Result<RuleResult, EvaluationError>,
     ) -> Result<RuleResult, EvaluationError> {
         let request = case.request;
         let host = LookupHost::new(case.session, &self.namespace);
-        let as_value = || request.to_value();
+        let as_value = || shown.to_value();
         let inputs = Inputs {
             namespace: &request.namespace_object,
             host: Some(&host),
@@ -121,7 +136,9 @@ impl CelPolicy {
         judge: impl FnOnce(&Program, Inputs<'_>) -> Result<RuleResult, EvaluationError>,
     ) -> Option<RuleResult> {
         Some(match self.variant(case).transpose()? {
-            Ok(variant) => self.run(variant, case, kind, judge).unwrap_or_else(|cause| failure(kind, cause)),
+            Ok(variant) => {
+                self.run(variant, case, case.request, kind, judge).unwrap_or_else(|cause| failure(kind, cause))
+            }
             Err(cause) => {
                 RuleResult::new("match", kind, Outcome::Error, format!("failed to execute matching: {cause}"))
             }
@@ -138,13 +155,24 @@ impl CelPolicy {
                 if !program.conditions.hold(evaluator).or_else(|cause| self.unless_ignored(cause))? {
                     return Ok(skipped(kind));
                 }
-                Ok(match program.validations.first_failure(evaluator)? {
-                    Some((message, properties)) => RuleResult { properties, ..result(Outcome::Fail, message) },
-                    None => match program.images.as_ref().map_or(Ok(None), |images| images.missing_digest(inputs))? {
-                        Some(message) => result(Outcome::Fail, message.into()),
-                        None => result(Outcome::Pass, "success".into()),
-                    },
-                })
+                let Some(Violation { index, message }) = program.validations.first_violation(evaluator) else {
+                    if let Some(message) =
+                        program.images.as_ref().map_or(Ok(None), |images| images.missing_digest(inputs))?
+                    {
+                        return Ok(result(Outcome::Fail, message.into()));
+                    }
+                    let properties = program.annotations.evaluate(evaluator)?;
+                    return Ok(RuleResult { properties, ..result(Outcome::Pass, "success".into()) });
+                };
+                let mut result = match message.and_then(|it| Ok((it, program.annotations.evaluate(evaluator)?))) {
+                    Ok((message, properties)) => RuleResult { properties, ..result(Outcome::Fail, message) },
+                    Err(cause) if self.verifies_images() => return Err(cause.into()),
+                    Err(cause) => result(Outcome::Error, format!("error: {cause}").into()),
+                };
+                if !self.verifies_images() && !result.properties.contains_key(VALIDATION_INDEX) {
+                    result.properties.insert(VALIDATION_INDEX, index.to_string());
+                }
+                Ok(result)
             })
         };
         let action = if self.has_action("Deny") { FailureAction::Enforce } else { FailureAction::Audit };
@@ -172,54 +200,28 @@ impl CelPolicy {
     /// The results are empty if the policy is not about the request.
     pub fn mutate(&self, case: &CelCase<'_>) -> Mutated {
         let mut object = case.request.object.clone();
-        let result = self
-            .run_if_matched(case, RuleKind::Mutate, |program, inputs| self.patch(program, inputs, case, &mut object));
+        let result = self.run_if_matched(case, RuleKind::Mutate, |program, inputs| {
+            self.patch(program, &[&program.conditions], inputs, case, &mut object)
+        });
         Mutated { object, results: result.into_iter().collect() }
     }
 
-    /// The objects that `targetMatchConstraints.expression` gives for a trigger.
-    pub fn targets(&self, case: &CelCase<'_>) -> Result<Vec<Value>, String> {
-        let mut found = Value::Null;
-        self.run(&self.variants[0], case, RuleKind::MutateExisting, |program, inputs| {
-            if let Some(expression) = &program.targets {
-                found =
-                    inputs.with_evaluator(|it| it.run(expression).0?.to_value().map_err(|cause| cause.to_string()))?;
-            }
-            Ok(skipped(RuleKind::MutateExisting))
-        })
-        .map_err(|error| error.to_string())?;
-        Ok(found["items"]
-            .as_list()
-            .map_or_else(|| Vec::from_iter(found.as_map().map(|_| found.clone())), <[Value]>::to_vec))
-    }
-
-    /// For an existing object, which `targetMatchConstraints` choose.
-    pub fn mutate_target(&self, case: &CelCase<'_>) -> Mutated {
-        let case = &CelCase { ignores_operation: true, ..*case };
-        let mut object = case.request.object.clone();
-        let is_target = if self.computes_targets() { Ok(true) } else { matches_request(self.target_criteria(), case) };
-        let patch = |program: &Program, inputs: Inputs<'_>| self.patch(program, inputs, case, &mut object);
-        let result = match is_target.map(|matches| matches && self.is_at_home(case)) {
-            Ok(false) => None,
-            Ok(true) => Some(self.run(&self.variants[0], case, RuleKind::Mutate, patch)),
-            Err(cause) => Some(Err(cause.into())),
-        };
-        Mutated {
-            object,
-            results: Vec::from_iter(result.map(|it| it.unwrap_or_else(|cause| failure(RuleKind::Mutate, cause)))),
-        }
-    }
-
     /// Changes `object` only if every mutation succeeds.
-    fn patch(
+    pub(crate) fn patch(
         &self,
         program: &Program,
+        conditions: &[&Conditions],
         inputs: Inputs<'_>,
         case: &CelCase<'_>,
         object: &mut Value,
     ) -> Result<RuleResult, EvaluationError> {
-        let hold = inputs.with_evaluator(|evaluator| program.conditions.hold(evaluator));
-        if !hold.or_else(|cause| self.unless_ignored(cause))? || object.is_null() {
+        for conditions in conditions {
+            let hold = inputs.with_evaluator(|evaluator| conditions.hold(evaluator));
+            if !hold.or_else(|cause| self.unless_ignored(cause))? {
+                return Ok(skipped(RuleKind::Mutate));
+            }
+        }
+        if object.is_null() {
             return Ok(skipped(RuleKind::Mutate));
         }
         let mut patched = object.clone();
@@ -227,8 +229,9 @@ impl CelPolicy {
             wherry_budget::checkpoint().map_err(|cause| cause.to_string())?;
             patched = mutation.apply(Inputs { object: &patched, ..inputs }, case.schema)?;
         }
+        let properties = Inputs { object: &patched, ..inputs }.with_evaluator(|it| program.annotations.evaluate(it))?;
         *object = patched;
-        Ok(RuleResult::new("", RuleKind::Mutate, Outcome::Pass, "success"))
+        Ok(RuleResult { properties, ..RuleResult::new("", RuleKind::Mutate, Outcome::Pass, "success") })
     }
 
     /// Whether the request sets off background work: `pass` if so, and `skip` if a condition or an exception says no.
@@ -246,8 +249,12 @@ impl CelPolicy {
                 if !program.conditions.hold(evaluator)? {
                     return Ok(skipped(RuleKind::Generate));
                 }
-                program.generations.run(evaluator)?;
-                Ok(RuleResult::new(self.name(), RuleKind::Generate, Outcome::Pass, "policy evaluated successfully"))
+                if let Some(host) = inputs.host {
+                    program.generations.iter().try_for_each(|it| it.run(evaluator, host, &self.namespace))?;
+                }
+                let result =
+                    RuleResult::new(self.name(), RuleKind::Generate, Outcome::Pass, "policy evaluated successfully");
+                Ok(RuleResult { properties: program.annotations.evaluate(evaluator)?, ..result })
             })
         })
     }
@@ -266,11 +273,11 @@ pub fn condition_error(result: &RuleResult) -> Option<&str> {
     result.condition_error.as_deref()
 }
 
-fn skipped(kind: RuleKind) -> RuleResult {
+pub(crate) fn skipped(kind: RuleKind) -> RuleResult {
     RuleResult::new("", kind, Outcome::Skip, "skip")
 }
 
-fn failure(kind: RuleKind, error: EvaluationError) -> RuleResult {
+pub(crate) fn failure(kind: RuleKind, error: EvaluationError) -> RuleResult {
     let step = if kind == RuleKind::Validate { "load context" } else { "evaluate policy" };
     let result = RuleResult::new("evaluation", kind, Outcome::Error, format!("failed to {step}: {error}"));
     match error {

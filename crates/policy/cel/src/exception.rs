@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use wherry_cel_admission::Inputs;
+use wherry_object::time::{self, Timestamp};
 use wherry_object::{Value, format_str, gofmt, value};
 use wherry_policy_engine::{Outcome, RuleKind, RuleResult};
 
@@ -15,6 +16,7 @@ pub struct CelException {
     pub source: Value,
     conditions: Conditions,
     may_look_up: bool,
+    pub expires_at: Option<Timestamp>,
 }
 
 /// What the exceptions make of a request.
@@ -28,7 +30,12 @@ pub enum Excuse {
 impl CelException {
     pub fn compile(source: &Value) -> CelException {
         let conditions = Conditions::compile(&kyverno_scope(false), &source["spec"]["matchConditions"]);
-        CelException { source: source.clone(), conditions, may_look_up: true }
+        CelException { source: source.clone(), conditions, may_look_up: true, expires_at: CelException::expiry(source) }
+    }
+
+    /// A time that cannot be read has passed.
+    pub fn expiry(source: &Value) -> Option<Timestamp> {
+        source["spec"]["expiresAt"].as_str().map(|text| time::parse_rfc3339(text).unwrap_or(Timestamp::MIN))
     }
 
     /// Its conditions would otherwise look things up with the rights of the policy.
@@ -37,9 +44,14 @@ impl CelException {
         CelException { may_look_up: false, ..self }
     }
 
-    pub fn refers_to(&self, policy: &Value) -> bool {
+    /// Whether it names the policy, is for its mode and has not expired.
+    pub fn applies_to(&self, policy: &Value) -> bool {
+        let spec = &self.source["spec"];
         let is_named = |it: &Value| it["name"] == policy.name() && it.kind() == policy.kind();
-        self.source["spec"]["policyRefs"].items().iter().any(is_named)
+        let mode = policy["spec"]["evaluation"]["mode"].as_str().filter(|it| !it.is_empty()).unwrap_or("Kubernetes");
+        spec["policyRefs"].items().iter().any(is_named)
+            && ["", mode].contains(&spec["evaluationMode"].text())
+            && self.expires_at.is_none_or(|end| Timestamp::now() < end)
     }
 }
 
@@ -51,17 +63,22 @@ pub fn excuse(
     inputs: Inputs<'_>,
 ) -> Result<Excuse, EvaluationError> {
     let mut matching = Vec::new();
-    for exception in exceptions.iter().filter(|exception| exception.refers_to(policy)) {
+    let mut failure = None;
+    for exception in exceptions.iter().filter(|exception| exception.applies_to(policy)) {
         wherry_budget::checkpoint().map_err(|cause| cause.to_string())?;
         let inputs = Inputs { host: inputs.host.filter(|_| exception.may_look_up), ..inputs };
-        if inputs.with_evaluator(|evaluator| exception.conditions.hold(evaluator))? {
-            matching.push(&exception.source);
+        match inputs.with_evaluator(|evaluator| exception.conditions.hold(evaluator)) {
+            Ok(true) => matching.push(&exception.source),
+            Ok(false) => {}
+            Err(cause) => _ = failure.get_or_insert(cause),
         }
     }
     let is_whole = |it: &&Value| it["spec"]["images"].is_zero() && it["spec"]["allowedValues"].is_zero();
     let (whole, partial): (Vec<_>, Vec<_>) = matching.into_iter().partition(is_whole);
     let priority = |it: &&&Value| it.metadata()["labels"][PRIORITY].text().parse::<u32>().unwrap_or(0);
     let Some(decisive) = whole.iter().rev().max_by_key(priority) else {
+        // Only a whole exception makes it of no account what a broken one would have said.
+        failure.map_or(Ok(()), Err)?;
         let all = |list: &str| Value::from_iter(partial.iter().flat_map(|it| it["spec"][list].items()));
         return Ok(Excuse::Allowances(value!({"allowedImages": all("images"), "allowedValues": all("allowedValues")})));
     };

@@ -47,59 +47,78 @@ impl Conditions {
         }
         if errors.is_empty() { Ok(true) } else { Err(EvaluationError::Condition(errors.join("; "))) }
     }
-
-    /// Evaluates all of them for their effects, up to the first error.
-    pub fn run<'e>(&'e self, evaluator: &Evaluator<'_, '_, 'e>) -> Result<(), String> {
-        self.0.iter().try_for_each(|expression| evaluator.run(expression).0.map(drop))
-    }
 }
 
-/// The `validations` and `auditAnnotations` of a policy.
-pub(crate) struct Validations {
-    checks: Vec<(Expression, Str, Option<Expression>)>,
-    annotations: Vec<(Str, Expression)>,
+pub(crate) struct Validations(Vec<Validation>);
+
+struct Validation {
+    condition: Expression,
+    message: Str,
+    explanation: Option<Expression>,
+}
+
+/// The first validation that is not true.
+pub(crate) struct Violation {
+    pub index: usize,
+    /// Its message, or why it could not be evaluated.
+    pub message: Result<Str, String>,
 }
 
 impl Validations {
-    pub fn compile(scope: &Env, spec: &Value) -> Validations {
-        let check = |it: &Value| {
-            let explanation = it["messageExpression"].as_str().filter(|text| !text.is_empty());
-            let condition = Expression::compile(scope, it["expression"].text(), CONDITION);
-            (condition, it["message"].text().into(), explanation.map(|text| Expression::compile(scope, text, TEXT)))
+    pub fn compile(scope: &Env, list: &Value) -> Validations {
+        let compile = |it: &Value| Validation {
+            condition: Expression::compile(scope, it["expression"].text(), CONDITION),
+            message: it["message"].text().into(),
+            explanation: match it["messageExpression"].text() {
+                "" => None,
+                text => Some(Expression::compile(scope, text, TEXT)),
+            },
         };
-        let annotation = |it: &Value| {
-            (it["key"].text().into(), Expression::compile(scope, it["valueExpression"].text(), OPTIONAL_TEXT))
-        };
-        Validations {
-            checks: spec["validations"].items().iter().map(check).collect(),
-            annotations: spec["auditAnnotations"].items().iter().map(annotation).collect(),
-        }
+        Validations(list.items().iter().map(compile).collect())
     }
 
-    /// The message of the first validation that is false, and the audit annotations.
-    pub fn first_failure<'e>(&'e self, evaluator: &Evaluator<'_, '_, 'e>) -> Result<Option<(Str, Map)>, String> {
-        for (index, (condition, message, explanation)) in self.checks.iter().enumerate() {
-            if decide(evaluator, condition)? {
-                continue;
+    pub fn first_violation<'e>(&'e self, evaluator: &Evaluator<'_, '_, 'e>) -> Option<Violation> {
+        for (index, validation) in self.0.iter().enumerate() {
+            match decide(evaluator, &validation.condition) {
+                Ok(true) => {}
+                Ok(false) => return Some(Violation { index, message: Ok(validation.message(evaluator, index)) }),
+                Err(cause) => return Some(Violation { index, message: Err(cause) }),
             }
-            let message = explanation.as_ref().map_or(Ok(message.clone()), |it| text(evaluator, it));
-            let message =
-                message.unwrap_or_else(|cause| format!("failed to evaluate message expression: {cause}").into());
-            let message = if message.is_empty() {
-                format!("CEL expression validation failed at index {index}").into()
-            } else {
-                message
-            };
-            let mut annotations = Map::new();
-            for (key, expression) in &self.annotations {
-                let failed = |cause| format!("failed to evaluate auditAnnotation '{key}': {cause}");
-                let value = text(evaluator, expression).map_err(failed)?;
-                if !value.is_empty() {
-                    annotations.insert(key.clone(), value);
-                }
-            }
-            return Ok(Some((message, annotations)));
         }
-        Ok(None)
+        None
+    }
+}
+
+impl Validation {
+    fn message<'e>(&'e self, evaluator: &Evaluator<'_, '_, 'e>, index: usize) -> Str {
+        match self.explanation.as_ref().map_or_else(|| Ok(self.message.clone()), |it| text(evaluator, it)) {
+            Ok(message) if message.is_empty() => format!("CEL expression validation failed at index {index}").into(),
+            Ok(message) => message,
+            Err(cause) => format!("failed to evaluate message expression: {cause}").into(),
+        }
+    }
+}
+
+/// `auditAnnotations`, which become the properties of a result.
+pub(crate) struct Annotations(Vec<(Str, Expression)>);
+
+impl Annotations {
+    pub fn compile(scope: &Env, list: &Value) -> Annotations {
+        let compile = |it: &Value| {
+            (it["key"].text().into(), Expression::compile(scope, it["valueExpression"].text(), OPTIONAL_TEXT))
+        };
+        Annotations(list.items().iter().map(compile).collect())
+    }
+
+    pub fn evaluate<'e>(&'e self, evaluator: &Evaluator<'_, '_, 'e>) -> Result<Map, String> {
+        let mut annotations = Map::new();
+        for (key, expression) in &self.0 {
+            let failed = |cause| format!("failed to evaluate auditAnnotation '{key}': {cause}");
+            let value = text(evaluator, expression).map_err(failed)?;
+            if !value.is_empty() {
+                annotations.insert(key.clone(), value);
+            }
+        }
+        Ok(annotations)
     }
 }

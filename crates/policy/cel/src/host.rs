@@ -66,7 +66,10 @@ impl<'a> LookupHost<'a> {
         let (ca_bundle, url) = (next().text().into(), next().text().into());
         let body = if method == Method::Post { next().clone() } else { Value::Null };
         let headers = next().entries().iter().map(|(name, value)| (name.clone(), value.text().into())).collect();
-        self.ask(Query::Http(HttpCall { method, url, ca_bundle, headers, body }), "execute request")
+        self.ask(
+            Query::Http(HttpCall { method, url, ca_bundle, headers, body, takes_any_status: true }),
+            "execute request",
+        )
     }
 
     fn generate(&self, namespace: &str, objects: &[Value]) -> Result<Value, String> {
@@ -111,7 +114,10 @@ impl Host for LookupHost<'_> {
             "resource.Get" | "resource.List" | "resource.Post" => self.resource(&function["resource.".len()..], args),
             "http.Get" => self.http(Method::Get, args),
             "http.Post" => self.http(Method::Post, args),
-            "generator.Apply" => self.generate(&text(0), args.get(1).map_or(&[], Value::items)),
+            "generator.Apply" => {
+                let namespace = args.first().and_then(Value::as_str).unwrap_or(self.home);
+                self.generate(namespace, args.last().map_or(&[], Value::items))
+            }
             "image.GetMetadata" => {
                 self.ask(Query::Image(ImageQuery { reference: text(0), ..ImageQuery::default() }), "get image data")
             }

@@ -7,7 +7,7 @@
 //! CelPolicy::compile(&Value) -> Option<CelPolicy>      CelException::compile(&Value)
 //! let case = CelCase { exceptions, ..CelCase::new(&request, &session) };
 //! session.resolve(|| policy.validate(&case)).await -> Option<RuleResult>     None: the policy is not about it
-//! policy.mutate(&case), policy.mutate_target(&case), policy.pin_images(&case) -> Mutated
+//! policy.mutate(&case), policy.mutate_target(&case, trigger), policy.pin_images(&case) -> Mutated
 //! policy.generate(&case) -> Option<RuleResult>         policy.deletes(&case) -> Result<bool, String>
 //! ```
 //!
@@ -20,14 +20,17 @@ mod error;
 mod evaluate;
 mod exception;
 mod expressions;
+mod generation;
 mod host;
 mod images;
 mod library;
 mod policy;
 mod program;
 mod sort;
+mod targets;
+mod template;
 
-pub use check::{check_exception, check_policy, warnings};
+pub use check::{calls_servers, check_exception, check_policy, warnings};
 pub use error::EvaluationError;
 pub use evaluate::{CelCase, condition_error, matches_request};
 pub use exception::{CelException, Excuse, excuse};

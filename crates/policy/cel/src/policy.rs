@@ -16,25 +16,33 @@ pub struct CelPolicy {
     pub namespace: Str,
     /// The policy as written, and then its forms for pod controllers.
     pub(crate) variants: Vec<Variant>,
-    targets: Option<Criteria>,
+    pub(crate) targets: Option<Criteria>,
 }
 
 pub(crate) struct Variant {
     pub criteria: Criteria,
     spec: Value,
+    /// The path of the pod template, in a form for controllers.
+    template: Option<&'static str>,
     /// Compiled on first use, since most clusters never make some of the kinds that autogen covers.
     program: OnceLock<Program>,
     is_begun: AtomicBool,
 }
 
 impl Variant {
-    fn new(spec: Value) -> Variant {
+    fn new(spec: &Value, template: Option<&'static str>) -> Variant {
         Variant {
             criteria: Criteria::of_match_resources(&spec["matchConstraints"]),
-            spec,
+            spec: spec.clone(),
+            template,
             program: OnceLock::new(),
             is_begun: AtomicBool::new(false),
         }
+    }
+
+    /// What has the labels that the policy's `objectSelector` is about.
+    pub fn labelled<'v>(&self, object: &'v Value) -> &'v Value {
+        self.template.map_or(object, |path| path.split('.').fold(object, |value, field| &value[field]))
     }
 
     pub fn program(&self, policy: &CelPolicy) -> &Program {
@@ -53,7 +61,8 @@ impl CelPolicy {
         let sort = Sort::of_kind(source.kind())?;
         let spec = &source["spec"];
         let generated = autogen::configs(sort, spec);
-        let specs = [spec].into_iter().chain(generated.values().map(|config| &config["spec"]));
+        let forms =
+            generated.iter().map(|(family, config)| Variant::new(&config["spec"], autogen::template_of(family)));
         let targets = &spec["targetMatchConstraints"];
         Some(CelPolicy {
             sort,
@@ -63,7 +72,7 @@ impl CelPolicy {
                 "" => Str::new_static("default"),
                 namespace => namespace.into(),
             },
-            variants: specs.cloned().map(Variant::new).collect(),
+            variants: [Variant::new(spec, None)].into_iter().chain(forms).collect(),
             targets: (!targets["resourceRules"].is_zero()).then(|| Criteria::of_match_resources(targets)),
         })
     }
@@ -138,6 +147,11 @@ impl CelPolicy {
 
     pub fn synchronizes(&self) -> bool {
         self.switch("synchronize") == Some(true)
+    }
+
+    /// Whether it leaves the engine's own writes alone.
+    pub fn skips_background_requests(&self) -> bool {
+        self.spec()["evaluation"]["skipBackgroundRequests"].as_bool().unwrap_or(true)
     }
 
     pub fn orphans_downstream(&self) -> bool {

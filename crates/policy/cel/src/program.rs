@@ -4,7 +4,8 @@ use wherry_cel::{Env, Variable};
 use wherry_cel_admission::{Expression, Mutation, compile_variables};
 use wherry_object::Value;
 
-use crate::expressions::{Conditions, Validations};
+use crate::expressions::{Annotations, Conditions, Validations};
+use crate::generation::Generation;
 use crate::images::{ImageProgram, extend_scope};
 use crate::{Sort, kyverno_scope};
 
@@ -14,15 +15,17 @@ pub(crate) struct Program {
     pub validations: Validations,
     pub images: Option<ImageProgram>,
     pub mutations: Vec<Mutation>,
-    pub generations: Conditions,
+    pub generations: Vec<Generation>,
+    pub annotations: Annotations,
     pub targets: Option<Expression>,
+    pub target_conditions: Conditions,
 }
 
 pub(crate) fn scope_of(sort: Sort, is_namespaced: bool) -> Env {
     let scope = kyverno_scope(is_namespaced).with_variables();
     match sort {
         Sort::Mutating => scope.with_object_literals(),
-        Sort::Generating => scope.with_library(crate::library::generator()).with_mixed_literals(),
+        Sort::Generating => scope.with_library(crate::library::generator(is_namespaced)).with_mixed_literals(),
         Sort::Validating | Sort::Deleting => scope,
     }
 }
@@ -35,7 +38,7 @@ impl Program {
         Program {
             variables,
             conditions: Conditions::compile(&scope, &spec[conditions]),
-            validations: Validations::compile(&scope, spec),
+            validations: Validations::compile(&scope, &spec["validations"]),
             images: ImageProgram::compile(&scope, spec),
             mutations: spec["mutations"]
                 .items()
@@ -45,7 +48,9 @@ impl Program {
             targets: spec["targetMatchConstraints"]["expression"]
                 .as_str()
                 .map(|text| Expression::compile(&scope, text, &[])),
-            generations: Conditions::compile(&scope, &spec["generate"]),
+            target_conditions: Conditions::compile(&scope, &spec["targetMatchConditions"]),
+            generations: spec["generate"].items().iter().map(|it| Generation::compile(&scope, it)).collect(),
+            annotations: Annotations::compile(&scope, &spec["auditAnnotations"]),
         }
     }
 }

@@ -12,6 +12,8 @@ pub struct Configuration {
     /// Whether the `images` variable shows the default registry.
     pub shows_default_registry: bool,
     pub generates_success_events: bool,
+    /// If there are any, only successes with one of these actions have an event.
+    pub success_event_actions: Vec<Str>,
     /// What the context entries of one rule may hold together. Zero is no limit.
     pub max_context_bytes: usize,
     /// From `webhooks`: only what both select is admitted under policies.
@@ -45,6 +47,7 @@ impl Default for Configuration {
             default_registry: Str::new_static("docker.io"),
             shows_default_registry: true,
             generates_success_events: false,
+            success_event_actions: Vec::new(),
             max_context_bytes: 2 << 20,
             namespace_selector: LabelSelector::default(),
             object_selector: LabelSelector::default(),
@@ -76,12 +79,19 @@ impl Configuration {
         let document = || json::parse(text.as_bytes()).map_err(|error| error.to_string());
         match key {
             "resourceFilters" => self.filters = parse_filters(text),
-            "defaultRegistry" if names::dns1123_subdomain(&text.to_ascii_lowercase()).is_empty() => {
+            "defaultRegistry" => {
+                let host = text.split_once('/').map_or(text, |(host, _)| host);
+                if !names::dns1123_subdomain(&host.to_ascii_lowercase()).is_empty() {
+                    return Err(format!("{text:?} does not start with a host name"));
+                }
                 self.default_registry = text.into();
             }
-            "defaultRegistry" => return Err(format!("{text:?} is no host name")),
             "enableDefaultRegistryMutation" => self.shows_default_registry = flag()?,
             "generateSuccessEvents" => self.generates_success_events = flag()?,
+            "successEventActions" => {
+                let actions = text.split(',').map(str::trim).filter(|action| !action.is_empty());
+                self.success_event_actions = actions.map(Str::from).collect();
+            }
             "excludeUsernames" => (self.excluded.usernames, self.included.usernames) = parse_exclusions(text),
             "excludeGroups" => (self.excluded.groups, self.included.groups) = parse_exclusions(text),
             "excludeRoles" => (self.excluded.roles, self.included.roles) = parse_exclusions(text),

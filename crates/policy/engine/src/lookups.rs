@@ -33,6 +33,26 @@ pub struct HttpCall {
     pub headers: Vec<(Str, Str)>,
     /// Sent as JSON with a POST.
     pub body: Value,
+    /// For CEL, where the policy itself judges the status.
+    pub takes_any_status: bool,
+}
+
+impl HttpCall {
+    /// What the rule gets of an answer. `body` is `None` if it is not JSON.
+    pub fn answer(&self, status: u16, body: Option<Value>) -> Result<Value, String> {
+        if !self.takes_any_status {
+            return match status {
+                200..300 => body.ok_or_else(|| "the answer is not JSON".into()),
+                _ => Err(format!("HTTP {status}")),
+            };
+        }
+        let mut answer = match body {
+            Some(Value::Map(members)) => members,
+            other => Map::from_iter([("body", other.unwrap_or_default())]),
+        };
+        answer.insert("statusCode", i64::from(status));
+        Ok(answer.into())
+    }
 }
 
 /// A question for a registry.
@@ -94,7 +114,7 @@ pub enum Query {
         name: Str,
         projection: Str,
     },
-    /// The decoded JSON of a 2xx answer.
+    /// What [`HttpCall::answer`] makes of the answer.
     Http(HttpCall),
     Image(ImageQuery),
     /// The object with the defaults of its kind.

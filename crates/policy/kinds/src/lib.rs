@@ -1,4 +1,4 @@
-//! The kinds of Kyverno 1.17: their names, versions, columns and schemas. Knows nothing of what they do.
+//! The kinds of Kyverno 1.19: their names, versions, columns and schemas. Knows nothing of what they do.
 //!
 //! Invariant: a schema stays text until its kind is first used.
 
@@ -6,6 +6,7 @@ mod cel;
 mod classic;
 mod reports;
 
+pub use reports::OPEN_REPORTS;
 use wherry_structural::{Bundled, Outline};
 
 const OUTLINE: Outline = Outline(&[
@@ -27,7 +28,7 @@ pub fn kinds() -> impl Iterator<Item = &'static Bundled> {
 mod tests {
     #[test]
     fn every_schema_expands() {
-        for kind in super::kinds() {
+        for kind in super::kinds().chain(super::OPEN_REPORTS) {
             for version in kind.versions {
                 let schema = kind.schema(version).unwrap_or_else(|error| panic!("{}: {error}", kind.kind));
                 assert!(schema["properties"].entries().len() > 3, "{}", kind.kind);

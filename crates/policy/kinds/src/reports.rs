@@ -1,4 +1,4 @@
-//! `wgpolicyk8s.io` and `reports.kyverno.io`
+//! `wgpolicyk8s.io`, `openreports.io` and `reports.kyverno.io`
 
 use wherry_structural::{Bundled, Column, Served};
 
@@ -20,6 +20,8 @@ const REPORT: Bundled = Bundled {
     ],
     ..Bundled::of("wgpolicyk8s.io", crate::OUTLINE)
 };
+
+const OPEN: Bundled = Bundled { group: "openreports.io", versions: &[Served::new("v1alpha1", "OpenReport")], ..REPORT };
 
 const EPHEMERAL: Bundled = Bundled {
     versions: &[Served::new("v1", "EphemeralReport")],
@@ -45,4 +47,10 @@ pub(crate) static KINDS: &[Bundled] = &[
     REPORT.named("PolicyReport", "policyreports", &["polr"]).in_namespaces(),
     EPHEMERAL.named("ClusterEphemeralReport", "clusterephemeralreports", &["cephr"]),
     EPHEMERAL.named("EphemeralReport", "ephemeralreports", &["ephr"]).in_namespaces(),
+];
+
+/// Served only on request, since a cluster may have definitions of its own for them.
+pub static OPEN_REPORTS: &[Bundled] = &[
+    OPEN.named("ClusterReport", "clusterreports", &["creps"]),
+    OPEN.named("Report", "reports", &["reps"]).in_namespaces(),
 ];

@@ -93,10 +93,11 @@ fn classic_work(policy: &Policy, kind: RuleKind, case: &Case<'_>) -> Vec<RuleRes
 fn cel(policy: &CelPolicy, step: Step, case: &CelCase<'_>) -> Mutated {
     match (step, policy.sort) {
         // The request is only the trigger of a policy that has targets of its own.
-        (Step::Mutate | Step::Scan, Sort::Mutating) if policy.has_targets() && policy.mutates_existing() => {
+        (Step::Mutate | Step::Scan, Sort::Mutating) if policy.has_targets() => unchanged([]),
+        (Step::MutateWithTargets, Sort::Mutating) if policy.has_targets() && !policy.mutates_existing() => {
             unchanged([])
         }
-        (Step::MutateWithTargets, Sort::Mutating) if policy.has_targets() && policy.mutates_existing() => {
+        (Step::MutateWithTargets, Sort::Mutating) if policy.has_targets() => {
             unchanged(crate::targets::mutate(policy, case))
         }
         (Step::Mutate | Step::MutateWithTargets, _) => policy.mutate(case),

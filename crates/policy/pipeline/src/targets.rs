@@ -15,9 +15,11 @@ pub(crate) fn mutate(policy: &CelPolicy, trigger: &CelCase<'_>) -> Vec<RuleResul
     };
     let mut results = Vec::new();
     for (resource, object) in found {
+        let Some(subresource) = policy.target_subresource(&resource, !object.namespace().is_empty()) else { continue };
         let user_info = trigger.request.user_info.clone();
-        let request = Request { resource, user_info, ..Request::for_object(object.clone()) };
-        let mutated = policy.mutate_target(&CelCase { request: &request, schema: None, ..*trigger });
+        let request = Request { resource, subresource, user_info, ..Request::for_object(object.clone()) };
+        let case = CelCase { request: &request, schema: None, ..*trigger };
+        let mutated = policy.mutate_target(&case, Some(trigger.request));
         let target = Box::new(Target { found: value!({"object": object}), patched: mutated.object });
         results.extend(mutated.results.into_iter().map(|it| RuleResult { target: Some(target.clone()), ..it }));
     }
@@ -26,11 +28,16 @@ pub(crate) fn mutate(policy: &CelPolicy, trigger: &CelCase<'_>) -> Vec<RuleResul
 
 fn find(policy: &CelPolicy, trigger: &CelCase<'_>) -> Result<Vec<(Gvr, Value)>, String> {
     if policy.computes_targets() {
-        return Ok(Vec::from_iter(policy.targets(trigger)?.into_iter().map(|object| (Gvr::default(), object))));
+        let with_resource = |object: Value| (resource_of(&object, trigger).unwrap_or_default(), object);
+        return Ok(Vec::from_iter(policy.targets(trigger)?.into_iter().map(with_resource)));
     }
     let mut found = Vec::new();
+    let mut listed = std::collections::HashSet::new();
     for resource in policy.spec()["targetMatchConstraints"]["resourceRules"].items().iter().flat_map(resources) {
         wherry_budget::checkpoint().map_err(|cause| cause.to_string())?;
+        if !listed.insert((resource.group.clone(), resource.resource.clone())) {
+            continue;
+        }
         let api_version = format!("{}/{}", resource.group, resource.version).trim_start_matches('/').into();
         let namespace = policy.namespace.clone();
         let query = Query::List { api_version, resource: resource.resource.clone(), namespace, labels: Map::new() };
@@ -40,12 +47,20 @@ fn find(policy: &CelPolicy, trigger: &CelCase<'_>) -> Result<Vec<(Gvr, Value)>, 
     Ok(found)
 }
 
+fn resource_of(object: &Value, case: &CelCase<'_>) -> Option<Gvr> {
+    let query = Query::Resource { api_version: object.api_version().into(), kind: object.kind().into() };
+    let found = case.session.ask(query, "").ok()?;
+    let [group, version, resource] = ["group", "version", "resource"].map(|field| found[field].text().into());
+    Some(Gvr { group, version, resource })
+}
+
 fn resources(rule: &Value) -> impl Iterator<Item = Gvr> {
     let texts = move |list: &str| rule[list].items().iter().map(|text| Str::from(text.text()));
     texts("apiGroups").flat_map(move |group| {
         texts("apiVersions").flat_map(move |version| {
             let group = group.clone();
-            texts("resources").map(move |resource| Gvr { group: group.clone(), version: version.clone(), resource })
+            let plurals = texts("resources").map(|name| name.split('/').next().unwrap_or_default().into());
+            plurals.map(move |resource| Gvr { group: group.clone(), version: version.clone(), resource })
         })
     })
 }

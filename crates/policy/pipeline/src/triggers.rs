@@ -1,7 +1,7 @@
 //! Whether a request sets off a rule's background work.
 
 use wherry_object::Value;
-use wherry_policy_cel::{CelCase, CelPolicy, Sort, matches_request};
+use wherry_policy_cel::{CelCase, CelPolicy, Sort};
 use wherry_policy_engine::{Outcome, Request, RuleKind, RuleResult};
 
 use crate::{Evaluation, Rules};
@@ -48,10 +48,9 @@ pub(crate) fn of_cel(policy: &CelPolicy, case: &CelCase<'_>) -> Option<RuleResul
     // Selectors match if either object does, so they are also asked about the new one alone.
     let new_alone = Request { old_object: Value::Null, ..request.clone() };
     let alone = CelCase { request: &new_alone, ignores_operation: true, ..*case };
-    let is_selected = || policy.criteria().any(|criteria| matches_request(criteria, &alone) != Ok(false));
     let is_excepted = !result.exceptions.is_empty();
     let outcome = match result.outcome {
-        _ if is_update && !is_selected() => Outcome::Fail,
+        _ if is_update && !policy.may_select(&alone) => Outcome::Fail,
         _ if is_excepted && !generates => Outcome::Skip,
         // The work generates nothing, and reports the exception.
         _ if is_excepted => Outcome::Pass,

@@ -17,6 +17,8 @@ pub(crate) const ERROR: &str = "PolicyError";
 const SKIPPED: &str = "PolicySkipped";
 const PASSED: &str = "Resource Passed";
 const BLOCKED: &str = "Resource Blocked";
+/// The actions that go with [`APPLIED`].
+const SUCCESSES: [&str; 5] = [PASSED, "Resource Mutated", "Resource Generated", "Resource Cleaned Up", "None"];
 
 pub(crate) struct Events {
     recorder: Recorder,
@@ -28,7 +30,8 @@ pub(crate) struct Events {
 pub(crate) struct Reporter<'a> {
     events: &'a Events,
     controller: &'static str,
-    tells_successes: bool,
+    /// For each of [`SUCCESSES`], whether it has events.
+    told: [bool; SUCCESSES.len()],
     topic: [&'a str; 3],
     tenant: &'a str,
 }
@@ -46,8 +49,12 @@ impl Events {
 
 impl Engine {
     pub(crate) fn reporter(&self, controller: &'static str) -> Reporter<'_> {
-        let tells_successes = self.configuration.current().settings.generates_success_events;
-        Reporter { events: &self.events, controller, tells_successes, topic: [""; 3], tenant: "" }
+        let settings = &self.configuration.current().settings;
+        let told = SUCCESSES.map(|action| {
+            let chosen = &settings.success_event_actions;
+            settings.generates_success_events && (chosen.is_empty() || chosen.iter().any(|it| it == action))
+        });
+        Reporter { events: &self.events, controller, told, topic: [""; 3], tenant: "" }
     }
 }
 
@@ -64,7 +71,8 @@ impl<'a> Reporter<'a> {
 
     /// `related` may be null.
     pub fn send(self, reason: &str, action: &str, [regarding, related]: [&Value; 2], note: impl FnOnce() -> String) {
-        if reason == APPLIED && !self.tells_successes || self.events.omitted.iter().any(|omitted| omitted == reason) {
+        let is_told = || SUCCESSES.into_iter().zip(self.told).any(|(success, is_told)| is_told && success == action);
+        if reason == APPLIED && !is_told() || self.events.omitted.iter().any(|omitted| omitted == reason) {
             return;
         }
         // Each refused create has a new UID, and may have a new name.
@@ -97,7 +105,7 @@ impl<'a> Reporter<'a> {
     ) {
         let is_bad = |result: &&RuleResult| matches!(result.outcome, Outcome::Fail | Outcome::Error);
         let results = results.into_iter();
-        let is_routine = !self.tells_successes && results.clone().all(|result| result.outcome == Outcome::Pass);
+        let is_routine = !self.told.contains(&true) && results.clone().all(|result| result.outcome == Outcome::Pass);
         if is_routine || object.name().is_empty() {
             return;
         }
@@ -120,7 +128,7 @@ impl<'a> Reporter<'a> {
             return;
         }
         match results.clone().find(|result| result.outcome == Outcome::Pass).map(|result| result.kind) {
-            Some(RuleKind::Mutate) if policy.api_version().starts_with("kyverno.io/") => {
+            Some(RuleKind::Mutate) if !policy.kind().ends_with("AdmissionPolicy") => {
                 self.send(APPLIED, "Resource Mutated", [policy, object], || {
                     format!("{} is successfully mutated", describe(object))
                 });

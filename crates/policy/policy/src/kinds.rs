@@ -55,6 +55,26 @@ pub static NAMESPACED_VALIDATING_POLICIES: ApiResource = ApiResource::in_namespa
     "policies.kyverno.io/v1",
     "NamespacedValidatingPolicy",
 );
+pub static POLICY_REPORTS: [ApiResource; 2] = [
+    ApiResource::cluster_scoped(
+        "clusterpolicyreports.wgpolicyk8s.io",
+        "wgpolicyk8s.io/v1alpha2",
+        "ClusterPolicyReport",
+    ),
+    ApiResource::in_namespaces("policyreports.wgpolicyk8s.io", "wgpolicyk8s.io/v1alpha2", "PolicyReport"),
+];
+pub static OPEN_REPORTS: [ApiResource; 2] = [
+    ApiResource::cluster_scoped("clusterreports.openreports.io", "openreports.io/v1alpha1", "ClusterReport"),
+    ApiResource::in_namespaces("reports.openreports.io", "openreports.io/v1alpha1", "Report"),
+];
+pub static EPHEMERAL_REPORTS: [ApiResource; 2] = [
+    ApiResource::cluster_scoped(
+        "clusterephemeralreports.reports.kyverno.io",
+        "reports.kyverno.io/v1",
+        "ClusterEphemeralReport",
+    ),
+    ApiResource::in_namespaces("ephemeralreports.reports.kyverno.io", "reports.kyverno.io/v1", "EphemeralReport"),
+];
 
 pub fn is_report_group(group: &str) -> bool {
     matches!(group, "wgpolicyk8s.io" | "reports.kyverno.io")

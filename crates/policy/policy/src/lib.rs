@@ -31,7 +31,6 @@ mod work;
 use std::sync::Arc;
 
 pub use admission::{AdmissionRequest, ApiServer, Mutation, TracedPolicy};
-pub use kinds::is_report_group;
 pub use lookups::HttpRule;
 pub use reports::Findings;
 pub use settings::{OFFLINE, ReportedWork, Settings};
@@ -92,7 +91,7 @@ impl Engine {
 
     /// Unlike the cluster's, it also has the engine's own reports.
     fn cache(&self, resource: &ApiResource) -> Collection {
-        if is_report_group(resource.group()) {
+        if self.settings.has_reports_in(resource.group()) {
             return self.reports.storage.collection(&resource.name);
         }
         self.cluster.cache(resource)

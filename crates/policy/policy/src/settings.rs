@@ -3,9 +3,10 @@
 use std::str::FromStr;
 use std::time::Duration;
 
+use wherry_cluster::ApiResource;
 use wherry_policy_engine::{Outcome, RuleKind};
 
-use crate::HttpRule;
+use crate::{HttpRule, kinds};
 
 pub const OFFLINE: &str = "calls to other servers are switched off";
 
@@ -24,6 +25,8 @@ pub struct Settings {
     pub reported_work: Vec<ReportedWork>,
     pub reported_results: Vec<String>,
     pub keeps_reports: bool,
+    /// Reports are those of `openreports.io`, in place of `wgpolicyk8s.io`.
+    pub uses_open_reports: bool,
     pub reports_admission: bool,
     pub reports_validating_policies: bool,
     pub reports_mutating_policies: bool,
@@ -39,6 +42,10 @@ pub struct Settings {
     pub is_offline: bool,
     /// Zero is no limit.
     pub max_response_bytes: usize,
+    /// Zero is no limit.
+    pub call_timeout: Duration,
+    /// Zero is no limit.
+    pub max_global_entries: usize,
     pub allows_namespaced_http: bool,
     pub http_blocklist: Vec<HttpRule>,
     /// If it is not empty, nothing else may be called.
@@ -68,6 +75,22 @@ impl FromStr for ReportedWork {
 }
 
 impl Settings {
+    /// That of the reports on cluster-scoped objects, and that of the others.
+    pub fn report_resources(&self) -> &'static [ApiResource; 2] {
+        if self.uses_open_reports { &kinds::OPEN_REPORTS } else { &kinds::POLICY_REPORTS }
+    }
+
+    /// Those in which the engine writes reports, and those that it serves besides.
+    pub fn served_reports(&self) -> impl Iterator<Item = &'static ApiResource> {
+        let all = [&kinds::POLICY_REPORTS, &kinds::OPEN_REPORTS, &kinds::EPHEMERAL_REPORTS].into_iter().flatten();
+        all.filter(|resource| self.has_reports_in(resource.group()))
+    }
+
+    /// Whether the engine serves the reports of this group.
+    pub fn has_reports_in(&self, group: &str) -> bool {
+        kinds::is_report_group(group) || group == self.report_resources()[0].group()
+    }
+
     pub(crate) fn reports(&self, kind: RuleKind, outcome: Outcome) -> bool {
         self.reported_work.contains(&ReportedWork(kind))
             && self.reported_results.iter().any(|it| it == outcome.as_str())

@@ -106,6 +106,7 @@ impl Controller for StatusWriter {
             return native::remove(client, resource, &key.name).await.map(|()| Progress::Done);
         };
         let Some(policy) = self.0.policies.get(&PolicyId::of(&object)) else { return Ok(Progress::Done) };
+        let expiry = native::next_expiry(&self.0, &policy);
         let (generated, message) = native::keep_in_step(&self.0, client, &policy, resource).await?;
         let stopped = self.0.backlog.complaint(&policy);
         let status = match &policy.body {
@@ -139,7 +140,7 @@ impl Controller for StatusWriter {
         };
         let is_waiting = status["conditionStatus"]["ready"].as_bool() == Some(false);
         write(client, &object, status).await?;
-        Ok(if is_waiting { Progress::Waiting } else { Progress::Done })
+        Ok(if is_waiting { Progress::Waiting } else { expiry.map_or(Progress::Done, Progress::After) })
     }
 }
 

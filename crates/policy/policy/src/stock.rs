@@ -96,6 +96,7 @@ fn user_role(audience: &str, verbs: &[&str]) -> Value {
     let rules = [
         rule("kyverno.io", &["policies", "cleanuppolicies"], verbs),
         rule("wgpolicyk8s.io", &["policyreports"], verbs),
+        rule("openreports.io", &["reports"], verbs),
     ];
     let metadata = value!({"name": format!("kyverno:rbac:{audience}:policies"), "labels": labels});
     value!({"apiVersion": format!("{RBAC}/v1"), "kind": "ClusterRole", "metadata": metadata, "rules": Value::from_iter(rules)})

@@ -14,21 +14,6 @@ use wherry_store::{Collection, Event, Expect, Key, Object, Revision, Store, Writ
 
 use crate::storage::Reports;
 
-static RESOURCES: [ApiResource; 4] = [
-    ApiResource::cluster_scoped(
-        "clusterpolicyreports.wgpolicyk8s.io",
-        "wgpolicyk8s.io/v1alpha2",
-        "ClusterPolicyReport",
-    ),
-    ApiResource::in_namespaces("policyreports.wgpolicyk8s.io", "wgpolicyk8s.io/v1alpha2", "PolicyReport"),
-    ApiResource::cluster_scoped(
-        "clusterephemeralreports.reports.kyverno.io",
-        "reports.kyverno.io/v1",
-        "ClusterEphemeralReport",
-    ),
-    ApiResource::in_namespaces("ephemeralreports.reports.kyverno.io", "reports.kyverno.io/v1", "EphemeralReport"),
-];
-
 /// Those of one kind.
 pub(crate) struct Foreign {
     durable_store: Store,
@@ -40,7 +25,7 @@ pub(crate) struct Foreign {
 }
 
 impl Foreign {
-    pub fn all(durable_store: &Store, served_store: &Store) -> HashMap<Str, Arc<Foreign>> {
+    pub fn all(resources: &[&ApiResource], durable_store: &Store, served_store: &Store) -> HashMap<Str, Arc<Foreign>> {
         let foreign = |name: &str| Foreign {
             durable_store: durable_store.clone(),
             durable: Feed::new(durable_store.collection(name)),
@@ -48,7 +33,7 @@ impl Foreign {
             served: served_store.collection(name),
             copies: Mutex::default(),
         };
-        RESOURCES.iter().map(|resource| (resource.name.clone(), Arc::new(foreign(&resource.name)))).collect()
+        resources.iter().map(|resource| (resource.name.clone(), Arc::new(foreign(&resource.name)))).collect()
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<Object>> {
@@ -169,11 +154,11 @@ impl Controller for Copier {
     }
 
     fn sources(&self) -> Sources {
-        Sources::Named(RESOURCES.iter().collect())
+        Sources::Named(self.0.resources.clone())
     }
 
     fn survey(&self, _: &dyn Cluster, queue: &Queue<Str>) {
-        queue.extend(RESOURCES.iter().map(|resource| resource.name.clone()));
+        queue.extend(self.0.resources.iter().map(|resource| resource.name.clone()));
     }
 
     fn react(&self, resource: &ApiResource, _: &Event, queue: &Queue<Str>) {

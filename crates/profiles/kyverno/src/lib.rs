@@ -25,14 +25,16 @@ pub struct Kyverno {
 impl Kyverno {
     /// `cluster` is the server that has `store`.
     pub fn new(cluster: &Arc<dyn Cluster>, store: &Store, settings: Settings) -> Kyverno {
-        let reports = Arc::new(storage::Reports::new(store));
+        let reports = Arc::new(storage::Reports::new(store, settings.served_reports().collect()));
         let engine = Engine::new(cluster.clone(), Box::new(storage::Durable(store.clone())), reports.clone(), settings);
         Kyverno { engine, cluster: cluster.clone(), store: store.clone(), reports }
     }
 
     pub fn resources(&self) -> Vec<Resource> {
-        let resources = wherry_policy_kinds::kinds().flat_map(|kind| {
-            if wherry_policy::is_report_group(kind.group) {
+        let is_report = |group: &str| self.reports.resources.iter().any(|it| it.group() == group);
+        let optional = wherry_policy_kinds::OPEN_REPORTS.iter().filter(|kind| is_report(kind.group));
+        let resources = wherry_policy_kinds::kinds().chain(optional).flat_map(|kind| {
+            if is_report(kind.group) {
                 self.reports.serve(wherry_extensions::bundled_resources(kind, &self.reports.store))
             } else {
                 wherry_extensions::bundled_resources(kind, &self.store)

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use foldhash::HashMap;
+use wherry_cluster::ApiResource;
 use wherry_object::Str;
 use wherry_object::time::Timestamp;
 use wherry_policy::{ReportStorage, WorkStorage};
@@ -45,15 +46,16 @@ impl WorkStorage for Durable {
 
 /// A store of its own, in memory.
 pub(crate) struct Reports {
+    pub resources: Vec<&'static ApiResource>,
     pub store: Store,
     pub foreign: HashMap<Str, Arc<Foreign>>,
 }
 
 impl Reports {
-    pub fn new(durable: &Store) -> Reports {
+    pub fn new(durable: &Store, resources: Vec<&'static ApiResource>) -> Reports {
         let first_revision = Timestamp::now().as_microsecond().unsigned_abs();
         let store = Store::in_memory_from(first_revision, Limits { history_bytes: HISTORY_BYTES, ..Limits::default() });
-        Reports { foreign: Foreign::all(durable, &store), store }
+        Reports { foreign: Foreign::all(&resources, durable, &store), store, resources }
     }
 
     pub fn serve(&self, resources: Vec<Resource>) -> Vec<Resource> {

@@ -26,6 +26,7 @@ pub use authorizer::{AccessRequest, Authorizer, Decision};
 use foldhash::HashMap;
 pub(crate) use invocation::Outside;
 pub use invocation::{Host, Invocation};
+pub use patterns::with_pattern;
 use wherry_object::Str;
 
 use crate::cost::prices;

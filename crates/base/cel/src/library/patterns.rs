@@ -27,7 +27,8 @@ pub(super) fn declare(library: &mut Library) {
     });
 }
 
-fn with_pattern<T>(
+/// Searches the first argument with the second, and pays for both.
+pub fn with_pattern<T>(
     call: &Invocation<'_, '_>,
     search: impl FnOnce(&regex::Regex, &str) -> Result<T, EvalError>,
 ) -> Result<T, EvalError> {

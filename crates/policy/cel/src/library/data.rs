@@ -53,8 +53,19 @@ fn zip_fields<'a>(call: &Invocation<'a, '_>) -> Computed<'a> {
     Val::map(entries.collect::<Result<_, EvalError>>()?)
 }
 
+/// The library under whose name a function is offered too.
+fn prefix_of(function: &str) -> Option<&'static str> {
+    match function {
+        "sha1" | "sha256" | "md5" => Some("hash"),
+        "random" => Some("random"),
+        "listObjToMap" => Some("transform"),
+        "parseServiceAccount" => Some("user"),
+        _ => None,
+    }
+}
+
 pub(super) fn declare(library: &mut Library) {
-    let functions: [(&str, &str, Implementation); 14] = [
+    let functions: [(&str, &str, Implementation); 15] = [
         ("sha1", "string -> string", |call| classic(call, "sha1", call.text(0)?)),
         ("sha256", "string -> string", |call| classic(call, "sha256", call.text(0)?)),
         ("md5", "string -> string", |call| classic(call, "md5", call.text(0)?)),
@@ -63,6 +74,7 @@ pub(super) fn declare(library: &mut Library) {
         }),
         ("x509.decode", "string -> dyn", |call| classic(call, "x509_decode", call.text(0)?)),
         ("json.unmarshal", "dyn -> dyn", |call| parsed(call, json::parse)),
+        ("json.marshal", "dyn -> string", |call| Ok(call.values_from(0)?.pop().unwrap_or_default().to_string().into())),
         ("yaml.parse", "string -> dyn", |call| parsed(call, |text| yaml::parse(text).map(|it| it.value))),
         ("time.now", "-> timestamp", |_| {
             Instant::default().shifted(Timestamp::now().as_nanosecond()).map(Val::Timestamp)
@@ -88,5 +100,11 @@ pub(super) fn declare(library: &mut Library) {
     ];
     for (name, signatures, run) in functions {
         library.function(name, signatures, Price::UNIT, run);
+        if let Some(prefix) = prefix_of(name) {
+            library.function(&format!("{prefix}.{name}"), signatures, Price::UNIT, run);
+        }
     }
+    // Kyverno lets `orValue` follow what is there for certain. The evaluator passes such a value through.
+    let plain = ["string", "bool", "int", "list(T)", "map(K, V)"].map(|ty| format!("{ty}, {ty} -> {ty}"));
+    library.method("orValue", &plain.join(";"), Price::UNIT, |call| Ok(call.args[0].clone()));
 }

@@ -59,7 +59,7 @@ pub(super) fn declare_resources(library: &mut Library, namespace: &str) {
     library.add_lower_case_names();
 }
 
-pub(super) fn declare_generator(library: &mut Library) {
-    library.function("generator.Apply", "string, list(dyn) -> bool", UNIT, |call| call.ask_host("generator.Apply"));
+pub(super) fn declare_generator(library: &mut Library, signatures: &str) {
+    library.function("generator.Apply", signatures, UNIT, |call| call.ask_host("generator.Apply"));
     library.add_lower_case_names();
 }

@@ -28,7 +28,7 @@ pub(super) async fn check(engine: &Arc<Engine>, call: &AdmissionRequest<'_>, obj
             ("kyverno-cleanup-controller.kyverno.svc", check_cleanup(call, object).await)
         }
         _ if is_classic => ("validate-policy.kyverno.svc", check_classic(call, object).await),
-        _ => ("validate-policy.kyverno.svc", check_cel(call, object)),
+        _ => ("validate-policy.kyverno.svc", check_cel(engine, call, object)),
     };
     wherry_budget::checkpoint()?;
     outcome.map_err(|cause| denial(webhook, cause))?;
@@ -53,9 +53,10 @@ fn is_namespaced(call: &AdmissionRequest<'_>, kind: &KindSelector) -> Option<boo
 
 fn check_schedule(policy: &Value) -> FieldErrors {
     let (mut errs, schedule) = (FieldErrors::new(), policy["spec"]["schedule"].text());
+    let noun = if policy.kind().ends_with("DeletingPolicy") { "deletingPolicy" } else { "policy" };
     let problem = Schedule::parse(schedule)
         .err()
-        .map(|cause| format!("schedule spec in the policy is not in proper cron format: {cause}"));
+        .map(|cause| format!("schedule spec in the {noun} is not in proper cron format: {cause}"));
     errs.invalid_each((FieldPath::new("spec.schedule"), schedule), problem);
     errs
 }
@@ -84,14 +85,22 @@ async fn check_cleanup(call: &AdmissionRequest<'_>, policy: &Value) -> Result<()
     permissions::check_cleanup(call.cluster, policy).await
 }
 
-fn check_cel(call: &AdmissionRequest<'_>, policy: &Value) -> Result<(), String> {
+fn check_cel(engine: &Engine, call: &AdmissionRequest<'_>, policy: &Value) -> Result<(), String> {
     match Sort::of_kind(policy.kind()) {
         None => return Err(format!("wherry cannot enforce the kind {}", policy.kind())),
         Some(Sort::Deleting) => refuse(check_schedule(policy))?,
         Some(_) => {}
     }
     wherry_policy_cel::warnings(policy).iter().for_each(|warning| call.warn(warning));
-    refuse(wherry_policy_cel::check_policy(policy))
+    let mut errs = wherry_policy_cel::check_policy(policy);
+    if call.resource.namespaced
+        && !engine.settings.allows_namespaced_http
+        && wherry_policy_cel::calls_servers(&policy["spec"])
+    {
+        let cause = "http.* is not allowed in namespaced policies; set --allowHTTPInNamespacedPolicies to enable";
+        errs.forbidden(FieldPath::new("spec"), cause);
+    }
+    refuse(errs)
 }
 
 async fn check_classic(call: &AdmissionRequest<'_>, policy: &Value) -> Result<(), String> {

@@ -10,7 +10,7 @@ use wherry_policy_pipeline::{Evaluation, Host, Rules, Step};
 use super::validate::{classic_denial, warn_of_classic};
 use super::{AdmissionRequest, Confinement, Equivalent, Review, TracedPolicy, denial};
 use crate::identity::Identity;
-use crate::policies::Policy;
+use crate::policies::{Body, Policy};
 use crate::reports::Finding;
 use crate::{Engine, Findings, metrics, secrecy};
 
@@ -55,7 +55,8 @@ impl Host for Mutating<'_> {
     fn rules<'a>(&'a self, (policy, version): &'a Self::Policy, step: Step) -> Option<Rules<'a>> {
         let call = self.review.call;
         // A CEL policy that mutates existing objects would otherwise apply twice to each.
-        let is_own_write = !policy.id.is_classic() && call.user.name == Identity::Background.user().name;
+        let is_own_write = matches!(&policy.body, Body::Cel(policy) if policy.skips_background_requests())
+            && call.user.name == Identity::Background.user().name;
         let has_step = policy.may_cover(&[kind_of(step)], call.endpoint(version).resource, call.subresource);
         (has_step && !is_own_write).then(|| policy.rules())
     }

@@ -32,6 +32,22 @@ struct Fetched {
 #[derive(Default)]
 pub(super) struct Cache(Mutex<HashMap<Str, Arc<Fetched>>>);
 
+impl Cache {
+    fn put(&self, name: &str, fetched: Arc<Fetched>, limit: usize) -> Result<(), String> {
+        let mut entries = self.0.lock();
+        check_room(&entries, name, limit)?;
+        entries.insert(name.into(), fetched);
+        Ok(())
+    }
+}
+
+fn check_room(entries: &HashMap<Str, Arc<Fetched>>, name: &str, limit: usize) -> Result<(), String> {
+    if limit == 0 || entries.len() < limit || entries.contains_key(name) {
+        return Ok(());
+    }
+    Err(format!("the global context is full: see --maxGlobalContextEntries, which is {limit}"))
+}
+
 pub(crate) fn check_global_entry(entry: &Value) -> FieldErrors {
     let (mut errs, spec, root) = (FieldErrors::new(), &entry["spec"], FieldPath::new("spec"));
     let (resource, call) = (&spec["kubernetesResource"], &spec["apiCall"]);
@@ -92,7 +108,8 @@ fn query(spec: &Value) -> Query {
     let body = Value::Map(call["data"].items().iter().map(|it| (text(&it["key"]), it["value"].clone())).collect());
     let Some(service) = call.get("service") else { return Query::Path { method, path: text(&call["urlPath"]), body } };
     let headers = service["headers"].items().iter().map(|it| (text(&it["key"]), text(&it["value"]))).collect();
-    Query::Http(HttpCall { method, url: text(&service["url"]), ca_bundle: text(&service["caBundle"]), headers, body })
+    let [url, ca_bundle] = ["url", "caBundle"].map(|field| text(&service[field]));
+    Query::Http(HttpCall { method, url, ca_bundle, headers, body, takes_any_status: false })
 }
 
 fn followed_resource(engine: &Engine, spec: &Value) -> Option<Arc<ApiResource>> {
@@ -116,6 +133,7 @@ fn project(engine: &Arc<Engine>, expression: &str, data: &Value) -> Result<Value
 }
 
 async fn fetch(engine: &Arc<Engine>, entry: &Value) -> Result<Arc<Fetched>, String> {
+    check_room(&engine.outside.globals.0.lock(), entry.name(), engine.settings.max_global_entries)?;
     let (spec, at) = (&entry["spec"], Instant::now());
     let revision = followed_revision(engine, spec);
     let asker = engine.asker(Identity::Admission);
@@ -128,7 +146,7 @@ async fn fetch(engine: &Arc<Engine>, entry: &Value) -> Result<Arc<Fetched>, Stri
     }
     views.insert(Str::default(), data);
     let fetched = Arc::new(Fetched { spec: spec.clone(), views, at, revision });
-    engine.outside.globals.0.lock().insert(entry.name().into(), fetched.clone());
+    engine.outside.globals.put(entry.name(), fetched.clone(), engine.settings.max_global_entries)?;
     Ok(fetched)
 }
 

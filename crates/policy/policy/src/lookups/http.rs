@@ -20,7 +20,6 @@ use wherry_transport::{Client, ClientTls, Proxies, Trust};
 use crate::author::Author;
 use crate::{Engine, Settings};
 
-const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_CLIENTS: usize = 256;
 
 /// An entry of the block list or the allow list.
@@ -44,6 +43,14 @@ impl FromStr for HttpRule {
             Err(_) if text.is_empty() || text.contains(['/', ':']) => Err(FORMS),
             Err(_) => Ok(HttpRule::Host(text.to_ascii_lowercase())),
         }
+    }
+}
+
+/// Without one of its own, a call ends with the budget of whoever makes it.
+fn timeout(engine: &Engine) -> Duration {
+    match engine.settings.call_timeout {
+        Duration::ZERO => Duration::MAX,
+        given => given,
     }
 }
 
@@ -101,8 +108,9 @@ async fn resolve(engine: &Engine, host: &str, port: u16, home: Option<&str>) -> 
 
 pub(super) async fn addresses(engine: &Engine, host: &str, author: Option<&Author>) -> Result<Value, String> {
     let home = author.map(|author| author.namespace.as_str());
-    let found =
-        tokio::time::timeout(TIMEOUT, resolve(engine, host, 0, home)).await.map_err(|_| "context deadline exceeded")?;
+    let found = tokio::time::timeout(timeout(engine), resolve(engine, host, 0, home))
+        .await
+        .map_err(|_| "context deadline exceeded")?;
     Ok(found?.iter().map(|address| address.ip().to_string()).collect())
 }
 
@@ -128,7 +136,9 @@ impl Clients {
     }
 
     pub async fn call(&self, engine: &Engine, call: &HttpCall) -> Result<Value, String> {
-        tokio::time::timeout(TIMEOUT, self.exchange(engine, call)).await.map_err(|_| "context deadline exceeded")?
+        tokio::time::timeout(timeout(engine), self.exchange(engine, call))
+            .await
+            .map_err(|_| "context deadline exceeded")?
     }
 
     async fn exchange(&self, engine: &Engine, call: &HttpCall) -> Result<Value, String> {
@@ -164,18 +174,16 @@ impl Clients {
             let request = headers.fold(request, |request, (name, value)| request.header(name.as_str(), value.as_str()));
             let request = request.header(HOST, authority.as_str().rsplit('@').next().unwrap_or_default());
             let request = request.body(bytes::Bytes::from(body)).map_err(|cause| cause.to_string())?;
-            answer =
-                self.of((scheme == "https").then_some(&host), &call.ca_bundle).fetch(request, limit, TIMEOUT).await;
+            answer = self
+                .of((scheme == "https").then_some(&host), &call.ca_bundle)
+                .fetch(request, limit, timeout(engine))
+                .await;
             if !answer.as_ref().is_err_and(|cause| cause.contains("refused") || cause.contains("unreachable")) {
                 break;
             }
         }
-        match answer? {
-            answer if answer.status().is_success() => {
-                json::parse(answer.body()).map_err(|_| "the answer is not JSON".into())
-            }
-            answer => Err(format!("HTTP {}", answer.status())),
-        }
+        let answer = answer?;
+        call.answer(answer.status().as_u16(), json::parse(answer.body()).ok())
     }
 }
 

@@ -2,12 +2,15 @@
 
 mod classic;
 
+use std::time::Duration;
+
 use wherry_cache::Key;
 use wherry_cluster::resources::{
     MUTATING_ADMISSION_POLICIES, MUTATING_ADMISSION_POLICY_BINDINGS, VALIDATING_ADMISSION_POLICIES,
     VALIDATING_ADMISSION_POLICY_BINDINGS,
 };
 use wherry_cluster::{ApiResource, Client};
+use wherry_object::time::Timestamp;
 use wherry_object::{Reason, Status, Value, value};
 use wherry_policy_cel::{CelPolicy, Sort, autogen};
 
@@ -112,6 +115,13 @@ pub(crate) async fn keep_in_step(
     Ok((false, format!("skip generating {}AdmissionPolicy{refusal}.", form.sort)))
 }
 
+/// How long it is until the first exception expires that the policy's native form may hold.
+pub(crate) fn next_expiry(engine: &Engine, policy: &Policy) -> Option<Duration> {
+    let exceptions = engine.policies.of("").exceptions();
+    let ends = exceptions.cel.iter().filter(|it| it.applies_to(&policy.source)).filter_map(|it| it.expires_at);
+    ends.min().map(|end| Timestamp::now().duration_until(end).try_into().unwrap_or_default())
+}
+
 async fn put(
     engine: &Engine,
     client: &Client<'_>,
@@ -151,22 +161,17 @@ fn cel_specs(exceptions: &Exceptions, policy: &CelPolicy, form: &Form) -> Specs 
     {
         return Err(": not enabled".into());
     }
-    if !autogen::configs(policy.sort, source).is_empty() {
+    // Kyverno has no forms for controllers under an object selector, and so has a native one.
+    if !autogen::configs(policy.sort, source).is_empty()
+        && autogen::selects_all(&source["matchConstraints"]["objectSelector"])
+    {
         return Err(": pod controllers autogen is enabled".into());
     }
     let mut spec = Value::empty_map();
-    let shared = [
-        "matchConstraints",
-        "matchConditions",
-        "variables",
-        "failurePolicy",
-        "validations",
-        "auditAnnotations",
-        "mutations",
-    ];
+    let shared = ["matchConstraints", "matchConditions", "variables", "failurePolicy", "validations", "mutations"];
     shared.iter().for_each(|field| spec.copy_from(source, field));
     let exceptions =
-        Vec::from_iter(exceptions.cel.iter().filter(|it| it.refers_to(&policy.source)).map(|it| &it.source["spec"]));
+        Vec::from_iter(exceptions.cel.iter().filter(|it| it.applies_to(&policy.source)).map(|it| &it.source["spec"]));
     for condition in exceptions.iter().flat_map(|it| it["matchConditions"].items()) {
         let negated =
             value!({"name": &condition["name"], "expression": format!("!({})", condition["expression"].text())});
@@ -191,6 +196,7 @@ fn cel_specs(exceptions: &Exceptions, policy: &CelPolicy, form: &Form) -> Specs 
         spec.set("reinvocationPolicy", source["reinvocationPolicy"].as_str().unwrap_or("Never"));
         return Ok([spec, Value::empty_map()]);
     }
+    spec.copy_from(source, "auditAnnotations");
     let actions = source.get("validationActions").filter(|it| !it.is_zero()).cloned().unwrap_or(value!(["Deny"]));
     Ok([spec, value!({"validationActions": actions})])
 }

@@ -1,6 +1,6 @@
 //! What is scanned, and what a change to a policy makes worth scanning again.
 
-use crate::kinds::is_report_group;
+use crate::kinds::{OPEN_REPORTS, is_report_group};
 use std::sync::Arc;
 use wherry_cluster::resources::NAMESPACES;
 use wherry_cluster::{ApiResource, Cluster};
@@ -78,7 +78,8 @@ impl Plan {
 }
 
 fn collection_of(resource: &ApiResource) -> Option<&Str> {
-    resource.stored_as.as_ref().filter(|_| !is_report_group(resource.group()) && resource.kind != "Event")
+    let is_report = is_report_group(resource.group()) || resource.group() == OPEN_REPORTS[0].group();
+    resource.stored_as.as_ref().filter(|_| !is_report && resource.kind != "Event")
 }
 
 fn is_scanned(policy: &Policy, resource: &ApiResource) -> bool {

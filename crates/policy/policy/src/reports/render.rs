@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
+use wherry_cluster::ApiResource;
 use wherry_cluster::events::reference;
 
 use wherry_cache::{Collection, Object, Write};
@@ -67,6 +68,13 @@ impl Line<'_> {
             + self.result.rule.len()
             + self.result.message.len()
             + properties.sum::<usize>()
+    }
+
+    /// Whether a ValidatingPolicy's match conditions have left the object out.
+    pub fn is_unmatched(self) -> bool {
+        self.result.outcome == Outcome::Skip
+            && self.result.exceptions.is_empty()
+            && self.heading.source == "KyvernoValidatingPolicy"
     }
 
     fn outcome(self) -> Outcome {
@@ -146,7 +154,13 @@ pub(super) fn digest(lines: &mut [Line<'_>]) -> u64 {
 }
 
 /// Stores the report on `object` in place of `current`.
-pub(super) fn report(into: &Collection, object: &Value, lines: &[Line<'_>], current: Option<&Arc<Object>>) -> Write {
+pub(super) fn report(
+    into: &Collection,
+    resource: &ApiResource,
+    object: &Value,
+    lines: &[Line<'_>],
+    current: Option<&Arc<Object>>,
+) -> Write {
     let mut metadata = value!({
         "labels": {"app.kubernetes.io/managed-by": "kyverno"},
         "name": object.uid(),
@@ -155,8 +169,7 @@ pub(super) fn report(into: &Collection, object: &Value, lines: &[Line<'_>], curr
     if !object.namespace().is_empty() {
         metadata.set("namespace", object.namespace());
     }
-    let kind = if object.namespace().is_empty() { "ClusterPolicyReport" } else { "PolicyReport" };
-    let head = value!({"apiVersion": "wgpolicyk8s.io/v1alpha2", "kind": kind, "metadata": metadata});
+    let head = value!({"apiVersion": &resource.api_version, "kind": &resource.kind, "metadata": metadata});
     let mut write = storage::put(into, head, current);
     write_members(&mut write.draft.json, object, lines);
     write

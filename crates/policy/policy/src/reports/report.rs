@@ -206,10 +206,12 @@ impl Scanner {
     /// Whether the report had to change.
     async fn publish(&self, place: &Place, object: &Value, mut lines: Vec<Line<'_>>) -> Result<bool, Status> {
         let (reports, namespace) = (&self.engine.reports, &place.1.namespace);
-        let of_scope =
-            if namespace.is_empty() { "clusterpolicyreports.wgpolicyk8s.io" } else { "policyreports.wgpolicyk8s.io" };
+        let [cluster_scoped, namespaced] = self.engine.settings.report_resources();
+        let resource = if namespace.is_empty() { cluster_scoped } else { namespaced };
+        let of_scope = resource.name.as_str();
         let collection = reports.storage.collection(of_scope);
-        lines.retain(|line| self.engine.settings.reports(line.result.kind, line.result.outcome));
+        lines
+            .retain(|line| !line.is_unmatched() && self.engine.settings.reports(line.result.kind, line.result.outcome));
         let foreign = |name: &str| reports.storage.foreign(of_scope, namespace, name);
         if let Some(report) = foreign(object.uid()) {
             match report.attributes().label("app.kubernetes.io/managed-by") {
@@ -227,7 +229,7 @@ impl Scanner {
             writes.extend(stale.map(|stale| Write::removing(&collection, &stale)));
         }
         if wanted.is_some() && (wanted != earlier || current.is_none()) {
-            writes.push(render::report(&collection, object, &lines, current.as_ref()));
+            writes.push(render::report(&collection, resource, object, &lines, current.as_ref()));
         }
         let has_changed = !writes.is_empty();
         if has_changed {

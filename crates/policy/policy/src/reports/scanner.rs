@@ -8,7 +8,9 @@ use async_trait::async_trait;
 use parking_lot::RwLock;
 use wherry_cache::{Event, EventKind};
 use wherry_cluster::{ApiResource, Client, Cluster, Controller, Leadership, Progress, Queue, Runner, Sources};
+use wherry_object::time::Timestamp;
 use wherry_object::{Status, Value};
+use wherry_policy_cel::CelException;
 
 use super::plan::{self, Plan, Range, Watched};
 use super::{Place, Work, delay, native};
@@ -177,6 +179,10 @@ impl Scanner {
             Some(current) => self.watched.write().exceptions.insert(place.clone(), current.clone()),
             None => self.watched.write().exceptions.remove(place),
         };
+        let end = current.as_ref().and_then(|(_, exception)| CelException::expiry(exception));
+        if let Some(Ok(left)) = end.map(|end| Timestamp::now().duration_until(end).try_into()) {
+            self.queue().add_after(Work::Policy(place.clone()), left);
+        }
         for (scope, exception) in earlier.iter().chain(&current) {
             for policy in self.excused_by(exception) {
                 let mut ranges = Vec::from_iter(plan::ranges(cluster, &policy));

@@ -5,6 +5,7 @@ use wherry_object::{Reason, Status, Value, gofmt};
 use wherry_policy_engine::{Generated, Outcome, Request, RuleResult};
 use wherry_policy_pipeline::Evaluation;
 
+use super::Job;
 use super::downstream::{self, CLONE_SOURCE, Marks, TRIGGER_UID};
 use super::run::{Run, delete_all, succeeded};
 use crate::events::APPLIED;
@@ -64,7 +65,7 @@ impl Run<'_> {
         }
         downstream::label(&mut object, &self.policy.id, &self.rule.name, trigger, source);
         let existing = match self.actor.get(path, object.namespace(), object.name()).await {
-            Ok(_) if !self.rule.synchronizes => return Ok(None),
+            Ok(existing) if !self.may_replace(&existing, trigger) => return Ok(None),
             Ok(existing) if existing.is_deleting() => {
                 return Err(Status::conflict(&resource.id(), existing.name(), "it is still being deleted"));
             }
@@ -73,13 +74,29 @@ impl Run<'_> {
         };
         let is_new = existing.is_none();
         let written = match existing {
-            _ if self.policy.source["spec"]["useServerSideApply"].as_bool() == Some(true) => {
-                self.apply_on_server(&resource, object).await
-            }
+            _ if self.applies_on_server() => self.apply_on_server(&resource, object).await,
             None => self.actor.create(path, object).await,
             Some(existing) => self.actor.update(path, replacement(object, &existing)).await,
         };
         Ok(Some(written?).filter(|_| is_new))
+    }
+
+    fn may_replace(&self, existing: &Value, trigger: &Value) -> bool {
+        if self.policy.id.is_classic() {
+            return self.rule.synchronizes;
+        }
+        let marks = Marks::Tree(existing);
+        let is_own = marks.is_from(&self.policy.id, &self.rule.name) && marks.get(TRIGGER_UID) == trigger.uid();
+        match &self.task.job {
+            // The edit that is to be undone may have taken the labels.
+            Job::Restore(_) => self.rule.synchronizes && (is_own || !marks.is_generated()),
+            Job::Trigger(..) => is_own && (self.rule.synchronizes || self.applies_on_server()),
+            _ => is_own && self.rule.synchronizes,
+        }
+    }
+
+    fn applies_on_server(&self) -> bool {
+        self.policy.source["spec"]["useServerSideApply"].as_bool() == Some(true)
     }
 
     async fn apply_on_server(&self, resource: &ApiResource, object: Value) -> Result<Value, Status> {
@@ -130,7 +147,10 @@ impl Run<'_> {
             events.send(APPLIED, "None", [object, Value::null()], note);
             events.send(APPLIED, "Resource Generated", [policy, object], || "resource generated".into());
         }
-        for result in results.iter().filter(|result| !created.is_empty() || !result.exceptions.is_empty()) {
+        let is_annotated = |result: &RuleResult| !self.policy.id.is_classic() && !result.properties.is_empty();
+        let is_news =
+            |result: &&RuleResult| !created.is_empty() || !result.exceptions.is_empty() || is_annotated(result);
+        for result in results.iter().filter(is_news) {
             let mut result = RuleResult {
                 generated: Vec::new(),
                 message: self.seen.conceal(&result.message).into(),

@@ -53,23 +53,42 @@ impl Run<'_> {
     }
 
     async fn patch_cel(&self, policy: &CelPolicy, trigger: &Request, done: &mut HashSet<Str>) -> Result<(), Status> {
-        let (cluster, mut outcome) = (self.actor.cluster(), Ok(()));
+        let mut outcome = Ok(());
         for (resource, item) in self.cel_targets(policy, trigger).await? {
-            let request = Request {
-                user_info: trigger.user_info.clone(),
-                ..resources::request_for(cluster, &resource, item.to_value())
-            };
-            let Mutated { object, mut results } =
-                self.evaluate(&request, Some(&resource), |it| policy.mutate_target(&it.cel)).await;
+            outcome = outcome.and(self.patch_target(policy, trigger, &resource, item.to_value(), done).await);
             wherry_budget::checkpoint()?;
             wherry_budget::renew();
-            let evaluated = succeeded(&results);
-            let Some(result) = results.pop() else { continue };
-            outcome = outcome
-                .and(self.store(resources::path(&resource), &request.object, object, result, done).await)
-                .and(evaluated);
         }
         outcome
+    }
+
+    async fn patch_target(
+        &self,
+        policy: &CelPolicy,
+        trigger: &Request,
+        resource: &ApiResource,
+        target: Value,
+        done: &mut HashSet<Str>,
+    ) -> Result<(), Status> {
+        let Some(subresource) = policy.target_subresource(&resources::gvr(resource), resource.namespaced) else {
+            return Ok(());
+        };
+        let below = format!("{}/{subresource}", resource.plural());
+        let request = Request {
+            subresource,
+            user_info: trigger.user_info.clone(),
+            ..resources::request_for(self.actor.cluster(), resource, target)
+        };
+        if self.configured.settings.filters_out(&request.kind, &request.subresource, &request.namespace, &request.name)
+        {
+            return Ok(());
+        }
+        let trigger = (!trigger.subject().is_null()).then_some(trigger);
+        let Mutated { object, mut results } =
+            self.evaluate(&request, Some(resource), |it| policy.mutate_target(&it.cel, trigger)).await;
+        succeeded(&results)?;
+        let Some(result) = results.pop() else { return Ok(()) };
+        self.store((&resource.api_version, below.trim_end_matches('/')), &request.object, object, result, done).await
     }
 
     async fn cel_targets(
@@ -86,7 +105,8 @@ impl Run<'_> {
             return objects.into_iter().map(with_resource).collect();
         }
         let is_target = |it: &ApiResource| {
-            resources::may_cover(policy.target_criteria(), it, "") && (it.namespaced || home.is_empty())
+            policy.target_subresource(&resources::gvr(it), it.namespaced).is_some()
+                && (it.namespaced || home.is_empty())
         };
         for resource in resources::served(cluster, |it| it.is_stored() && is_target(it)) {
             let items = self.actor.list(resources::path(&resource), home, &ListOptions::default()).await?;

@@ -53,7 +53,7 @@ impl WorkRule {
                         .items()
                         .iter()
                         .any(|it| it["operations"].items().contains(&"DELETE".into())),
-                    skips_own_writes: !generates,
+                    skips_own_writes: policy.skips_background_requests(),
                     ..WorkRule::default()
                 };
                 Vec::from_iter((generates || policy.mutates_existing()).then_some(rule))

@@ -34,7 +34,7 @@ pub(super) struct Run<'a> {
     pub policy: &'a Arc<Policy>,
     pub rule: &'a WorkRule,
     pub seen: &'a Arc<Seen>,
-    configured: Arc<Configured>,
+    pub configured: Arc<Configured>,
 }
 
 /// `seen` is told of the Secrets that an error might quote.

@@ -19,6 +19,8 @@ pub static TABLE: &[Row] = &[
     honoured!("genWorkers COUNT=64", policy.workers = parsed,
         "How many UpdateRequests are worked on at once."),
     honoured!("policyReports=true", policy.keeps_reports = boolean, "Keep PolicyReports."),
+    honoured!("openreportsEnabled=false", policy.uses_open_reports = boolean,
+        "Serve openreports.io, and keep the reports there."),
     honoured!("admissionReports=true", policy.reports_admission = boolean, "Report the results of admission."),
     honoured!("enableReporting TYPES=validate,mutate,mutateExisting,imageVerify,generate", policy.reported_work = list,
         "The types of rule whose results are reported."),
@@ -39,6 +41,10 @@ pub static TABLE: &[Row] = &[
     honoured!("eventsRateLimitQPS COUNT=1000", policy.events_per_second = parsed, "Events written per second."),
     honoured!("maxAPICallResponseLength BYTES=10000000", policy.max_response_bytes = parsed,
         "The longest answer that a policy may get from another server; 0 is no limit."),
+    honoured!("apiCallTimeout DURATION=10s", policy.call_timeout = duration,
+        "How long a policy waits for another server; 0 is as long as its request may take."),
+    honoured!("maxGlobalContextEntries COUNT=0", policy.max_global_entries = parsed,
+        "How many GlobalContextEntries are loaded; 0 is no limit."),
     honoured!("allowHTTPInNamespacedPolicies=false", policy.allows_namespaced_http = boolean,
         "Let namespaced policies call other servers."),
     honoured!("httpBlocklist RULES=127.0.0.0/8,0.0.0.0/8,169.254.0.0/16,100.100.100.200,::/127,fe80::/10,fd00:ec2::254",
@@ -62,7 +68,9 @@ pub static TABLE: &[Row] = &[
     without_effect("context entries are always loaded on first use, from the store itself", &[
         "enableDeferredLoading=true", "enableConfigMapCaching=true",
     ]),
-    refused("the group openreports.io", &["openreportsEnabled=false"]),
+    without_effect("policies run inside the server, with no webhook", &[
+        "excludeBootstrapResources=false", "disableCertManagerController=false",
+    ]),
 ];
 
 fn results(text: &str) -> Result<Vec<String>, String> {

@@ -181,6 +181,6 @@ impl Query {
         let headers =
             service["headers"].items().iter().map(|header| (header["key"].text().into(), printed(&header["value"])));
         let (url, ca_bundle) = (service["url"].text().into(), service["caBundle"].text().into());
-        Query::Http(HttpCall { method, url, ca_bundle, headers: headers.collect(), body })
+        Query::Http(HttpCall { method, url, ca_bundle, headers: headers.collect(), body, takes_any_status: false })
     }
 }
