@@ -9,20 +9,32 @@ from harness.api import Api
 from support import ServerTest, corpus
 
 # Upstream has CRDs for these too, which users can install.
-NOT_BUNDLED = {"builds", "clusterimagepolicies", "imagecontentpolicies", "imagedigestmirrorsets", "imagepolicies",
-               "imagetagmirrorsets", "nodes", "operatorhubs"}
+NOT_BUNDLED = {
+    "builds",
+    "clusterimagepolicies",
+    "imagecontentpolicies",
+    "imagedigestmirrorsets",
+    "imagepolicies",
+    "imagetagmirrorsets",
+    "nodes",
+    "operatorhubs",
+}
 KEEPS_ALL = "x-kubernetes-preserve-unknown-fields"
 
 
 def differences(ours: Any, theirs: Any, path: str, keywords: tuple[str, ...]) -> Iterator[str]:
     given_anyway = {"apiVersion", "kind", "metadata"} if "." not in path else set()
     for keyword in keywords:
-        given = [set(it.get(keyword, [])) - given_anyway if keyword in ("enum", "required") else it.get(keyword)
-                 for it in (ours, theirs)]
+        given = [
+            set(it.get(keyword, [])) - given_anyway if keyword in ("enum", "required") else it.get(keyword)
+            for it in (ours, theirs)
+        ]
         if given[0] != given[1]:
             yield f"{path}: {keyword} is {ours.get(keyword)}, not {theirs.get(keyword)}"
-    own, wanted = ({**it.get("properties", {}), "[]": it.get("items"), "*": it.get("additionalProperties")}
-                   for it in (ours, theirs))
+    own, wanted = (
+        {**it.get("properties", {}), "[]": it.get("items"), "*": it.get("additionalProperties")}
+        for it in (ours, theirs)
+    )
     for name in (own.keys() | wanted.keys()) - given_anyway:
         if own.get(name) and wanted.get(name):
             yield from differences(own[name], wanted[name], f"{path}.{name}", keywords)
@@ -52,14 +64,20 @@ class BundledKinds(ServerTest):
                 schemas = admin.must("GET", f"/openapi/v3/apis/{api}")["components"]["schemas"]
                 ours = schemas[".".join([*reversed(spec["group"].split(".")), version["name"], names["kind"]])]
                 # A Route is checked by code, with OpenShift's messages, rather than by its schema.
-                faults += differences(ours, version["schema"]["openAPIV3Schema"], f"{names['kind']} {version['name']}",
-                                      ("type",) if names["kind"] == "Route" else keywords)
+                faults += differences(
+                    ours,
+                    version["schema"]["openAPIV3Schema"],
+                    f"{names['kind']} {version['name']}",
+                    ("type",) if names["kind"] == "Route" else keywords,
+                )
                 compared += 1
         self.assertEqual(faults, [])
         self.assertGreater(compared, 0)
 
     def test_kyvernos_schemas(self) -> None:
-        self.check_schemas(corpus(self) / "kyverno-1.19/crds", ("type", "default", "enum", "required", "oneOf", KEEPS_ALL))
+        self.check_schemas(
+            corpus(self) / "kyverno-1.19/crds", ("type", "default", "enum", "required", "oneOf", KEEPS_ALL)
+        )
 
     def test_openshifts_schemas(self) -> None:
         self.check_schemas(corpus(self) / "openshift/crds", ("type", "default", "required"))

@@ -1,9 +1,10 @@
 """Run Kyverno's end-to-end tests with the real chainsaw, each against a wherry of its own.
 
-    cargo xtask chainsaw PATH/TO/chainsaw CORPUS [--only REGEX] [--jobs N] [--logs FOLDER] [--known-failures FILE]
+    cargo xtask chainsaw PATH/TO/chainsaw CORPUS... [--only REGEX] [--jobs N] [--logs FOLDER] [--known-failures FILE]
 
-CORPUS holds `chainsaw/NEEDS.tsv`, whose rows marked `api-only` are run. Tests that name a registry or a
-transparency log are left out, and count as failed. Exactly those that --known-failures lists must fail.
+Each CORPUS holds `chainsaw/NEEDS.tsv`, whose rows marked `api-only` are run. Of a test that several have, the last
+counts. Tests that name a registry, a transparency log or another server are left out, and count as failed. Exactly
+those that --known-failures lists must fail.
 """
 
 import argparse
@@ -24,7 +25,9 @@ from harness.api import Api
 from harness.definitions import CRDS
 
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
-REACHES_OUTSIDE = re.compile(rb"imageRegistry:|verifyImages:|GetMetadata\(|rekor:|keyless:")
+REACHES_OUTSIDE = re.compile(rb"imageRegistry:|verifyImages:|[gG]etMetadata\(|rekor:|keyless:|attestors:|http\.\w+\(")
+MUTATING_POLICY = re.compile(rb"admissionregistration.k8s.io/(v1\w+)\s+kind: MutatingAdmissionPolicy")
+SKIP = re.compile(r"(?m)^  skip: true\n")
 READ, WRITE = ["get", "list", "watch"], ["create", "update", "patch", "delete"]
 TOUCHED = [
     "configmaps",
@@ -43,6 +46,13 @@ TOUCHED = [
 ]
 # A test expects no rights on another group's resource of the same name.
 ONLY_IN_GROUP = {"policies": "kyverno.io", "policies/status": "kyverno.io"}
+
+# A kind cluster has it from the start, and a test expects scans to find it.
+DNS_POD = {"metadata": {"labels": {"k8s-app": "kube-dns"}}, "spec": {"containers": [{"name": "dns", "image": "dns:1"}]}}
+DNS = {
+    "metadata": {"name": "coredns"},
+    "spec": {"selector": {"matchLabels": {"k8s-app": "kube-dns"}}, "template": DNS_POD},
+}
 
 Grants = dict[str, tuple[list[str], list[str]]]
 
@@ -73,17 +83,22 @@ class SharedKeys(Cluster):
         self.kubeconfig.write_text(self.model.kubeconfig.read_text().replace(self.model.url, self.url))
 
 
-def flags_for(test: str) -> list[str]:
+def flags_for(test: str, text: bytes) -> list[str]:
     flags = ["--in-memory", "--profile=standard", "--omitEvents="]
     if "policy-exceptions-disabled" not in test:
         flags += ["--enablePolicyException", "--exceptionNamespace=*"]
+    if "openreports" in test:
+        flags.append("--openreportsEnabled")
     if "mutating-admission-policy" in test:
+        flags += ["--generateMutatingAdmissionPolicy", "--mutatingAdmissionPolicyReports"]
+    if older := MUTATING_POLICY.search(text):
         flags += [
+            "--emulated-version=1.34",
             "--feature-gates=MutatingAdmissionPolicy=true",
-            "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
-            "--generateMutatingAdmissionPolicy",
-            "--mutatingAdmissionPolicyReports",
+            f"--runtime-config=admissionregistration.k8s.io/{older[1].decode()}=true",
         ]
+    else:
+        flags.append("--emulated-version=1.36")
     return flags
 
 
@@ -103,6 +118,20 @@ def grant(admin: Api, grants: Grants) -> None:
                 ],
             },
         )
+
+
+def unskipped(corpus: Path, test: str, scratch: Path) -> Path:
+    """The test's folder, or a copy without the mark with which Kyverno skips it."""
+    text = (corpus / test / "chainsaw-test.yaml").read_text()
+    if not SKIP.search(text):
+        return corpus / test
+    copy = scratch / test
+    copy.mkdir(parents=True)
+    (scratch / "chainsaw/_step-templates").symlink_to(corpus / "chainsaw/_step-templates")
+    for file in (corpus / test).iterdir():
+        shutil.copyfile(file, copy / file.name)
+    (copy / "chainsaw-test.yaml").write_text(SKIP.sub("", text))
+    return copy
 
 
 def library_definitions(corpus: Path) -> list[tuple[bytes, bytes]]:
@@ -126,7 +155,7 @@ class Suite:
         text = b"".join(file.read_bytes() for file in (folder.parent if is_library else folder).rglob("*.yaml"))
         if REACHES_OUTSIDE.search(text):
             return "left out: it names a registry or a transparency log"
-        with SharedKeys(self.model, *flags_for(test)) as cluster:
+        with SharedKeys(self.model, *flags_for(test, text)) as cluster:
             admin = Api(cluster)
             grant(admin, {} if "/rbac/" in test else LIBRARY if is_library else CONFORMANCE)
             admin.must(
@@ -135,13 +164,16 @@ class Suite:
                 {"data": {"generateSuccessEvents": "true"}},
                 content_type="application/merge-patch+json",
             )
+            admin.must("POST", "/apis/apps/v1/namespaces/kube-system/deployments", DNS)
             for group, document in self.definitions if is_library else []:
                 if group in text:
                     admin.raw("POST", CRDS, document, content_type="application/yaml")
             # A schedule comes round once a minute.
             patience = self.patience + (60 if b"schedule:" in text else 0)
             timeouts = [f"--{step}-timeout={patience}s" for step in ("apply", "assert", "error", "delete", "cleanup")]
-            command = [self.chainsaw, "test", "--no-color", *timeouts, str(folder)]
+            # Kyverno's own tests switch templates on where they want them.
+            options = [*timeouts, f"--template={str(is_library).lower()}"]
+            command = [self.chainsaw, "test", "--no-color", *options, str(unskipped(self.corpus, test, cluster.dir))]
             try:
                 done = subprocess.run(
                     command,
@@ -162,39 +194,49 @@ class Suite:
             return f"{done.stdout}\n{statuses}\n{log}"
 
 
+def api_only_tests(corpora: list[Path]) -> dict[str, Path]:
+    """Each with the last corpus that has it."""
+    latest: dict[str, tuple[str, Path]] = {}
+    for corpus in corpora:
+        for line in (corpus / "chainsaw/NEEDS.tsv").read_text().splitlines():
+            test, needs = line.split("\t")
+            latest[test] = (needs, corpus)
+    return {test: corpus for test, (needs, corpus) in latest.items() if needs == "api-only"}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name in ("wherry", "chainsaw", "corpus"):
+    for name in ("wherry", "chainsaw"):
         parser.add_argument(name, type=os.path.abspath)
+    parser.add_argument("corpora", nargs="+", type=lambda path: Path(path).resolve(), metavar="corpus")
     parser.add_argument("--only", default="", metavar="REGEX")
     parser.add_argument("--jobs", type=int, default=12)
     parser.add_argument("--patience", type=int, default=15, help="seconds that a step may wait")
     parser.add_argument("--logs", type=Path, help="where to keep the output of each test that fails")
     parser.add_argument("--known-failures", type=Path, default=known_failures.FOLDER / "chainsaw.txt", metavar="FILE")
     args = parser.parse_args()
-    corpus = Path(args.corpus)
-    rows = (line.split("\t") for line in (corpus / "chainsaw/NEEDS.tsv").read_text().splitlines())
-    tests = [test for test, needs in rows if needs == "api-only" and re.search(args.only, test)]
-    known = {test for test in known_failures.read(args.known_failures) if re.search(args.only, test)}
+    tests = {test: corpus for test, corpus in api_only_tests(args.corpora).items() if re.search(args.only, test)}
+    known = known_failures.read(args.known_failures) & tests.keys()
 
     results: dict[str, bool] = {}
     totals: Counter[str] = Counter()
     passed: Counter[str] = Counter()
     with Cluster(args.wherry, "--in-memory") as model, ThreadPoolExecutor(args.jobs) as pool:
-        suite = Suite(model, args.chainsaw, corpus, args.patience, library_definitions(corpus))
-        for test, problem in zip(tests, pool.map(suite.run, tests), strict=True):
+        suites = {it: Suite(model, args.chainsaw, it, args.patience, library_definitions(it)) for it in args.corpora}
+        for test, problem in zip(tests, pool.map(lambda test: suites[tests[test]].run(test), tests), strict=True):
             area = test.split("/")[1] if test.startswith("chainsaw/") else "policy library"
             results[test] = not problem
-            totals[area] += 1
-            passed[area] += not problem
+            for group in (area, f"corpus {tests[test].name}"):
+                totals[group] += 1
+                passed[group] += not problem
             if problem:
                 print("FAIL", test, flush=True)
             if problem and args.logs:
                 args.logs.mkdir(parents=True, exist_ok=True)
                 (args.logs / test.replace("/", "_")).write_text(problem)
-    for area, total in totals.items():
-        print(f"{area:42}{passed[area]:4} of {total}")
-    print(f"chainsaw: {passed.total()} of {totals.total()} passed")
+    for group, total in sorted(totals.items()):
+        print(f"{group:46}{passed[group]:4} of {total}")
+    print(f"chainsaw: {sum(results.values())} of {len(results)} passed")
     return known_failures.report(results, known)
 
 

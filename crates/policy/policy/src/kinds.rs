@@ -16,7 +16,7 @@ pub static POLICY_EXCEPTIONS: ApiResource =
 pub static UPDATE_REQUESTS: ApiResource =
     ApiResource::in_namespaces("updaterequests.kyverno.io", "kyverno.io/v2", "UpdateRequest");
 pub static CEL_POLICY_EXCEPTIONS: ApiResource =
-    ApiResource::in_namespaces("celpolicyexceptions.policies.kyverno.io", "policies.kyverno.io/v1", "PolicyException");
+    ApiResource::in_namespaces("policyexceptions.policies.kyverno.io", "policies.kyverno.io/v1", "PolicyException");
 pub static DELETING_POLICIES: ApiResource =
     ApiResource::cluster_scoped("deletingpolicies.policies.kyverno.io", "policies.kyverno.io/v1", "DeletingPolicy");
 pub static GENERATING_POLICIES: ApiResource =
@@ -78,4 +78,22 @@ pub static EPHEMERAL_REPORTS: [ApiResource; 2] = [
 
 pub fn is_report_group(group: &str) -> bool {
     matches!(group, "wgpolicyk8s.io" | "reports.kyverno.io")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_resource_has_the_name_under_which_its_kind_is_served() {
+        let others = [&CLEANUP_POLICIES, &CLUSTER_CLEANUP_POLICIES, &DELETING_POLICIES, &NAMESPACED_DELETING_POLICIES];
+        let reports = [&POLICY_REPORTS, &OPEN_REPORTS, &EPHEMERAL_REPORTS].into_iter().flatten();
+        let all =
+            crate::policies::RESOURCES.into_iter().chain(others).chain([&GLOBAL_CONTEXT_ENTRIES, &UPDATE_REQUESTS]);
+        for resource in all.chain(reports) {
+            let mut kinds = wherry_policy_kinds::kinds().chain(wherry_policy_kinds::OPEN_REPORTS);
+            let kind = kinds.find(|it| it.group == resource.group() && it.kind == resource.kind).unwrap();
+            assert_eq!(resource.name, format!("{}.{}", kind.plural, kind.group).as_str());
+        }
+    }
 }

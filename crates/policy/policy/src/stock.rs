@@ -90,16 +90,41 @@ fn access(identity: Identity) -> Vec<Value> {
     objects
 }
 
-/// Lets those who may view a namespace see its policies and reports, and its administrators write them.
-fn user_role(audience: &str, verbs: &[&str]) -> Value {
-    let labels = value!({(format!("{RBAC}/aggregate-to-{audience}")): "true"});
-    let rules = [
-        rule("kyverno.io", &["policies", "cleanuppolicies"], verbs),
-        rule("wgpolicyk8s.io", &["policyreports"], verbs),
-        rule("openreports.io", &["reports"], verbs),
+/// Lets those who may view a namespace see policies and reports, and its administrators write those of their own.
+/// Unlike Kyverno's chart, it gives them no exceptions, with which they could lift the cluster's policies.
+fn user_roles() -> [Value; 4] {
+    let role = |audience: &str, subject: &str, rules: &[Value]| {
+        let labels = value!({(format!("{RBAC}/aggregate-to-{audience}")): "true"});
+        let metadata = value!({"name": format!("kyverno:rbac:{audience}:{subject}"), "labels": labels});
+        value!({"apiVersion": format!("{RBAC}/v1"), "kind": "ClusterRole", "metadata": metadata, "rules": Value::from_iter(rules)})
+    };
+    let reports =
+        |verbs| [rule("wgpolicyk8s.io", &["policyreports"], verbs), rule("openreports.io", &["reports"], verbs)];
+    let namespaced = [
+        "namespaceddeletingpolicies",
+        "namespacedgeneratingpolicies",
+        "namespacedimagevalidatingpolicies",
+        "namespacedmutatingpolicies",
+        "namespacedvalidatingpolicies",
     ];
-    let metadata = value!({"name": format!("kyverno:rbac:{audience}:policies"), "labels": labels});
-    value!({"apiVersion": format!("{RBAC}/v1"), "kind": "ClusterRole", "metadata": metadata, "rules": Value::from_iter(rules)})
+    let mut all = Vec::from_iter(namespaced.iter().flat_map(|plural| [*plural, &plural["namespaced".len()..]]));
+    all.push("policyexceptions");
+    all.sort_unstable();
+    let viewed = [
+        rule("kyverno.io", &["cleanuppolicies", "clustercleanuppolicies", "policies", "clusterpolicies"], READ),
+        rule("policies.kyverno.io", &all, READ),
+    ];
+    let writes = &[READ, WRITE].concat();
+    let written = [
+        rule("kyverno.io", &["cleanuppolicies", "policies"], writes),
+        rule("policies.kyverno.io", &namespaced, writes),
+    ];
+    [
+        role("view", "policies", &viewed),
+        role("view", "policyreports", &reports(READ)),
+        role("admin", "policies", &written),
+        role("admin", "policyreports", &reports(writes)),
+    ]
 }
 
 /// For pull secrets and public keys.
@@ -120,8 +145,10 @@ pub fn stock_objects() -> Vec<Value> {
     let home = [
         value!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}),
         value!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": NAMESPACE, "name": "kyverno"}, "data": Value::Map(configuration())}),
-        user_role("view", READ),
-        user_role("admin", &[READ, WRITE].concat()),
     ];
-    home.into_iter().chain(Identity::ALL.into_iter().flat_map(access)).chain(secret_access()).collect()
+    home.into_iter()
+        .chain(user_roles())
+        .chain(Identity::ALL.into_iter().flat_map(access))
+        .chain(secret_access())
+        .collect()
 }

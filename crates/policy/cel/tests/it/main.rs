@@ -2,9 +2,12 @@
 //! and Kubernetes.
 #![expect(clippy::unwrap_used, reason = "the helpers of tests fail as tests do")]
 
+mod exceptions;
+mod generation;
 mod matching;
 mod mutation;
 mod refusals;
+mod targets;
 mod validation;
 
 use std::sync::Arc;
@@ -71,21 +74,6 @@ fn a_rule_for_pods_covers_their_controllers() {
 }
 
 #[test]
-fn an_exception_skips_the_policy_or_widens_it() {
-    let outcome = |images: Value| {
-        let spec = value!({"policyRefs": [{"name": "rule", "kind": "ValidatingPolicy"}], "images": images});
-        let exceptions = &[Arc::new(CelException::compile(&value!({"spec": spec})))];
-        on(&pod("shop"), |case| policy("ValidatingPolicy", PINNED).validate(&CelCase { exceptions, ..case }))
-            .unwrap()
-            .outcome
-    };
-    assert_eq!(
-        [value!([]), value!(["web:1"]), value!(["web:2"])].map(outcome),
-        [Outcome::Skip, Outcome::Pass, Outcome::Fail]
-    );
-}
-
-#[test]
 fn libraries_compute() {
     for expression in [
         "sha256('a').startsWith('ca978112') && md5('a').startsWith('0cc175b9') && sha1('a').startsWith('86f7e437')",
@@ -98,6 +86,15 @@ fn libraries_compute() {
         "image('nginx').registry() == 'index.docker.io' && image('a.b/c/d:e').repository() == 'c/d' && !isImage('A B')",
         "parseServiceAccount('system:serviceaccount:a:b').Namespace == 'a'",
         "listObjToMap([{'k': 'a'}], [{'v': 1}], 'k', 'v') == {'a': 1} && cel.bind(n, 2, n * n) == 4",
+        "hash.sha1('a') == sha1('a') && random.random().size() == 8 && user.parseServiceAccount('a').Name == ''",
+        "transform.listObjToMap([{'k': 'a'}], [{'v': 1}], 'k', 'v') == {'a': 1} && json.marshal({'a': [1]}) == '{\"a\":[1]}'",
+        "gzip.decompress(gzip.compress('aé')) == 'aé' && gzip.decompress(base64.decode('H4sIAAAAAAAAA0sEAEO+t+gBAAAA')) == 'a'",
+        r"regex.replace('foo bar', '(fo)o (ba)r', r'\2 \1 $1 \\') == r'ba fo $1 \'",
+        "regex.replace('banana', 'a', 'x', 2) == 'bxnxna' && regex.replace('banana', 'a', 'x', -1) == 'bxnxnx'",
+        "regex.extract('a-b', 'a-(.)').value() == 'b' && !regex.extract('a', 'a(b)?').hasValue()",
+        "regex.extractAll('a1 a2 b3', 'a(.)') == ['1', '2'] && regex.extractAll('a1', '[0-9]') == ['1']",
+        "'a'.orValue('b') == 'a' && object.spec.containers.orValue([]).size() == 1 && object.?absent.orValue('b') == 'b'",
+        "request.object.metadata.name == 'a' && request.oldObject == null",
     ] {
         let spec = value!({"validations": [{"expression": expression}]}).to_string();
         let result = validate(&policy("ValidatingPolicy", &spec), &pod("shop")).unwrap();
@@ -166,23 +163,43 @@ mutations:
 }
 
 #[test]
-fn a_whole_exception_wins_over_one_for_some_images() {
-    let exception = |images: Value| {
-        let spec = value!({"policyRefs": [{"name": "rule", "kind": "ValidatingPolicy"}], "images": images});
-        Arc::new(CelException::compile(&value!({"spec": spec})))
-    };
-    let exceptions = &[exception(value!(["web:2"])), exception(value!([]))];
-    let result = on(&pod("shop"), |case| policy("ValidatingPolicy", PINNED).validate(&CelCase { exceptions, ..case }));
-    assert_eq!(result.unwrap().outcome, Outcome::Skip);
+fn library_faults_are_errors() {
+    for (expression, cause) in [
+        (r"regex.replace('a', '(a)', r'\2') == ''", "references group 2"),
+        (r"regex.replace('a', 'a', r'\x') == ''", "must be followed by a digit"),
+        ("regex.extract('a', '(a)(b)').hasValue()", "more than one capturing group"),
+        ("gzip.decompress(b'plain text, not packed') == ''", "gzip header"),
+    ] {
+        let spec = value!({"validations": [{"expression": expression}]}).to_string();
+        let result = validate(&policy("ValidatingPolicy", &spec), &pod("shop")).unwrap();
+        assert_eq!(result.outcome, Outcome::Error);
+        assert!(result.message.contains(cause), "{}", result.message);
+    }
 }
 
 #[test]
-fn a_generated_object_may_mix_types_and_functions_have_both_spellings() {
-    for function in ["generator.Apply", "generator.apply"] {
+fn a_result_has_the_audit_annotations_and_the_index_of_what_failed() {
+    let properties = |second: &str| {
         let spec = format!(
-            "generate: [{{expression: \"{function}('shop', [{{'kind': 'Secret', 'metadata': {{'name': 'a'}}}}])\"}}]"
+            "{{validations: [expression: 'true', expression: '{second}'], auditAnnotations: [{{key: who, valueExpression: object.metadata.name}}]}}"
         );
-        let result = on(&pod("shop"), |case| policy("GeneratingPolicy", &spec).generate(&case)).unwrap();
-        assert_eq!(result.generated[0].object.name(), "a");
-    }
+        Value::from(validate(&policy("ValidatingPolicy", &spec), &pod("shop")).unwrap().properties)
+    };
+    assert_eq!(properties("true"), value!({"who": "a"}));
+    assert_eq!(properties("false"), value!({"who": "a", "cel.validationIndex": "1"}));
+    assert_eq!(properties("object.absent"), value!({"cel.validationIndex": "1"}));
+}
+
+#[test]
+fn an_object_selector_is_about_the_pods_of_a_controller() {
+    let mut source = source("ValidatingPolicy", PINNED);
+    source.entry("spec").entry("matchConstraints").set("objectSelector", value!({"matchLabels": {"app": "web"}}));
+    let policy = CelPolicy::compile(&source).unwrap();
+    let labelled = value!({"labels": {"app": "web"}});
+    let mut itself = deployment();
+    itself.object.set("metadata", &labelled);
+    assert!(validate(&policy, &itself).is_none());
+    let mut its_pods = deployment();
+    its_pods.object.entry("spec").entry("template").set("metadata", labelled);
+    assert_eq!(validate(&policy, &its_pods).unwrap().outcome, Outcome::Fail);
 }

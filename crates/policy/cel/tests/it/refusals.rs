@@ -42,3 +42,18 @@ fn only_a_generating_policy_generates() {
         "spec.validations[0].expression",
     );
 }
+
+#[test]
+fn payloads_of_the_authorization_server_are_refused() {
+    check("ValidatingPolicy", "evaluation: {mode: Envoy}", "spec.evaluation.mode");
+}
+
+#[test]
+fn a_mutating_policy_must_be_able_to_run() {
+    check("MutatingPolicy", "evaluation: {admission: {enabled: false}}", "spec.evaluation: Forbidden");
+    check(
+        "MutatingPolicy",
+        "{autogen: {mutatingAdmissionPolicy: {enabled: true}}, variables: [{name: a, expression: 'true'}], matchConditions: [expression: variables.a]}",
+        "spec.matchConditions[0].expression: Forbidden",
+    );
+}

@@ -62,7 +62,7 @@ fn a_namespaced_policy_reads_only_its_namespace() {
 }
 
 /// A URL on loopback that gives `answer` to everybody, and the requests that it got.
-fn mock(answer: &'static str) -> (String, mpsc::Receiver<String>) {
+pub(super) fn mock(answer: &'static str) -> (String, mpsc::Receiver<String>) {
     let (listener, (sender, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
     let url = format!("http://{}/data", listener.local_addr().unwrap());
     std::thread::spawn(move || {

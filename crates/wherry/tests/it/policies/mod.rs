@@ -4,6 +4,7 @@ mod admission;
 mod authors;
 mod background;
 mod bounds;
+mod cel_kinds;
 mod confinement;
 mod reports;
 mod secrets;
@@ -128,7 +129,8 @@ impl Api {
 
     /// Lets one of Kyverno's identities do anything to a core resource.
     fn grant(&mut self, identity: &str, resource: &str) {
-        let (name, rbac) = (format!("{identity}-{resource}"), "POST /apis/rbac.authorization.k8s.io/v1");
+        let (name, rbac) =
+            (format!("{identity}-{}", resource.replace('/', "-")), "POST /apis/rbac.authorization.k8s.io/v1");
         let rule = value!({"apiGroups": [""], "resources": [resource], "verbs": ["*"]});
         self.connection.must(&format!("{rbac}/clusterroles"), &value!({"metadata": {"name": &name}, "rules": [rule]}));
         let subject = value!({"kind": "ServiceAccount", "namespace": "kyverno", "name": format!("kyverno-{identity}-controller")});
