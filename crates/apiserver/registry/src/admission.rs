@@ -99,7 +99,8 @@ impl<'a> Attempt<'a> {
     /// What the write asks of quotas, if anything.
     pub fn demand<'d>(&'d self, object: &'d Value) -> Option<wherry_quota::Demand<'d>> {
         let resource = self.call.resource.storage().ok()?.collection.name();
-        wherry_quota::Demand::of(resource, self.call.subresource_name(), object, self.old)
+        let cache = |other: &wherry_cluster::ApiResource| self.call.registry.store.collection(&other.name);
+        wherry_quota::Demand::of(resource, self.call.subresource_name(), object, self.old, cache)
     }
 
     /// The usual refusal. An object without a name yet is called by its `generateName`.

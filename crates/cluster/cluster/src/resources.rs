@@ -18,6 +18,8 @@ pub static CUSTOM_RESOURCE_DEFINITIONS: ApiResource = ApiResource::cluster_scope
     "apiextensions.k8s.io/v1",
     "CustomResourceDefinition",
 );
+pub static DEVICE_CLASSES: ApiResource =
+    ApiResource::cluster_scoped("deviceclasses.resource.k8s.io", "resource.k8s.io/v1", "DeviceClass");
 pub static EVENTS: ApiResource = ApiResource::in_namespaces("events", "v1", "Event");
 pub static LEASES: ApiResource =
     ApiResource::in_namespaces("leases.coordination.k8s.io", "coordination.k8s.io/v1", "Lease");

@@ -9,7 +9,8 @@ use wherry_cluster::{ApiResource, Cluster, resources};
 use wherry_object::time::Timestamp;
 use wherry_object::{Quantity, Status, Value};
 
-use crate::evaluator::{Evaluator, PODS, VOLUME_CLAIMS};
+use crate::evaluator::{DEVICE_CLAIMS, Evaluator, PODS, VOLUME_CLAIMS};
+use crate::extended::ExtendedResources;
 use crate::{Amounts, scopes, usage};
 
 /// Of these, [`recount_delay`] needs more than the metadata.
@@ -37,11 +38,11 @@ impl Census {
         let mut used = Amounts::default();
         let mut next_release = None::<Timestamp>;
         let mut objects_read = 0;
-        let evaluators = BTreeSet::from_iter(hard.keys().filter_map(|name| Evaluator::for_name(name)));
+        let evaluators = BTreeSet::from_iter(hard.keys().flat_map(|name| Evaluator::all_for(name)));
         for evaluator in evaluators {
             let Some(resource) = discovery.storage_version(evaluator.0).filter(|it| it.namespaced) else { continue };
             let measured = hard.keys().filter(|name| evaluator.measures(name));
-            used.0.extend(measured.map(|name| (name.clone(), Quantity::default())));
+            used.add_all(&measured.map(|name| (name.clone(), Quantity::default())).collect());
             // A count that lagged would give back what admission has just charged.
             let objects = cluster.latest(resource, namespace, None).await?;
             if !evaluator.looks_inside() {
@@ -49,10 +50,11 @@ impl Census {
                 used.add_all(&evaluator.count(count));
                 continue;
             }
+            let extended = (evaluator.0 == DEVICE_CLAIMS).then(|| ExtendedResources::new(|it| cluster.cache(it)));
             for object in objects.range(Some(namespace), None).map(|object| object.parse()) {
                 objects_read += 1;
                 if evaluator.meets_all(&object, &requirements) {
-                    used.add_all(&evaluator.usage(&object, now));
+                    used.add_all(&evaluator.price(&object, extended.as_ref(), now));
                     let release = usage::release_time(&object).filter(|at| evaluator.0 == PODS && *at >= now);
                     next_release = next_release.into_iter().chain(release).min();
                 }

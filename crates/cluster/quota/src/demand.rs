@@ -1,9 +1,12 @@
 //! Judges one write against quotas.
 
+use wherry_cache::Collection;
+use wherry_cluster::ApiResource;
 use wherry_object::time::Timestamp;
 use wherry_object::{Value, gofmt};
 
-use crate::evaluator::{Evaluator, PODS, VOLUME_CLAIMS};
+use crate::evaluator::{DEVICE_CLAIMS, Evaluator, PODS, VOLUME_CLAIMS, is_extended_request};
+use crate::extended::ExtendedResources;
 use crate::{Amounts, scopes, usage};
 
 /// What a create or an update asks of the quotas of its namespace.
@@ -19,7 +22,13 @@ pub struct Demand<'a> {
 
 impl<'a> Demand<'a> {
     /// `resource` is named as in `deployments.apps`. None if no quota can concern the write.
-    pub fn of(resource: &'a str, subresource: &str, object: &'a Value, old: Option<&'a Value>) -> Option<Demand<'a>> {
+    pub fn of(
+        resource: &'a str,
+        subresource: &str,
+        object: &'a Value,
+        old: Option<&'a Value>,
+        cache: impl Fn(&ApiResource) -> Collection,
+    ) -> Option<Demand<'a>> {
         let evaluator = Evaluator(resource);
         let is_charged = match (resource, subresource, old) {
             (_, "", None) | (PODS, "resize", _) | (VOLUME_CLAIMS, "status", _) => true,
@@ -31,8 +40,9 @@ impl<'a> Demand<'a> {
             return None;
         }
         let now = Timestamp::now();
-        let whole = evaluator.usage(object, now).only(|_, amount| amount.sign() > 0);
-        let before = old.map(|old| evaluator.usage(old, now)).unwrap_or_default();
+        let extended = (resource == DEVICE_CLAIMS).then(|| ExtendedResources::new(cache));
+        let whole = evaluator.price(object, extended.as_ref(), now).only(|_, amount| amount.sign() > 0);
+        let before = old.map(|old| evaluator.price(old, extended.as_ref(), now)).unwrap_or_default();
         let changes = whole.0.iter().map(|(name, amount)| (name.clone(), *amount - before.get(name)));
         let increase = changes.filter(|(_, change)| change.sign() > 0).collect();
         Some(Demand { old, is_status: subresource == "status", object, evaluator, whole, increase })
@@ -42,7 +52,10 @@ impl<'a> Demand<'a> {
     pub fn limits<'q>(&self, spec: &Value, status: &'q Value) -> Vec<&'q str> {
         let is_in_scope = self.evaluator.meets_all(self.object, &scopes::requirements(spec));
         let names = status["hard"].entries().keys().map(|name| name.as_str());
-        names.filter(|name| is_in_scope && self.evaluator.measures(name)).collect()
+        let is_unrelated = |name: &str| {
+            self.evaluator.0 == DEVICE_CLAIMS && is_extended_request(name) && !self.whole.0.contains_key(name)
+        };
+        names.filter(|name| is_in_scope && self.evaluator.measures(name) && !is_unrelated(name)).collect()
     }
 
     /// What to add to the quota's `status.used`, which may be nothing, or else why the write is forbidden.

@@ -8,6 +8,7 @@ mod amounts;
 mod census;
 mod demand;
 mod evaluator;
+mod extended;
 mod scopes;
 mod turns;
 mod usage;

@@ -10,6 +10,7 @@ use wherry_views::pod_totals::{self, Side};
 
 use crate::Amounts;
 use crate::evaluator::{DEVICES, PODS, STORAGE_CLASS, VOLUME_CLAIMS};
+use crate::extended::IMPLICIT;
 
 /// The most devices that one claim can be given, and so the price of asking for all.
 const MOST_DEVICES: i64 = 32;
@@ -35,7 +36,7 @@ pub(crate) fn of_pod(used: &mut Amounts, object: &Value, now: Timestamp) {
     let is_standard = |name: &str| matches!(name, "cpu" | "memory" | "ephemeral-storage");
     for (name, amount) in pod_totals::held(pod, Side::Requests) {
         let has_bare_name = is_standard(&name) || name.starts_with("hugepages-");
-        if has_bare_name || is_extended(&name) {
+        if has_bare_name || is_extended(&name) || name.starts_with(IMPLICIT) {
             used.add(format_str!("requests.{name}"), amount);
         }
         if has_bare_name {

@@ -239,6 +239,42 @@ fn a_custom_owner_takes_its_dependents_along(place: Place) {
 }
 
 #[test]
+fn claims_count_against_the_extended_resource_of_their_class() {
+    const CLAIMS: &str = "POST /apis/resource.k8s.io/v1/namespaces/shop/resourceclaims";
+    let (_cluster, api) = &mut shop(&["--emulated-version=1.36"]);
+    let class = value!({"metadata": {"name": "gpus"}, "spec": {"extendedResourceName": "example.com/gpu"}});
+    api.must("POST /apis/resource.k8s.io/v1/deviceclasses", &class);
+    let hard = value!({"requests.example.com/gpu": 3, "requests.deviceclass.resource.kubernetes.io/gpus": 9});
+    api.must(&format!("POST {SHOP}/resourcequotas"), &value!({"metadata": {"name": "few"}, "spec": {"hard": hard}}));
+    let quota = format!("{SHOP}/resourcequotas/few");
+    let until_used = |api: &mut Connection, gpus: &str, of_class: &str| {
+        let used =
+            value!({"requests.example.com/gpu": gpus, "requests.deviceclass.resource.kubernetes.io/gpus": of_class});
+        once(api, &quota, value!({"body.status.used": used}));
+    };
+    until_used(api, "0", "0");
+    once(api, &format!("{SHOP}/serviceaccounts/default"), value!({"code": 200}));
+    let container = value!({"name": "a", "image": "a", "resources": {"limits": {"example.com/gpu": 2}}});
+    let pod = api
+        .must(&format!("POST {SHOP}/pods"), &value!({"metadata": {"name": "a"}, "spec": {"containers": [container]}}));
+    let for_pod = |name: &str| {
+        let owner = value!({"apiVersion": "v1", "kind": "Pod", "name": "a", "uid": pod.uid(), "controller": true});
+        value!({"name": name, "annotations": {"resource.kubernetes.io/extended-resource-claim": "true"}, "ownerReferences": [owner]})
+    };
+    let mut claim = |metadata: Value, count: i64| {
+        let request = value!({"name": "a", "exactly": {"deviceClassName": "gpus", "count": count}});
+        api.call(CLAIMS, &value!({"metadata": metadata, "spec": {"devices": {"requests": [request]}}})).unwrap().0
+    };
+    assert_eq!(claim(for_pod("paid"), 2), 201);
+    assert_eq!(claim(for_pod("again"), 2), 403);
+    assert_eq!(claim(value!({"name": "large"}), 2), 403);
+    assert_eq!(claim(value!({"name": "small"}), 1), 201);
+    until_used(api, "3", "3");
+    api.must(&format!("DELETE {}/small", &CLAIMS["POST ".len()..]), Value::null());
+    until_used(api, "2", "2");
+}
+
+#[test]
 fn a_quota_is_never_overspent_and_is_given_back() {
     let (cluster, api) = &mut shop(&[]);
     let quota = format!("{SHOP}/resourcequotas/few");
