@@ -3,6 +3,7 @@
 use wherry_aggregation::{Backend, IDENTITY_PREFIX};
 use wherry_object::Status;
 use wherry_proxy::Relay;
+use wherry_release::Gate;
 use wherry_transport::{Client, Incoming};
 
 use crate::filters::Exchange;
@@ -22,6 +23,9 @@ impl Server {
         backend
             .introduce(&mut relay.headers, exchange.user)
             .map_err(|_| Status::internal("the user cannot be named in a header"))?;
+        if !self.registry().release.has(Gate::RemoteRequestHeaderUID) {
+            relay.headers.remove(format!("{IDENTITY_PREFIX}uid"));
+        }
         relay.headers.insert("audit-id", exchange.context.id.clone());
         let response = relay.pass(body).await.map(respond::relayed).map_err(respond::unreachable)?;
         let is_redirect = response.status().is_redirection() && response.headers().contains_key(http::header::LOCATION);
