@@ -19,7 +19,21 @@ fn classic<'a>(call: &Invocation<'a, '_>, function: &str, argument: &str) -> Com
 
 fn parsed<'a, E: std::fmt::Display>(call: &Invocation<'a, '_>, parse: fn(&[u8]) -> Result<Value, E>) -> Computed<'a> {
     call.meter.work(WORK_PER_BYTE * call.text(0)?.len())?;
-    Val::copy_of(&parse(call.text(0)?.as_bytes()).map_err(EvalError::new)?, call.meter)
+    Val::copy_of(&with_doubles(&parse(call.text(0)?.as_bytes()).map_err(EvalError::new)?), call.meter)
+}
+
+/// Kyverno decodes every number as a double, and policies do arithmetic on that. Integers that would be rounded stay.
+fn with_doubles(value: &Value) -> Value {
+    match value {
+        Value::Int(number) if number.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS => Value::Float(*number as f64),
+        Value::List(_) => value.items().iter().map(with_doubles).collect(),
+        Value::Map(members) => Value::Map(members.iter().map(|(key, it)| (key.clone(), with_doubles(it))).collect()),
+        _ => value.clone(),
+    }
+}
+
+fn marshal<'a>(call: &Invocation<'a, '_>) -> Computed<'a> {
+    Ok(call.values_from(0)?.pop().unwrap_or_default().to_string().into())
 }
 
 fn instant(call: &Invocation<'_, '_>) -> Result<Instant, EvalError> {
@@ -65,7 +79,7 @@ fn prefix_of(function: &str) -> Option<&'static str> {
 }
 
 pub(super) fn declare(library: &mut Library) {
-    let functions: [(&str, &str, Implementation); 15] = [
+    let functions: [(&str, &str, Implementation); 16] = [
         ("sha1", "string -> string", |call| classic(call, "sha1", call.text(0)?)),
         ("sha256", "string -> string", |call| classic(call, "sha256", call.text(0)?)),
         ("md5", "string -> string", |call| classic(call, "md5", call.text(0)?)),
@@ -74,7 +88,8 @@ pub(super) fn declare(library: &mut Library) {
         }),
         ("x509.decode", "string -> dyn", |call| classic(call, "x509_decode", call.text(0)?)),
         ("json.unmarshal", "dyn -> dyn", |call| parsed(call, json::parse)),
-        ("json.marshal", "dyn -> string", |call| Ok(call.values_from(0)?.pop().unwrap_or_default().to_string().into())),
+        ("json.marshal", "dyn -> string", marshal),
+        ("json.encode", "dyn -> string", marshal),
         ("yaml.parse", "string -> dyn", |call| parsed(call, |text| yaml::parse(text).map(|it| it.value))),
         ("time.now", "-> timestamp", |_| {
             Instant::default().shifted(Timestamp::now().as_nanosecond()).map(Val::Timestamp)

@@ -54,6 +54,12 @@ fn what_a_placeholder_gives_is_never_read_as_yaml_or_cel() {
 }
 
 #[test]
+fn a_decoded_number_that_is_whole_is_generated_as_an_integer() {
+    let text = "replicas: (( json.unmarshal('3') ))";
+    assert!(matches!(objects(generate("GeneratingPolicy", &template(text, "cel")))[0]["replicas"], Value::Int(3)));
+}
+
+#[test]
 fn without_interpolation_a_template_is_plain() {
     assert_eq!(objects(generate("GeneratingPolicy", &template("a: (( b ))", "none")))[0]["a"], "(( b ))");
 }

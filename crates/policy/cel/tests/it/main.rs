@@ -13,7 +13,7 @@ mod validation;
 use std::sync::Arc;
 
 use wherry_object::{Value, value, yaml};
-use wherry_policy_cel::{CelCase, CelException, CelPolicy, check_policy};
+use wherry_policy_cel::{CelCase, CelPolicy, check_policy};
 use wherry_policy_engine::{Gvr, NoLookups, Outcome, Request, RuleResult, Session};
 
 fn source(kind: &str, spec: &str) -> Value {
@@ -94,6 +94,7 @@ fn libraries_compute() {
         "regex.extract('a-b', 'a-(.)').value() == 'b' && !regex.extract('a', 'a(b)?').hasValue()",
         "regex.extractAll('a1 a2 b3', 'a(.)') == ['1', '2'] && regex.extractAll('a1', '[0-9]') == ['1']",
         "'a'.orValue('b') == 'a' && object.spec.containers.orValue([]).size() == 1 && object.?absent.orValue('b') == 'b'",
+        "json.unmarshal('[3]')[0] / 2.0 == 1.5 && json.encode(yaml.parse('a: 2')) == '{\"a\":2}'",
         "request.object.metadata.name == 'a' && request.oldObject == null",
     ] {
         let spec = value!({"validations": [{"expression": expression}]}).to_string();
