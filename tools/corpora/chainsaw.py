@@ -25,8 +25,10 @@ from harness.api import Api
 from harness.definitions import CRDS
 
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
-REACHES_OUTSIDE = re.compile(rb"imageRegistry:|verifyImages:|[gG]etMetadata\(|rekor:|keyless:|attestors:|http\.\w+\(")
+REACHES_OUTSIDE = re.compile(rb"imageRegistry:|verifyImages:|[gG]etMetadata\(|rekor:|keyless:|kind: \w*ImageValidatingPolicy|http\.\w+\(")
 MUTATING_POLICY = re.compile(rb"admissionregistration.k8s.io/(v1\w+)\s+kind: MutatingAdmissionPolicy")
+# chainsaw would evaluate such a CEL expression as its own, and send the server a boolean.
+ENCLOSED = re.compile(rb"(?m)expression: '\([^()]*\)'$")
 SKIP = re.compile(r"(?m)^  skip: true\n")
 READ, WRITE = ["get", "list", "watch"], ["create", "update", "patch", "delete"]
 TOUCHED = [
@@ -171,8 +173,7 @@ class Suite:
             # A schedule comes round once a minute.
             patience = self.patience + (60 if b"schedule:" in text else 0)
             timeouts = [f"--{step}-timeout={patience}s" for step in ("apply", "assert", "error", "delete", "cleanup")]
-            # Kyverno's own tests switch templates on where they want them.
-            options = [*timeouts, f"--template={str(is_library).lower()}"]
+            options = [*timeouts, "--template=false"] if not is_library and ENCLOSED.search(text) else timeouts
             command = [self.chainsaw, "test", "--no-color", *options, str(unskipped(self.corpus, test, cluster.dir))]
             try:
                 done = subprocess.run(

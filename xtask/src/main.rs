@@ -14,7 +14,7 @@ const USAGE: &str = "usage: cargo xtask TASK [ARGUMENT...]
   sequences [OPTION...]  compare random sequences of writes with the reference, step by step
   interop [NAME...] drive wherry with stock clients
   corpus FOLDER [OPTION...]  run another project's kyverno-test.yaml files, and compare with the known failures
-  chainsaw CHAINSAW CORPUS [OPTION...]  the same for Kyverno's end-to-end tests
+  chainsaw CHAINSAW CORPUS... [OPTION...]  the same for Kyverno's end-to-end tests
   bench [OPTION...] measure a release build beside the reference
   chart             draw docs/performance.svg again
   robustness [OPTION...]  inject faults under concurrent clients, and check what they saw
