@@ -19,7 +19,26 @@ const SYMBOLS: [&str; 24] = [
     "!", "<", ">",
 ];
 
-pub fn tokenize(source: &str) -> Result<Vec<Token>, Error> {
+/// Keys between dots, each with the offset behind it.
+pub type PlainPath = Vec<(Str, usize)>;
+
+/// The paths that do not go on from something else. Nothing in a literal is one.
+pub fn plain_paths(source: &str) -> Result<Vec<PlainPath>, Error> {
+    let tokens = tokenize(source)?;
+    let key_at = |at: usize| match tokens.get(at) {
+        Some((Token::Name(key) | Token::QuotedName(key), end)) => Some((key.clone(), *end)),
+        _ => None,
+    };
+    let follows_dot = |at: usize| at > 0 && matches!(tokens.get(at - 1), Some((Token::Symbol("."), _)));
+    let path_at = |start: usize| {
+        let places = (start..).step_by(2).take_while(|at| *at == start || follows_dot(*at));
+        PlainPath::from_iter(places.map_while(key_at))
+    };
+    Ok((0..tokens.len()).filter(|at| !follows_dot(*at)).map(path_at).filter(|path| !path.is_empty()).collect())
+}
+
+/// Each token comes with the offset behind it.
+pub fn tokenize(source: &str) -> Result<Vec<(Token, usize)>, Error> {
     let mut tokens = Vec::new();
     let mut rest = source.trim_ascii_start();
     while let Some(first) = rest.chars().next() {
@@ -40,7 +59,7 @@ pub fn tokenize(source: &str) -> Result<Vec<Token>, Error> {
                 (Token::Symbol(symbol), symbol.len())
             }
         };
-        tokens.push(token);
+        tokens.push((token, source.len() - rest.len() + length));
         rest = rest[length..].trim_ascii_start();
     }
     Ok(tokens)

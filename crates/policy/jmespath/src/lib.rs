@@ -18,6 +18,7 @@ use std::net::IpAddr;
 
 pub use budget::Budget;
 pub use functions::{call, clean_path, decode_certificate, number};
+pub use lexer::{PlainPath, plain_paths};
 use parser::Node;
 use wherry_object::gofmt::Quoted;
 use wherry_object::{Str, Value};
@@ -30,6 +31,9 @@ pub enum Error {
     UnknownKey(Str),
     #[error("{0}")]
     Function(String),
+    /// A function was given null, as a missing key reads there.
+    #[error("{0}")]
+    NullArgument(String),
     #[error("the evaluation takes too much work or memory")]
     OverBudget,
 }

@@ -60,8 +60,7 @@ impl Node {
 }
 
 pub fn parse(source: &str) -> Result<Node, Error> {
-    let mut tokens = lexer::tokenize(source)?;
-    tokens.reverse();
+    let tokens = lexer::tokenize(source)?.into_iter().rev().map(|(token, _)| token).collect();
     let mut parser = Parser { tokens, depth: 0 };
     let root = parser.expression(0)?;
     match parser.next() {

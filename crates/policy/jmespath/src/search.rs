@@ -96,7 +96,9 @@ impl Surroundings<'_> {
     fn project(&self, elements: &Elements, [source, each]: &[Node; 2], data: &Value) -> Result<Value, Error> {
         let source = match self.lenient(source, data) {
             // The dialect also hides a function's error here, except in front of `[*]` and slices.
-            Err(Error::Function(message)) if !matches!(elements, Elements::All | Elements::Slice(_)) => {
+            Err(Error::Function(message) | Error::NullArgument(message))
+                if !matches!(elements, Elements::All | Elements::Slice(_)) =>
+            {
                 return self.budget.spend(message.len()).map(|()| Value::Null);
             }
             other => other?,

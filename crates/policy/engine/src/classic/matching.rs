@@ -3,7 +3,7 @@
 use wherry_object::selector::LabelSelector;
 use wherry_object::{Map, Str, Value, format_str};
 
-use super::strings;
+use super::{pod_template_path, strings};
 use crate::{KindSelector, Operation, Request, wildcard};
 
 pub const REQUESTER_FIELDS: [&str; 3] = ["roles", "clusterRoles", "subjects"];
@@ -25,6 +25,8 @@ struct Block {
     namespaces: Vec<Str>,
     annotations: Map,
     selector: Option<Selector>,
+    /// Whether `selector` is about the labels of the object's pod template.
+    selects_template: bool,
     namespace_selector: Option<Selector>,
     roles: Vec<Str>,
     cluster_roles: Vec<Str>,
@@ -66,6 +68,13 @@ impl Matcher {
     pub fn compile(source: &Value) -> Matcher {
         let blocks = blocks(source).into_iter().map(|(_, block)| Block::compile(block)).collect();
         Matcher { blocks, needs_all: source["any"].is_zero() }
+    }
+
+    /// For a rule that autogen derived.
+    #[must_use]
+    pub fn selecting_templates(mut self) -> Matcher {
+        self.blocks.iter_mut().for_each(|block| block.selects_template = true);
+        self
     }
 
     /// A block without kinds gives `*`.
@@ -126,6 +135,7 @@ impl Block {
             namespaces: strings(&resources["namespaces"]),
             annotations: resources["annotations"].entries().clone(),
             selector: selector("selector"),
+            selects_template: false,
             namespace_selector: selector("namespaceSelector"),
             roles: strings(&source["roles"]),
             cluster_roles: strings(&source["clusterRoles"]),
@@ -139,6 +149,10 @@ impl Block {
         let is_namespace = || object.kind() == "Namespace";
         let name = || if object.name().is_empty() { object.metadata()["generateName"].text() } else { object.name() };
         let namespace = || if is_namespace() { object.name() } else { object.namespace() };
+        let labelled = || {
+            let way = pod_template_path(object.kind()).filter(|_| self.selects_template).unwrap_or_default();
+            way.iter().fold(object, |inner, key| &inner[*key])
+        };
         let selects_namespace = |selector: &Selector| match is_namespace() {
             true => role == Role::Exception,
             false => selector.matches(request.namespace_labels()),
@@ -149,7 +163,7 @@ impl Block {
             && (self.names.is_empty() || wildcard::any_matches(&self.names, name()))
             && (self.namespaces.is_empty() || wildcard::any_matches(&self.namespaces, namespace()))
             && (self.annotations.is_empty() || has_all(&self.annotations, object.annotations()))
-            && self.selector.as_ref().is_none_or(|selector| selector.matches(object.labels()))
+            && self.selector.as_ref().is_none_or(|selector| selector.matches(labelled().labels()))
             && self.namespace_selector.as_ref().is_none_or(selects_namespace)
             && (self.matches_requester(request) || role == Role::Match && is_anonymous(request))
     }

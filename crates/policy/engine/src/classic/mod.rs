@@ -36,17 +36,27 @@ use crate::Outcome;
 #[derive(Clone, Debug)]
 struct Fault {
     message: String,
-    /// A look-up failed or a limit was passed. Loops pass over other faults, but never over this.
+    /// A look-up failed or a limit was passed.
     is_grave: bool,
+    /// What was not there, if that is the cause. Loops of validate rules pass over no other fault.
+    absent: Option<Absent>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Absent {
+    /// A path names a key that its map lacks.
+    Key,
+    /// A function or a variable got null.
+    Value,
 }
 
 impl Fault {
     fn new(message: impl ToString) -> Fault {
-        Fault { message: message.to_string(), is_grave: false }
+        Fault { message: message.to_string(), is_grave: false, absent: None }
     }
 
     fn grave(message: impl ToString) -> Fault {
-        Fault { message: message.to_string(), is_grave: true }
+        Fault { is_grave: true, ..Fault::new(message) }
     }
 
     fn during(self, step: impl std::fmt::Display) -> Fault {
@@ -62,7 +72,13 @@ impl From<wherry_budget::Exhausted> for Fault {
 
 impl From<wherry_jmespath::Error> for Fault {
     fn from(error: wherry_jmespath::Error) -> Fault {
-        Fault { is_grave: error == wherry_jmespath::Error::OverBudget, message: error.to_string() }
+        use wherry_jmespath::Error;
+        match error {
+            Error::OverBudget => Fault::grave(error),
+            Error::UnknownKey(_) => Fault { absent: Some(Absent::Key), ..Fault::new(error) },
+            Error::NullArgument(_) => Fault { absent: Some(Absent::Value), ..Fault::new(error) },
+            Error::Syntax(_) | Error::Function(_) => Fault::new(error),
+        }
     }
 }
 

@@ -57,11 +57,12 @@ impl Rule {
         } else {
             (RuleKind::Validate, Work::Validate(Validation::compile(source).into()))
         };
-        let checked = if has("verifyImages") { &source["verifyImages"][0] } else { &source["validate"] };
-        let own_action = FailureAction::parse(checked["failureAction"].text());
+        let checks = source["verifyImages"].items().iter().chain([&source["validate"]]);
+        let own_actions = checks.filter_map(|check| FailureAction::parse(check["failureAction"].text()));
+        let own_action = own_actions.max_by_key(|action| *action == FailureAction::Enforce);
         let inherited = if own_action.is_none() { spec["validationFailureActionOverrides"].items() } else { &[] };
         let matcher_of = |side: &str| match is_derived {
-            true => Matcher::compile(&super::autogen::in_any_version(&source[side])),
+            true => Matcher::compile(&super::autogen::in_any_version(&source[side])).selecting_templates(),
             false => Matcher::compile(&source[side]),
         };
         let matcher = matcher_of("match");
@@ -76,7 +77,7 @@ impl Rule {
             context: Entry::compile_all(&source["context"]),
             preconditions: Conditions::compile(&source["preconditions"]),
             properties: Template::compile(&source["reportProperties"]),
-            overrides: checked["failureActionOverrides"]
+            overrides: source["validate"]["failureActionOverrides"]
                 .items()
                 .iter()
                 .chain(inherited)
@@ -152,13 +153,16 @@ impl Rule {
         RuleResult { exceptions: keys, ..self.result(scope, Ok((Outcome::Skip, message))) }
     }
 
+    pub(super) fn action_for(&self, request: &Request) -> FailureAction {
+        self.overrides.iter().find(|it| it.fits(request)).map_or(self.action, |it| it.action)
+    }
+
     pub(super) fn result(&self, scope: &mut Scope<'_>, response: Result<RuleResponse, Fault>) -> RuleResult {
         // Work that was cut short can look like any outcome.
         let response = scope.budget().spend(0).map_err(Fault::from).and(response);
         let (outcome, message) = response.unwrap_or_else(|fault| (Outcome::Error, fault.message.into()));
         let mut result = RuleResult::new(self.name.clone(), self.kind, outcome, message);
-        let request = scope.case().request;
-        result.action = self.overrides.iter().find(|it| it.fits(request)).map_or(self.action, |it| it.action);
+        result.action = self.action_for(scope.case().request);
         if self.properties.fixed().is_none_or(|properties| !properties.is_null()) {
             let rendered = self.properties.render(scope);
             let properties = rendered.as_deref().unwrap_or(&self.source["reportProperties"]).entries();

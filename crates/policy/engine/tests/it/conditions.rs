@@ -1,4 +1,4 @@
-use wherry_policy_engine::Outcome::{Fail, Pass, Skip};
+use wherry_policy_engine::Outcome::{Error, Fail, Pass, Skip};
 
 use crate::support::assert_outcome;
 
@@ -76,4 +76,22 @@ fn operands_of_different_types_do_not_skip_a_rule() {
     check("'7'", "NotEquals", "8", true);
     check("64Gi", "NotEquals", "small", true);
     check("64Gi", "Equals", "small", false);
+    check("2Gi", "GreaterThan", "1000", true);
+    check("1000", "LessThan", "2Gi", true);
+    check("7", "AnyIn", "7", true);
+    check("7", "AnyNotIn", "8", true);
+    check("web", "AnyNotIn", "'8'", true);
+    check("7", "AnyNotIn", "'[7, 8]'", false);
+    check("web", "NotIn", "db", true);
+    check("[web]", "NotIn", "[1, 2]", true);
+}
+
+#[test]
+fn what_cannot_be_compared_is_an_error_unless_it_is_absent() {
+    for condition in ["key: lots, operator: GreaterThan, value: 5", "key: {a: 1}, operator: AnyNotIn, value: [a]"] {
+        assert_outcome(&format!("validate: {{deny: {{conditions: {{all: [{{{condition}}}]}}}}}}"), "{}", Error);
+    }
+    check("''", "GreaterThan", "5", false);
+    check("null", "NotEquals", "5", false);
+    check("latest", "LessThan", "1.2.3", false);
 }

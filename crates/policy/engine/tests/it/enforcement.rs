@@ -22,3 +22,10 @@ fn a_cel_rule_allows_only_a_violation_that_was_there() {
         [Outcome::Skip, Outcome::Fail, Outcome::Fail]
     );
 }
+
+#[test]
+fn an_override_that_enforces_allows_a_violation_that_was_there() {
+    let rule = "validate: {failureAction: Audit, failureActionOverrides: [action: Enforce], pattern: {spec: {a: 1}}}";
+    let update = Request { operation: Operation::Update, old_object: create_pod("a: 2").object, ..create_pod("a: 3") };
+    assert_eq!(validate(&policy(rule), &update).unwrap().outcome, Outcome::Skip);
+}

@@ -86,3 +86,20 @@ fn anchors_are_judged_for_each_element() {
 fn an_addition_makes_the_parents_under_a_negative_index() {
     check("patchesJson6902: '[{op: add, path: /spec/a/-1/b/-1, value: 1}]'", "{}", "a: [b: [1]]");
 }
+
+#[test]
+fn additions_are_for_the_elements_that_are_meant_and_keep_their_order() {
+    let both = "initContainers: [{name: a, tty: false}, {name: b}]";
+    let in_list = |element: &str| format!("patchStrategicMerge: {{spec: {{initContainers: [{element}]}}}}");
+    let each = in_list("{(name): '{{ element.name }}', +(tty): true}");
+    let after = "initContainers: [{name: a, tty: false}, {name: b, tty: true}]";
+    check(&format!("foreach: [{{list: request.object.spec.initContainers, {each}}}]"), both, after);
+    check(&in_list("{name: b, +(tty): true}"), both, after);
+    check(&in_list("{name: a, +(tty): true}"), both, both);
+    check(&in_list("{name: c, +(tty): true}"), "{}", "initContainers: [{name: c, tty: true}]");
+    check(
+        "patchStrategicMerge: {spec: {tolerations: [{key: a, +(effect): x}]}}",
+        "tolerations: [key: b, key: a, {key: a, effect: z}]",
+        "tolerations: [key: b, {key: a, effect: x}, {key: a, effect: z}]",
+    );
+}

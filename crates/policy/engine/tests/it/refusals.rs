@@ -43,6 +43,7 @@ fn context_entries_have_a_usable_name_and_one_source() {
         Some("spec.rules[0]: context entry name a-b"),
     );
     check("{context: [{name: request, variable: {value: 1}}], validate: {deny: {}}}", Some("spec.rules[0].context[0]"));
+    check("{context: [{name: a, globalReference: {name: ''}}], validate: {deny: {}}}", Some("a name is required"));
     check("{context: [name: a], validate: {deny: {}}}", Some("spec.rules[0].context[0]"));
 }
 
@@ -53,4 +54,34 @@ fn conditions_have_known_operators() {
         "{preconditions: {all: [{key: '{{request.operation}}', operator: Equals, value: PUT}]}, validate: {deny: {}}}",
         Some("PUT"),
     );
+}
+
+#[test]
+fn braces_in_cel_are_no_variables() {
+    let expression = "\"!object.metadata.name.contains('{{ unknown }}')\"";
+    let cel = format!("{{cel: {{expressions: [expression: {expression}]}}}}");
+    check(&format!("{{celPreconditions: [{{name: a, expression: {expression}}}], validate: {cel}}}"), None);
+}
+
+#[test]
+fn a_target_is_used_only_where_there_is_one() {
+    for rule in [
+        "validate: {pattern: {a: '{{ target.a }}'}}",
+        "validate: {pattern: {a: '{{ to_upper(target.a) }}'}}",
+        "mutate: {patchStrategicMerge: {a: '{{ request.name || target.a }}'}}",
+        "validate: {foreach: [{list: target.a, deny: {}}]}",
+        "{context: [{name: a, variable: {jmesPath: target.a}}], validate: {deny: {}}}",
+    ] {
+        check(rule, Some("only in a rule with mutate.targets"));
+    }
+    check("{context: [{name: target, variable: {value: 1}}], validate: {pattern: {a: '{{ target }}'}}}", None);
+    let conditions = "preconditions: {all: [{key: '{{ target.a }}', operator: Equals, value: 1}]}";
+    let mutation = |more: &str| {
+        format!(
+            "mutate: {{targets: [{{apiVersion: v1, kind: Secret, {more}}}], patchStrategicMerge: {{a: '{{{{ target.a }}}}'}}}}"
+        )
+    };
+    check(&mutation(conditions), None);
+    check(&mutation("name: '{{ to_lower(target.a) }}'"), Some("spec.rules[0].mutate.targets[0].name"));
+    check(&format!("{{{conditions}, {}}}", mutation("name: a")), Some("spec.rules[0].preconditions"));
 }

@@ -47,3 +47,20 @@ fn a_loop_judges_each_element() {
     assert_outcome(rule, "items: [a: 1, a: 2]", Pass);
     assert_outcome(rule, "items: [a: 1, a: 3]", Fail);
 }
+
+#[test]
+fn a_loop_passes_over_what_is_absent_and_over_no_other_fault() {
+    let denial = "deny: {conditions: {any: [{key: '{{ element.a }}', operator: Equals, value: 3}]}}";
+    let with = |more: &str| format!("validate: {{foreach: [{more}]}}");
+    let plain = format!("{{list: request.object.spec.items, {denial}}}");
+    assert_outcome(&with(&plain), "items: [b: 1, a: 1]", Error);
+    assert_outcome(&with(&format!("{{list: request.object.spec.absent, {denial}}}, {plain}")), "items: [a: 1]", Pass);
+    assert_outcome(&with(&format!("{{list: 'keys(`1`)', {denial}}}, {plain}")), "items: [a: 1]", Error);
+    let guarded = |key: &str| {
+        let preconditions = format!("{{all: [{{key: '{{{{ {key} }}}}', operator: Equals, value: 1}}]}}");
+        with(&format!("{{list: request.object.spec.items, preconditions: {preconditions}, {denial}}}"))
+    };
+    assert_outcome(&guarded("element.a"), "items: [a: 1, b: 1]", Pass);
+    assert_outcome(&guarded("abs(element.a)"), "items: [a: 1, b: 1]", Pass);
+    assert_outcome(&guarded("abs(element.a)"), "items: [a: x, a: 1]", Error);
+}

@@ -87,10 +87,8 @@ fn wrong_type(value: &Value, types: &str) -> Error {
         names.iter().filter(|(letter, _)| types.contains(*letter)).map(|(_, name)| *name).collect();
     // The value may come from a Secret, so only its type is shown.
     let shown = if value.is_null() { "<nil>" } else { value.type_name() };
-    Error::Function(format!(
-        "Invalid type for: {shown}, expected: []jmespath.JpType{{\"{}\"}}",
-        expected.join("\", \"")
-    ))
+    let message = format!("Invalid type for: {shown}, expected: []jmespath.JpType{{\"{}\"}}", expected.join("\", \""));
+    if value.is_null() { Error::NullArgument(message) } else { Error::Function(message) }
 }
 
 /// A call whose arguments have the number and the types that the function asked for.

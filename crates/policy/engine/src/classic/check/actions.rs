@@ -281,12 +281,6 @@ impl Checker<'_> {
                     "This field can be ignored or should have value of the namespace where the policy is being created",
                 );
             }
-            if ["name", "namespace"].iter().any(|field| target[*field].text().replace(' ', "").contains("{{target.")) {
-                self.refuse(
-                    &path,
-                    "invalid variables defined at mutate.targets: a target cannot be chosen by `target`",
-                );
-            }
             self.conditions(&target["preconditions"], &format!("{path}.preconditions"));
         }
     }

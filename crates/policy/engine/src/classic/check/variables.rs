@@ -40,11 +40,76 @@ fn declared_names<'a>(part: &'a Value, names: &mut Vec<&'a str>) {
     }
 }
 
+/// The `list` of each loop and the `jmesPath` of each variable without a value, with their paths.
+fn bare_expressions<'a>(holder: &'a Value, path: &str) -> Vec<(String, &'a str)> {
+    let mut found = Vec::from_iter(holder["list"].as_str().map(|list| (format!("{path}.list"), list)));
+    for (index, entry) in holder["context"].items().iter().enumerate() {
+        let source = entry["variable"]["jmesPath"].as_str().filter(|_| entry["variable"]["value"].is_null());
+        found.extend(source.map(|source| (format!("{path}.context[{index}].variable.jmesPath"), source)));
+    }
+    for action in ["validate", "mutate", "generate"].into_iter().filter(|action| !holder[*action].is_null()) {
+        found.extend(bare_expressions(&holder[action], &format!("{path}.{action}")));
+    }
+    for (index, inner) in holder["foreach"].items().iter().enumerate() {
+        found.extend(bare_expressions(inner, &format!("{path}.foreach[{index}]")));
+    }
+    found
+}
+
+/// Braces in CEL are no variables.
+fn without_cel(rule: &Value) -> Value {
+    let mut rule = rule.clone();
+    rule.remove("celPreconditions");
+    if let Some(validation) = rule.get_mut("validate") {
+        validation.remove("cel");
+    }
+    rule
+}
+
+fn reads_target(expression: &Expression) -> bool {
+    expression.root_names().iter().any(|root| root == "target")
+}
+
 impl Checker<'_> {
+    /// There is a target only in a rule with `targets`, and only once it has been chosen.
+    fn uses_of_target(&mut self, rule: &Value, path: &str) {
+        let has_targets = !rule["mutate"]["targets"].is_zero();
+        let problem = |source: &str| match has_targets {
+            true => format!("invalid variables defined at mutate.targets: {source} is used before a target is chosen"),
+            false => format!("variable {source} can be used only in a rule with mutate.targets"),
+        };
+        let is_too_early = |source: &str, place: &str| {
+            let place = place.strip_prefix(path).unwrap_or(place);
+            let in_target = place.strip_prefix(".mutate.targets[").and_then(|rest| rest.split_once("]."));
+            place.starts_with(".preconditions")
+                // Kyverno lets a call through here, and the entry is loaded once there is a target.
+                || place.starts_with(".context") && !source.contains('(')
+                || in_target.is_some_and(|(_, field)| !field.starts_with("context") && !field.starts_with("preconditions"))
+        };
+        self.variables(rule, path, &|source, place| match Expression::compile(source) {
+            Ok(expression) if reads_target(&expression) && (!has_targets || is_too_early(source, place)) => {
+                Err(problem(source))
+            }
+            _ => Ok(()),
+        });
+        if !has_targets {
+            for (place, source) in bare_expressions(rule, path) {
+                if Expression::compile(source).is_ok_and(|expression| reads_target(&expression)) {
+                    self.refuse(place, format_args!("policy contains invalid variables: {}", problem(source)));
+                }
+            }
+        }
+    }
+
     pub fn rule_variables(&mut self, rule: &Value, path: &str) {
+        let written = rule;
+        let rule = &without_cel(rule);
         let mut names = vec!["request", "serviceAccountName", "serviceAccountNamespace", "image", "element"];
-        names.extend((!rule["mutate"]["targets"].is_zero()).then_some("target"));
         declared_names(rule, &mut names);
+        if !names.contains(&"target") {
+            self.uses_of_target(rule, path);
+            names.push("target");
+        }
         self.expressions(rule, path, &|Found { source, expression, path }| {
             let roots = expression.root_names();
             let is_known = |root: &str| names.iter().any(|name| !name.is_empty() && root.starts_with(name));
@@ -80,7 +145,7 @@ impl Checker<'_> {
         if let Some(source) = requester_variable.filter(|_| !has_targets()) {
             self.forbid_in_background(rule, path, &format!("variable {{{{{source}}}}} is not allowed"));
         }
-        if !rule["context"].is_zero() && !rule["validate"]["cel"].is_zero() {
+        if !rule["context"].is_zero() && !written["validate"]["cel"].is_zero() {
             self.refuse(path, "context variables are not supported for CEL expressions in validate rules");
         }
         for (index, entry) in rule["context"].items().iter().enumerate() {
@@ -109,20 +174,25 @@ impl Checker<'_> {
 
     /// Compiles each variable in `part`, and has `judge` look at it.
     pub fn expressions(&mut self, part: &Value, path: &str, judge: &dyn Fn(Found<'_>) -> Result<(), String>) {
+        self.variables(part, path, &|source, path| {
+            let compiled = Expression::compile(source);
+            let expression = compiled.map_err(|cause| format!("invalid JMESPath query {source}: {cause}"))?;
+            judge(Found { source, expression: &expression, path })
+        });
+    }
+
+    /// Has `judge` look at the text and the path of each variable in `part`.
+    fn variables(&mut self, part: &Value, path: &str, judge: &dyn Fn(&str, &str) -> Result<(), String>) {
         for (index, item) in part.items().iter().enumerate().take_while(|_| !is_cut_short()) {
-            self.expressions(item, &format!("{path}[{index}]"), judge);
+            self.variables(item, &format!("{path}[{index}]"), judge);
         }
         for (key, item) in part.entries().iter().take_while(|_| !is_cut_short()) {
-            self.expressions(&key.into(), path, judge);
-            self.expressions(item, &format!("{path}.{key}"), judge);
+            self.variables(&key.into(), path, judge);
+            self.variables(item, &format!("{path}.{key}"), judge);
         }
         for piece in pieces(part.text()).into_iter().take_while(|_| !is_cut_short()) {
             let Piece::Variable(source) = piece else { continue };
-            let source = source.trim_start_matches('-').trim();
-            let compiled =
-                Expression::compile(source).map_err(|cause| format!("invalid JMESPath query {source}: {cause}"));
-            if let Err(problem) = compiled.and_then(|expression| judge(Found { source, expression: &expression, path }))
-            {
+            if let Err(problem) = judge(source.trim_start_matches('-').trim(), path) {
                 self.refuse(path, format_args!("policy contains invalid variables: {problem}"));
             }
         }
@@ -180,6 +250,7 @@ fn check_entry(entry: &Value) -> Result<(), String> {
             ensure(has("name"), "a name is required for configMap context entry")?;
             ensure(has("namespace"), "a namespace is required for configMap context entry")
         }
+        "globalReference" => ensure(has("name"), "a name is required for globalReference context entry"),
         "apiCall" => ensure(!(has("urlPath") && has("service")), "a URLPath cannot be used for service API calls"),
         "imageRegistry" => match fields["reference"].text() {
             "" => Err("a ref is required for imageRegistry context entry".into()),

@@ -91,6 +91,10 @@ impl Condition {
         let operator =
             self.operator.as_ref().map_err(|name| Fault::new(format!("unknown condition operator {name:?}")))?;
         let holds = operator.holds(&key, &value, scope.budget());
-        Ok(scope.budget().spend(16).map(|()| holds)?)
+        scope.budget().spend(16)?;
+        holds.ok_or_else(|| {
+            let types = [&key, &value].map(|operand| operand.type_name());
+            Fault::new(format!("the key ({}) cannot be compared with the value ({})", types[0], types[1]))
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! What each operator makes of a key and a value. Operands that it cannot compare make it false.
+//! What each operator makes of a key and a value. Null on either side of a comparison makes it false.
 
 use std::cmp::Ordering;
 
@@ -47,18 +47,22 @@ impl Operator {
         Operator::NAMED.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, operator)| operator)
     }
 
-    /// If `budget` runs out, the answer means nothing.
-    pub fn holds(self, key: &Value, value: &Value, budget: &Budget) -> bool {
-        match self {
-            Operator::Equals(wanted) => are_equal(key, value, budget) == Some(wanted),
-            Operator::Ordered(holds) => order(key, value).is_some_and(holds),
+    /// None if the operands' types keep them from being compared. If `budget` runs out, the answer means nothing.
+    pub fn holds(self, key: &Value, value: &Value, budget: &Budget) -> Option<bool> {
+        let answer = match self {
+            Operator::Equals(wanted) => are_equal(key, value, budget).map(|found| found == wanted),
+            Operator::Ordered(holds) => order(key, value).map(holds),
             Operator::OrderedDurations(holds) => {
-                seconds(key).zip(seconds(value)).and_then(|(a, b)| a.partial_cmp(&b)).is_some_and(holds)
+                seconds(key).zip(seconds(value)).and_then(|(a, b)| a.partial_cmp(&b)).map(holds)
             }
-            Operator::Any(wanted) => memberships(key, value, budget).is_some_and(|found| found.contains(&wanted)),
-            Operator::All(wanted) => memberships(key, value, budget).is_some_and(|found| !found.contains(&!wanted)),
-            Operator::In(wanted) => is_subset(key, value, budget) == Some(wanted),
-        }
+            Operator::Any(wanted) => memberships(key, value, budget).map(|found| found.contains(&wanted)),
+            Operator::All(wanted) => memberships(key, value, budget).map(|found| !found.contains(&!wanted)),
+            Operator::In(wanted) => is_subset(key, value, budget).map(|found| found == wanted),
+        };
+        // Policies write `|| ''` for what may be absent, and order words such as the tag `latest` against versions.
+        let is_absent = |operand: &Value| operand.is_null() || *operand == "";
+        let are_texts = key.as_str().is_some() && value.as_str().is_some();
+        answer.or((is_absent(key) || is_absent(value) || are_texts).then_some(false))
     }
 }
 
@@ -86,9 +90,8 @@ fn number(value: &Value) -> Option<f64> {
 fn are_equal(key: &Value, value: &Value, budget: &Budget) -> Option<bool> {
     match (key, value) {
         (Value::Null, _) => None,
-        (Value::Int(_) | Value::Float(_), Value::String(_)) => Some(number(key) == number(value)),
-        (Value::String(_), Value::Int(_) | Value::Float(_)) if number(key).is_some() => {
-            Some(number(key) == number(value))
+        (Value::Int(_) | Value::Float(_), Value::String(_)) | (Value::String(_), Value::Int(_) | Value::Float(_)) => {
+            Some(order(key, value).is_some_and(Ordering::is_eq))
         }
         (Value::String(text), _) => match (order_as_durations(key, value), scalar::quantity(text), value) {
             (Some(order), ..) => Some(order.is_eq()),
@@ -104,17 +107,18 @@ fn are_equal(key: &Value, value: &Value, budget: &Budget) -> Option<bool> {
 
 fn order(key: &Value, value: &Value) -> Option<Ordering> {
     let version = |operand: &Value| semver::Version::parse(operand.text()).ok();
+    let quantity = |operand: &Value| scalar::quantity(&printed(operand));
     order_as_durations(key, value)
-        .or_else(|| Some(scalar::quantity(key.text())?.cmp(&scalar::quantity(value.text())?)))
+        .or_else(|| key.as_float()?.partial_cmp(&value.as_float()?))
+        .or_else(|| Some(quantity(key)?.cmp(&quantity(value)?)))
         .or_else(|| number(key)?.partial_cmp(&number(value)?))
         .or_else(|| Some(version(key)?.cmp_precedence(&version(value)?)))
 }
 
-/// The strings of a JSON array. The outer none is for text that is no JSON, the inner for other JSON.
-fn encoded_list(text: &str) -> Option<Option<Vec<Str>>> {
-    let may_be_json = text.trim_start().starts_with(|first: char| "[{\"-tfn".contains(first) || first.is_ascii_digit());
-    let decoded = may_be_json.then(|| json::parse(text.as_bytes()).ok())??;
-    Some(decoded.as_list().and_then(|items| items.iter().map(|item| item.as_str().map(Str::from)).collect()))
+/// The items of a JSON array in a string.
+fn encoded_list(text: &str) -> Option<Vec<Str>> {
+    let decoded = text.trim_start().starts_with('[').then(|| json::parse(text.as_bytes()).ok())??;
+    Some(decoded.items().iter().map(printed).collect())
 }
 
 /// For each key, whether it is in `value`: a list, a range, a JSON array in a string, or one pattern.
@@ -137,13 +141,12 @@ fn memberships(key: &Value, value: &Value, budget: &Budget) -> Option<Vec<bool>>
             return Some(keys.iter().map(|key| range.admits(&key.into())).collect());
         }
         Value::String(text) => match encoded_list(text) {
-            Some(listed) if is_single => return Some(vec![listed?.contains(&keys[0])]),
-            Some(listed) => listed?,
+            Some(listed) if is_single => return Some(vec![listed.contains(&keys[0])]),
+            Some(listed) => listed,
             None if is_single => return Some(vec![false]),
             None => vec![text.clone()],
         },
         Value::Null | Value::Map(_) => return None,
-        _ if is_single => return None,
         scalar => vec![printed(scalar)],
     };
     budget.spend(keys.len().saturating_mul(members.len())).ok()?;
@@ -157,16 +160,19 @@ fn is_subset(key: &Value, value: &Value, budget: &Budget) -> Option<bool> {
         (Value::List(keys), _) => {
             let members: Vec<Str> = match value {
                 Value::String(_) if keys[..] == *std::slice::from_ref(value) => return Some(true),
-                Value::String(text) => encoded_list(text)??,
-                _ => value.as_list()?.iter().map(|item| item.as_str().map(Str::from)).collect::<Option<_>>()?,
+                Value::String(text) => encoded_list(text).unwrap_or_else(|| vec![text.clone()]),
+                Value::List(items) => items.iter().map(printed).collect(),
+                Value::Null | Value::Map(_) => return None,
+                scalar => vec![printed(scalar)],
             };
             budget.spend(keys.len().saturating_mul(members.len())).ok()?;
             Some(keys.iter().all(|key| members.contains(&printed(key))))
         }
         (Value::Null | Value::Map(_), _) => None,
-        (_, Value::String(text)) => {
-            Some(matches(text, &printed(key), budget) || encoded_list(text)??.contains(&printed(key)))
-        }
+        (_, Value::String(text)) => Some(
+            matches(text, &printed(key), budget)
+                || encoded_list(text).is_some_and(|listed| listed.contains(&printed(key))),
+        ),
         _ => memberships(key, value, budget)?.pop(),
     }
 }

@@ -6,6 +6,7 @@ use wherry_object::{List, Map, Str, Value};
 use super::merge::POSITION;
 use crate::classic::pattern::{Anchor, Pattern};
 use crate::classic::printed;
+use crate::wildcard;
 
 /// The anchor that does not hold.
 type Settled = Result<(), Anchor>;
@@ -90,21 +91,34 @@ fn settle_list(patch: &mut List, found: Option<&Value>, budget: &Budget) -> Sett
             found.map_or(vec![None], |found| found.items().iter().map(Some).collect());
         let (mut has_fitted, mut has_missed_global, mut has_changes) = (false, false, false);
         let mut fitted = Vec::new();
+        let has_conditions = holds_key(&element, is_condition);
+        // A loop that adds to some containers, one at a time, must not put those before the others.
+        let is_named = ["name", "(name)"].iter().any(|key| element[*key].as_str().is_some_and(is_literal));
+        let stays_in_place = is_named && holds_key(&element, |key| Anchor::of(key) == Some(Anchor::AddIfAbsent));
         for (position, candidate) in candidates.into_iter().enumerate() {
             budget.spend_on(&element).map_err(|_| Anchor::Global)?;
+            if !has_conditions && !candidate.is_some_and(|candidate| is_meant_for(&element, candidate)) {
+                continue;
+            }
             let mut plain = element.clone();
             let settled = settle(&mut plain, candidate, budget);
             has_fitted |= settled.is_ok();
             has_missed_global |= settled == Err(Anchor::Global);
             let Some(candidate) = candidate.filter(|_| settled.is_ok() && !is_global) else { continue };
             let changes = !strip(&mut plain);
-            match candidate.get("name") {
-                Some(name) => plain.set("name", name),
-                None if element.entries().keys().any(|key| is_condition(key)) => plain.set(POSITION, position as i64),
-                None => continue,
+            if let Some(name) = candidate.get("name") {
+                plain.set("name", name);
+            }
+            if stays_in_place || candidate.get("name").is_none() {
+                plain.set(POSITION, position as i64);
             }
             has_changes |= changes;
             fitted.push(plain);
+        }
+        if is_named && !has_conditions && !has_fitted {
+            let mut plain = element.clone();
+            settle(&mut plain, None, budget)?;
+            patch.extend([plain]);
         }
         // A merge puts the elements that it names first, so those that need no change are named too.
         if has_changes {
@@ -115,6 +129,21 @@ fn settle_list(patch: &mut List, found: Option<&Value>, budget: &Budget) -> Sett
         }
     }
     Ok(())
+}
+
+fn is_literal(name: &str) -> bool {
+    !name.contains(['*', '?', '|', '&', '!'])
+}
+
+/// An element that has additions and no conditions is for those with its name, or else with its plain values.
+fn is_meant_for(element: &Value, candidate: &Value) -> bool {
+    if let Some(name) = element["name"].as_str() {
+        return wildcard::matches(name, candidate["name"].text());
+    }
+    let is_plain =
+        |key: &str, value: &Value| Anchor::of(key).is_none() && !matches!(value, Value::Map(_) | Value::List(_));
+    let mut plain = element.entries().iter().filter(|(key, value)| is_plain(key, value));
+    plain.all(|(key, value)| candidate.get(key) == Some(value))
 }
 
 /// Takes the conditions out, and tells whether nothing is left to merge. An empty map counts as nothing.

@@ -28,7 +28,7 @@ pub fn apply(object: &Value, operations: &Value, budget: &Budget) -> Result<Valu
         let way = (0..steps.len()).map_while(|depth| find(&object, &steps[..depth]));
         budget.spend(way.map(|container| 32 * (1 + container.items().len() + container.entries().len())).sum())?;
         match verb {
-            "remove" if find(&object, &steps).is_none() => continue,
+            "remove" if is_absent(&object, &steps) => continue,
             "replace" if find(&object, &steps).is_none() => {
                 return Err(Fault::new(format!(
                     "replace operation does not apply: doc is missing key: {path}: missing value"
@@ -59,6 +59,14 @@ fn find<'a>(object: &'a Value, steps: &[String]) -> Option<&'a Value> {
         Value::List(items) => items.get(position(step, items.len())?),
         other => other.get(step),
     })
+}
+
+/// A last step that is no index, in a list, is a mistake and not an absence.
+fn is_absent(object: &Value, steps: &[String]) -> bool {
+    let is_mistake = steps.split_last().is_some_and(|(last, way)| {
+        find(object, way).is_some_and(|parent| parent.as_list().is_some()) && last.parse::<isize>().is_err()
+    });
+    !is_mistake && find(object, steps).is_none()
 }
 
 fn make_parents(mut place: &mut Value, steps: &[String]) {

@@ -7,7 +7,7 @@ use crate::classic::conditions::Conditions;
 use crate::classic::foreach::Loop;
 use crate::classic::pattern::{Miss, Pattern};
 use crate::classic::variables::{Scope, Template};
-use crate::classic::{Fault, RuleResponse, join_present, printed};
+use crate::classic::{Absent, Fault, RuleResponse, join_present, printed};
 
 pub enum Check {
     /// With whether they were written as `anyPattern`.
@@ -194,8 +194,8 @@ fn match_any(patterns: &[Pattern], subject: &Value, scope: &mut Scope<'_>, wordi
 }
 
 impl CheckLoop {
-    /// Policies rely on two leniencies: a list that cannot be evaluated is empty, and only the last element's
-    /// fault counts.
+    /// Policies rely on two leniencies: a list whose key is missing is empty, and preconditions about what an
+    /// element lacks are not met.
     fn judge<'a>(
         &'a self,
         scope: &mut Scope<'a>,
@@ -203,10 +203,10 @@ impl CheckLoop {
         wording: &Wording,
         nesting: usize,
     ) -> Result<Option<RuleResponse>, Fault> {
-        let elements = self
-            .each
-            .elements(scope)
-            .or_else(|fault| if fault.is_grave { Err(fault) } else { Ok(Default::default()) })?;
+        let elements = match self.each.elements(scope) {
+            Err(fault) if fault.absent == Some(Absent::Key) => return Ok(None),
+            elements => elements?,
+        };
         let mut passed = None;
         for (index, element) in elements.iter().enumerate() {
             let is_map = element.as_map().is_some();
@@ -214,18 +214,17 @@ impl CheckLoop {
                 return Err(Fault::new("failed to process foreach: elementScope is true, but an element is no map"));
             }
             let subject = if self.is_scoped.unwrap_or(is_map) { element } else { subject };
-            let response = self.each.enter(scope, element, index, nesting).and_then(|inner| match inner {
-                Some(mut inner) => self.check.judge(&mut inner, subject, wording, nesting + 1),
-                None => Ok(None),
-            });
+            let response = match self.each.enter(scope, element, index, nesting) {
+                Ok(Some(mut inner)) => self.check.judge(&mut inner, subject, wording, nesting + 1),
+                Err(fault) if fault.absent.is_none() => Err(fault),
+                _ => Ok(None),
+            };
             match response {
                 Ok(Some((Outcome::Fail, message))) => {
                     return Ok(Some((Outcome::Fail, format_str!("validation failure: {message}"))));
                 }
                 Ok(pass @ Some((Outcome::Pass, _))) => passed = pass,
-                Err(fault) if fault.is_grave || index + 1 == elements.len() => {
-                    return Err(fault.during("validation failure"));
-                }
+                Err(fault) => return Err(fault.during("validation failure")),
                 _ => {}
             }
         }

@@ -104,7 +104,7 @@ impl Validation {
     fn was_violated_before<'a>(&'a self, rule: &'a Rule, scope: &Scope<'a>, exceptions: &[&Exception]) -> bool {
         let request = scope.case().request;
         if request.operation != Operation::Update
-            || rule.action != FailureAction::Enforce
+            || rule.action_for(request) != FailureAction::Enforce
             || !self.allows_existing_violations
         {
             return false;

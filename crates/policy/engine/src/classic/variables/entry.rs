@@ -6,7 +6,7 @@ use wherry_jmespath::Expression;
 use wherry_object::{Map, Str, Value, value};
 
 use super::{Scope, Template};
-use crate::classic::{Fault, printed};
+use crate::classic::{Absent, Fault, printed};
 use crate::{HttpCall, ImageQuery, LookupError, Method, Query};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -97,12 +97,16 @@ impl Entry {
                 .map(Some)
                 .map_err(|fault| fault.during(format_args!("failed to load variable {name}")));
         }
+        if matches!(source, Source::ApiCall | Source::GlobalReference) && scope.has_stand_in(name) {
+            return Ok(None);
+        }
+        let home = scope.evaluation.namespace;
         // Asked first, since a stand-in for the entry may leave the variables in its fields without values.
-        if !scope.case().session.can_answer(&query(source, Value::null())) {
+        if !scope.case().session.can_answer(&query(source, Value::null(), home)) {
             return Ok(None);
         }
         let fields = self.subject.render(scope).map_err(unresolved)?;
-        let found = match (scope.ask(query(source, &fields)), self.default.fixed()) {
+        let found = match (scope.ask(query(source, &fields, home)), self.default.fixed()) {
             (Ok(found), _) if source == Source::ConfigMap => {
                 value!({"data": &found["data"], "metadata": found.metadata()})
             }
@@ -140,19 +144,23 @@ impl Entry {
         };
         match found {
             Ok(found) if !found.is_null() => Ok(found),
-            Ok(_) if default.is_null() => Err(Fault::new("it evaluated to nil")),
+            Ok(_) if default.is_null() => {
+                Err(Fault { absent: Some(Absent::Value), ..Fault::new("it evaluated to nil") })
+            }
             Err(fault) if default.is_null() || scope.budget().is_spent() => Err(fault),
             _ => Ok(default),
         }
     }
 }
 
-fn query(source: Source, fields: &Value) -> Query {
+/// `home` is empty unless the policy is namespaced.
+fn query(source: Source, fields: &Value, home: &str) -> Query {
     let text = |value: &Value| if value.is_null() { Str::default() } else { printed(value) };
     match source {
         Source::ConfigMap => {
-            let namespace = Some(text(&fields["namespace"])).filter(|namespace| !namespace.is_empty());
-            Query::core_object("configmaps", namespace.as_deref().unwrap_or("default"), &text(&fields["name"]))
+            let written = text(&fields["namespace"]);
+            let namespace = [&*written, home].into_iter().find(|namespace| !namespace.is_empty());
+            Query::core_object("configmaps", namespace.unwrap_or("default"), &text(&fields["name"]))
         }
         Source::GlobalReference => {
             let written = fields["name"].text();

@@ -115,6 +115,12 @@ impl<'a> Scope<'a> {
         self.stand_ins = self.case().values_for(rule);
     }
 
+    /// Whether the CLI's values give this variable, or a part of it.
+    pub fn has_stand_in(&self, name: &str) -> bool {
+        let mut paths = self.stand_ins.into_iter().flat_map(Map::keys);
+        self.case().variables().get(name).is_some() || paths.any(|path| path.split('.').next() == Some(name))
+    }
+
     /// Each is loaded when a query first names it.
     pub fn declare(&mut self, entries: &'a [Entry]) {
         self.unloaded.extend(entries);

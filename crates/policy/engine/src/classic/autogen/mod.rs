@@ -1,16 +1,33 @@
 //! Derives, from rules for pods, the rules for the kinds that make pods.
 
+mod expressions;
+
 use wherry_object::{Map, Value, value};
 
 use super::pattern::Anchor;
 use super::{map_strings, matching};
-use crate::KindSelector;
+use crate::{KindSelector, wildcard};
 
 pub const ANNOTATION: &str = "pod-policies.kyverno.io/autogen-controllers";
 /// Sorted. All but CronJob have their template at `spec.template`.
 pub const CONTROLLERS: [&str; 7] =
     ["CronJob", "DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"];
 const MAX_NAME_BYTES: usize = 63;
+/// A template has no namespace, and its pods' names are not known yet but start with the controller's.
+const OWN_METADATA: [&str; 2] = ["name", "namespace"];
+/// Controllers put these on their pods, though the template lacks them.
+const ADDED_LABELS: [&str; 10] = [
+    "apps.kubernetes.io/pod-index",
+    "batch.kubernetes.io/controller-uid",
+    "batch.kubernetes.io/job-completion-index",
+    "batch.kubernetes.io/job-name",
+    "controller-revision-hash",
+    "controller-uid",
+    "job-name",
+    "pod-template-generation",
+    "pod-template-hash",
+    "statefulset.kubernetes.io/pod-name",
+];
 
 pub fn derive_rules(policy: &Value) -> Vec<Value> {
     let rules = policy["spec"]["rules"].items();
@@ -43,13 +60,21 @@ fn has_json_patch(mutation: &Value) -> bool {
     !mutation["patchesJson6902"].is_zero() || mutation["foreach"].items().iter().any(has_json_patch)
 }
 
-/// A name, label or annotation of a pod says nothing of its controller, and a JSON patch cannot be moved.
+/// Whether a template's labels tell what the selector makes of its pods.
+fn can_select_templates(selector: &Value) -> bool {
+    let exact = selector["matchExpressions"].items().iter().map(|it| it["key"].text());
+    let mut keys = selector["matchLabels"].entries().keys().map(|key| key.as_str()).chain(exact);
+    keys.all(|key| !ADDED_LABELS.iter().any(|added| wildcard::matches(key, added)))
+}
+
+/// A name or annotation of a pod says nothing of its controller, and a JSON patch cannot be moved.
 fn rules_out_autogen(rule: &Value) -> bool {
     let is_particular = |(_, block): (String, &Value)| {
         let resources = &block["resources"];
         let kinds = resources["kinds"].items();
         ["name", "names", "annotations"].iter().any(|field| !resources[*field].is_zero())
-            || !resources["selector"].is_null()
+            || !resources["selector"].is_null() && kinds.iter().any(|kind| !is_pod(kind.text()))
+            || !can_select_templates(&resources["selector"])
             || kinds.len() > 1 && kinds.iter().any(|kind| is_pod(kind.text()))
     };
     !rule["generate"].is_zero()
@@ -83,23 +108,6 @@ pub fn in_any_version(block: &Value) -> Value {
     })
 }
 
-/// Leads each path to the `spec` or the `metadata` of `owner`'s objects through the template, but for the namespace.
-fn moved(text: &str, owner: &str, template: &str) -> String {
-    let is_word = |character: char| character.is_ascii_alphanumeric() || character == '_';
-    let leads_to = |rest: &str, path: &str| rest.strip_prefix(path).is_some_and(|after| !after.starts_with(is_word));
-    ["object", "oldObject"].iter().fold(text.to_owned(), |text, object| {
-        let (root, mut out, mut copied) = (format!("{owner}{object}"), String::new(), 0);
-        for (start, _) in text.match_indices(&root).filter(|(start, _)| !text[..*start].ends_with(is_word)) {
-            let rest = &text[start + root.len()..];
-            if leads_to(rest, ".spec") || leads_to(rest, ".metadata") && !leads_to(rest, ".metadata.namespace") {
-                out += &format!("{}{root}.{template}", &text[copied..start]);
-                copied = start + root.len();
-            }
-        }
-        out + &text[copied..]
-    })
-}
-
 struct Variant<'a> {
     prefix: &'a str,
     kinds: Vec<&'a str>,
@@ -118,9 +126,7 @@ impl Variant<'_> {
         }
         rule.get_mut("mutate").into_iter().for_each(|mutation| self.move_patches(mutation));
         rule.get_mut("validate").into_iter().for_each(|validation| self.move_patterns(validation));
-        let owner = if original["validate"]["cel"].is_null() { "request." } else { "" };
-        let template = self.template.join(".");
-        map_strings(&rule, &|text| moved(text, owner, &template))
+        expressions::lead_into_template(&rule, &self.template.join("."))
     }
 
     fn retarget(&self, block: &mut Value) {
@@ -132,14 +138,14 @@ impl Variant<'_> {
         }
     }
 
-    /// A template has no namespace, so what is said of that stays with the controller.
+    /// What is said of [`OWN_METADATA`] stays with the controller.
     fn nest(&self, place: &mut Value) {
-        let is_namespace = |key: &str| Anchor::split(key).1 == "namespace";
+        let is_own = |key: &str| OWN_METADATA.contains(&Anchor::split(key).1);
         let mut own = Value::Null;
         for (key, metadata) in place.as_map_mut().into_iter().flat_map(|map| map.iter_mut()) {
-            if Anchor::split(key).1 == "metadata" && metadata.entries().keys().any(|field| is_namespace(field)) {
+            if Anchor::split(key).1 == "metadata" && metadata.entries().keys().any(|field| is_own(field)) {
                 let (stays, moves): (Vec<_>, Vec<_>) =
-                    metadata.entries().clone().into_iter().partition(|(field, _)| is_namespace(field));
+                    metadata.entries().clone().into_iter().partition(|(field, _)| is_own(field));
                 own.set(key.clone(), Map::from_iter(stays));
                 *metadata = Map::from_iter(moves).into();
             }
@@ -162,9 +168,17 @@ impl Variant<'_> {
         items_mut(mutation, "foreach").iter_mut().for_each(|inner| self.move_patches(inner));
     }
 
+    /// Those that are about the object, and not about an element.
+    fn move_patterns_in_loops(&self, holder: &mut Value) {
+        for inner in items_mut(holder, "foreach").iter_mut().filter(|it| it["elementScope"] == Value::Bool(false)) {
+            self.move_patterns(inner);
+        }
+    }
+
     fn move_patterns(&self, validation: &mut Value) {
         validation.get_mut("pattern").into_iter().for_each(|pattern| self.nest(pattern));
         items_mut(validation, "anyPattern").iter_mut().for_each(|pattern| self.nest(pattern));
+        self.move_patterns_in_loops(validation);
         for object in ["object", "oldObject"] {
             validation
                 .get_mut("assert")
