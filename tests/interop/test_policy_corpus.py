@@ -7,18 +7,21 @@ from support import WHERRY, corpus
 
 
 class PolicyCorpus(unittest.TestCase):
-    def check(self, folder):
-        faults = policy_tests.run(WHERRY, corpus(self) / "kyverno" / folder)
+    def check(self, folder, listed):
+        faults = policy_tests.run(WHERRY, corpus(self) / folder)
         passed = {test: fault is None for test, fault in faults.items()}
-        known = known_failures.read(known_failures.FOLDER / f"{folder}.txt")
+        known = known_failures.read(known_failures.FOLDER / listed)
         details = "\n".join(f"{test}: {fault}" for test, fault in faults.items() if fault)
         self.assertEqual(known_failures.surprises(passed, known), [], details)
 
     def test_the_policy_library(self):
-        self.check("policies")
+        self.check("kyverno/policies", "policies.txt")
 
     def test_the_tests_of_the_kyverno_cli(self):
-        self.check("cli")
+        self.check("kyverno/cli", "cli.txt")
+
+    def test_the_tests_of_the_kyverno_cli_1_19(self):
+        self.check("kyverno-1.19/cli", "cli-1.19.txt")
 
     def test_any_difference_from_the_list_is_a_surprise(self):
         for passed, known, expected in (

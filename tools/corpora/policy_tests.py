@@ -4,8 +4,8 @@
 
 A file counts when it passes as written and fails once its expected results are turned around,
 so an engine that matches nothing, or a runner that cannot fail, scores zero. Files that
-needs-network.txt in a folder above lists are left out. The files that do not count must be exactly
-those that --known-failures lists.
+needs-network.txt lists, in a folder above or in a `kyverno` beside one, are left out. The files that do
+not count must be exactly those that --known-failures lists.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from pathlib import Path
 
 from corpora import known_failures
 
+NEEDS_NETWORK = "needs-network.txt"
 TURNED = {"pass": "fail", "fail": "pass", "skip": "pass"}
 
 
@@ -54,7 +55,9 @@ def fault(wherry: str, test: Path) -> str | None:
 
 def run(wherry: str, corpus: Path) -> dict[str, str | None]:
     """The fault of each test file, by its path in the corpus."""
-    lists = (folder / "needs-network.txt" for folder in corpus.resolve().parents)
+    # The list of one release covers the later ones beside it.
+    lists = (listed for folder in corpus.resolve().parents
+             for listed in (folder / NEEDS_NETWORK, folder / "kyverno" / NEEDS_NETWORK))
     offline_misses = tuple(name for listed in lists if listed.is_file() for name in listed.read_text().split())
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch) / corpus.resolve().name

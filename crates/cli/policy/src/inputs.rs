@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::Result;
-use wherry_manifests::{Document, read_objects, read_single};
+use wherry_manifests::{Document, read_single};
 use wherry_object::{Map, Str, Value, value};
-use wherry_policy_engine::Gvk;
+use wherry_policy_engine::{Gvk, Operation};
 
 /// The one document of a file of a `cli.kyverno.io` kind.
 pub fn read(path: &Path, kind: &str, fields: &[&str]) -> Result<Document> {
@@ -56,7 +56,7 @@ pub struct Values {
 }
 
 impl Values {
-    pub const FIELDS: [&'static str; 12] = [
+    const FIELDS: [&'static str; 12] = [
         "globalValues",
         "policies[].name",
         "policies[].resources[].name",
@@ -76,7 +76,23 @@ impl Values {
     }
 
     pub fn read(path: &Path) -> Result<Value> {
-        Ok(read(path, "Values", &Values::FIELDS)?.value)
+        Values::with_known_operation(&read(path, "Values", &Values::FIELDS)?)
+    }
+
+    /// The `values` of a test.
+    pub fn read_inline(document: &Document) -> Result<Value> {
+        let mut document = document.clone();
+        document.value = checked(&document, &Values::FIELDS)?;
+        Values::with_known_operation(&document)
+    }
+
+    fn with_known_operation(document: &Document) -> Result<Value> {
+        let operation = &document.value["globalValues"]["request.operation"];
+        if !operation.is_zero() && Operation::parse(operation.text()).is_none() {
+            let problem = format_args!("request.operation must be CREATE, UPDATE, DELETE or CONNECT, not {operation}");
+            return Err(document.error("globalValues", problem));
+        }
+        Ok(document.value.clone())
     }
 
     fn of_policy<'a>(&'a self, policy: &str, list: &str) -> impl Iterator<Item = &'a Value> {
@@ -119,21 +135,4 @@ impl Values {
         let entry = self.source["subresources"].items().iter().find(|entry| gvk(&entry["subresource"]) == *kind)?;
         Some((gvk(&entry["parentResource"]), entry["subresource"]["name"].text().split_once('/')?.1.into()))
     }
-}
-
-/// Like the kyverno CLI, gives every object a namespace, whatever its kind.
-pub fn read_resources(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Vec<Document>> {
-    let mut documents = read_objects(paths)?;
-    for document in documents.iter_mut().filter(|document| document.value.namespace().is_empty()) {
-        document.value.metadata_mut().insert("namespace", "default");
-    }
-    // No rule would match such an object, so it would pass unseen.
-    if let Some(misspelt) = documents.iter().find(|it| !is_version(&Gvk::of(&it.value).version)) {
-        return Err(misspelt.error("apiVersion", format_args!("{:?} is no API version", misspelt.value.api_version())));
-    }
-    Ok(documents)
-}
-
-fn is_version(version: &str) -> bool {
-    version.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
 }

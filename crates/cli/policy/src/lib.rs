@@ -6,6 +6,7 @@
 mod apply;
 mod cluster;
 mod inputs;
+mod kinds;
 mod policies;
 mod registries;
 mod run;
@@ -37,6 +38,11 @@ pub fn run(matches: &ArgMatches) -> Result<u8> {
         out.flush()?;
         code
     })
+}
+
+/// `what` is a flag, a field or a mode.
+fn belongs_to_authz(what: impl std::fmt::Display) -> String {
+    format!("{what} is not supported: Envoy and HTTP requests are judged by kyverno-authz, which is another product")
 }
 
 /// Also takes Go's `--name=false`.

@@ -7,12 +7,17 @@ use anyhow::Result;
 use wherry_manifests::Document;
 use wherry_object::{Str, Value, value};
 use wherry_policy_cel::{CelException, CelPolicy};
-use wherry_policy_engine::{Exception, Gvk, Policy, check_exception, check_policy};
+use wherry_policy_engine::{
+    CleanupPolicy, Exception, Gvk, Policy, check_cleanup_policy, check_exception, check_policy,
+};
 use wherry_policy_pipeline::NativePolicy;
 use wherry_structural::SchemaChecker;
 
+use crate::belongs_to_authz;
+
 pub enum Compiled {
     Classic(Policy),
+    Cleanup(Box<CleanupPolicy>),
     Cel(Box<CelPolicy>),
     Native(Box<NativePolicy>),
     /// With the reason, which starts with its place.
@@ -106,7 +111,21 @@ impl Policies {
                     let fault = fault.or_else(|| refusal().map(|problem| placed(&document, &problem)));
                     fault.map_or_else(|| Compiled::Classic(Policy::compile(&document.value)), Compiled::Invalid)
                 }
+                ("kyverno.io", "ClusterCleanupPolicy" | "CleanupPolicy") => {
+                    let fault = schemas.adopt(&mut document)?;
+                    let refusal = || check_cleanup_policy(&document.value, None).refusal();
+                    let fault = fault.or_else(|| refusal().map(|problem| placed(&document, &problem)));
+                    fault.map_or_else(
+                        || Compiled::Cleanup(CleanupPolicy::compile(&document.value).into()),
+                        Compiled::Invalid,
+                    )
+                }
                 ("policies.kyverno.io", name) if name.ends_with("Policy") => {
+                    if let mode @ ("Envoy" | "HTTP") = document.value["spec"]["evaluation"]["mode"].text() {
+                        return Err(
+                            document.error("spec.evaluation.mode", belongs_to_authz(format_args!("the mode {mode}")))
+                        );
+                    }
                     let fault = schemas.adopt(&mut document)?;
                     // Without constraints a DeletingPolicy can only be meant for JSON payloads.
                     if name == "DeletingPolicy" && document.value["spec"]["matchConstraints"].is_null() {
@@ -130,6 +149,13 @@ impl Policies {
                     Compiled::Native(compile_native(&document, documents)?.into())
                 }
                 ("admissionregistration.k8s.io", binding) if binding.ends_with("PolicyBinding") => continue,
+                (_, "PolicyException") => {
+                    let place = document.place();
+                    policies
+                        .notes
+                        .push(format!("{place}: this exception is among the policies, where it has no effect"));
+                    continue;
+                }
                 (_, other) => {
                     policies
                         .notes

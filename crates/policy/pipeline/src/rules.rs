@@ -109,7 +109,7 @@ fn cel(policy: &CelPolicy, step: Step, case: &CelCase<'_>) -> Mutated {
             }
             unchanged(results)
         }
-        (Step::Validate | Step::Scan, Sort::Deleting) => unchanged([deletion(policy, case)]),
+        (Step::Validate | Step::Scan, Sort::Deleting) => unchanged(deletion(policy, case)),
         (Step::Validate | Step::Scan, _) => unchanged(policy.validate(case)),
         (Step::Trigger, _) => unchanged(triggers::of_cel(policy, case)),
         (Step::Generate, _) => unchanged(policy.generate(case)),
@@ -123,12 +123,13 @@ pub(crate) fn fail_as_not_applied(result: &mut RuleResult) {
     }
 }
 
-/// `pass` means that it would delete the object.
-fn deletion(policy: &CelPolicy, case: &CelCase<'_>) -> RuleResult {
+/// `pass` means that it would delete the object. None if its constraints leave the object out.
+fn deletion(policy: &CelPolicy, case: &CelCase<'_>) -> Option<RuleResult> {
+    policy.triggers(&CelCase { ignores_operation: true, ..*case }, RuleKind::Validate)?;
     let (outcome, message) = match policy.deletes(case) {
         Ok(true) => (Outcome::Pass, "resource matched".into()),
         Ok(false) => (Outcome::Fail, "resource did not match".into()),
         Err(cause) => (Outcome::Error, cause),
     };
-    RuleResult::new(policy.name(), RuleKind::Validate, outcome, message)
+    Some(RuleResult::new(policy.name(), RuleKind::Validate, outcome, message))
 }

@@ -22,6 +22,7 @@ mod orphans;
 mod outside;
 mod policies;
 mod policy_commands;
+mod policy_inputs;
 mod releases;
 mod selectors;
 mod serve;

@@ -6,7 +6,7 @@ use tempfile::TempDir;
 
 use crate::support::wherry;
 
-const POLICY: &str = "\
+pub const POLICY: &str = "\
 apiVersion: kyverno.io/v1
 kind: ClusterPolicy
 metadata: {name: owned}
@@ -31,12 +31,12 @@ data: {note: "<é>\npass: 9"}
 "#;
 
 /// The exit code, and all that was printed.
-fn run(folder: &Path, words: &str) -> (i32, String) {
+pub fn run(folder: &Path, words: &str) -> (i32, String) {
     let output = wherry(folder).arg("policy").args(words.split(' ')).output().unwrap();
     (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
-fn folder_with(files: &[(&str, &[u8])]) -> TempDir {
+pub fn folder_with(files: &[(&str, &[u8])]) -> TempDir {
     let folder = TempDir::new().unwrap();
     for (name, contents) in
         [("policy.yaml", POLICY.as_bytes()), ("resources.yaml", RESOURCES.as_bytes())].iter().chain(files)
@@ -58,7 +58,7 @@ fn apply(policy: &str, resources: &[u8], flags: &str) -> (i32, String) {
 }
 
 #[track_caller]
-fn assert_ends(found: (i32, String), code: i32, part: &str) {
+pub fn assert_ends(found: (i32, String), code: i32, part: &str) {
     assert!(found.0 == code && found.1.contains(part), "wanted {code} and {part:?}, got {}:\n{}", found.0, found.1);
 }
 

@@ -11,16 +11,16 @@ use anyhow::{Context, Result, bail};
 use clap::{Arg, ArgMatches, Command};
 use wherry_manifests::{Document, read_objects, read_single};
 use wherry_object::{Map, Value};
-use wherry_policy_engine::{Configuration, FailureAction, Outcome, RuleKind, RuleResult};
+use wherry_policy_engine::{Configuration, FailureAction, Gvk, Outcome, RuleKind, RuleResult};
 use wherry_terminal::one_line;
 
 use crate::cluster::Cluster;
 use crate::inputs::{self, Values};
 use crate::policies::{Compiled, Policies, Schemas};
 use crate::registries::Registries;
-use crate::run::{Judged, Response, Runner};
+use crate::run::{Input, Judged, Response, Runner};
 use crate::table;
-use crate::{is_on, list_option, option, switch, text, texts};
+use crate::{belongs_to_authz, is_on, list_option, option, switch, text, texts};
 
 /// Flags of the kyverno CLI that read from a cluster or from git.
 const UNSUPPORTED: [&str; 9] = [
@@ -35,6 +35,8 @@ const UNSUPPORTED: [&str; 9] = [
     "show-performance",
 ];
 
+const AUTHZ_FLAGS: [&str; 2] = ["envoy-payload", "http-payload"];
+
 pub fn command() -> Command {
     let hidden = |name: &'static str| Arg::new(name).long(name).num_args(0..=1).hide(true);
     Command::new("apply")
@@ -42,6 +44,7 @@ pub fn command() -> Command {
         .args_override_self(true)
         .args(Registries::args())
         .args(UNSUPPORTED.map(hidden))
+        .args(AUTHZ_FLAGS.map(hidden))
         .args([
             Arg::new("policies")
                 .value_name("POLICY")
@@ -56,7 +59,11 @@ pub fn command() -> Command {
                 .alias("target-resources"),
             list_option("parameter-resource", "PATH", "Parameters of admission policies"),
             list_option("exception", "PATH", "Policy exceptions").short('e').alias("exceptions"),
-            switch("exceptions-with-resources", "Also use the exceptions among the resources"),
+            switch("exceptions-within-resources", "Also use the exceptions among the resources")
+                .alias("exceptions-with-resources"),
+            switch("exceptions-within-policies", "Also use the exceptions among the policies"),
+            list_option("crd-paths", "PATH", "Definitions of custom kinds: their plurals, scopes and schemas")
+                .alias("crd-path"),
             option("values-file", "FILE", "Values for variables").short('f'),
             list_option("set", "KEY=VALUE", "A value for a variable").short('s'),
             option("userinfo", "FILE", "Who is asking").short('u'),
@@ -97,7 +104,7 @@ struct Finding<'a> {
 impl Judged<'_> {
     fn label(&self) -> String {
         let object = &self.resource.value;
-        if self.is_payload {
+        if self.input == Input::Payload {
             "JSON payload".into()
         } else {
             format!("{}/{}/{}", object.namespace(), object.kind(), object.name())
@@ -107,7 +114,14 @@ impl Judged<'_> {
 
 pub fn run(matches: &ArgMatches, out: &mut dyn Write) -> Result<u8> {
     check_flags(matches)?;
-    let resources = inputs::read_resources(texts(matches, "resource"))?;
+    let mut cluster = Cluster::new(Registries::new(matches)?);
+    for path in texts(matches, "crd-paths").filter(|path| !path.trim().is_empty()) {
+        cluster.kinds.read_definitions(Path::new(path))?;
+    }
+    let is_entry = |it: &Document| it.value.kind() == "GlobalContextEntry" && Gvk::of(&it.value).group == "kyverno.io";
+    let (entries, resources): (Vec<_>, Vec<_>) =
+        cluster.kinds.read_resources(texts(matches, "resource"))?.into_iter().partition(is_entry);
+    let targets = cluster.kinds.read_resources(texts(matches, "target-resource"))?;
     let payloads = texts(matches, "json").map(|path| read_single(Path::new(path))).collect::<Result<Vec<_>>>()?;
     if resources.is_empty() && payloads.is_empty() {
         eprintln!("warning: --resource leads to no object");
@@ -126,9 +140,13 @@ pub fn run(matches: &ArgMatches, out: &mut dyn Write) -> Result<u8> {
             with.unwrap_or_default()
         )?;
     }
-    let runner = runner(matches, &policies)?;
-    let mut judged = runner.judge_all(&resources, false)?;
-    judged.extend(runner.judge_all(&payloads, true)?);
+    fill(&mut cluster, matches, &resources, &targets)?;
+    entries.iter().try_for_each(|entry| cluster.add_global_context_entry(entry))?;
+    let runner = runner(matches, &policies, cluster)?;
+    let mut judged = runner.judge_all(&resources, Input::Resource(None))?;
+    judged.extend(runner.judge_all(&targets, Input::Existing)?);
+    judged.extend(runner.judge_all(&payloads, Input::Payload)?);
+    runner.cluster.calls.notes().iter().for_each(|note| eprintln!("warning: {}", one_line(note)));
     let findings = findings(&judged, is_on(matches, "audit-warn"));
     objects::emit(matches, &judged, out)?;
 
@@ -164,6 +182,9 @@ fn check_flags(matches: &ArgMatches) -> Result<()> {
             "--{flag} is not supported: only files are read. For a cluster, pipe `kubectl get KINDS -A -o yaml` into `-r -`"
         );
     }
+    if let Some(flag) = AUTHZ_FLAGS.into_iter().find(|flag| matches.contains_id(flag)) {
+        bail!(belongs_to_authz(format_args!("--{flag}")));
+    }
     if !matches.contains_id("resource") && !matches.contains_id("json") {
         bail!("give the resources with --resource, or a payload with --json");
     }
@@ -179,10 +200,15 @@ fn check_flags(matches: &ArgMatches) -> Result<()> {
 
 fn load_policies(matches: &ArgMatches, resources: &[Document]) -> Result<Policies> {
     let mut exceptions = read_objects(texts(matches, "exception"))?;
-    if is_on(matches, "exceptions-with-resources") {
-        exceptions.extend(resources.iter().filter(|it| it.value.kind() == "PolicyException").cloned());
+    let mut documents = read_objects(texts(matches, "policies"))?;
+    let is_exception = |it: &Document| it.value.kind() == "PolicyException";
+    if is_on(matches, "exceptions-within-resources") {
+        exceptions.extend(resources.iter().filter(|it| is_exception(it)).cloned());
     }
-    let policies = Policies::load(&read_objects(texts(matches, "policies"))?, &exceptions, &mut Schemas::default())?;
+    if is_on(matches, "exceptions-within-policies") {
+        exceptions.extend(documents.extract_if(.., |it| is_exception(it)));
+    }
+    let policies = Policies::load(&documents, &exceptions, &mut Schemas::default())?;
     policies.notes.iter().for_each(|note| eprintln!("warning: {}", one_line(note)));
     for policy in &policies.all {
         if let Compiled::Invalid(fault) = &policy.compiled {
@@ -198,13 +224,16 @@ fn load_policies(matches: &ArgMatches, resources: &[Document]) -> Result<Policie
     Ok(policies)
 }
 
-fn runner<'a>(matches: &ArgMatches, policies: &'a Policies) -> Result<Runner<'a>> {
+fn fill(cluster: &mut Cluster, matches: &ArgMatches, resources: &[Document], targets: &[Document]) -> Result<()> {
+    let parameters = cluster.kinds.read_resources(texts(matches, "parameter-resource"))?;
+    cluster.objects.extend(targets.iter().chain(&parameters).map(|it| it.value.clone()));
+    cluster.resources.extend(resources.iter().map(|it| it.value.clone()));
+    cluster.serves_paths = true;
+    matches.get_one::<String>("context-file").map_or(Ok(()), |path| cluster.add_context(Path::new(path)))
+}
+
+fn runner<'a>(matches: &ArgMatches, policies: &'a Policies, cluster: Cluster) -> Result<Runner<'a>> {
     let path = |flag| matches.get_one::<String>(flag).map(Path::new);
-    let mut cluster = Cluster::new(Registries::new(matches)?);
-    let existing =
-        inputs::read_resources(texts(matches, "target-resource").chain(texts(matches, "parameter-resource")))?;
-    cluster.objects.extend(existing.into_iter().map(|it| it.value));
-    path("context-file").map(|path| cluster.add_context(path)).transpose()?;
     let pair = |pair: &str| {
         let (key, value) = pair.split_once('=').with_context(|| format!("--set takes KEY=VALUE, not {pair:?}"))?;
         Ok((key.trim().to_owned(), Value::from(value.trim())))
@@ -255,6 +284,7 @@ fn print_problems(findings: &[Finding<'_>], out: &mut dyn Write) -> Result<()> {
             for (index, RuleResult { rule, message, .. }) in problems.enumerate() {
                 let place =
                     rule_places.entry((std::ptr::from_ref(policy), rule)).or_insert_with(|| policy.place_of_rule(rule));
+                let message = if message.is_empty() { "validation failed" } else { message.as_str() };
                 writeln!(out, "{} - {} {}", index + 1, one_line(rule), one_line(message))?;
                 writeln!(out, "    {}", one_line(&format!("at {}, by the rule at {place}", judged.resource.place())))?;
             }

@@ -29,7 +29,12 @@ pub fn emit(matches: &ArgMatches, judged: &[Judged<'_>], out: &mut dyn Write) ->
 }
 
 fn final_object<'a>(judged: &'a Judged<'_>) -> &'a Value {
-    judged.responses.last().map_or(&judged.resource.value, |last| &last.patched)
+    judged
+        .responses
+        .iter()
+        .map(|response| &response.patched)
+        .rfind(|it| !it.is_null())
+        .unwrap_or(&judged.resource.value)
 }
 
 fn has_mutated(response: &Response<'_>) -> bool {

@@ -3,12 +3,20 @@
 use wherry_manifests::{Document, Secrets};
 use wherry_object::{Map, Value};
 
+/// An object without a namespace also goes by `default`, which the kyverno CLI gave it until 1.17.
+pub fn is_in(object: &Value, namespace: &str) -> bool {
+    let is_default = |namespace: &str| matches!(namespace, "" | "default");
+    object.namespace() == namespace || is_default(object.namespace()) && is_default(namespace)
+}
+
+/// Of several with its name, one that equals it.
 pub fn counterpart<'a>(expected: &'a [Document], object: &Value) -> Option<&'a Document> {
-    let namespace = Some(object.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or("default");
-    expected.iter().find(|Document { value, .. }| {
-        (value.api_version(), value.kind(), value.namespace(), value.name())
-            == (object.api_version(), object.kind(), namespace, object.name())
-    })
+    let mut namesakes = expected.iter().filter(|Document { value, .. }| {
+        (value.api_version(), value.kind(), value.name()) == (object.api_version(), object.kind(), object.name())
+            && is_in(object, value.namespace())
+    });
+    let first = namesakes.next();
+    namesakes.find(|it| first_difference(&essence(&it.value), &essence(object)).is_none()).or(first)
 }
 
 /// The first field that differs, with its line in the expected file.

@@ -5,20 +5,22 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use wherry_manifests::Document;
 use wherry_object::Value;
-use wherry_policy_engine::{Gvk, Outcome, RuleKind, RuleResult};
+use wherry_policy_engine::{Gvk, Operation, Outcome, RuleKind, RuleResult};
 
 use super::{Row, Selector, compare};
 use crate::inputs;
-use crate::policies::{Compiled, Loaded, Policies, names_rule};
-use crate::run::{Judged, Response};
+use crate::policies::{Compiled, Loaded, names_rule};
+use crate::run::{Input, Judged, Response, Runner};
 
 const FIELDS: &str = "policy rule kind resources resourceSpecs result patchedResources generatedResource \
+    generatedResources failOnMissingResources operation \
     cloneSourceResource isValidatingPolicy isMutatingPolicy isGeneratingPolicy isDeletingPolicy isImageValidatingPolicy \
     isValidatingAdmissionPolicy isMutatingAdmissionPolicy";
 
 pub struct Expectation {
     entry: Document,
     wanted: Outcome,
+    pub operation: Option<Operation>,
     /// `name` or `namespace/name`.
     names: Vec<String>,
 }
@@ -27,14 +29,16 @@ pub struct Expectation {
 struct Subject<'a> {
     object: &'a Value,
     label: String,
+    /// The file of a payload.
+    path: Option<&'a Path>,
     findings: Vec<(&'a Response<'a>, &'a RuleResult)>,
 }
 
-/// What `patchedResources` or `generatedResource` holds.
+/// What the files of patched and generated resources hold.
 struct Expected {
     documents: Vec<Document>,
     /// If so, a patched resource that it lacks is only warned about.
-    lists_any_subject: bool,
+    may_lack_some: bool,
 }
 
 fn label(object: &Value) -> String {
@@ -51,9 +55,23 @@ impl Expectation {
         if !resources.is_null() && resources.as_list().is_none() {
             return Err(entry.error("resources", "resources must be a list of names"));
         }
+        let operation = match entry.value["operation"].text() {
+            "" if entry.value["operation"].is_zero() => None,
+            known @ ("CREATE" | "UPDATE" | "DELETE") => Operation::parse(known),
+            _ => return Err(entry.error("operation", "operation must be CREATE, UPDATE or DELETE")),
+        };
+        if operation.is_some() && entry.value["isDeletingPolicy"] == Value::Bool(true) {
+            return Err(entry.error("operation", "a deleting policy judges no request, and so no operation"));
+        }
+        if !matches!(entry.value["failOnMissingResources"], Value::Null | Value::Bool(_)) {
+            return Err(entry.error("failOnMissingResources", "failOnMissingResources must be true or false"));
+        }
+        if !matches!(entry.value["generatedResources"], Value::Null | Value::List(_)) {
+            return Err(entry.error("generatedResources", "generatedResources must be a list of files"));
+        }
         let names =
             resources.items().iter().map(|name| name.as_str().map_or_else(|| name.to_string(), String::from)).collect();
-        Ok(Expectation { entry, wanted, names })
+        Ok(Expectation { entry, wanted, operation, names })
     }
 
     /// None if the selector leaves nothing of it.
@@ -69,27 +87,40 @@ impl Expectation {
         self.entry.value[field].text()
     }
 
-    pub fn file(&self, field: &str) -> Option<PathBuf> {
+    pub fn files(&self, field: &str) -> Vec<PathBuf> {
         let folder = self.entry.path().parent().unwrap_or(Path::new(""));
-        Some(self.text(field)).filter(|name| !name.is_empty()).map(|name| folder.join(name))
+        let given = &self.entry.value[field];
+        let names = given.as_list().unwrap_or(std::slice::from_ref(given)).iter().filter(|name| !name.is_zero());
+        names.map(|name| folder.join(name.text())).collect()
+    }
+
+    /// Without a `rule`, it is about all rules.
+    fn is_about_rule(&self, rule: &str) -> bool {
+        self.text("rule").is_empty() || names_rule(self.text("rule"), rule)
     }
 
     fn is_about(&self, policy: &Loaded) -> bool {
-        self.text("policy").rsplit('/').next() == Some(policy.name())
+        match self.text("policy").split_once('/') {
+            Some((namespace, name)) => {
+                name == policy.name() && [namespace, ""].contains(&policy.document.value.namespace())
+            }
+            None => self.text("policy") == policy.name(),
+        }
     }
 
-    pub fn check(&self, policies: &Policies, judged: &[Judged<'_>], notes: &mut Vec<String>) -> Result<Vec<Row>> {
+    pub fn check(&self, runner: &Runner<'_>, judged: &[Judged<'_>], notes: &mut Vec<String>) -> Result<Vec<Row>> {
         let subjects = self.subjects(judged);
         // What was asked for by one name is judged together.
         let mut groups: Vec<Vec<&Subject<'_>>> = Vec::new();
         for (index, name) in self.names.iter().enumerate() {
             let (namespace, short) =
                 name.split_once('/').map_or((None, name.as_str()), |(namespace, name)| (Some(namespace), name));
-            let is_named = |it: &&Subject<'_>| {
-                it.object.name() == short && namespace.is_none_or(|wanted| wanted == it.object.namespace())
+            let is_named = |it: &&Subject<'_>| match it.path {
+                Some(path) => path.ends_with(name.trim_start_matches("./")),
+                None => it.object.name() == short && namespace.is_none_or(|wanted| compare::is_in(it.object, wanted)),
             };
             groups.push(subjects.iter().filter(is_named).collect());
-            if groups[index].is_empty() && judged.iter().all(|it| !it.is_payload) {
+            if groups[index].is_empty() && judged.iter().all(|it| it.input != Input::Payload) {
                 notes.push(format!(
                     "{}: no resource is named {name}",
                     self.entry.place_of(&format!("resources[{index}]"))
@@ -113,13 +144,15 @@ impl Expectation {
         if groups.iter().all(Vec::is_empty) {
             groups = vec![subjects.iter().collect()];
         }
-        let expected = self.file("patchedResources").or(self.file("generatedResource"));
-        let expected = expected.map(|path| inputs::read_resources([path])).transpose()?;
+        let paths =
+            ["patchedResources", "generatedResource", "generatedResources"].map(|field| self.files(field)).concat();
+        let expected = (!paths.is_empty()).then(|| runner.cluster.kinds.read_resources(paths)).transpose()?;
         let is_listed = |expected: &[Document]| {
             groups.iter().flatten().any(|it| compare::counterpart(expected, it.object).is_some())
         };
-        let expected = expected.map(|documents| Expected { lists_any_subject: is_listed(&documents), documents });
-        let policy = policies.all.iter().find(|policy| self.is_about(policy));
+        let expected = expected
+            .map(|documents| Expected { may_lack_some: !self.needs_all_objects() && is_listed(&documents), documents });
+        let policy = runner.policies.all.iter().find(|policy| self.is_about(policy));
         let mut rows: Vec<Row> =
             groups.iter().flat_map(|group| self.rows(group, policy, expected.as_ref(), notes)).collect();
         if rows.is_empty() {
@@ -128,29 +161,36 @@ impl Expectation {
         Ok(rows)
     }
 
+    fn needs_all_objects(&self) -> bool {
+        self.entry.value["failOnMissingResources"] == Value::Bool(true)
+    }
+
     fn subjects<'a>(&self, judged: &'a [Judged<'a>]) -> Vec<Subject<'a>> {
         let (mut triggers, mut targets) = (Vec::new(), Vec::new());
-        for Judged { resource, is_payload, responses, .. } in judged {
+        for Judged { resource, input, responses, .. } in judged {
             let of_policy = responses.iter().filter(|response| self.is_about(response.policy));
             let mut findings: Vec<_> =
                 of_policy.flat_map(|response| response.results.iter().map(move |result| (response, result))).collect();
-            findings.retain(|(response, result)| {
-                response.policy.classic().is_none() || names_rule(self.text("rule"), &result.rule)
-            });
+            findings
+                .retain(|(response, result)| response.policy.classic().is_none() || self.is_about_rule(&result.rule));
             for finding in &findings {
                 let Some(target) = &finding.1.target else { continue };
                 targets.push(Subject {
                     object: &target.patched,
                     label: label(&target.patched),
+                    path: None,
                     findings: vec![*finding],
                 });
             }
-            let label = if *is_payload {
-                resource.path().file_name().unwrap_or_default().display().to_string()
-            } else {
-                label(&resource.value)
-            };
-            triggers.push(Subject { object: &resource.value, label, findings });
+            let path = (*input == Input::Payload).then(|| resource.path());
+            let file_name = path.and_then(Path::file_name).map(|name| name.display().to_string());
+            let label = file_name.unwrap_or_else(|| label(&resource.value));
+            let subject = Subject { object: &resource.value, label, path, findings };
+            match input {
+                Input::Existing if subject.findings.is_empty() => {}
+                Input::Existing => targets.push(subject),
+                _ => triggers.push(subject),
+            }
         }
         // A target may be among the resources too, where it would have no result.
         triggers.retain(|it| !it.findings.is_empty() || targets.iter().all(|target| target.label != it.label));
@@ -195,9 +235,8 @@ impl Expectation {
         let Some(policy) = policy else {
             return self.row(label, false, "Not found", format!("no policy is named {}", self.text("policy")));
         };
-        let lacks_rule = policy
-            .classic()
-            .is_some_and(|it| !it.rules().iter().any(|rule| names_rule(self.text("rule"), rule.name())));
+        let lacks_rule =
+            policy.classic().is_some_and(|it| !it.rules().iter().any(|rule| self.is_about_rule(rule.name())));
         match &policy.compiled {
             Compiled::Invalid(fault) if is_met || self.wanted == Outcome::Error => {
                 Row { is_skipped: true, ..self.row(label, true, "Invalid Policy", fault.clone()) }
@@ -236,7 +275,8 @@ impl Expectation {
             Some(None)
                 if result.kind == RuleKind::Generate
                     || result.target.is_some()
-                    || outcome == Outcome::Pass && expected.is_some_and(|it| !it.lists_any_subject) =>
+                    || self.needs_all_objects()
+                    || outcome == Outcome::Pass && expected.is_some_and(|it| !it.may_lack_some) =>
             {
                 Some((
                     "Resource error",
@@ -253,6 +293,9 @@ impl Expectation {
             _ => None,
         };
         let row = match row {
+            Some((reason, found)) if self.needs_all_objects() && reason == "Resource error" => {
+                self.row(label, false, reason, found)
+            }
             Some((_, found)) if self.wanted == Outcome::Fail && outcome != Outcome::Error => {
                 self.row(label, true, "Ok", found)
             }

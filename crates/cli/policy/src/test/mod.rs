@@ -9,11 +9,11 @@ mod suite;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::{Arg, ArgMatches, Command};
 use report::{Report, Row};
 use suite::Suite;
-use wherry_manifests::find_files;
+use wherry_manifests::{find_files, read_file};
 use wherry_policy_engine::wildcard;
 
 use crate::policies::Schemas;
@@ -87,7 +87,14 @@ fn find_tests(matches: &ArgMatches) -> Result<Vec<PathBuf>> {
 
 pub fn run(matches: &ArgMatches, out: &mut dyn Write) -> Result<u8> {
     let selector = Selector::parse(text(matches, "test-case-selector"))?;
-    let suites = find_tests(matches)?.iter().map(|path| Suite::read(path, &selector)).collect::<Result<Vec<_>>>()?;
+    let mut suites = Vec::new();
+    for path in find_tests(matches)? {
+        let documents = read_file(&path)?;
+        ensure!(!documents.is_empty(), "{} is empty", path.display());
+        for document in documents {
+            suites.push(Suite::read(document, &selector)?);
+        }
+    }
     if suites.is_empty() {
         writeln!(out, "\nNo test yamls available")?;
         return if is_on(matches, "require-tests") { Err(anyhow::anyhow!("no tests found")) } else { Ok(0) };
