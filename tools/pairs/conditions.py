@@ -1,6 +1,7 @@
 """Why one condition may be judged otherwise than by Kyverno, where it is false for want of a comparison."""
 
 import re
+from fnmatch import fnmatchcase
 
 from pairs.resources import Json
 
@@ -20,12 +21,15 @@ def is_amount(value: Json, units: str) -> bool:
 
 def texts(value: Json) -> list[str]:
     """As Go prints each item."""
-    return [str(it).lower() if isinstance(it, bool) else str(it) for it in (value if isinstance(value, list) else [value])]
+    items = value if isinstance(value, list) else [value]
+    return [str(it).lower() if isinstance(it, bool) else str(it) for it in items]
 
 
 def expected_membership(key: Json, operator: str, value: Json) -> bool | None:
-    """For a value that is one member or a list of plain ones, or a range of numbers that no key is a number for."""
+    """None where it takes ranges, wildcards in lists or JSON to tell, which Kyverno does compare."""
     members = texts(value)
+    if operator == "NotIn" and isinstance(value, str) and "*" in value and not isinstance(key, list):
+        return not fnmatchcase(texts(key)[0], value)
     if any(re.search(r"[*?\[]", it) for it in members):
         return None
     if isinstance(value, str) and re.fullmatch(r"\d\w*-\d\w*", value) and all(it[:1].isdigit() for it in texts(key)):

@@ -14,6 +14,7 @@ from pairs.resources import Json, is_controller, pod_of, template_of
 from pairs.runs import Answer
 
 LIST_KEYS = ("containers", "initContainers", "tolerations")
+PORTS = "patches: a port without a protocol changes the port of that number"
 
 
 @dataclass
@@ -84,6 +85,12 @@ def leeway(rule: Json) -> Iterator[tuple[str, str, set[str] | None]]:
             yield "patches: a condition works in a list without names", key, set(elements[0]) - {"(key)"}
 
 
+def unname_ports(resource: Json) -> bool:
+    """Takes the name that a patch gave off each port with a protocol, and tells whether there was any."""
+    ports = [port for key, item in members(resource) if key == "ports" for port in item if "protocol" in port]
+    return any([port.pop("name", None) for port in ports])
+
+
 def final_reasons(pair: Pair) -> list[str] | None:
     """None unless the objects are equal but for what the reasons allow."""
     if pair.theirs.final == pair.ours.final:
@@ -92,6 +99,8 @@ def final_reasons(pair: Pair) -> list[str] | None:
         return None
     finals = [json.loads(json.dumps(answer.final)) for answer in (pair.theirs, pair.ours)]
     found = []
+    if any([unname_ports(final) for final in finals]):
+        found.append(PORTS)
     for reason, key, keys in (it for rule in pair.policy["spec"]["rules"] for it in leeway(rule)):
         found.append(reason)
         for spec in (template_of(final)["spec"] for final in finals):
@@ -107,12 +116,16 @@ def verdict_reason(pair: Pair, name: str) -> str | None:
         return conditions.reason(rule, pair.resource, theirs, ours)
     if {theirs, ours} == {"pass", "skip"} and (found := next(leeway(rule), None)):
         return found[0]
+    if (theirs, ours) == ("skip", "pass") and '"http"' in json.dumps(rule) and PORTS in (final_reasons(pair) or []):
+        return PORTS
     if ours == "error" and "failed to evaluate list reverse(" in our_message and len(rule["validate"]["foreach"]) > 1:
         return "foreach: a list that cannot be evaluated is an error beside other lists too"
     if theirs == "error" and "'add': invalid operand" in their_message and "pass" in pair.theirs.verdicts.values():
         return "variables: arithmetic works on the integers of a mutated object"
+    if theirs == "error" and re.match(r"variable substitution failed: .* at path /preconditions/", their_message):
+        return "variables: a precondition that is not needed does not fail a mutation"
     labels = [item for key, item in members(rule.get("validate")) if bare(key) == "labels"]
-    if theirs != "error" and any(not isinstance(value, str) for item in labels if isinstance(item, dict) for value in item.values()):
+    if theirs != "error" and any(conditions.is_number(value) for item in labels for _, value in members(item)):
         return "patterns: a number under labels is checked"
     return None
 

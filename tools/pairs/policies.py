@@ -58,7 +58,7 @@ POD_CONDITIONS: list[tuple[str, str, list[Json]]] = [
     (f"{OBJECT}.metadata.labels.app", "Equals NotEquals", ["web", "d*"]),
     (f"{OBJECT}.metadata.labels.app || ''", "Equals NotEquals", ["web", ""]),
     (f"{OBJECT}.metadata.labels.\"example.com/team\" || 'none'", "AnyIn AnyNotIn", [["red", "none"]]),
-    (f"keys({OBJECT}.metadata.labels || `{{}}`)", "AnyIn AllIn AnyNotIn AllNotIn", [["app", "tier"], ["example.com/*"]]),
+    (f"keys({OBJECT}.metadata.labels || `{{}}`)", "AnyIn AllIn AnyNotIn AllNotIn", [["app", "tier"], ["exam*"]]),
     (f"{OBJECT}.spec.containers[].image", "AnyIn AllIn AnyNotIn AllNotIn", [["nginx*"], ["*:latest", "*/db:*"]]),
     (f"length({OBJECT}.spec.containers)", "GreaterThan LessThanOrEquals Equals", [1, 2]),
     (f"{OBJECT}.spec.[initContainers, containers][] | length(@)", "GreaterThan Equals", [2]),
@@ -214,7 +214,8 @@ def container_patch(rng: Random) -> Json:
 
 def merge(rng: Random) -> Json:
     labels = rng.choice([
-        {"app": "new"}, {"+(app)": "new", "+(added)": "1"}, {"tier": rng.choice([None, "a", "b"])}, {"(app)": "web", "seen": "yes"},
+        {"app": "new"}, {"+(app)": "new", "+(added)": "1"}, {"tier": rng.choice([None, "a", "b"])},
+        {"(app)": "web", "seen": "yes"},
         {"first": variable(f"{OBJECT}.spec.containers[0].name")}, {"copy": variable(f"{OBJECT}.metadata.labels.app")},
     ])
     spec = rng.choice([{"containers": [container_patch(rng)]}] * 8 + [
@@ -249,7 +250,7 @@ def json_patch(rng: Random) -> Json:
 
 def mutating_loop(rng: Random) -> Json:
     name, path = variable("element.name"), f"/spec/containers/{variable('elementIndex')}"
-    change = rng.choice([
+    change: Json = rng.choice([
         {"patchStrategicMerge": {"spec": {"containers": [{"name": name, "image": f"m/{variable('element.image')}"}]}}},
         {"patchStrategicMerge": {"spec": {"containers": [{"(name)": name, "+(imagePullPolicy)": "Never"}]}}},
         {"patchStrategicMerge": {"metadata": {"annotations": {f"image-{name}": variable("element.image")}}}},
@@ -262,7 +263,8 @@ def mutating_loop(rng: Random) -> Json:
 
 
 FAMILIES: dict[Callable[[Random], Json], int] = {
-    operators: 20, scalars: 8, anchors: 20, loops: 14, variables: 12, cel: 2, merge: 14, json_patch: 5, mutating_loop: 5,
+    operators: 20, scalars: 8, anchors: 20, loops: 14, variables: 12, cel: 2,
+    merge: 14, json_patch: 5, mutating_loop: 5,
 }
 ON_WIDGETS = (operators, scalars)
 

@@ -46,7 +46,8 @@ def container(rng: Random, name: str) -> Json:
 
 def pod(rng: Random) -> Json:
     """The `metadata` and `spec` that a pod and a template have in common."""
-    volumes = [{"name": "data", "hostPath": {"path": rng.choice(["/var/lib", "/tmp"])}}, {"name": "tmp", "emptyDir": {}}]
+    host_path = {"path": rng.choice(["/var/lib", "/tmp"])}
+    volumes = [{"name": "data", "hostPath": host_path}, {"name": "tmp", "emptyDir": {}}]
     tolerations = [{"key": key, **some(rng, {"effect": ["NoSchedule", "NoExecute"]})} for key in ("gpu", "spot")]
     metadata = {"labels": some(rng, LABELS, 0.6), "annotations": some(rng, {"owner": ["ann", ""], "note": ["a b"]})}
     return {

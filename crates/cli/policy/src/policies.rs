@@ -213,6 +213,16 @@ impl Loaded {
         if let Compiled::Classic(policy) = &self.compiled { Some(policy) } else { None }
     }
 
+    /// Whether a policy of `kyverno.io` may look up objects.
+    pub fn reads_other_objects(&self) -> bool {
+        fn looks_up(part: &Value) -> bool {
+            let is_look_up = |key: &str| matches!(key, "apiCall" | "clone" | "cloneList" | "paramRef" | "targets");
+            part.items().iter().any(looks_up)
+                || part.entries().iter().any(|(key, item)| is_look_up(key) || looks_up(item))
+        }
+        matches!(self.compiled, Compiled::Classic(_) | Compiled::Cleanup(_)) && looks_up(&self.document.value["spec"])
+    }
+
     /// Where a rule, or the one that autogen derived it from, is written.
     pub fn place_of_rule(&self, rule: &str) -> String {
         let rules = self.document.value["spec"]["rules"].items();

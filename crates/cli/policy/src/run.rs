@@ -170,9 +170,10 @@ impl<'a> Runner<'a> {
         values.iter().for_each(|(path, value)| set_variable(&mut variables, path, value));
 
         let names = |list: &Value| list.items().iter().map(|name| Str::from(name.text())).collect();
+        let described = self.values.namespace(object.namespace());
         let mut request = Request {
             operation,
-            namespace_object: self.values.namespace(object.namespace()),
+            namespace_object: if described.is_null() { self.cluster.namespace(object.namespace()) } else { described },
             user_info: self.user["userInfo"].clone(),
             roles: names(&self.user["roles"]),
             cluster_roles: names(&self.user["clusterRoles"]),

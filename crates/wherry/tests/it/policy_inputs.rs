@@ -229,3 +229,25 @@ fn a_definition_gives_a_kind_its_plural_scope_and_merge_keys() {
     assert_ends(with("--crd-paths crd.yaml"), 0, "  labels: {}\n  name: m\nspec:\n  tags:\n  - a\n  - b\n");
     assert_ends(with("--crd-path policy.yaml"), 1, "policy.yaml holds no CustomResourceDefinition");
 }
+
+#[test]
+fn a_cluster_file_gives_namespaces_their_labels() {
+    let policy = validating("namespaceObject.metadata.labels.stage == 'live'");
+    let cluster =
+        "spec: {resources: [{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {stage: live}}}]}";
+    let found =
+        test_with(&policy, "resources: [good], result: pass", "clusterResources: [c.yaml]", &[("c.yaml", cluster)]);
+    assert_ends(found, 0, "1 tests passed and 0");
+}
+
+#[test]
+fn a_secret_that_is_looked_up_is_not_printed() {
+    let policy = CALLING
+        .replace("SOURCE", "apiCall: {urlPath: /api/v1/namespaces/default/secrets/s, jmesPath: stringData.a}")
+        .replace("validate: {", "validate: {message: 'It is {{ answer }}', ");
+    let files = [
+        ("policy.yaml", &*policy),
+        ("s.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: sesame}}"),
+    ];
+    assert_ends(in_folder(&files, "apply policy.yaml -r resources.yaml -r s.yaml"), 1, "It is (hidden)");
+}

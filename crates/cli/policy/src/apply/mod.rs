@@ -16,7 +16,7 @@ use wherry_terminal::one_line;
 
 use crate::cluster::Cluster;
 use crate::inputs::{self, Values};
-use crate::policies::{Compiled, Policies, Schemas};
+use crate::policies::{Compiled, Loaded, Policies, Schemas};
 use crate::registries::Registries;
 use crate::run::{Input, Judged, Response, Runner};
 use crate::table;
@@ -140,13 +140,15 @@ pub fn run(matches: &ArgMatches, out: &mut dyn Write) -> Result<u8> {
             with.unwrap_or_default()
         )?;
     }
-    fill(&mut cluster, matches, &resources, &targets)?;
+    // Where nothing can read one resource for another, a Secret among them need not be hidden in all messages.
+    let are_looked_up = !entries.is_empty() || policies.all.iter().any(Loaded::reads_other_objects);
+    fill(&mut cluster, matches, if are_looked_up { &resources } else { &[] }, &targets)?;
     entries.iter().try_for_each(|entry| cluster.add_global_context_entry(entry))?;
     let runner = runner(matches, &policies, cluster)?;
     let mut judged = runner.judge_all(&resources, Input::Resource(None))?;
     judged.extend(runner.judge_all(&targets, Input::Existing)?);
     judged.extend(runner.judge_all(&payloads, Input::Payload)?);
-    runner.cluster.calls.notes().iter().for_each(|note| eprintln!("warning: {}", one_line(note)));
+    runner.cluster.notes_on_calls().iter().for_each(|note| eprintln!("warning: {}", one_line(note)));
     let findings = findings(&judged, is_on(matches, "audit-warn"));
     objects::emit(matches, &judged, out)?;
 

@@ -22,7 +22,7 @@ fn without_zeros(mut object: Value) -> Value {
 
 fn source_of(policy: &Loaded) -> String {
     match policy.document.value.kind().trim_start_matches("Namespaced") {
-        "ClusterPolicy" | "Policy" => "kyverno".into(),
+        "ClusterPolicy" | "Policy" | "ClusterCleanupPolicy" | "CleanupPolicy" => "kyverno".into(),
         native if native.ends_with("AdmissionPolicy") => native.into(),
         kind => format!("Kyverno{kind}"),
     }

@@ -3,20 +3,25 @@
 mod calls;
 mod global;
 
+use std::collections::HashMap;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 pub use calls::CallMocks;
 use global::GlobalContext;
 use wherry_manifests::{Document, Secrets};
 use wherry_object::selector::LabelSelector;
-use wherry_object::{Value, value};
+use wherry_object::{Str, Value, value};
 use wherry_policy_engine::{ApiPath, Gvk, Gvr, HttpCall, LookupError, Lookups, Method, Query, wildcard};
 use wherry_policy_pipeline::Parameters;
 
 use crate::inputs;
 use crate::kinds::Kinds;
 use crate::registries::Registries;
+
+/// The places in [`Cluster::all`] of the objects at each address.
+type Index = HashMap<[Str; 4], Vec<usize>>;
 
 pub struct Cluster {
     pub kinds: Kinds,
@@ -30,6 +35,8 @@ pub struct Cluster {
     pub serves_paths: bool,
     /// Whether a ClusterResource file describes it. Only then are `configMap` entries loaded.
     is_whole: bool,
+    /// Made by the first look-up, after which no object is added.
+    index: OnceLock<Index>,
     images: Vec<Value>,
     registries: Registries,
 }
@@ -44,6 +51,7 @@ impl Cluster {
             global_context: GlobalContext::default(),
             serves_paths: false,
             is_whole: false,
+            index: OnceLock::new(),
             images: Vec::new(),
             registries,
         }
@@ -77,7 +85,7 @@ impl Cluster {
                 let [group, version, resource, namespace] =
                     ["group", "version", "resource", "namespace"].map(|field| followed[field].text());
                 let api_version = format!("{group}/{version}");
-                self.of_resource(true, api_version.trim_start_matches('/'), resource, namespace).collect()
+                self.find(true, [api_version.trim_start_matches('/'), resource, namespace, ""]).collect()
             }
             Query::Path { method: Method::Get, path, .. } if !path.is_empty() => {
                 self.follow_path(&path).map_err(|cause| entry.error("spec.apiCall", cause))?
@@ -93,27 +101,50 @@ impl Cluster {
 
     /// Those that a look-up may bring into a message.
     pub fn secrets(&self) -> Secrets {
-        let mocked = self.global_context.all_data().flat_map(|data| data.items().iter().chain([data]));
-        Secrets::of(self.all().chain(mocked).chain(self.calls.bodies()))
+        Secrets::of(self.all().chain(self.global_context.all_data()).chain(self.calls.bodies()))
     }
 
     fn all(&self) -> impl Iterator<Item = &Value> {
         self.objects.iter().chain(&self.resources)
     }
 
-    fn of_resource<'a>(
-        &'a self,
-        sees_resources: bool,
-        api_version: &'a str,
-        resource: &'a str,
-        namespace: &'a str,
-    ) -> impl Iterator<Item = &'a Value> {
-        let resources = if sees_resources { &self.resources[..] } else { &[] };
-        self.objects.iter().chain(resources).filter(move |object| {
-            object.api_version() == api_version
-                && (namespace.is_empty() || object.namespace() == namespace)
-                && self.kinds.resource_of(&Gvk::of(object)).0.resource == resource
-        })
+    /// `address` is an API version, a resource, a namespace and a name. The last two may be empty for all.
+    fn find(&self, sees_resources: bool, address: [&str; 4]) -> impl Iterator<Item = &Value> {
+        let places = self.index.get_or_init(|| self.build_index()).get(&address.map(Str::from));
+        let object_at = move |at: &usize| match at.checked_sub(self.objects.len()) {
+            None => self.objects.get(*at),
+            Some(at) => self.resources.get(at).filter(|_| sees_resources),
+        };
+        places.into_iter().flatten().filter_map(object_at)
+    }
+
+    fn build_index(&self) -> Index {
+        let mut index = Index::new();
+        for (at, object) in self.all().enumerate() {
+            let resource = self.kinds.resource_of(&Gvk::of(object)).0.resource;
+            let (namespace, name) = (object.namespace(), object.name());
+            for (namespace, name) in [("", ""), (namespace, ""), ("", name), (namespace, name)] {
+                let places =
+                    index.entry([object.api_version(), &resource, namespace, name].map(Str::from)).or_default();
+                if places.last() != Some(&at) {
+                    places.push(at);
+                }
+            }
+        }
+        index
+    }
+
+    /// A Namespace that a ClusterResource file describes, or null.
+    pub fn namespace(&self, name: &str) -> Value {
+        let is_wanted = self.is_whole && !name.is_empty();
+        is_wanted.then(|| self.find(true, ["v1", "namespaces", "", name]).next()).flatten().into()
+    }
+
+    /// About mocks and calls that have missed each other.
+    pub fn notes_on_calls(&self) -> Vec<String> {
+        let notes = self.calls.notes();
+        let secrets = if notes.is_empty() { Secrets::None } else { self.secrets() };
+        notes.iter().map(|note| secrets.hide(note)).collect()
     }
 
     /// The answer of a mock, or else of the objects.
@@ -134,7 +165,7 @@ impl Cluster {
         let Some(path) = ApiPath::parse(text).filter(|path| path.subresource.is_empty()) else {
             return Err(LookupError::NotFound(format!("{text} names no object or list in the given files")));
         };
-        let objects = self.of_resource(true, &path.api_version, &path.resource, &path.namespace);
+        let objects = self.find(true, [&path.api_version, &path.resource, &path.namespace, &path.name]);
         if !path.name.is_empty() {
             return get(objects, &path.resource, &path.name);
         }
@@ -151,7 +182,8 @@ impl Parameters for Cluster {
     fn candidates(&self, kind: &Gvk, namespace: &str, _: &str) -> Vec<Value> {
         let is_candidate =
             |it: &&Value| it.kind() == kind.kind && (namespace.is_empty() || it.namespace() == namespace);
-        self.all().filter(is_candidate).cloned().collect()
+        let resources = self.resources.iter().take_while(|_| self.is_whole);
+        self.objects.iter().chain(resources).filter(is_candidate).cloned().collect()
     }
 }
 
@@ -174,10 +206,10 @@ impl Lookups for Cluster {
     async fn answer(&self, query: &Query, policy_namespace: &str) -> Result<Value, LookupError> {
         match query {
             Query::Get { api_version, resource, namespace, name } => {
-                get(self.of_resource(self.is_whole, api_version, resource, namespace), resource, name)
+                get(self.find(self.is_whole, [api_version, resource, namespace, name]), resource, name)
             }
             Query::List { api_version, resource, namespace, labels } => {
-                let objects = self.of_resource(self.is_whole, api_version, resource, namespace);
+                let objects = self.find(self.is_whole, [api_version, resource, namespace, ""]);
                 Ok(list(objects, api_version, &LabelSelector::from_labels(labels)))
             }
             Query::Path { method, path, .. } => {

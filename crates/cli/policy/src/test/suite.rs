@@ -125,7 +125,7 @@ impl Suite {
                 judged.extend(runner.judge_all(&payloads, Input::Payload)?);
             }
         }
-        notes.extend(runner.cluster.calls.notes().into_iter().chain(runner.cluster.global_context.notes()));
+        notes.extend(runner.cluster.notes_on_calls().into_iter().chain(runner.cluster.global_context.notes()));
 
         writeln!(out, "  Checking results ...")?;
         let mut rows = Vec::new();
