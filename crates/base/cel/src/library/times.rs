@@ -65,7 +65,9 @@ impl Instant {
             let minutes = if zone.starts_with('-') { -i32::from(minutes) } else { minutes.into() };
             return Ok((i32::from(hours) * 60 + minutes) * 60);
         }
-        let rules = if zone.is_empty() { TimeZone::UTC } else { TimeZone::get(zone).map_err(|_| unknown())? };
+        // The host's zones may be fewer or older.
+        let zones = jiff::tz::TimeZoneDatabase::bundled();
+        let rules = if zone.is_empty() { TimeZone::UTC } else { zones.get(zone).map_err(|_| unknown())? };
         Ok(rules.to_offset(Timestamp::from_second(self.seconds).unwrap_or(Timestamp::MAX)).seconds())
     }
 }
