@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 import urllib.request
+from collections.abc import Callable
 from pathlib import Path
 
 from cluster import free_port
@@ -17,6 +18,8 @@ PREFIX = Path(os.environ.get("SIGNING_PREFIX", Path.home() / ".cache/wherry-sign
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 INDEX = "application/vnd.oci.image.index.v1+json"
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+# Gives a timestamp of a signature, in base64.
+Stamp = Callable[[bytes], str] | None
 
 
 def cosign_program() -> Path:
@@ -156,28 +159,10 @@ class Registry:
         )
         self.cosign(f"import-key-pair --yes --key {name}.pem --output-key-prefix {name}")
 
-    def log_signature(self, name: str, digest: str, log: str, at: float) -> None:
-        """Adds to the image's signature the promise that a Rekor with the key `log` would have made at that time."""
-        tag = f"{digest.replace(':', '-')}.sig"
-        manifest = json.loads(self.call("GET", f"{name}/manifests/{tag}")[0])
-        layer = manifest["layers"][0]
-        notes = layer["annotations"]
-        signature = {
-            "content": notes["dev.cosignproject.cosign/signature"],
-            "publicKey": {"content": b64(notes["dev.sigstore.cosign/certificate"].encode())},
-        }
-        data = {"hash": {"algorithm": "sha256", "value": layer["digest"].removeprefix("sha256:")}}
-        body = {"apiVersion": "0.0.1", "kind": "hashedrekord", "spec": {"data": data, "signature": signature}}
-        log_id = hashlib.sha256(self.public_der(log)).hexdigest()
-        record = {"body": b64(compact(body)), "integratedTime": int(at), "logID": log_id, "logIndex": 1}
-        promise = b64(self.openssl(f"dgst -sha256 -sign {log}.pem", compact(record)))
-        notes["dev.sigstore.cosign/bundle"] = json.dumps({"SignedEntryTimestamp": promise, "Payload": record})
-        self.put_manifest(name, tag, manifest)
-
     def public_der(self, key: str) -> bytes:
         return self.openssl(f"pkey -in {key}.pem -pubout -outform DER")
 
-    def notarize(self, name: str, image: dict, signer: str, signed: "dict | None" = None) -> None:
+    def notarize(self, name: str, image: dict, signer: str, signed: "dict | None" = None, stamp: Stamp = None) -> None:
         """A Notary signature of `signed` by an RSA-2048 key, attached to `image` under the tag for referrers."""
 
         def url_safe(data: bytes) -> str:
@@ -200,7 +185,7 @@ class Registry:
             "protected": protected,
             "payload": payload,
             "signature": url_safe(signature),
-            "header": {"x5c": chain},
+            "header": {"x5c": chain, **({"io.cncf.notary.timestampSignature": stamp(signature)} if stamp else {})},
         }
         layer = self.put_blob(name, "application/jose+json", compact(envelope))
         referrer = self.put_manifest(

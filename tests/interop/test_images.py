@@ -2,80 +2,25 @@
 
 import gzip
 import json
-import re
-import subprocess
-import threading
-import time
-import unittest
-import urllib.error
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from cluster import free_port
-from signing import Registry, b64, compact
-from support import WHERRY, ServerTest
+from image_support import (
+    SCAN,
+    AdmissionTest,
+    CommandTest,
+    by_key,
+    classic,
+    keys,
+    open_registry,
+    pod,
+    registry,
+    verifying,
+    with_cel,
+)
+from signing import b64
 
-registry = Registry()
-keys: dict[str, str] = {}
-SCAN = "https://example.com/scan/v1"
+setUpModule = open_registry
 SETTINGS = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "data": {"mode": "safe"}}
-
-
-def setUpModule() -> None:
-    unittest.enterModuleContext(registry)
-    keys.update({name: registry.new_key(name) for name in ("ours", "theirs")})
-
-
-def pod(name: str, host: str = "") -> dict:
-    container = {"name": "main", "image": f"{host or registry.host}/{name}:1"}
-    return {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": {"name": "web", "namespace": "default"},
-        "spec": {"containers": [container]},
-    }
-
-
-def by_key(*names: str, **more: object) -> list[dict]:
-    return [
-        {"entries": [{"keys": {"publicKeys": keys[name], "rekor": {"ignoreTlog": True}}} for name in names], **more}
-    ]
-
-
-def classic(kind: str = "Pod", **rule: object) -> dict:
-    rule = {"name": "signed", "match": {"any": [{"resources": {"kinds": [kind]}}]}, **rule}
-    return {
-        "apiVersion": "kyverno.io/v1",
-        "kind": "ClusterPolicy",
-        "metadata": {"name": "images"},
-        "spec": {"background": False, "rules": [rule]},
-    }
-
-
-def verifying(**terms: object) -> dict:
-    return classic(verifyImages=[{"imageReferences": ["127.0.0.1:*"], "failureAction": "Enforce", **terms}])
-
-
-def with_cel(expression: str) -> dict:
-    attestors = [
-        {"name": name, "cosign": {"key": {"data": key}, "ctlog": {"insecureIgnoreTlog": True}}}
-        for name, key in keys.items()
-    ]
-    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
-    return {
-        "apiVersion": "policies.kyverno.io/v1",
-        "kind": "ImageValidatingPolicy",
-        "metadata": {"name": "images"},
-        "spec": {
-            "validationActions": ["Deny"],
-            "matchConstraints": {"resourceRules": [rule]},
-            "matchImageReferences": [{"glob": "127.0.0.1:*"}],
-            "attestors": attestors,
-            "attestations": [{"name": "scan", "intoto": {"type": SCAN}}],
-            "validations": [
-                {"expression": f"images.containers.all(image, {expression})", "message": "not good enough"}
-            ],
-        },
-    }
 
 
 def push_scanned(name: str, critical: int, bundle: bool = False) -> None:
@@ -100,20 +45,7 @@ def of_manifests(signer: str) -> dict:
     return classic("ConfigMap", validate={"failureAction": "Enforce", "manifests": {"attestors": by_key(signer)}})
 
 
-class Verification(unittest.TestCase):
-    def check(self, policy: dict, resource: "str | dict", refusal: str = "", *flags: str) -> str:
-        resource = pod(resource) if isinstance(resource, str) else resource
-        files = (
-            registry.write("policy.json", json.dumps(policy)),
-            "-r",
-            registry.write("resource.json", json.dumps(resource)),
-        )
-        done = subprocess.run([WHERRY, "policy", "apply", *files, *flags], capture_output=True, text=True, check=False)
-        printed = done.stdout + done.stderr
-        self.assertEqual(done.returncode, 1 if refusal else 0, printed)
-        self.assertRegex(printed, refusal or "pass: [1-9].*fail: 0.*error: 0")
-        return printed
-
+class Verification(CommandTest):
     def test_keys_in_both_of_cosigns_formats(self) -> None:
         for name, bundle in (("tagged", False), ("bundled", True)):
             registry.push(name)
@@ -152,56 +84,12 @@ class Verification(unittest.TestCase):
             self.check(policy, name)
             self.check(cel, name)
             self.check(verifying(attestors=by_key("ours")), name, "no signatures found")
+        annotated = json.loads(json.dumps(cel))
+        annotated["spec"]["attestors"][0]["cosign"]["annotations"] = {"team": "web"}
+        self.check(annotated, "clean-bundle", "not good enough")
         self.check(policy, "holed", "attestation checks failed")
         self.check(cel, "holed", "not good enough")
         self.check(verifying(attestations=[{"type": SCAN, "attestors": by_key("theirs")}]), "clean", "no matching")
-
-    def test_keyless_signatures_against_a_trusted_root(self) -> None:
-        for name in ("fulcio", "rekor", "stranger"):
-            registry.new_authority(name)
-        registry.certify("dev", "fulcio", "dev@example.com", "https://login.example.com")
-        digest = registry.push("keyless")["digest"]
-        registry.sign("keyless", "dev", "--certificate dev.crt --certificate-chain fulcio.crt")
-
-        def check(
-            refusal: str, authority: str = "fulcio", subject: str = "*@example.com", skips_sct: bool = True
-        ) -> None:
-            chain = {"certificates": [{"rawBytes": b64(registry.openssl(f"x509 -in {authority}.crt -outform DER"))}]}
-            root = {
-                "mediaType": "application/vnd.dev.sigstore.trustedroot+json;version=0.1",
-                "certificateAuthorities": [{"certChain": chain}],
-                "tlogs": [{"publicKey": {"rawBytes": b64(registry.public_der("rekor"))}}],
-            }
-            keyless = {
-                "issuer": "https://login.example.com",
-                "subject": subject,
-                "rekor": {"url": f"http://{registry.host}"},
-                "ctlog": {"ignoreSCT": skips_sct},
-            }
-            self.check(
-                verifying(attestors=[{"entries": [{"keyless": keyless}]}]),
-                "keyless",
-                refusal,
-                "--sigstore-trusted-root",
-                registry.write("root.json", json.dumps(root)),
-            )
-
-        check("no promise from a transparency log")
-        registry.log_signature("keyless", digest, "stranger", time.time())
-        check("log is not trusted")
-        registry.log_signature("keyless", digest, "rekor", time.time() + 3 * 86400)
-        check("not valid at that time")
-        registry.log_signature("keyless", digest, "rekor", time.time() + 1)
-        check("")
-        check("subject mismatch", subject="ops@example.com")
-        check("certificate is not trusted", authority="stranger")
-        check("no embedded SCT", skips_sct=False)
-        chained = {
-            "certChain": registry.read("fulcio.crt"),
-            "rekor": {"ignoreTlog": True},
-            "ctlog": {"ignoreSCT": True},
-        }
-        self.check(verifying(attestors=[{"entries": [{"certificates": chained}]}]), "keyless")
 
     def test_notary(self) -> None:
         ours, theirs = (
@@ -227,6 +115,7 @@ class Verification(unittest.TestCase):
             validate={"failureAction": "Enforce", "message": "runs as root", "deny": {"conditions": conditions}},
         )
         cel = with_cel("getImageData(image).configData.config.User != 'root'")
+        cel["spec"]["validationConfigurations"] = {"required": False}
         cel["spec"]["autogen"] = {"podControllers": {"controllers": []}}
         registry.push("as-app", user="app")
         registry.push("as-root", user="root")
@@ -244,46 +133,7 @@ class Verification(unittest.TestCase):
         self.check(theirs, sent, "no matching signatures")
 
 
-class TokenGate(BaseHTTPRequestHandler):
-    """The registry behind Docker's token authentication, for the login ci:secret."""
-
-    def do_GET(self) -> None:
-        given, status, body = self.headers.get("Authorization"), 401, b""
-        if self.path.startswith("/token?") and given == f"Basic {b64(b'ci:secret')}":
-            status, body = 200, compact({"token": "granted"})
-        elif given == "Bearer granted":
-            try:
-                status, body = 200, registry.call("GET", self.path.removeprefix("/v2/"))[0]
-            except urllib.error.HTTPError as refusal:
-                status = refusal.code
-        self.send_response(status)
-        self.send_header("WWW-Authenticate", f'Bearer realm="http://{self.headers["Host"]}/token",service="gate"')
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_: object) -> None:
-        pass
-
-
-class Admission(ServerTest):
-    flags = ("--profile=standard",)
-
-    def create(self, value: dict, code: int = 0) -> str:
-        return self.kubectl("create -o json -f -", stdin=json.dumps(value), code=code)
-
-    def ensure(self, kind: str, name: str) -> None:
-        self.kubectl("apply -f -", stdin=json.dumps({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}}))
-
-    def start(self, name: str, policy: dict) -> str:
-        """Gives the digest of a signed image."""
-        digest = registry.push(name)["digest"]
-        registry.sign(name, "ours")
-        registry.push("unsigned")
-        self.ensure("ServiceAccount", "default")
-        self.create(policy)
-        return digest
-
+class Admission(AdmissionTest):
     def test_verify_images(self) -> None:
         digest = self.start("admitted", verifying(attestors=by_key("ours")))
         claiming = pod("unsigned")
@@ -302,6 +152,25 @@ class Admission(ServerTest):
             "autogen-signed", self.kubectl(f"create deployment web --image={registry.host}/unsigned:1", code=1)
         )
 
+    def test_a_rule_without_attestors_believes_only_the_clusters_other_rules(self) -> None:
+        catch_all = verifying() | {"metadata": {"name": "catch-all"}}
+        verifier = verifying(attestors=by_key("ours"))
+        digest = self.start("relied-on", catch_all)
+        self.admit(pod("relied-on"), "unverified image")
+        self.replace(catch_all, verifier)
+        self.admit(pod("relied-on"))
+        self.replace(catch_all | {"kind": "Policy"}, verifier | {"kind": "Policy"})
+        self.admit(pod("relied-on"))
+        self.replace(catch_all, verifier | {"kind": "Policy"})
+        self.admit(pod("relied-on"), "unverified image")
+
+        self.replace(catch_all)
+        planted = pod("uncovered", "localhost")
+        claim = json.dumps({f"{registry.host}/relied-on@{digest}": "pass"})
+        planted["metadata"]["annotations"] = {"kyverno.io/verify-images": claim}
+        self.create(planted)
+        self.assertIn("unverified image", self.kubectl(f"set image pod/web main={registry.host}/relied-on:1", code=1))
+
     def test_image_validating_policy(self) -> None:
         digest = self.start("by-cel", with_cel("verifyImageSignatures(image, [attestors.ours, attestors.theirs]) == 1"))
         self.assertIn("not good enough", self.create(pod("unsigned"), code=1))
@@ -311,12 +180,62 @@ class Admission(ServerTest):
             "not good enough", self.kubectl(f"create deployment web --image={registry.host}/unsigned:1", code=1)
         )
 
-    def test_fields_without_effect_are_named(self) -> None:
-        policy = with_cel("true")
-        self.assertIn("Warning: spec.validationConfigurations.required has no effect", self.create(policy))
-        self.kubectl("delete imagevalidatingpolicy images")
-        policy["spec"] |= {"validationConfigurations": {"required": False}, "credentials": {"providers": ["amazon"]}}
-        self.assertEqual(re.findall(r"Warning: (\S+)", self.create(policy)), ["spec.credentials.providers"])
+    def test_required(self) -> None:
+        verifier = with_cel("verifyImageSignatures(image, [attestors.ours]) >= 0")
+        self.start("required", verifier)
+        self.admit(pod("required"))
+        self.admit(pod("unsigned"), "failed signature or attestation verification")
+        with_init = pod("required")
+        with_init["spec"]["initContainers"] = [{"name": "first", "image": f"{registry.host}/unsigned:1"}]
+        self.admit(with_init, "unsigned:1@sha256:\\w+ is not verified: no policy performed")
+        with_init["spec"]["initContainers"][0]["image"] = "localhost/uncovered:1"
+        self.admit(with_init)
+
+        self.replace(with_cel("true", validationConfigurations={"required": False}))
+        self.admit(pod("unsigned"))
+        for name in ("a-catch-all", "z-catch-all"):
+            catch_all = with_cel("true") | {"metadata": {"name": name}}
+            self.replace(catch_all)
+            self.admit(pod("required"), "no policy performed")
+            self.replace(catch_all, verifier | {"kind": "NamespacedImageValidatingPolicy"})
+            self.admit(pod("required"), f"Policy {name} failed.*no policy performed")
+            self.replace(catch_all, verifier)
+            self.admit(pod("required"))
+            self.replace(catch_all | {"kind": "NamespacedImageValidatingPolicy"}, verifier)
+            self.admit(pod("required"))
+
+    def test_digests(self) -> None:
+        def policy(mutates: bool, verifies: bool, **spec: object) -> dict:
+            settings = {"mutateDigest": mutates, "verifyDigest": verifies, "required": False}
+            return with_cel("true", validationConfigurations=settings, **spec)
+
+        digest = self.start("digests", policy(False, True))
+        self.admit(pod("digests"), "digests:1 does not have a digest")
+        self.replace(policy(False, False))
+        self.assertNotIn(digest, self.admit(pod("digests")))
+        self.replace(policy(True, False))
+        self.assertIn(digest, self.admit(pod("digests")))
+        self.admit(pod("absent"), "does not have a digest: MANIFEST_UNKNOWN")
+        away = pod("digests", f"127.0.0.1:{free_port()}")
+        self.admit(away, "failed to update digest")
+
+        self.replace(policy(True, True, failurePolicy="Ignore"))
+        away["spec"]["containers"].append({"name": "second", "image": f"{registry.host}/digests:1"})
+        self.assertIn(digest, self.admit(away))
+
+        extractors = [{"name": "extra", "expression": "[object.metadata.annotations.extra]"}]
+        conditions = [{"name": "annotated", "expression": "has(object.metadata.annotations)"}]
+        self.replace(policy(True, True, images=extractors, matchConditions=conditions))
+        annotated = pod("digests")
+        self.admit(annotated)
+        annotated["metadata"]["annotations"] = {"extra": f"{registry.host}/unsigned:1"}
+        self.admit(annotated, "unsigned:1 does not have a digest")
+
+    def test_images_holds_only_what_the_policy_covers(self) -> None:
+        self.start("covered", with_cel("verifyImageSignatures(image, [attestors.ours]) > 0"))
+        with_sidecar = pod("covered")
+        with_sidecar["spec"]["containers"].append({"name": "sidecar", "image": "localhost/uncovered:1"})
+        self.assertIn('"localhost/uncovered:1"', self.admit(with_sidecar))
 
     def test_keys_from_secrets(self) -> None:
         def from_secret(**key: object) -> dict:
@@ -349,17 +268,3 @@ class Admission(ServerTest):
         self.kubectl("apply -f -", stdin=json.dumps(with_signature(SETTINGS)))
         changing = json.dumps({"data": {"mode": "wild"}})
         self.assertIn("data.mode", self.kubectl("patch configmap settings -p", changing, code=1))
-
-    def test_pull_secrets(self) -> None:
-        gate = self.enterContext(ThreadingHTTPServer(("127.0.0.1", 0), TokenGate))
-        threading.Thread(target=gate.serve_forever, daemon=True).start()
-        self.addCleanup(gate.shutdown)
-        host = f"127.0.0.1:{gate.server_port}"
-        self.start("private", verifying(attestors=by_key("ours"), imageRegistryCredentials={"secrets": ["pull"]}))
-        self.assertIn("no pull secret covers it", self.create(pod("private", host), code=1))
-        self.ensure("Namespace", "kyverno")
-        self.kubectl(
-            f"-n kyverno create secret docker-registry pull --docker-server={host} "
-            "--docker-username=ci --docker-password=secret"
-        )
-        self.assertIn("private:1@sha256:", self.create(pod("private", host)))

@@ -1,20 +1,20 @@
 //! The flags that say how image registries are read.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use clap::{Arg, ArgMatches};
-use wherry_images::{Images, Settings, TrustRoot};
-use wherry_object::{Value, json};
+use wherry_images::{Caller, Images, Provider, Settings, TrustRoot};
+use wherry_object::Value;
+use wherry_policy_engine::{ImageQuery, LookupError, Lookups};
 
 use crate::{is_on, option, switch};
 
 /// Signatures are always fetched, as the kyverno CLI does.
 #[derive(Clone)]
 pub struct Registries {
-    pub images: Arc<Images>,
+    images: Arc<Images>,
     pub serves_metadata: bool,
 }
 
@@ -25,7 +25,7 @@ impl Registries {
             option(
                 "sigstore-trusted-root",
                 "FILE",
-                "The trusted_root.json for keyless signatures and transparency logs",
+                "A trusted_root.json in place of that of Sigstore's public service",
             ),
         ]
     }
@@ -37,22 +37,21 @@ impl Registries {
         };
         let serves_metadata = is_on(matches, "registry");
         let settings = Settings {
-            docker_config: if serves_metadata { docker_config()? } else { Value::Null },
-            trust_root: matches.get_one("sigstore-trusted-root").map(read_root).transpose()?.unwrap_or_default().into(),
+            providers: Vec::from_iter(serves_metadata.then_some(Provider::Default)),
+            trust_root: matches.get_one("sigstore-trusted-root").map(read_root).transpose()?,
             cache_entries: 1000,
             cache_time: Duration::from_secs(3600),
             ..Settings::default()
         };
         Ok(Registries { images: Images::new(settings).into(), serves_metadata })
     }
-}
 
-fn docker_config() -> Result<Value> {
-    let folder =
-        std::env::var_os("DOCKER_CONFIG").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".docker")));
-    let Some(path) = folder.map(|folder| folder.join("config.json")).filter(|path| path.exists()) else {
-        return Ok(Value::Null);
-    };
-    let read = || anyhow::Ok(json::parse(&std::fs::read(&path)?)?);
-    read().with_context(|| format!("cannot read {}", path.display()))
+    pub async fn answer(
+        &self,
+        query: &ImageQuery,
+        cluster: &dyn Lookups,
+        namespace: &str,
+    ) -> Result<Value, LookupError> {
+        self.images.answer(query, Caller { cluster, namespace, server: None }).await
+    }
 }

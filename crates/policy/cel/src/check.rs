@@ -5,7 +5,7 @@ use wherry_cel_admission::{Mutation, expression_problem};
 use wherry_object::{FieldErrors, FieldPath, Str, Value};
 
 use crate::expressions::{CONDITION, OPTIONAL_TEXT, TEXT};
-use crate::images::{extend_scope, reference_scope};
+use crate::images::{check_attestors, extend_scope, reference_scope};
 use crate::program::scope_of;
 use crate::template::{self, Template};
 use crate::{Sort, kyverno_scope};
@@ -131,6 +131,7 @@ pub fn check_policy(policy: &Value) -> FieldErrors {
     }
     check_generations(&mut errs, &scope, spec);
     check_each(&mut errs, &scope, spec, ["validations", "messageExpression"], TEXT);
+    check_attestors(&mut errs, spec, |text| goes_on().then(|| problem(&scope.compile(text), TEXT))?);
     check_each(&mut errs, &scope, spec, ["auditAnnotations", "valueExpression"], OPTIONAL_TEXT);
     for (index, mutation) in spec["mutations"].items().iter().enumerate().take_while(|_| goes_on()) {
         let is_json_patch = mutation["patchType"] == "JSONPatch";
@@ -155,13 +156,6 @@ pub fn check_policy(policy: &Value) -> FieldErrors {
 pub fn warnings(policy: &Value) -> Vec<String> {
     let spec = &policy["spec"];
     let mut warnings = Vec::new();
-    if spec["validationConfigurations"]["required"] == Value::Bool(true) {
-        warnings.push(
-            "spec.validationConfigurations.required has no effect, as in Kyverno 1.17: an image is verified only if a \
-             validation verifies it. Set it to false to silence this"
-                .into(),
-        );
-    }
     let targets = &spec["targetMatchConstraints"];
     if spec["evaluation"]["mutateExisting"]["enabled"].as_bool() != Some(true) {
         if !targets["resourceRules"].is_zero() || !targets["expression"].is_zero() {
@@ -171,12 +165,8 @@ pub fn warnings(policy: &Value) -> Vec<String> {
             warnings.push("spec.targetMatchConditions has no effect without spec.evaluation.mutateExisting".into());
         }
     }
-    if spec["credentials"]["providers"].items().iter().any(|provider| *provider != "default") {
-        warnings.push("spec.credentials.providers has no effect: only pull secrets are used".into());
-    }
-    for (index, _) in spec["attestors"].items().iter().enumerate().filter(|(_, it)| !it["notary"]["tsaCerts"].is_zero())
-    {
-        warnings.push(format!("spec.attestors[{index}].notary.tsaCerts has no effect: timestamps are not checked"));
+    if policy.kind().starts_with("Namespaced") && !spec["credentials"]["providers"].is_zero() {
+        warnings.push("spec.credentials.providers has no effect: a namespaced policy uses only pull secrets".into());
     }
     warnings
 }

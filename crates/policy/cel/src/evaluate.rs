@@ -118,9 +118,15 @@ impl CelPolicy {
                     Inputs { variables: &program.variables, more: std::slice::from_ref(&allowances), ..inputs };
                 let result = match &program.images {
                     Some(images) => {
-                        let host = ImageHost::new(images, case.session, &self.namespace, &host);
-                        let more = images.inputs(&allowances, inputs)?;
-                        judge(program, Inputs { more: &more, host: Some(&host), ..inputs })?
+                        let host = ImageHost::new(images, case, &self.namespace, &host);
+                        let is_unmet = || matches!(inputs.with_evaluator(|it| program.conditions.hold(it)), Ok(false));
+                        let more = match images.inputs(&allowances, inputs) {
+                            // The conditions may be there to guard what has failed.
+                            Err(_) if is_unmet() => return Ok(skipped(kind)),
+                            more => more?,
+                        };
+                        let result = judge(program, Inputs { more: &more, host: Some(&host), ..inputs })?;
+                        host.enforce_required(result, &more[1], &allowances)
                     }
                     None => judge(program, inputs)?,
                 };
@@ -155,12 +161,13 @@ impl CelPolicy {
                 if !program.conditions.hold(evaluator).or_else(|cause| self.unless_ignored(cause))? {
                     return Ok(skipped(kind));
                 }
+                if let (Some(images), Some(host)) = (&program.images, inputs.host)
+                    && let Some(message) =
+                        images.missing_digest(inputs, &ImageHost::new(images, case, &self.namespace, host))?
+                {
+                    return Ok(result(Outcome::Fail, message.into()));
+                }
                 let Some(Violation { index, message }) = program.validations.first_violation(evaluator) else {
-                    if let Some(message) =
-                        program.images.as_ref().map_or(Ok(None), |images| images.missing_digest(inputs))?
-                    {
-                        return Ok(result(Outcome::Fail, message.into()));
-                    }
                     let properties = program.annotations.evaluate(evaluator)?;
                     return Ok(RuleResult { properties, ..result(Outcome::Pass, "success".into()) });
                 };
@@ -186,7 +193,7 @@ impl CelPolicy {
             if let (Some(images), Some(host)) = (&program.images, inputs.host)
                 && inputs.with_evaluator(|evaluator| program.conditions.hold(evaluator))?
             {
-                object = images.pinned(inputs, &ImageHost::new(images, case.session, &self.namespace, host))?;
+                object = images.pinned(inputs, &ImageHost::new(images, case, &self.namespace, host))?;
             }
             Ok(skipped(RuleKind::VerifyImages))
         });

@@ -1,14 +1,15 @@
 //! What a rule may ask of the world, and the bridge from synchronous rules to asynchronous answers.
 
+use std::collections::HashSet;
 use std::future::Future;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use parking_lot::Mutex;
-use wherry_object::{Map, Str, Value};
+use wherry_object::{Map, Str, Value, value};
 
-use crate::{ApiPath, KindSelector, Outcome};
+use crate::{ApiPath, KindSelector, Outcome, Request, pod_template_path};
 
 /// How many different things one session may ask.
 const MAX_QUERIES: usize = 2000;
@@ -61,9 +62,22 @@ pub struct ImageQuery {
     pub reference: Str,
     /// `{allowInsecureRegistry, providers, secrets}`, or null.
     pub credentials: Value,
+    /// `{namespace, imagePullSecrets}` of the pod or pod template under review, or null.
+    pub pod: Value,
     /// Null asks for `{image, resolvedImage, registry, repository, identifier, manifestList, manifest, configData}`.
     /// Anything else is a check of signatures, as the `images` crate describes it.
     pub check: Value,
+}
+
+impl ImageQuery {
+    /// For an image of the request's object, whose own pull secrets may be used.
+    pub fn of_request(request: &Request, reference: Str, credentials: Value, check: Value) -> ImageQuery {
+        let subject = request.subject();
+        let template = pod_template_path(subject.kind()).map(|path| path.iter().fold(subject, |it, key| &it[*key]));
+        let secrets = template.and_then(|it| it["spec"].get("imagePullSecrets"));
+        let pod = secrets.map(|it| value!({"namespace": &request.namespace, "imagePullSecrets": it}));
+        ImageQuery { reference, credentials, pod: pod.unwrap_or_default(), check }
+    }
 }
 
 /// Each is answered with a value, as noted. An empty namespace means all of them, or none.
@@ -241,8 +255,18 @@ fn weight(value: &Value) -> usize {
 pub struct Session {
     lookups: Arc<dyn Lookups>,
     memory: Arc<Mutex<Memory>>,
-    /// What became of each image, for the annotation that all `verifyImages` rules share.
-    images: Arc<Mutex<Map>>,
+    images: Arc<Mutex<ImageNotes>>,
+}
+
+/// What the policies at one request tell each other about its images.
+#[derive(Default)]
+struct ImageNotes {
+    /// What became of each, for the annotation that all `verifyImages` rules share. Null if no rule has said.
+    outcomes: Map,
+    /// The places in the object for which only a cluster-wide policy's outcome counts.
+    reserved: HashSet<String>,
+    /// Whether an ImageValidatingPolicy has verified it, of those that one has tried.
+    verifications: Map,
 }
 
 impl Session {
@@ -285,14 +309,40 @@ impl Session {
 
     /// Keeps a `fail`, whatever other rules make of the image.
     pub(crate) fn note_image(&self, image: Str, outcome: Outcome) {
-        let mut images = self.images.lock();
+        let images = &mut self.images.lock().outcomes;
         if self.memory.lock().awaited.is_none() && images.get(&image).is_none_or(|known| *known != "fail") {
             images.insert(image, outcome.as_str());
         }
     }
 
+    /// An image that the request has put in place has no outcome from before.
+    pub(crate) fn note_new_image(&self, image: Str) {
+        self.images.lock().outcomes.entry(&image);
+    }
+
+    pub(crate) fn reserve_image(&self, pointer: &str) {
+        self.images.lock().reserved.insert(pointer.into());
+    }
+
+    pub(crate) fn is_image_reserved(&self, pointer: &str) -> bool {
+        self.images.lock().reserved.contains(pointer)
+    }
+
     pub(crate) fn noted_images(&self) -> Map {
-        self.images.lock().clone()
+        self.images.lock().outcomes.clone()
+    }
+
+    /// Keeps a success, whatever other checks make of the image.
+    pub fn note_verification(&self, image: &str, is_verified: bool) {
+        let verifications = &mut self.images.lock().verifications;
+        if is_verified || !verifications.contains_key(image) {
+            verifications.insert(image, is_verified);
+        }
+    }
+
+    /// None if no policy has tried.
+    pub fn verification_of(&self, image: &str) -> Option<bool> {
+        self.images.lock().verifications.get(image)?.as_bool()
     }
 
     /// An unpredictable number, or none if the system has no source for them.

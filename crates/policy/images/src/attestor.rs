@@ -1,128 +1,155 @@
 //! Who must have signed, and what must vouch for the signature.
+//!
+//! `sigstore-verify` judges a bundle whose log entries count. It takes no signature that lacks a vouched time, and no
+//! `intoto` 0.0.1 entry, so the other forms are put to its sibling crates step by step.
 
+use sigstore_trust_root::TrustedRoot;
+use sigstore_verify::types::{ArtifactDigest, Bundle, DerCertificate, DerPublicKey};
+use sigstore_verify::{Policy, PublicKeyVerificationPolicy, VerificationPolicy, Verifier};
 use wherry_object::time::Timestamp;
 
-use crate::check::{AttestorEntry, AttestorKind, Identity, Log, SecretReference};
-use crate::key::{PublicKey, pem_blocks};
-use crate::transparency::{self, LogEntry};
-use crate::trust_root::{Dated, TrustRoot};
-use crate::{Caller, Checked, certificate, unbase64};
-
-/// One signature with all that came with it. None of it is believed yet.
-#[derive(Default)]
-pub struct Evidence {
-    pub payload: Vec<u8>,
-    /// Empty unless the payload was signed in a DSSE envelope.
-    pub payload_type: String,
-    pub signature: Vec<u8>,
-    /// The signer's first.
-    pub certificates: Vec<Vec<u8>>,
-    pub log_entry: Option<LogEntry>,
-}
+use crate::check::{AttestorEntry, AttestorKind};
+use crate::evidence::{Content, Evidence, LogRecord};
+use crate::promise::{self, Logged};
+use crate::{Checked, TrustRoot, certificate, identity, key, timestamp};
 
 enum Signer {
-    Keys(Vec<PublicKey>),
-    /// The holder of a certificate: this one, or the one that comes with the signature.
+    Keys(Vec<DerPublicKey>),
+    /// The holder of a certificate from the root's authorities: this one, or the one that comes with the signature.
     Certified {
-        pinned: Option<Vec<u8>>,
-        authorities: Vec<Dated<Vec<u8>>>,
+        pinned: Option<DerCertificate>,
     },
 }
 
 pub struct Attestor<'a> {
-    identities: &'a [Identity<'a>],
-    hash: &'a str,
+    entry: &'a AttestorEntry<'a>,
     signer: Signer,
-    /// None where the policy does without.
-    signature_logs: Option<Vec<Dated<PublicKey>>>,
-    certificate_logs: Option<Vec<Dated<PublicKey>>>,
-}
-
-/// The PEM text in the Secret that the entry names, if it names one.
-pub async fn key_from_secret(entry: &AttestorEntry<'_>, caller: Caller<'_>) -> Checked<Option<String>> {
-    let Some(SecretReference { namespace, name }) = entry.secret else { return Ok(None) };
-    let own = caller.namespace;
-    if !own.is_empty() && own != namespace {
-        return Err(format!("a policy in namespace {own} cannot read a key from namespace {namespace}").into());
-    }
-    let secret = caller.secret(namespace, name).await?;
-    let encoded = secret["data"].get("cosign.pub");
-    let encoded = encoded.ok_or_else(|| format!("there is no cosign.pub in a Secret {namespace}/{name}"))?;
-    Ok(Some(String::from_utf8_lossy(&unbase64(encoded)?).into()))
-}
-
-fn keys_of(log: Log<'_>, trusted: &[Dated<PublicKey>]) -> Checked<Option<Vec<Dated<PublicKey>>>> {
-    Ok(match log.pubkey {
-        _ if log.is_ignored => None,
-        "" => Some(trusted.to_vec()),
-        pem => Some(PublicKey::all_from_pem(pem)?.into_iter().map(Dated::forever).collect()),
-    })
+    /// With the entry's own authorities and keys in place.
+    root: TrustedRoot,
+    /// Must have stamped the signature.
+    timestamp_authority: Option<timestamp::Certificates>,
 }
 
 impl<'a> Attestor<'a> {
-    /// An entry that names nobody stands for anyone whom the trusted root's authorities certify.
+    /// An entry that names nobody stands for anyone whom the root's authorities certify.
     pub fn new(entry: &'a AttestorEntry<'a>, secret_key: Option<&str>, root: &TrustRoot) -> Checked<Attestor<'a>> {
-        if !entry.tsa_cert_chain.is_empty() {
-            return Err("ctlog.tsaCertChain is not supported: RFC 3161 timestamps cannot be checked".into());
-        }
         let signer = match entry.kind {
             AttestorKind::Keys => Signer::of_keys(secret_key.unwrap_or(entry.public_keys), entry.kms)?,
-            AttestorKind::Certificates | AttestorKind::Keyless => Signer::of_certificates(entry, root)?,
+            AttestorKind::Certificates | AttestorKind::Keyless => Signer::of_certificates(entry)?,
         };
-        Ok(Attestor {
-            identities: &entry.identities,
-            hash: entry.signature_algorithm,
-            signer,
-            signature_logs: keys_of(entry.rekor, &root.signature_logs)?,
-            certificate_logs: keys_of(entry.ctlog, &root.certificate_logs)?,
-        })
+        let timestamp_authority = timestamp::Certificates::read(entry.tsa_cert_chain)?;
+        Ok(Attestor { entry, signer, root: root.for_attestor(entry)?, timestamp_authority })
+    }
+
+    pub fn needs_log(&self) -> bool {
+        !self.entry.rekor.is_ignored
     }
 
     pub fn verify(&self, evidence: &Evidence) -> Checked<()> {
-        let (pinned, authorities) = match &self.signer {
+        let stamps = self.stamped_times(evidence)?;
+        let pinned = match &self.signer {
             Signer::Keys(keys) => {
-                let attempts = keys.iter().map(|key| self.verify_with(key, evidence).map(drop));
+                let attempts = keys.iter().map(|key| self.verify_with(key, evidence, &stamps).map(drop));
                 return attempts.reduce(Result::or).unwrap_or(Err("no key".into()));
             }
-            Signer::Certified { pinned, authorities } => (pinned, authorities),
+            Signer::Certified { pinned } => pinned.as_ref(),
         };
-        let leaf = pinned.as_ref().or(evidence.certificates.first()).ok_or("no certificate found on signature")?;
-        let time = self.verify_with(&certificate::key_of(leaf)?, evidence)?;
-        let trusted: Vec<Vec<u8>> =
-            authorities.iter().filter(|it| it.validity.contains(&time)).map(|it| it.item.clone()).collect();
-        let issuer_key =
-            certificate::verify_chain(leaf, evidence.certificates.get(1..).unwrap_or_default(), &trusted, time)?;
-        if let Some(logs) = &self.certificate_logs {
-            transparency::verify_certificate_timestamp(leaf, &issuer_key, logs)?;
+        let leaf = pinned.or(evidence.certificates.first()).ok_or("no certificate found on signature")?;
+        match &evidence.log_record {
+            LogRecord::Bundle(bundle, image) if self.entry.kind == AttestorKind::Keyless => {
+                let policy = VerificationPolicy::any_identity();
+                let policy = if self.entry.ctlog.is_ignored { policy.skip_sct() } else { policy };
+                self.verify_bundle(bundle, image, evidence, &policy)?;
+                stamps.iter().try_for_each(|time| certificate::check_valid(leaf, *time))?;
+            }
+            _ => {
+                let times = self.verify_with(&certificate::key_of(leaf)?, evidence, &stamps)?;
+                self.verify_certificate(leaf, evidence.certificates.get(1..).unwrap_or_default(), times)?;
+            }
         }
-        self.identities
-            .iter()
-            .map(|identity| certificate::check_identity(leaf, identity))
-            .reduce(Result::or)
-            .unwrap_or(Err("no identity is allowed".into()))
+        let attempts = self.entry.identities.iter().map(|wanted| identity::check(leaf, wanted));
+        attempts.reduce(Result::or).unwrap_or(Err("no identity is allowed".into()))
     }
 
-    /// Gives the time of the signature: the log's, or else the present.
-    fn verify_with(&self, key: &PublicKey, evidence: &Evidence) -> Checked<i64> {
-        let Evidence { payload, payload_type, signature, .. } = evidence;
-        let header = format!("DSSEv1 {} {payload_type} {} ", payload_type.len(), payload.len());
-        key.verify(
-            self.hash,
-            &[if payload_type.is_empty() { "" } else { &header }.as_bytes(), payload].concat(),
-            signature,
-        )?;
-        let Some(logs) = &self.signature_logs else { return Ok(Timestamp::now().as_second()) };
-        let absent = "the signature has no promise from a transparency log; set rekor.ignoreTlog to do without";
-        evidence.log_entry.as_ref().ok_or(absent)?.verify(evidence, key, logs)
+    /// A timestamp of another authority proves nothing, and spoils nothing.
+    fn stamped_times(&self, evidence: &Evidence) -> Checked<Vec<Timestamp>> {
+        let Evidence { timestamps, signature, .. } = evidence;
+        if let Some(authority) = &self.timestamp_authority {
+            return Ok(vec![authority.verify(timestamps, signature)?]);
+        }
+        let authorities = self.root.tsa_authorities();
+        Ok(timestamps.iter().filter_map(|token| timestamp::by_authorities(token, signature, &authorities)).collect())
     }
-}
 
-fn certificates_in(field: &str, pem: &str) -> Checked<Vec<Vec<u8>>> {
-    let found = pem_blocks(pem, "CERTIFICATE");
-    if found.is_empty() && !pem.is_empty() {
-        return Err(format!("{field} holds no PEM-encoded certificate").into());
+    /// Gives the times at which others saw the signature.
+    fn verify_with(&self, signer: &DerPublicKey, evidence: &Evidence, stamps: &[Timestamp]) -> Checked<Vec<Timestamp>> {
+        if !key::verifiers(signer, self.entry.signature_algorithm)?.iter().any(|key| evidence.is_signed_by(key)) {
+            return Err("invalid signature".into());
+        }
+        let mut times = stamps.to_vec();
+        match (&evidence.log_record, &evidence.content) {
+            _ if !self.needs_log() => {}
+            (LogRecord::Promise(promise), Content::Message(payload) | Content::Statement(payload)) => {
+                let logged = Logged { payload, signature: &evidence.signature, signer };
+                times.push(promise::verify(promise, &logged, &self.root)?);
+            }
+            (LogRecord::Bundle(bundle, image), _) => {
+                times.extend(match bundle.signing_certificate() {
+                    Some(own) if certificate::key_of(own)? == *signer => {
+                        let policy = VerificationPolicy::any_identity().skip_certificate_chain();
+                        self.verify_bundle(bundle, image, evidence, &policy)?
+                    }
+                    _ => {
+                        self.verify_bundle(bundle, image, evidence, &PublicKeyVerificationPolicy::new(signer.clone()))?
+                    }
+                });
+            }
+            _ => {
+                return Err(
+                    "the signature has no promise from a transparency log; set rekor.ignoreTlog to do without".into()
+                );
+            }
+        }
+        Ok(times)
     }
-    Ok(found)
+
+    fn verify_bundle(
+        &self,
+        bundle: &Bundle,
+        image: &ArtifactDigest,
+        evidence: &Evidence,
+        policy: &impl Policy,
+    ) -> Checked<Vec<Timestamp>> {
+        let mut bundle = bundle.clone();
+        let authorities = self.root.tsa_authorities();
+        let stamps = &mut bundle.verification_material.timestamp_verification_data.rfc3161_timestamps;
+        stamps
+            .retain(|it| timestamp::by_authorities(&it.signed_timestamp, &evidence.signature, &authorities).is_some());
+        Ok(Verifier::new(&self.root)?.verify(image.clone(), &bundle, policy)?.verified_timestamps().to_vec())
+    }
+
+    /// At each of `times`, or else at present.
+    fn verify_certificate(
+        &self,
+        leaf: &DerCertificate,
+        intermediates: &[DerCertificate],
+        mut times: Vec<Timestamp>,
+    ) -> Checked<()> {
+        if times.is_empty() {
+            times.push(Timestamp::now());
+        }
+        for time in times {
+            let authorities = self.root.certificate_authorities.iter();
+            let in_office = authorities.filter(|it| it.valid_for.is_none_or(|period| period.contains(time)));
+            let trusted = in_office.flat_map(|it| &it.cert_chain.certificates).map(|it| it.raw_bytes.clone());
+            let trusted = Vec::from_iter(trusted);
+            let issuer = certificate::verify_chain(leaf, intermediates, &trusted, time)?;
+            if !self.entry.ctlog.is_ignored {
+                certificate::verify_sct(leaf, issuer, &self.root)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Signer {
@@ -130,22 +157,17 @@ impl Signer {
         if !public_keys.contains("-----BEGIN") && (public_keys.contains("://") || !kms.is_empty()) {
             return Err("keys in a KMS are not supported: give the public key".into());
         }
-        PublicKey::all_from_pem(public_keys).map(Signer::Keys)
+        key::keys_in(public_keys).map(Signer::Keys)
     }
 
-    fn of_certificates(entry: &AttestorEntry<'_>, root: &TrustRoot) -> Checked<Signer> {
-        let pinned = certificates_in("cert", entry.cert)?.into_iter().next();
-        let given = [certificates_in("certChain", entry.cert_chain)?, certificates_in("roots", entry.roots)?].concat();
-        if !given.is_empty() {
-            return Ok(Signer::Certified { pinned, authorities: given.into_iter().map(Dated::forever).collect() });
-        }
-        match pinned {
-            Some(alone) => Ok(Signer::Keys(vec![certificate::key_of(&alone)?])),
-            None if entry.kind == AttestorKind::Certificates => Err("cert or certChain required".into()),
-            None if root.authorities.is_empty() => {
-                Err("keyless verification needs `roots`, or a Sigstore trusted root".into())
+    fn of_certificates(entry: &AttestorEntry<'_>) -> Checked<Signer> {
+        let has_authorities = !entry.cert_chain.is_empty() || !entry.roots.is_empty();
+        match key::certificates_of("cert", entry.cert)?.into_iter().next() {
+            Some(alone) if !has_authorities => Ok(Signer::Keys(vec![certificate::key_of(&alone)?])),
+            None if !has_authorities && entry.kind == AttestorKind::Certificates => {
+                Err("cert or certChain required".into())
             }
-            None => Ok(Signer::Certified { pinned, authorities: root.authorities.clone() }),
+            pinned => Ok(Signer::Certified { pinned }),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use wherry_object::Value;
 
-use crate::Checked;
+use crate::{Checked, TufRepository};
 
 pub enum Check<'a> {
     /// Nothing is checked: the image's manifest and configuration are wanted.
@@ -28,7 +28,7 @@ pub struct SignatureCheck<'a> {
     pub predicate_type: &'a str,
     /// Where the signatures are. Empty if they are beside the image.
     pub repository: &'a str,
-    /// Those of the attestor, or else those of the rule.
+    /// Those of the attestor, or else those of the rule. Null for attestations, unless `annotatesStatements` is set.
     pub annotations: &'a Value,
     pub tag_prefix: &'a str,
     pub cosign_oci11: bool,
@@ -71,6 +71,9 @@ pub struct AttestorEntry<'a> {
     pub rekor: Log<'a>,
     pub ctlog: Log<'a>,
     pub tsa_cert_chain: &'a str,
+    /// JSON. It comes before `tuf`, and that before the root of the settings.
+    pub trusted_root: &'a str,
+    pub tuf: Option<TufRepository>,
     /// Empty for the default, SHA-256.
     pub signature_algorithm: &'a str,
     pub annotations: &'a Value,
@@ -84,6 +87,7 @@ pub struct SecretReference<'a> {
 
 #[derive(Clone, Copy)]
 pub struct Log<'a> {
+    pub url: &'a str,
     pub pubkey: &'a str,
     pub is_ignored: bool,
 }
@@ -128,14 +132,20 @@ impl<'a> Check<'a> {
             _ => Format::Cosign,
         };
         let attestor = AttestorEntry::read(&check["attestor"])?;
+        let predicate_type = text(check, "predicateType")?;
+        let annotations = match attestor.annotations {
+            _ if !predicate_type.is_empty() && !is_true(&check["annotatesStatements"]) => Value::null(),
+            Value::Null => &check["annotations"],
+            own => own,
+        };
         Ok(Check::Signatures(SignatureCheck {
             format,
-            predicate_type: text(check, "predicateType")?,
+            predicate_type,
             repository: match text(&check["attestor"], "repository")? {
                 "" => text(check, "repository")?,
                 own => own,
             },
-            annotations: if attestor.annotations.is_null() { &check["annotations"] } else { attestor.annotations },
+            annotations,
             tag_prefix: text(check, "tagPrefix")?,
             cosign_oci11: is_true(&check["cosignOCI11"]),
             uses_cache,
@@ -174,6 +184,12 @@ impl<'a> AttestorEntry<'a> {
         };
         let identities = terms["identities"].as_list().unwrap_or(std::slice::from_ref(terms));
         let algorithms = [text(terms, "signatureAlgorithm")?, text(entry, "signatureAlgorithm")?];
+        let tuf = &entry["tuf"];
+        let tuf = TufRepository {
+            mirror: text(tuf, "mirror")?.into(),
+            root_path: text(&tuf["root"], "path")?.into(),
+            root_data: text(&tuf["root"], "data")?.into(),
+        };
         let rekor = &terms["rekor"];
         let ctlog = &terms["ctlog"];
         Ok(AttestorEntry {
@@ -185,16 +201,36 @@ impl<'a> AttestorEntry<'a> {
             cert_chain: text(terms, "certChain")?,
             roots: text(terms, "roots")?,
             identities: identities.iter().map(Identity::read).collect::<Checked<_>>()?,
-            rekor: Log { pubkey: text(rekor, "pubkey")?, is_ignored: is_true(&rekor["ignoreTlog"]) },
-            ctlog: Log { pubkey: text(ctlog, "pubkey")?, is_ignored: is_true(&ctlog["ignoreSCT"]) },
+            rekor: Log {
+                url: text(rekor, "url")?,
+                pubkey: text(rekor, "pubkey")?,
+                is_ignored: is_true(&rekor["ignoreTlog"]),
+            },
+            ctlog: Log { url: "", pubkey: text(ctlog, "pubkey")?, is_ignored: is_true(&ctlog["ignoreSCT"]) },
             tsa_cert_chain: text(ctlog, "tsaCertChain")?,
+            trusted_root: text(entry, "trustedRoot")?,
+            tuf: (tuf != TufRepository::default()).then_some(tuf),
             signature_algorithm: algorithms.into_iter().find(|name| !matches!(*name, "" | "sha256")).unwrap_or(""),
             annotations: &entry["annotations"],
         })
     }
+
+    /// False if the entry has all that it needs by itself.
+    pub fn needs_root(&self) -> bool {
+        self.kind == AttestorKind::Keyless
+            || !self.rekor.is_ignored && self.rekor.pubkey.is_empty()
+            || !self.cert_chain.is_empty()
+    }
 }
 
 impl<'a> SecretReference<'a> {
+    /// From `namespace/name`, or from a name in `home`.
+    pub fn parse(text: &'a str, home: &'a str) -> SecretReference<'a> {
+        let text = text.strip_prefix('/').unwrap_or(text);
+        let (namespace, name) = text.split_once('/').unwrap_or((home, text));
+        SecretReference { namespace, name }
+    }
+
     /// From a `k8s://namespace/name` in either text, or else from `secret` where no key is given.
     fn read(public_keys: &'a str, kms: &'a str, secret: &'a Value) -> Option<SecretReference<'a>> {
         for text in [public_keys, kms] {

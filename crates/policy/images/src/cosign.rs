@@ -3,16 +3,14 @@
 use wherry_object::Value;
 use wherry_policy_engine::wildcard;
 
-use crate::attestor::{Attestor, Evidence};
+use crate::attestor::Attestor;
 use crate::check::{Format, SignatureCheck};
-use crate::key::pem_blocks;
+use crate::evidence::{Content, Evidence};
 use crate::registry::{MAX_ATTACHMENTS, Repository};
-use crate::transparency::LogEntry;
-use crate::{Checked, Failure, no_match, parse_json, unbase64};
+use crate::{Checked, Failure, no_match, parse_json};
 
 const BUNDLE_TYPE: &str = "application/vnd.dev.sigstore.bundle";
 const REFERRED_SIGNATURE: &str = "application/vnd.dev.cosign.artifact.sig.v1+json";
-const IN_TOTO: &str = "application/vnd.in-toto+json";
 /// The predicate type with which a bundle is a plain signature.
 const SIGNING: &str = "https://sigstore.dev/cosign/sign/v1";
 /// Its predicate is text under `Data`.
@@ -42,11 +40,16 @@ pub async fn verify(
             }
         };
         for layer in layers {
-            let judge = |evidence: Evidence| {
+            let judge = |blob: &[u8]| {
+                let evidence = if is_bundle(&layer) {
+                    Evidence::of_bundle(blob, digest, attestor.needs_log())?
+                } else {
+                    Evidence::of_layer(&layer, blob)?
+                };
                 attestor.verify(&evidence)?;
-                claim(&evidence, digest, if wanted.is_empty() { check.annotations } else { Value::null() })
+                claim(&evidence.content, digest, check.annotations)
             };
-            match store.blob(&layer).await.and_then(|blob| read(&layer, &blob)).and_then(judge) {
+            match store.blob(&layer).await.and_then(|blob| judge(&blob)) {
                 Ok(None) if wanted.is_empty() => return Ok(Vec::new()),
                 Ok(Some(statement))
                     if wanted.is_empty() && (takes_any_bundle || statement["predicateType"] == SIGNING) =>
@@ -104,50 +107,14 @@ fn is_bundle(layer: &Value) -> bool {
     layer["mediaType"].text().starts_with(BUNDLE_TYPE)
 }
 
-fn read(layer: &Value, blob: &[u8]) -> Checked<Evidence> {
-    if is_bundle(layer) {
-        return of_bundle(&parse_json(blob)?);
-    }
-    let notes = &layer["annotations"];
-    let signed = match layer["mediaType"].text() {
-        "application/vnd.dsse.envelope.v1+json" => of_envelope(&parse_json(blob)?)?,
-        _ => Evidence {
-            payload: blob.to_vec(),
-            signature: unbase64(&notes["dev.cosignproject.cosign/signature"])?,
-            ..Evidence::default()
-        },
-    };
-    let certificates = ["dev.sigstore.cosign/certificate", "dev.sigstore.cosign/chain"]
-        .map(|note| pem_blocks(notes[note].text(), "CERTIFICATE"));
-    let log_entry =
-        parse_json(notes["dev.sigstore.cosign/bundle"].text().as_bytes()).ok().as_ref().map(LogEntry::of_annotation);
-    Ok(Evidence { certificates: certificates.concat(), log_entry, ..signed })
-}
-
-fn of_envelope(envelope: &Value) -> Checked<Evidence> {
-    if envelope["payloadType"] != IN_TOTO {
-        return Err("the envelope holds no in-toto statement".into());
-    }
-    let payload = unbase64(&envelope["payload"])?;
-    let signature = unbase64(&envelope["signatures"][0]["sig"])?;
-    Ok(Evidence { payload, payload_type: IN_TOTO.into(), signature, ..Evidence::default() })
-}
-
-fn of_bundle(bundle: &Value) -> Checked<Evidence> {
-    let material = &bundle["verificationMaterial"];
-    let certificates =
-        material.get("certificate").into_iter().chain(material["x509CertificateChain"]["certificates"].items());
-    Ok(Evidence {
-        certificates: certificates.map(|certificate| unbase64(&certificate["rawBytes"])).collect::<Checked<_>>()?,
-        log_entry: material["tlogEntries"].items().iter().find_map(LogEntry::of_bundle),
-        ..of_envelope(&bundle["dsseEnvelope"])?
-    })
-}
-
 /// Checks that a verified payload is about the image and has the `annotations`. Gives it if it is a statement.
-fn claim(evidence: &Evidence, digest: &str, annotations: &Value) -> Checked<Option<Value>> {
-    let mut payload = parse_json(&evidence.payload)?;
-    let is_statement = !evidence.payload_type.is_empty();
+fn claim(content: &Content, digest: &str, annotations: &Value) -> Checked<Option<Value>> {
+    let (mut payload, is_statement) = match content {
+        Content::Message(message) => (parse_json(message)?, false),
+        Content::Statement(statement) => (parse_json(statement)?, true),
+        Content::Image(_) if annotations.is_zero() => return Ok(None),
+        Content::Image(_) => return Err("annotations mismatch: the signature has none".into()),
+    };
     let (algorithm, hash) = digest.split_once(':').unwrap_or_default();
     let found = if is_statement {
         payload["subject"].items().iter().find(|it| it["digest"][algorithm] == hash).map(|it| &it["annotations"])

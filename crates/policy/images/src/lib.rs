@@ -5,10 +5,11 @@
 //! | `format` | Other fields | Answer |
 //! |---|---|---|
 //! | `Digest` | | `{digest}` |
-//! | `Cosign`, `SigstoreBundle`, `Notary` | `attestor`, `predicateType`, `repository`, `annotations`, `tagPrefix`, `cosignOCI11`, `useCache` | `{digest, statements}` |
+//! | `Cosign`, `SigstoreBundle`, `Notary` | `attestor`, `predicateType`, `repository`, `annotations`, `annotatesStatements`, `tagPrefix`, `cosignOCI11`, `useCache` | `{digest, statements}` |
 //! | `Manifest` | `attestor`, `message`, `signatures` | `{documents}` |
 //!
-//! An `attestor` is an entry of a classic policy's attestors. What does not verify is answered with `{refusal}`.
+//! An `attestor` is an entry of a classic policy's attestors, and may also have the `trustedRoot` or `tuf` of an
+//! ImageValidatingPolicy. What does not verify is answered with `{refusal}`.
 //!
 //! Invariant: all that is read from a registry is checked against its digest, and is bounded in size and time.
 //! Invariant: a requirement that cannot be checked is a refusal. Only successes are cached, by digest. An answer
@@ -20,28 +21,36 @@ mod certificate;
 mod check;
 mod cosign;
 mod credentials;
+mod evidence;
+mod helpers;
+mod identity;
 mod key;
 mod manifest;
 mod metadata;
 mod notary;
+mod promise;
 mod registry;
 mod session;
 #[cfg(test)]
 mod tests;
-mod transparency;
+mod timestamp;
 mod trust_root;
+mod tuf;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use attestor::Attestor;
 use base64::Engine;
+use bytes::Bytes;
 use cache::Cache;
-use check::{Check, Format, SignatureCheck};
-use credentials::Login;
+use check::{AttestorEntry, Check, Format, SignatureCheck};
+use credentials::Credential;
+pub use helpers::Provider;
 use registry::Repository;
 use session::{Registries, Session};
 pub use trust_root::TrustRoot;
+pub use tuf::TufRepository;
+use tuf::{Route, TufRoots};
 use wherry_object::{Value, json, value};
 use wherry_policy_engine::{ImageQuery, ImageReference, LookupError, Lookups};
 use wherry_transport::ClientTls;
@@ -58,20 +67,32 @@ pub struct Settings {
     pub allows_insecure: bool,
     /// Where pull secrets are, unless a namespaced policy names them.
     pub secrets_namespace: String,
-    /// Tried for every image, after those that a policy names.
+    /// Tried for every image, after those that a policy or a pod names. Each is `name` or `namespace/name`.
     pub pull_secrets: Vec<String>,
-    /// A Docker `config.json` to try last, or null.
-    pub docker_config: Value,
-    pub trust_root: Arc<TrustRoot>,
+    /// Tried last.
+    pub providers: Vec<Provider>,
+    /// In place of the root of Sigstore's public service.
+    pub trust_root: Option<TrustRoot>,
+    pub uses_tuf: bool,
+    pub tuf: TufRepository,
+    pub logs_requests: bool,
     /// Zero keeps nothing.
     pub cache_entries: usize,
     pub cache_time: Duration,
+}
+
+impl Settings {
+    /// To name a repository is enough, so that nobody trusts the public root by mistake.
+    pub fn asks_tuf(&self) -> bool {
+        self.uses_tuf || self.tuf != TufRepository::default()
+    }
 }
 
 /// Opens no connection and reads no certificate before its first query.
 pub struct Images {
     settings: Settings,
     registries: Registries,
+    tuf_roots: TufRoots,
     cache: Cache,
     /// The digests that pinned and verified tags last had.
     tags: Cache,
@@ -99,12 +120,42 @@ impl From<String> for Failure {
     }
 }
 
+macro_rules! refuse_on {
+    ($($error:ty),+) => {$(
+        impl From<$error> for Failure {
+            fn from(error: $error) -> Failure {
+                Failure::Refused(describe(&error))
+            }
+        }
+    )+};
+}
+
+refuse_on!(
+    der::Error,
+    sigstore_verify::Error,
+    sigstore_verify::crypto::Error,
+    sigstore_verify::types::Error,
+    sigstore_trust_root::Error
+);
+
 /// Who asks, and through what Secrets are read.
 #[derive(Clone, Copy)]
-struct Caller<'a> {
-    cluster: &'a dyn Lookups,
-    /// Empty unless a namespaced policy asks.
-    namespace: &'a str,
+pub struct Caller<'a> {
+    pub cluster: &'a dyn Lookups,
+    /// Empty unless a namespaced policy asks. Such a policy reaches only the Secrets there.
+    pub namespace: &'a str,
+    /// None where users run their own policies on their own machine.
+    pub server: Option<&'a dyn Server>,
+}
+
+/// What a server does on a policy's behalf.
+#[async_trait::async_trait]
+pub trait Server: Sync {
+    /// A Secret that the pod under review names for pulling its images.
+    async fn pod_secret(&self, namespace: &str, name: &str) -> Option<Value>;
+
+    /// A GET under the rules for the policy's other calls.
+    async fn download(&self, url: &str, max_bytes: usize) -> Result<http::Response<Bytes>, String>;
 }
 
 /// An image whose digest is known.
@@ -123,25 +174,26 @@ impl Images {
         let cache = Cache::new(settings.cache_entries, settings.cache_time);
         let tags = Cache::new(settings.cache_entries, settings.cache_time);
         Images {
+            registries: Registries::new(ClientTls::default(), settings.logs_requests),
             settings,
-            registries: Registries::new(ClientTls::default()),
+            tuf_roots: TufRoots::default(),
             cache,
             tags,
             tag_freshness: TAG_FRESHNESS,
         }
     }
 
-    /// Secrets are read from `cluster`. A namespaced policy reaches only those in its `policy_namespace`.
-    pub async fn answer(
-        &self,
-        query: &ImageQuery,
-        cluster: &dyn Lookups,
-        policy_namespace: &str,
-    ) -> Result<Value, LookupError> {
-        let working = self.work(query, Caller { cluster, namespace: policy_namespace });
+    pub async fn answer(&self, query: &ImageQuery, caller: Caller<'_>) -> Result<Value, LookupError> {
+        let working = Box::pin(self.work(query, caller));
         match tokio::time::timeout(TIMEOUT, working).await {
             Ok(Ok(answer)) => Ok(answer),
-            Ok(Err(Failure::Refused(reason))) if !query.check.is_null() => Ok(value!({"refusal": reason})),
+            Ok(Err(Failure::Refused(reason))) if !query.check.is_null() => {
+                // A CEL policy gets only a count.
+                if self.settings.logs_requests {
+                    tracing::info!("image {:?} is not verified: {reason:?}", query.reference.as_str());
+                }
+                Ok(value!({"refusal": reason}))
+            }
             Ok(Err(Failure::Refused(cause) | Failure::Unreachable(cause))) => Err(LookupError::Failed(cause)),
             Err(_) => Err(LookupError::Failed(format!("the registry of {} took over {TIMEOUT:?}", query.reference))),
         }
@@ -157,8 +209,9 @@ impl Images {
             }
             Check::Signatures(check) => self.verify(query, &check, caller).await,
             Check::Manifest(check) => {
-                let secret_key = attestor::key_from_secret(&check.attestor, caller).await?;
-                let attestor = Attestor::new(&check.attestor, secret_key.as_deref(), &self.settings.trust_root)?;
+                let secret_key = caller.public_key(check.attestor.secret).await?;
+                let root = self.trust_root(&check.attestor, caller).await?;
+                let attestor = Attestor::new(&check.attestor, secret_key.as_deref(), &root)?;
                 manifest::verify(&check, &attestor)
             }
         }
@@ -176,9 +229,20 @@ impl Images {
     }
 
     async fn verify(&self, query: &ImageQuery, check: &SignatureCheck<'_>, caller: Caller<'_>) -> Checked<Value> {
-        let secret_key = attestor::key_from_secret(&check.attestor, caller).await?;
+        let secret_key = caller.public_key(check.attestor.secret).await?;
+        let root = match check.format {
+            Format::Notary => TrustRoot::default(),
+            Format::Cosign | Format::SigstoreBundle => self.trust_root(&check.attestor, caller).await?,
+        };
         let image = self.locate(query, caller, check.uses_cache).await?;
-        let key = key_of(&value!([&query.reference, &image.digest, &image.login, &query.check, secret_key.as_deref()]));
+        let key = key_of(&value!([
+            &query.reference,
+            &image.digest,
+            &image.login,
+            &query.check,
+            secret_key.as_deref(),
+            &root.0
+        ]));
         if check.uses_cache
             && let Some((known, _)) = self.cache.get(&key)
         {
@@ -187,12 +251,12 @@ impl Images {
         }
         let store = match check.repository {
             "" => &image.repository,
-            elsewhere => &self.open(&parse_reference(elsewhere)?, &query.credentials, caller).await?,
+            elsewhere => &self.open(&parse_reference(elsewhere)?, query, caller).await?,
         };
         let statements = match check.format {
             Format::Notary => notary::verify(store, &image.digest, check).await?,
             Format::Cosign | Format::SigstoreBundle => {
-                let attestor = Attestor::new(&check.attestor, secret_key.as_deref(), &self.settings.trust_root)?;
+                let attestor = Attestor::new(&check.attestor, secret_key.as_deref(), &root)?;
                 cosign::verify(store, &image.digest, &attestor, check).await?
             }
         };
@@ -202,10 +266,30 @@ impl Images {
         Ok(answer)
     }
 
+    async fn trust_root(&self, entry: &AttestorEntry<'_>, caller: Caller<'_>) -> Checked<TrustRoot> {
+        if !entry.needs_root() {
+            return Ok(TrustRoot::default());
+        }
+        if !entry.trusted_root.is_empty() {
+            let root = TrustRoot::parse(entry.trusted_root.as_bytes());
+            return root.map_err(|cause| Failure::Unreachable(format!("the trustedRoot cannot be read: {cause}")));
+        }
+        let direct = Route::Operator(&self.registries.client);
+        if let Some(repository) = &entry.tuf {
+            let route = caller.server.map_or(direct, |server| Route::Policy { server, namespace: caller.namespace });
+            return self.tuf_roots.get(repository, route).await;
+        }
+        match &self.settings.trust_root {
+            Some(root) => Ok(root.clone()),
+            None if self.settings.asks_tuf() => self.tuf_roots.get(&self.settings.tuf, direct).await,
+            None => TrustRoot::public(),
+        }
+    }
+
     async fn locate(&self, query: &ImageQuery, caller: Caller<'_>, remembers_tag: bool) -> Checked<Located<'_>> {
         let reference = parse_reference(&query.reference)?;
-        let repository = self.open(&reference, &query.credentials, caller).await?;
-        let login = repository.0.login.as_ref().map(Login::to_value).unwrap_or_default();
+        let repository = self.open(&reference, query, caller).await?;
+        let login = Value::from_iter(repository.0.credentials.iter().map(Credential::to_value));
         let tag_key =
             (remembers_tag && reference.digest.is_empty()).then(|| key_of(&value!([&query.reference, &login])));
         let digest = match &tag_key {
@@ -244,10 +328,11 @@ impl Images {
         }
     }
 
-    async fn open(&self, image: &ImageReference, credentials: &Value, caller: Caller<'_>) -> Checked<Repository<'_>> {
-        let is_asked_for = credentials["allowInsecureRegistry"] == Value::Bool(true) && caller.namespace.is_empty();
-        let login = credentials::find(image, credentials, &self.settings, caller).await?;
-        Ok(Repository(Session::new(&self.registries, image, login, self.settings.allows_insecure || is_asked_for)))
+    async fn open(&self, image: &ImageReference, query: &ImageQuery, caller: Caller<'_>) -> Checked<Repository<'_>> {
+        let is_asked_for =
+            query.credentials["allowInsecureRegistry"] == Value::Bool(true) && caller.namespace.is_empty();
+        let found = credentials::find(image, query, &self.settings, caller).await?;
+        Ok(Repository(Session::new(&self.registries, image, found, self.settings.allows_insecure || is_asked_for)))
     }
 }
 
@@ -261,6 +346,17 @@ fn key_of(parts: &Value) -> Vec<u8> {
 
 fn sha256(bytes: &[u8]) -> Vec<u8> {
     ring::digest::digest(&ring::digest::SHA256, bytes).as_ref().to_vec()
+}
+
+/// With its causes, unless it names them itself.
+fn describe(error: &dyn std::error::Error) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
 }
 
 /// Takes both alphabets, with or without padding.

@@ -4,10 +4,10 @@ use std::io::Read;
 
 use wherry_object::{Value, value, yaml};
 
-use crate::attestor::{Attestor, Evidence};
+use crate::attestor::Attestor;
 use crate::check::ManifestCheck;
-use crate::transparency::LogEntry;
-use crate::{Checked, key, no_match, parse_json, unbase64};
+use crate::evidence::{Content, Evidence};
+use crate::{Checked, no_match, unbase64};
 
 const MAX_BYTES: u64 = 4 << 20;
 const GZIP: &[u8] = &[0x1f, 0x8b];
@@ -18,18 +18,9 @@ pub fn verify(check: &ManifestCheck<'_>, attestor: &Attestor<'_>) -> Checked<Val
     let mut failures = Vec::new();
     for signed in &check.signatures {
         let certificate = String::from_utf8(unpack(signed.certificate).unwrap_or_default()).unwrap_or_default();
-        let evidence = Evidence {
-            payload: message.clone(),
-            signature: unbase64(signed.signature).unwrap_or_default(),
-            certificates: key::pem_blocks(&certificate, "CERTIFICATE"),
-            log_entry: unpack(signed.bundle)
-                .and_then(|bytes| parse_json(&bytes))
-                .ok()
-                .as_ref()
-                .map(LogEntry::of_annotation),
-            ..Evidence::default()
-        };
-        match attestor.verify(&evidence) {
+        let promise = unpack(signed.bundle).unwrap_or_default();
+        let evidence = Evidence::new(Content::Message(message.clone()), signed.signature, &certificate, &promise);
+        match evidence.and_then(|evidence| attestor.verify(&evidence)) {
             Ok(()) => return Ok(value!({"documents": documents(&message)?})),
             Err(failure) => failures.push(failure),
         }

@@ -1,34 +1,45 @@
 //! Signatures of the Notary Project, in JWS envelopes.
 
+use sigstore_verify::types::{DerCertificate, SignatureBytes, TimestampToken};
 use wherry_object::time::{self, Timestamp};
 use wherry_object::{Value, value};
 
 use crate::check::{AttestorKind, SignatureCheck};
-use crate::key::pem_blocks;
+use crate::key::{certificates_in, verify_jws};
 use crate::registry::Repository;
-use crate::{Checked, certificate, no_match, parse_json, unbase64};
+use crate::{Checked, certificate, no_match, parse_json, timestamp, unbase64};
 
 const SIGNATURE_TYPE: &str = "application/vnd.cncf.notary.signature";
 const SCHEME: &str = "io.cncf.notary.signingScheme";
 const EXPIRY: &str = "io.cncf.notary.expiry";
+const TIMESTAMP: &str = "io.cncf.notary.timestampSignature";
+
+/// What an attestor asks of a signature.
+struct Terms<'a> {
+    trusted: Vec<DerCertificate>,
+    /// With one, the signer's certificate counts at the time of its timestamp rather than at present.
+    timestamp_authority: Option<timestamp::Certificates>,
+    annotations: &'a Value,
+}
 
 /// With a predicate type, gives the signed referrers of that type as statements. Without, the image must be signed.
 pub async fn verify(store: &Repository<'_>, digest: &str, check: &SignatureCheck<'_>) -> Checked<Vec<Value>> {
     let attestor = &check.attestor;
-    let trusted = [attestor.cert, attestor.cert_chain].map(|pem| pem_blocks(pem, "CERTIFICATE")).concat();
+    let trusted = [attestor.cert, attestor.cert_chain].map(certificates_in).concat();
     if attestor.kind != AttestorKind::Certificates || trusted.is_empty() {
         return Err("a Notary attestor needs PEM-encoded certificates".into());
     }
-    let annotations = attestor.annotations;
+    let timestamp_authority = timestamp::Certificates::read(attestor.tsa_cert_chain)?;
+    let terms = Terms { trusted, timestamp_authority, annotations: attestor.annotations };
     let artifact_type = check.predicate_type;
     if artifact_type.is_empty() {
-        return verify_signed(store, digest, &trusted, annotations).await.map(|()| Vec::new());
+        return verify_signed(store, digest, &terms).await.map(|()| Vec::new());
     }
     let mut statements = Vec::new();
     let mut failures = Vec::new();
     let referrers = store.referrers(digest, |listed| listed == artifact_type, "").await?;
     for artifact in referrers.into_iter().filter(|it| it.artifact_type() == artifact_type) {
-        match verify_signed(store, &artifact.digest, &trusted, annotations).await {
+        match verify_signed(store, &artifact.digest, &terms).await {
             Ok(()) => {
                 let predicate = parse_json(&store.blob(&artifact.content["layers"][0]).await?)?;
                 statements.push(value!({"predicateType": artifact_type, "predicate": predicate}));
@@ -44,7 +55,7 @@ pub async fn verify(store: &Repository<'_>, digest: &str, check: &SignatureCheck
     }
 }
 
-async fn verify_signed(store: &Repository<'_>, digest: &str, trusted: &[Vec<u8>], annotations: &Value) -> Checked<()> {
+async fn verify_signed(store: &Repository<'_>, digest: &str, terms: &Terms<'_>) -> Checked<()> {
     let mut failures = Vec::new();
     let referrers = store.referrers(digest, |listed| listed == SIGNATURE_TYPE, "").await?;
     for signature in referrers.into_iter().filter(|it| it.artifact_type() == SIGNATURE_TYPE) {
@@ -57,7 +68,7 @@ async fn verify_signed(store: &Repository<'_>, digest: &str, trusted: &[Vec<u8>]
             .blob(layer)
             .await
             .and_then(|blob| parse_json(&blob))
-            .and_then(|envelope| verify_envelope(&envelope, digest, trusted, annotations))
+            .and_then(|envelope| verify_envelope(&envelope, digest, terms))
         {
             Ok(()) => return Ok(()),
             Err(failure) => failures.push(failure),
@@ -66,18 +77,26 @@ async fn verify_signed(store: &Repository<'_>, digest: &str, trusted: &[Vec<u8>]
     Err(no_match("signatures", failures))
 }
 
-fn verify_envelope(envelope: &Value, digest: &str, trusted: &[Vec<u8>], annotations: &Value) -> Checked<()> {
-    let chain = envelope["header"]["x5c"].items().iter().map(unbase64).collect::<Checked<Vec<_>>>()?;
+fn verify_envelope(envelope: &Value, digest: &str, terms: &Terms<'_>) -> Checked<()> {
+    let chain = envelope["header"]["x5c"]
+        .items()
+        .iter()
+        .map(|it| unbase64(it).map(DerCertificate::new))
+        .collect::<Checked<Vec<_>>>()?;
     let (leaf, intermediates) = chain.split_first().ok_or("the signature has no certificate")?;
     let header = parse_json(&unbase64(&envelope["protected"])?)?;
     let now = Timestamp::now();
     let signed = format!("{}.{}", envelope["protected"].text(), envelope["payload"].text());
-    certificate::key_of(leaf)?.verify_jws(
-        header["alg"].text(),
-        signed.as_bytes(),
-        &unbase64(&envelope["signature"])?,
-    )?;
-    certificate::verify_chain(leaf, intermediates, trusted, now.as_second())?;
+    let signature = SignatureBytes::new(unbase64(&envelope["signature"])?);
+    verify_jws(&certificate::key_of(leaf)?, header["alg"].text(), signed.as_bytes(), signature.as_bytes())?;
+    let signed_at = match &terms.timestamp_authority {
+        Some(authority) => {
+            let token = envelope["header"].get(TIMESTAMP).map(unbase64).transpose()?;
+            authority.verify(token.map(TimestampToken::new).as_slice(), &signature)?
+        }
+        None => now,
+    };
+    certificate::verify_chain(leaf, intermediates, &terms.trusted, signed_at)?;
     if let Some(unknown) = header["crit"].items().iter().find(|name| **name != SCHEME && **name != EXPIRY) {
         return Err(format!("the critical header {unknown} is not supported").into());
     }
@@ -91,7 +110,7 @@ fn verify_envelope(envelope: &Value, digest: &str, trusted: &[Vec<u8>], annotati
         ),
         (target["digest"] != digest, "the signature is for another image"),
         (
-            annotations.entries().iter().any(|(key, wanted)| target["annotations"][key.as_str()] != *wanted),
+            terms.annotations.entries().iter().any(|(key, wanted)| target["annotations"][key.as_str()] != *wanted),
             "annotations mismatch",
         ),
     ];

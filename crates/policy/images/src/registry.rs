@@ -24,9 +24,12 @@ pub struct Manifest {
     pub content: Value,
 }
 
-fn check_digest(expected: &str, bytes: &[u8]) -> Checked<()> {
-    let (name, algorithm) =
-        if expected.starts_with("sha512:") { ("sha512", &digest::SHA512) } else { ("sha256", &digest::SHA256) };
+pub fn check_digest(expected: &str, bytes: &[u8]) -> Checked<()> {
+    let (name, algorithm) = match expected.split_once(':') {
+        Some(("sha384", _)) => ("sha384", &digest::SHA384),
+        Some(("sha512", _)) => ("sha512", &digest::SHA512),
+        _ => ("sha256", &digest::SHA256),
+    };
     let found = format!("{name}:{}", HEXLOWER.encode(digest::digest(algorithm, bytes).as_ref()));
     if found == expected { Ok(()) } else { Err(format!("the registry sent {found} for {expected:?}").into()) }
 }

@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 use wherry_policy_engine::ImageReference;
 use wherry_transport::{CallError, Client, ClientTls, retry_after};
 
-use crate::credentials::Login;
+use crate::credentials::{Credential, Login};
+use crate::helpers::Helpers;
 use crate::{Checked, Failure, parse_json};
 
 pub const MAX_BYTES: usize = 16 << 20;
@@ -26,22 +27,23 @@ const MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, applicati
 
 /// What all sessions share.
 pub struct Registries {
-    client: Client,
+    pub client: Client,
+    helpers: Helpers,
+    logs_requests: bool,
     /// Of those that may be read over plain HTTP, the ones that have answered over TLS.
     tls_hosts: Mutex<HashSet<String>>,
 }
 
 impl Registries {
-    pub fn new(tls: ClientTls) -> Registries {
-        Registries { client: Client::new(tls), tls_hosts: Mutex::default() }
+    pub fn new(tls: ClientTls, logs_requests: bool) -> Registries {
+        Registries { client: Client::new(tls), helpers: Helpers::new(), logs_requests, tls_hosts: Mutex::default() }
     }
 }
 
 pub struct Session<'a> {
     registries: &'a Registries,
-    host: String,
-    path: String,
-    pub login: Option<Login>,
+    image: ImageReference,
+    pub credentials: Vec<Credential>,
     allows_insecure: bool,
     learnt: Mutex<Learnt>,
 }
@@ -51,11 +53,14 @@ pub struct Session<'a> {
 struct Learnt {
     is_plain: bool,
     authorization: Option<String>,
+    /// Why a provider gave no login.
+    provider_failure: Option<String>,
+    has_login: bool,
 }
 
 impl std::fmt::Display for Session<'_> {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{}/{}", self.host, self.path)
+        write!(out, "{}/{}", self.image.registry, self.image.path)
     }
 }
 
@@ -63,16 +68,15 @@ impl<'a> Session<'a> {
     pub fn new(
         registries: &'a Registries,
         image: &ImageReference,
-        login: Option<Login>,
+        credentials: Vec<Credential>,
         allows_insecure: bool,
     ) -> Session<'a> {
         let is_loopback =
             |url: Uri| url.host() == Some("localhost") || address_of(&url).is_some_and(|it| it.is_loopback());
         Session {
             registries,
-            host: image.registry.to_string(),
-            path: image.path.to_string(),
-            login,
+            image: image.clone(),
+            credentials,
             allows_insecure: allows_insecure || format!("http://{}", image.registry).parse().is_ok_and(is_loopback),
             learnt: Mutex::default(),
         }
@@ -80,10 +84,10 @@ impl<'a> Session<'a> {
 
     /// The path of something in the repository, such as `manifests/v1`.
     pub fn path_to(&self, below: &str) -> String {
-        format!("/v2/{}/{below}", self.path)
+        format!("/v2/{}/{below}", self.image.path)
     }
 
-    /// Logs in if the registry asks for that.
+    /// If the registry asks for a login, tries each until one is taken, and then none.
     pub async fn get(&self, path: &str) -> Checked<Response<Bytes>> {
         let answer = self.ask(path).await?;
         if answer.status() != StatusCode::UNAUTHORIZED {
@@ -91,7 +95,30 @@ impl<'a> Session<'a> {
         }
         let mut challenges = answer.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|it| it.to_str().ok());
         let bearer = challenges.find(|challenge| challenge.to_ascii_lowercase().starts_with("bearer "));
-        let authorization = self.meet(bearer.unwrap_or_default()).await?;
+        let challenge = bearer.unwrap_or_default();
+        for credential in &self.credentials {
+            let Some(login) = self.login(credential).await else { continue };
+            match self.ask_as(login, challenge, path).await {
+                Ok(answer) if !matches!(answer.status().as_u16(), 401 | 403) => return Ok(answer),
+                Err(unreachable @ Failure::Unreachable(_)) => return Err(unreachable),
+                _ => {}
+            }
+        }
+        self.ask_as(Login::default(), challenge, path).await
+    }
+
+    async fn login(&self, credential: &Credential) -> Option<Login> {
+        let found = match credential {
+            Credential::Login(login) => Ok(Some(login.clone())),
+            Credential::Provider(provider) => self.registries.helpers.login(*provider, &self.image).await,
+        };
+        let mut learnt = self.learnt.lock();
+        learnt.has_login |= matches!(found, Ok(Some(_)));
+        found.map_err(|cause| learnt.provider_failure = Some(cause)).ok()?
+    }
+
+    async fn ask_as(&self, login: Login, challenge: &str, path: &str) -> Checked<Response<Bytes>> {
+        let authorization = self.meet(login, challenge).await?;
         self.learnt.lock().authorization = authorization;
         self.ask(path).await
     }
@@ -101,9 +128,12 @@ impl<'a> Session<'a> {
         let problem = format!("{self} answered {}", answer.status());
         match answer.status().as_u16() {
             200 => Ok(answer.into_body()),
-            401 | 403 if self.login.is_none() => {
-                Err(format!("UNAUTHORIZED: {problem}, and no pull secret covers it").into())
+            401 | 403 => Err(match &*self.learnt.lock() {
+                Learnt { provider_failure: Some(cause), .. } => format!("UNAUTHORIZED: {problem}, and {cause}"),
+                Learnt { has_login: true, .. } => format!("UNAUTHORIZED: {problem} to each login"),
+                _ => format!("UNAUTHORIZED: {problem}, and no pull secret covers it"),
             }
+            .into()),
             408 | 429 | 500.. => Err(Failure::Unreachable(problem)),
             _ => Err(problem.into()),
         }
@@ -113,19 +143,19 @@ impl<'a> Session<'a> {
     fn allows_plain_http(&self) -> bool {
         self.allows_insecure && {
             let tls_hosts = self.registries.tls_hosts.lock();
-            !tls_hosts.contains(&self.host) && tls_hosts.len() < MAX_TLS_HOSTS
+            !tls_hosts.contains(self.image.registry.as_str()) && tls_hosts.len() < MAX_TLS_HOSTS
         }
     }
 
     async fn ask(&self, path: &str) -> Checked<Response<Bytes>> {
-        let Learnt { is_plain, authorization } = self.learnt.lock().clone();
+        let Learnt { is_plain, authorization, .. } = self.learnt.lock().clone();
         let authorization = authorization.as_deref();
         if !is_plain {
-            let url = self.permitted(&format!("https://{}{path}", self.host))?;
+            let url = self.permitted(&format!("https://{}{path}", self.image.registry))?;
             match self.send(get_request(&url, authorization)?).await {
                 Ok(answer) => {
                     if self.allows_plain_http() {
-                        self.registries.tls_hosts.lock().insert(self.host.clone());
+                        self.registries.tls_hosts.lock().insert(self.image.registry.to_string());
                     }
                     return self.follow(url, answer, authorization).await;
                 }
@@ -135,12 +165,11 @@ impl<'a> Session<'a> {
                 Err(error) => return Err(unreachable(&url, &error)),
             }
         }
-        self.fetch(&format!("http://{}{path}", self.host), authorization).await
+        self.fetch(&format!("http://{}{path}", self.image.registry), authorization).await
     }
 
     /// The `Authorization` that answers a challenge.
-    async fn meet(&self, challenge: &str) -> Checked<Option<String>> {
-        let login = self.login.clone().unwrap_or_default();
+    async fn meet(&self, login: Login, challenge: &str) -> Checked<Option<String>> {
         if let Some(token) = login.registry_token {
             return Ok(Some(format!("Bearer {token}")));
         }
@@ -148,7 +177,7 @@ impl<'a> Session<'a> {
         let parameter = |name: &str| Some(challenge.split_once(&format!("{name}=\""))?.1.split_once('"')?.0);
         let Some(realm) = parameter("realm") else { return Ok(basic) };
         let query = form_urlencoded::Serializer::new(String::new())
-            .append_pair("scope", &format!("repository:{}:pull", self.path))
+            .append_pair("scope", &format!("repository:{}:pull", self.image.path))
             .append_pair("service", parameter("service").unwrap_or_default())
             .finish();
         let refreshed = match &login.identity_token {
@@ -207,14 +236,13 @@ impl<'a> Session<'a> {
             url = self.permitted(&next)?;
             answer = self.send(get_request(&url, authorization)?).await.map_err(|error| unreachable(&url, &error))?;
         }
-        Err(format!("{} redirects more than {MAX_REDIRECTS} times", self.host).into())
+        Err(format!("{} redirects more than {MAX_REDIRECTS} times", self.image.registry).into())
     }
 
     /// Tries again after a failure that usually passes.
     async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>, CallError> {
-        let client = &self.registries.client;
         for usual_pause in PAUSES {
-            let outcome = client.exchange(request.clone(), MAX_BYTES, TIMEOUT).await;
+            let outcome = self.exchange(request.clone()).await;
             let pause = match &outcome {
                 Ok(answer) if matches!(answer.status().as_u16(), 408 | 429 | 500 | 502..=504) => {
                     retry_after(answer).unwrap_or(usual_pause)
@@ -227,12 +255,23 @@ impl<'a> Session<'a> {
             }
             tokio::time::sleep(pause).await;
         }
-        client.exchange(request, MAX_BYTES, TIMEOUT).await
+        self.exchange(request).await
+    }
+
+    async fn exchange(&self, request: Request<Bytes>) -> Result<Response<Bytes>, CallError> {
+        // A query can hold a credential.
+        let line = format!("{} {}{}", request.method(), origin_of(request.uri()), request.uri().path());
+        let outcome = self.registries.client.exchange(request, MAX_BYTES, TIMEOUT).await;
+        if self.registries.logs_requests {
+            let result = outcome.as_ref().map_or_else(ToString::to_string, |answer| answer.status().to_string());
+            tracing::info!("registry request {line}: {result}");
+        }
+        outcome
     }
 
     /// A registry chooses where its tokens and blobs come from, but cannot point at a cloud's metadata service.
     fn permitted(&self, text: &str) -> Checked<Uri> {
-        let url: Uri = text.parse().map_err(|_| format!("{} names a malformed URL", self.host))?;
+        let url: Uri = text.parse().map_err(|_| format!("{} names a malformed URL", self.image.registry))?;
         let is_link_local = match address_of(&url) {
             Some(IpAddr::V4(address)) => address.is_link_local(),
             Some(IpAddr::V6(address)) => address.is_unicast_link_local(),
@@ -242,7 +281,7 @@ impl<'a> Session<'a> {
             _ if is_link_local => Err("a link-local address is not read as a registry".into()),
             Some("https") => Ok(url),
             Some("http") if self.allows_plain_http() => Ok(url),
-            _ => Err(format!("{} names a URL without TLS", self.host).into()),
+            _ => Err(format!("{} names a URL without TLS", self.image.registry).into()),
         }
     }
 }

@@ -16,11 +16,11 @@ use ring::signature::{Ed25519KeyPair, KeyPair};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use wherry_object::{Value, json, value};
-use wherry_policy_engine::{ImageQuery, LookupError, NoLookups};
+use wherry_policy_engine::{ImageQuery, LookupError, Lookups, Query};
 use wherry_transport::{Authority, ClientTls, Identity, Incoming, ServerTls, TlsOptions, Trust};
 
 use crate::session::Registries;
-use crate::{Images, Settings, sha256};
+use crate::{Caller, Images, Settings, sha256};
 
 const BUNDLE: &str = "application/vnd.dev.sigstore.bundle.v0.3+json";
 const IN_TOTO: &str = "application/vnd.in-toto+json";
@@ -66,7 +66,8 @@ impl Registry {
         let signature = sign(&format!("DSSEv1 {} {IN_TOTO} {} {statement}", IN_TOTO.len(), statement.len()));
         let envelope = value!({"payloadType": IN_TOTO, "payload": BASE64_STANDARD.encode(statement), "signatures": [{"sig": signature}]});
         let too_large = value!({"mediaType": BUNDLE, "digest": "sha256:00", "size": 20_000_000});
-        let layer = registry.put(&value!({"dsseEnvelope": envelope}), BUNDLE);
+        let layer =
+            registry.put(&value!({"mediaType": BUNDLE, "verificationMaterial": {}, "dsseEnvelope": envelope}), BUNDLE);
         registry.bundle = registry.put(&value!({"layers": [too_large, layer], "subject": &registry.image}), BUNDLE);
         registry
     }
@@ -155,11 +156,11 @@ impl Setup {
         let handler = move |request, _| served.clone().answer(request);
         tokio::spawn(wherry_transport::serve(secure, settings, std::future::pending(), handler));
 
-        let docker_config = value!({"auths": {(format!("{host}/oauth")): {"identitytoken": "a&b"}}});
         let cache_time = Duration::from_secs(3600);
-        let mut images = Images::new(Settings { docker_config, cache_entries: 9, cache_time, ..Settings::default() });
+        let pull_secrets = vec!["logins/oauth".into()];
+        let mut images = Images::new(Settings { pull_secrets, cache_entries: 9, cache_time, ..Settings::default() });
         let trust = Trust::Bundle(authority.pem().certificate.clone().into());
-        images.registries = Registries::new(ClientTls { trust, ..ClientTls::default() });
+        images.registries = Registries::new(ClientTls { trust, ..ClientTls::default() }, false);
         Setup { registry, host, images }
     }
 
@@ -169,15 +170,28 @@ impl Setup {
         let attestor = value!({"keys": {"publicKeys": pem, "rekor": {"ignoreTlog": true}}});
         let query = ImageQuery {
             reference: format!("{}/{habit}:v1", self.host).into(),
-            credentials: Value::Null,
             check: value!({"format": "Cosign", "attestor": attestor}),
+            ..ImageQuery::default()
         };
-        self.images.answer(&query, &NoLookups, "").await
+        self.answer(&query).await
+    }
+
+    async fn answer(&self, query: &ImageQuery) -> Result<Value, LookupError> {
+        self.images.answer(query, Caller { cluster: self, namespace: "", server: None }).await
     }
 
     async fn assert_verified(&self, habit: &str) {
         let expected = value!({"digest": &self.registry.image["digest"], "statements": []});
         assert_eq!(self.verify(habit).await.unwrap(), expected, "{habit}");
+    }
+}
+
+#[async_trait::async_trait]
+impl Lookups for Setup {
+    async fn answer(&self, query: &Query, _: &str) -> Result<Value, LookupError> {
+        assert_eq!(*query, Query::core_object("secrets", "logins", "oauth"));
+        let config = value!({"auths": {(format!("{}/oauth", self.host)): {"identitytoken": "a&b"}}});
+        Ok(value!({"data": {".dockerconfigjson": BASE64_STANDARD.encode(config.to_string())}}))
     }
 }
 
@@ -236,10 +250,10 @@ async fn a_pinned_tag_outlasts_its_registry() {
     let mut setup = Setup::new().await;
     setup.images.tag_freshness = Duration::ZERO;
     let reference = format!("{}/usual:v1", setup.host).into();
-    let query = ImageQuery { reference, credentials: Value::Null, check: value!({"format": "Digest"}) };
-    let pinned = setup.images.answer(&query, &NoLookups, "").await.unwrap();
+    let query = ImageQuery { reference, check: value!({"format": "Digest"}), ..ImageQuery::default() };
+    let pinned = setup.answer(&query).await.unwrap();
     setup.registry.is_down.store(true, SeqCst);
-    assert_eq!(setup.images.answer(&query, &NoLookups, "").await.unwrap(), pinned);
+    assert_eq!(setup.answer(&query).await.unwrap(), pinned);
 }
 
 #[tokio::test]

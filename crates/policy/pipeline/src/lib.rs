@@ -5,6 +5,7 @@
 //! Invariant: a policy sees what every earlier one has made of the object.
 
 mod evaluation;
+mod images;
 mod native;
 mod rules;
 mod targets;
@@ -83,6 +84,11 @@ pub async fn run<H: Host>(
         {
             let step = steps[turn / policies.len()];
             let policy = &policies[turn % policies.len()];
+            if turn % policies.len() == 0 && matches!(step, Step::Validate | Step::Scan) {
+                for verifier in images::verifiers(policies.iter().filter_map(|policy| host.rules(policy, step))) {
+                    shared.resolve(|| verifier.validate(&shared.cel)).await;
+                }
+            }
             if host.rules(policy, step).is_some_and(|rules| rules.take_part_in(step)) {
                 object = host.apply(policy, step, &shared).await?;
             }

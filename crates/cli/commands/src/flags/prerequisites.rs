@@ -11,6 +11,9 @@ pub(super) fn warning(name: &str, options: &Options) -> Option<String> {
         _ if name.contains(char::is_uppercase) && options.profile == Profile::Bare => {
             return Some(format!("--{name} has no effect: the bare profile has no policies"));
         }
+        _ if starts_with(&["enableTuf", "tuf"]) && options.policy.images.trust_root.is_some() => {
+            return Some(format!("--{name} has no effect beside --sigstoreTrustedRoot"));
+        }
         "exceptionNamespace" => ("enablePolicyException", options.policy.enables_exceptions),
         "encryption-provider-config-automatic-reload" => {
             ("encryption-provider-config", storage.encryption_file.is_some())

@@ -244,7 +244,7 @@ impl Lookups for Cluster {
             Query::Image(asked) => match self.images.iter().find(|image| image["image"] == &*asked.reference) {
                 Some(known) if asked.check.is_null() => Ok(known.clone()),
                 _ if asked.check.is_null() && !self.registries.serves_metadata => Err(LookupError::Unavailable),
-                _ => self.registries.images.answer(asked, self, policy_namespace).await,
+                _ => self.registries.answer(asked, self, policy_namespace).await,
             },
             _ => Err(LookupError::Unavailable),
         }

@@ -142,6 +142,20 @@ impl Clients {
     }
 
     async fn exchange(&self, engine: &Engine, call: &HttpCall) -> Result<Value, String> {
+        let limit = match engine.settings.max_response_bytes {
+            0 => usize::MAX,
+            given => given,
+        };
+        let answer = self.send(engine, call, limit).await?;
+        call.answer(answer.status().as_u16(), json::parse(answer.body()).ok())
+    }
+
+    pub async fn send(
+        &self,
+        engine: &Engine,
+        call: &HttpCall,
+        limit: usize,
+    ) -> Result<http::Response<bytes::Bytes>, String> {
         let url: Uri = call.url.trim().parse().map_err(|cause| format!("the URL is malformed: {cause}"))?;
         let (Some(scheme @ ("http" | "https")), Some(authority)) = (url.scheme_str(), url.authority()) else {
             return Err("the URL must start with http:// or https://".into());
@@ -158,7 +172,6 @@ impl Clients {
             }
             Err(cause) => return Err(cause),
         };
-        let limit = if settings.max_response_bytes == 0 { usize::MAX } else { settings.max_response_bytes };
         let mut answer = Err(format!("{host} has no address"));
         for address in addresses {
             let mut request = http::Request::get(format!(
@@ -182,8 +195,7 @@ impl Clients {
                 break;
             }
         }
-        let answer = answer?;
-        call.answer(answer.status().as_u16(), json::parse(answer.body()).ok())
+        answer
     }
 }
 

@@ -3,6 +3,7 @@
 mod api;
 mod global;
 mod http;
+mod images;
 
 use std::sync::Arc;
 
@@ -18,6 +19,8 @@ use crate::author::Author;
 use crate::identity::Identity;
 use crate::secrecy::Seen;
 use crate::{AdmissionRequest, Engine, NAMESPACE, Settings, resources};
+
+const NO_NAMESPACED_HTTP: &str = "a namespaced policy may make no HTTP calls: see --allowHTTPInNamespacedPolicies";
 
 /// What look-ups remember between requests.
 pub(crate) struct Outside {
@@ -75,26 +78,6 @@ impl Asker {
     }
 }
 
-/// Reads the logins and keys of a namespaced policy's images.
-struct ImageSecrets<'a>(&'a Asker, &'a Author);
-
-#[async_trait]
-impl Lookups for ImageSecrets<'_> {
-    async fn answer(&self, query: &Query, _: &str) -> Result<Value, LookupError> {
-        let ImageSecrets(asker, author) = *self;
-        match query {
-            // The logins of `--imagePullSecrets`, which are passed over for an author who may not read them.
-            Query::Get { namespace, name, .. } if *namespace != author.namespace => {
-                if !author.may_in(&*asker.engine.cluster, "get", ["", "secrets", namespace, name]).await {
-                    return Err(LookupError::Unavailable);
-                }
-                asker.clone().for_author(None).ask_api(query).await.map_err(lookup_error)
-            }
-            _ => asker.ask_api(query).await.map_err(lookup_error),
-        }
-    }
-}
-
 fn lookup_error(status: Status) -> LookupError {
     if status.is(Reason::NotFound) {
         LookupError::NotFound(status.to_string())
@@ -122,16 +105,11 @@ impl Lookups for Asker {
             {
                 Err(LookupError::Failed("a policy whose author may not read the object may send nothing".into()))
             }
-            Query::Http(_) if author.is_some() && !settings.allows_namespaced_http => Err(LookupError::Failed(
-                "a namespaced policy may make no HTTP calls: see --allowHTTPInNamespacedPolicies".into(),
-            )),
+            Query::Http(_) if author.is_some() && !settings.allows_namespaced_http => {
+                Err(LookupError::Failed(NO_NAMESPACED_HTTP.into()))
+            }
             Query::Http(call) => engine.outside.http.call(engine, call).await.map_err(LookupError::Failed),
-            Query::Image(asked) => match author {
-                Some(author) => {
-                    engine.outside.images.answer(asked, &ImageSecrets(self, author), policy_namespace).await
-                }
-                None => engine.outside.images.answer(asked, self, policy_namespace).await,
-            },
+            Query::Image(asked) => images::answer(self, asked, policy_namespace).await,
             Query::Addresses { host } => http::addresses(engine, host, author).await.map_err(LookupError::Failed),
             Query::GlobalContext { name, projection } => global::read(engine, name, projection, author).await,
             _ => self.ask_api(query).await.map_err(lookup_error),

@@ -54,14 +54,21 @@ pub static TABLE: &[Row] = &[
     honoured!("allowInsecureRegistry=false", policy.images.allows_insecure = boolean,
         "Read registries over plain HTTP if they do not speak TLS."),
     honoured!("imagePullSecrets NAMES", policy.images.pull_secrets = list,
-        "Secrets in the namespace kyverno with logins for registries."),
+        "Secrets with logins for registries, as NAMESPACE/NAME or by their name in the namespace kyverno."),
+    honoured!("registryCredentialHelpers NAMES", policy.images.providers = list,
+        "Where else logins come from: default (Docker's config.json), amazon, azure, google or github."),
     honoured!("sigstoreTrustedRoot FILE", policy.images.trust_root = trust_root,
-        "The trusted_root.json for keyless signatures and transparency logs."),
+        "A trusted_root.json in place of the built-in one of Sigstore's public service."),
+    honoured!("enableTuf=false", policy.images.uses_tuf = boolean,
+        "Get the trusted root from a TUF repository. Each of the next three flags implies it."),
+    honoured!("tufMirror URL", policy.images.tuf.mirror = parsed, "That repository, if it is not Sigstore's."),
+    honoured!("tufRoot FILE", policy.images.tuf.root_path = parsed, "The file or URL with its root.json."),
+    honoured!("tufRootRaw BASE64", policy.images.tuf.root_data = parsed, "Its root.json itself."),
+    honoured!("enableCosignLogging=false", policy.images.logs_requests = boolean, 
+        "Log each request to a registry, and why an image is not verified."),
     honoured!("imageVerifyCacheEnabled=true", policy.caches_images = boolean, "Remember which images were verified."),
     honoured!("imageVerifyCacheMaxSize COUNT=1000", policy.images.cache_entries = parsed, "How many are remembered."),
     honoured!("imageVerifyCacheTTLDuration DURATION=60m", policy.images.cache_time = duration, "For how long."),
-    without_effect("logins for registries come only from pull secrets", &["registryCredentialHelpers NAMES"]),
-    refused("TUF; give --sigstoreTrustedRoot", &["enableTuf=false", "tufMirror URL", "tufRoot FILE", "tufRootRaw JSON"]),
     without_effect("reports are kept in memory, and none waits in a queue", &["maxBackgroundReports COUNT"]),
     without_effect("events are written in even batches", &["eventsRateLimitBurst COUNT"]),
     without_effect("each object has a timer of its own", &["ttlReconciliationInterval DURATION"]),
@@ -80,8 +87,8 @@ fn results(text: &str) -> Result<Vec<String>, String> {
         .ok_or_else(|| "use pass, fail, error, warn or skip".into())
 }
 
-fn trust_root(path: &str) -> Result<std::sync::Arc<wherry_images::TrustRoot>, String> {
-    wherry_images::TrustRoot::parse(&std::fs::read(path).map_err(|cause| cause.to_string())?).map(Into::into)
+fn trust_root(path: &str) -> Result<Option<wherry_images::TrustRoot>, String> {
+    wherry_images::TrustRoot::parse(&std::fs::read(path).map_err(|cause| cause.to_string())?).map(Some)
 }
 
 fn interval(text: &str) -> Result<std::time::Duration, String> {

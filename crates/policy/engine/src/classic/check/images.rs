@@ -43,9 +43,9 @@ impl Checker<'_> {
                     .iter()
                     .for_each(|conditions| self.conditions(conditions, &format!("{path}.conditions")));
             }
-            if entry["imageRegistryCredentials"]["providers"].items().iter().any(|provider| *provider != "default") {
+            if self.is_namespaced() && !entry["imageRegistryCredentials"]["providers"].is_zero() {
                 self.warn(format!(
-                    "{path}.imageRegistryCredentials.providers has no effect: only pull secrets are used"
+                    "{path}.imageRegistryCredentials.providers has no effect: a namespaced policy uses only pull secrets"
                 ));
             }
         }
@@ -104,11 +104,6 @@ impl Checker<'_> {
                 ["certificates"] if lacks(&["cert", "certChain"]) => self.refuse(&path, "cert or certChain required"),
                 ["keyless"] if lacks(&["rekor", "roots"]) => {
                     self.refuse(&path, "Either Rekor URL or roots are required")
-                }
-                [_] if !terms["ctlog"]["tsaCertChain"].is_zero() => {
-                    self.warn(format!(
-                        "{path}: ctlog.tsaCertChain is not supported, so this attestor verifies nothing"
-                    ));
                 }
                 [_] => {}
                 _ => self.refuse(&path, "keys, certificates, keyless, or a nested attestor is required"),

@@ -84,19 +84,26 @@ impl ImageRule {
         images: Vec<FoundImage>,
         object: &mut Value,
     ) -> Vec<RuleResult> {
+        let session = scope.case().session;
+        let is_namespaced = !scope.evaluation.namespace.is_empty();
         let mut results = Vec::new();
         for FoundImage { pointer, mut image, .. } in images {
+            // Otherwise a tenant could meet the cluster's requirement with a policy and a key of their own.
+            if !is_namespaced && self.requirements.iter().any(|it| it.relies_on_others() && it.covers(&image)) {
+                session.reserve_image(&pointer);
+            }
             for requirement in &self.requirements {
                 let Some(response) = requirement.apply(scope, &mut image, &pointer, object).transpose() else {
                     continue;
                 };
                 let result = requirement.result(rule, scope, response);
-                if requirement.has_attestors() {
+                if requirement.has_attestors() && !(is_namespaced && session.is_image_reserved(&pointer)) {
                     let status = if result.outcome == Outcome::Error { Outcome::Fail } else { result.outcome };
-                    scope.case().session.note_image(format_str!("{image}"), status);
+                    session.note_image(format_str!("{image}"), status);
                 }
                 results.push(result);
             }
+            session.note_new_image(format_str!("{image}"));
         }
         annotate(scope, object);
         results
@@ -133,8 +140,14 @@ fn recorded(object: &Value) -> Map {
 
 /// Whatever the requester wrote there is replaced.
 fn annotate(scope: &Scope<'_>, object: &mut Value) {
-    let statuses: Map =
-        recorded(&scope.case().request.old_object).into_iter().chain(scope.case().session.noted_images()).collect();
+    let mut statuses = recorded(&scope.case().request.old_object);
+    for (image, status) in scope.case().session.noted_images() {
+        if status.is_null() {
+            statuses.remove(&image);
+        } else {
+            statuses.insert(image, status);
+        }
+    }
     if !statuses.is_empty() {
         object.entry("metadata").entry("annotations").set(ANNOTATION, Value::Map(statuses).to_string());
     } else if object.annotations().contains_key(ANNOTATION) {
@@ -166,6 +179,11 @@ impl Requirement {
 
     fn has_attestors(&self) -> bool {
         !self.source["attestors"].is_zero() || !self.source["attestations"].is_zero()
+    }
+
+    /// Without attestors of its own, it asks that some other rule has verified the image.
+    fn relies_on_others(&self) -> bool {
+        self.is_on("required") && !self.has_attestors()
     }
 
     fn covers(&self, image: &ImageReference) -> bool {
@@ -215,7 +233,6 @@ impl Requirement {
         if self.is_on("verifyDigest") && image.digest.is_empty() {
             return Ok(Some((Outcome::Fail, format_str!("missing digest for {image}"))));
         }
-        // Without attestors of its own, it asks that some other rule has verified the image.
         let is_recorded = || {
             recorded(&scope.case().request.object)
                 .get(&image.to_string())

@@ -27,7 +27,7 @@ impl From<Fault> for Unverified {
 
 fn ask(scope: &Scope<'_>, reference: Str, credentials: &Value, check: Value) -> Result<Value, Unverified> {
     let answer = scope
-        .ask(Query::Image(ImageQuery { reference, credentials: credentials.clone(), check }))
+        .ask(Query::Image(ImageQuery::of_request(scope.case().request, reference, credentials.clone(), check)))
         .map_err(Fault::grave)?;
     match answer["refusal"].as_str() {
         Some(reason) => Err(Unverified::Refused(reason.into())),

@@ -170,7 +170,7 @@ fn query(source: Source, fields: &Value, home: &str) -> Query {
         Source::ImageRegistry => Query::Image(ImageQuery {
             reference: text(&fields["reference"]),
             credentials: fields["imageRegistryCredentials"].clone(),
-            check: Value::Null,
+            ..ImageQuery::default()
         }),
         Source::ApiCall | Source::Variable => Query::from_api_call(fields),
     }
