@@ -12,6 +12,8 @@ use crate::{EvalError, Meter, Shape};
 
 /// A time is parsed each time that it is read, at a cost of 1.
 const MAX_TIME_BYTES: usize = 1024;
+/// Up to this, a double holds every integer.
+const MAX_EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
 impl<'a> From<&'a Value> for Val<'a> {
     /// Reads the tree as `dyn`, without copying.
@@ -105,6 +107,8 @@ impl<'a> Val<'a> {
             Val::Bool(flag) => Value::Bool(*flag),
             Val::Int(number) => Value::Int(*number),
             Val::Uint(number) => i64::try_from(*number).map_or(Value::Float(*number as f64), Value::Int),
+            // As Go writes it, so that it fits a field for integers.
+            Val::Double(number) if number.fract() == 0.0 && number.abs() <= MAX_EXACT => Value::Int(*number as i64),
             Val::Double(number) if number.is_finite() => Value::Float(*number),
             Val::String(text) => Value::String(Str::new(&**text)),
             Val::Bytes(bytes) => BASE64_STANDARD.encode(bytes).into(),
