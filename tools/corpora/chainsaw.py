@@ -25,7 +25,9 @@ from harness.api import Api
 from harness.definitions import CRDS
 
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
-REACHES_OUTSIDE = re.compile(rb"imageRegistry:|verifyImages:|[gG]etMetadata\(|rekor:|keyless:|kind: \w*ImageValidatingPolicy|http\.\w+\(")
+REACHES_OUTSIDE = re.compile(
+    rb"imageRegistry:|verifyImages:|[gG]etMetadata\(|rekor:|keyless:|kind: \w*ImageValidatingPolicy|http\.\w+\("
+)
 MUTATING_POLICY = re.compile(rb"admissionregistration.k8s.io/(v1\w+)\s+kind: MutatingAdmissionPolicy")
 # chainsaw would evaluate such a CEL expression as its own, and send the server a boolean.
 ENCLOSED = re.compile(rb"(?m)expression: '\([^()]*\)'$")
