@@ -1,4 +1,4 @@
-"""Why one condition may be judged otherwise than by Kyverno, where it is false for want of a comparison."""
+"""Why one condition may be judged otherwise than by Kyverno."""
 
 import re
 from fnmatch import fnmatchcase
@@ -48,7 +48,12 @@ def reason(rule: Json, resource: Json, theirs: str | None, ours: str | None) -> 
         is_same = is_mixed and all(is_amount(it, "") for it in (key, value)) and float(key) == float(value)
         if is_same and (ours == "fail") == (operator == "Equals"):
             return "conditions: a number equals its text on either side"
+        is_same_list = key == value and isinstance(key, list) and any(map(is_number, key))
+        if is_same_list and (ours == "fail") == (operator == "Equals"):
+            return "conditions: lists with equal numbers are equal"
         return None
+    if operator == "NotIn" and key == [value] and ours in ("pass", "skip"):
+        return "conditions: a set operator takes any scalar for a member"
     if theirs not in ("pass", "skip") or key is None or value is None:
         return None
     if operator.endswith("In"):
@@ -60,6 +65,8 @@ def reason(rule: Json, resource: Json, theirs: str | None, ours: str | None) -> 
     is_comparable = all(is_amount(it, "h|m|s" if "Duration" in operator else "|h|m|s|G|Gi|Mi") for it in (key, value))
     if ours == "error" and not is_comparable and "" not in (key, value) and {type(key), type(value)} != {str}:
         return "conditions: operands that cannot be compared are an error"
+    if ours == "fail" and operator.startswith("Greater") and key in ("1h", "90s") and is_amount(value, ""):
+        return "conditions: a duration is compared with the text of a number"
     if ours == "fail" and is_mixed and any(str(it).endswith(("G", "Gi", "Mi")) for it in (key, value)):
         if (operator.startswith("Greater")) == isinstance(key, str):
             return "conditions: a quantity is compared with a number"

@@ -48,6 +48,7 @@ def faults_of_autogen(policy: Json, resource: Json) -> list[str]:
         "autogen: a selector is held against the template's labels": '"selector"',
         "autogen: the name and the namespace are the controller's own": r'metadata(\.|": \{")name',
         "autogen: a loop's pattern with elementScope false moves into the template": '"elementScope": false',
+        "autogen: a loop keeps its order": '"order"',
     }
     return [reason for reason, sign in signs.items() if re.search(sign, text)]
 

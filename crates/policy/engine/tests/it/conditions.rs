@@ -78,6 +78,8 @@ fn operands_of_different_types_do_not_skip_a_rule() {
     check("64Gi", "Equals", "small", false);
     check("2Gi", "GreaterThan", "1000", true);
     check("1000", "LessThan", "2Gi", true);
+    check("'10'", "LessThan", "1h", true);
+    check("1h", "GreaterThan", "'10'", true);
     check("7", "AnyIn", "7", true);
     check("7", "AnyNotIn", "8", true);
     check("web", "AnyNotIn", "'8'", true);

@@ -103,3 +103,15 @@ fn additions_are_for_the_elements_that_are_meant_and_keep_their_order() {
         "tolerations: [key: b, {key: a, effect: x}, {key: a, effect: z}]",
     );
 }
+
+#[test]
+fn a_port_that_is_changed_comes_first_unless_protocols_are_given() {
+    let with = |ports: &str| format!("containers: [{{name: a, ports: [{ports}]}}]");
+    let patch = format!("patchStrategicMerge: {{spec: {{{}}}}}", with("{containerPort: 2, name: b}"));
+    check(&patch, &with("containerPort: 1, containerPort: 2"), &with("{containerPort: 2, name: b}, containerPort: 1"));
+    check(
+        &patch,
+        &with("containerPort: 1, {containerPort: 2, protocol: TCP}"),
+        &with("containerPort: 1, {containerPort: 2, name: b, protocol: TCP}"),
+    );
+}

@@ -107,11 +107,13 @@ fn are_equal(key: &Value, value: &Value, budget: &Budget) -> Option<bool> {
 
 fn order(key: &Value, value: &Value) -> Option<Ordering> {
     let version = |operand: &Value| semver::Version::parse(operand.text()).ok();
+    // Beside a duration, the text of a number is one of seconds.
+    let amount = |operand: &Value| number(operand).or_else(|| seconds(operand));
     let quantity = |operand: &Value| scalar::quantity(&printed(operand));
     order_as_durations(key, value)
         .or_else(|| key.as_float()?.partial_cmp(&value.as_float()?))
         .or_else(|| Some(quantity(key)?.cmp(&quantity(value)?)))
-        .or_else(|| number(key)?.partial_cmp(&number(value)?))
+        .or_else(|| amount(key)?.partial_cmp(&amount(value)?))
         .or_else(|| Some(version(key)?.cmp_precedence(&version(value)?)))
 }
 

@@ -113,6 +113,8 @@ fn merge_list(
             shared.peek().is_some() && shared.all(|(left, right)| left == right)
         }
     };
+    let is_in_use = |key: &&Str| found.iter().chain(changes).any(|element| element.get(key).is_some());
+    let has_several_keys = keys.iter().filter(is_in_use).count() > 1;
     let (mut front, mut rest) = (Vec::new(), found.to_vec());
     for (at, change) in changes.iter().enumerate().filter(|(_, change)| !is_for_list(change)) {
         if !keys.is_empty() && keys.iter().all(|key| change.get(key).is_none()) {
@@ -124,8 +126,8 @@ fn merge_list(
         let place = rest.iter().position(|element| is_same(element, change));
         let merged = merge(&place.map(|at| rest.remove(at)).unwrap_or_default(), change, Some(schema), None, budget)?;
         match (place, merged) {
-            // In a list with several keys, such as ports, only new elements come first.
-            (Some(at), Some(merged)) if keys.len() > 1 => rest.insert(at, merged),
+            // In a list that uses several keys, such as ports with protocols, only new elements come first.
+            (Some(at), Some(merged)) if has_several_keys => rest.insert(at, merged),
             (_, merged) => front.extend(merged),
         }
     }
