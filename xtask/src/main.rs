@@ -16,6 +16,7 @@ const USAGE: &str = "usage: cargo xtask TASK [ARGUMENT...]
   corpus FOLDER [OPTION...]  run another project's kyverno-test.yaml files, and compare with the known failures
   chainsaw CHAINSAW CORPUS... [OPTION...]  the same for Kyverno's end-to-end tests
   pairs KYVERNO [OPTION...]  compare random policies and resources with the kyverno CLI
+  webhook CHAINSAW CORPUS... [OPTION...]  those, against the reference with `wherry policy serve`
   bench [OPTION...] measure a release build beside the reference
   chart             draw docs/performance.svg again
   robustness [OPTION...]  inject faults under concurrent clients, and check what they saw
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         "corpus" => with_binary(tool("corpora.policy_tests"), "dev", rest),
         "chainsaw" => with_binary(tool("corpora.chainsaw"), "release", rest),
         "pairs" => with_binary(tool("pairs"), "dev", rest),
+        "webhook" => with_binary(tool("corpora.chainsaw_webhook"), "release", rest),
         "bench" => with_binary(tool("bench"), "release", rest),
         "chart" => run(&mut tool("bench.chart")),
         "robustness" => with_binary(tool("robustness.faults"), "release", rest),

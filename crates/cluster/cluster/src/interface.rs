@@ -7,8 +7,9 @@ use wherry_access::rbac::Rbac;
 use wherry_access::{Attributes, Reviewer};
 use wherry_cache::{Collection, Item, Object, Snapshot};
 use wherry_object::{Status, Value};
+use wherry_schema::Link;
 
-use crate::{ApiResource, Caller, Clock, Discovery, DiscoveryChange, Endpoint, ListOptions, WriteRequest};
+use crate::{ApiResource, CacheScope, Caller, Clock, Discovery, DiscoveryChange, Endpoint, ListOptions, WriteRequest};
 
 /// An empty namespace stands for all of them, or for none. [`Client`](crate::Client) makes the requests.
 #[async_trait]
@@ -25,8 +26,14 @@ pub trait Cluster: Reviewer {
     /// when it is first asked for: see [`Cluster::wait_for_sync`].
     fn cache(&self, resource: &ApiResource) -> Collection;
 
-    /// Like [`Cluster::cache`], but the objects may lack all except their metadata.
+    /// Like [`Cluster::cache`], but the objects may lack all except their metadata, and of that the managed fields and
+    /// kubectl's copy of the object.
     fn metadata_cache(&self, resource: &ApiResource) -> Collection;
+
+    /// Like [`Cluster::cache`], but all that lies outside the `scope` may be missing.
+    fn scoped_cache(&self, resource: &ApiResource, _scope: &CacheScope) -> Collection {
+        self.cache(resource)
+    }
 
     /// Returns once the cache has been filled, or the first attempt at that has failed.
     async fn wait_for_sync(&self, cache: &Collection) -> Result<(), Status>;
@@ -61,8 +68,23 @@ pub trait Cluster: Reviewer {
         Ok(())
     }
 
+    /// Unlike [`ApiResource::schema`], it is also there for another server's custom resources.
+    async fn schema(&self, resource: &ApiResource) -> Result<Option<Link>, Status> {
+        Ok(resource.schema.clone())
+    }
+
     /// The cached roles and bindings.
     fn rbac(&self) -> &Rbac;
+
+    /// Returns once [`Cluster::rbac`] is complete.
+    async fn wait_for_rbac(&self) -> Result<(), Status> {
+        Ok(())
+    }
+
+    /// Whether a [`Caller`] may be any user, and not only one that this process has been given.
+    fn may_act_as_anyone(&self) -> bool {
+        true
+    }
 
     fn clock(&self) -> &Clock;
 

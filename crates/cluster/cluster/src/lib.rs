@@ -17,8 +17,10 @@ pub mod resources;
 
 pub use client::Client;
 pub use clock::Clock;
-pub use controller::{Controller, Leadership, LeaseTerms, Progress, Queue, Runner, Sources, rest_after_reading};
+pub use controller::{
+    Controller, Following, Leadership, LeaseTerms, Progress, Queue, Runner, Sources, rest_after_reading,
+};
 pub use discovery::{Discovery, DiscoveryChange, maturity};
 pub use interface::Cluster;
-pub use request::{Caller, Endpoint, ListOptions, Origin, PatchType, WriteRequest};
+pub use request::{CacheScope, Caller, Endpoint, ListOptions, Origin, PatchType, WriteRequest};
 pub use resource::{ApiResource, ApiSubresource, ObjectRef};

@@ -3,7 +3,7 @@
 use wherry_access::User;
 use wherry_cache::Key;
 use wherry_object::selector::{FieldSelector, LabelSelector};
-use wherry_object::{Str, Value};
+use wherry_object::{Str, Value, value};
 use wherry_schema::Schema;
 
 use crate::ApiResource;
@@ -18,14 +18,59 @@ pub struct Caller<'a> {
     pub origin: Origin,
 }
 
-/// What has led a policy to make a request. Only admission in the same process gets to know it.
-#[derive(Clone, Default)]
+/// What has led a policy to make a request. Another server hands it to its webhooks among the user's `extra`.
+#[derive(Clone, Default, PartialEq)]
 pub struct Origin {
     /// How many rules in a row have been triggered by each other's writes.
     pub depth: u32,
     pub is_lookup: bool,
     /// Present for a namespaced policy: its author's `UserInfo`, or null if none is recorded.
     pub author: Option<Value>,
+}
+
+impl Origin {
+    /// The key in a user's `extra`.
+    pub const EXTRA: &str = "wherry.io/origin";
+
+    pub fn to_value(&self) -> Value {
+        let mut origin = value!({"depth": i64::from(self.depth), "isLookup": self.is_lookup});
+        if let Some(author) = &self.author {
+            origin.set("author", author);
+        }
+        origin
+    }
+
+    pub fn from_value(origin: &Value) -> Origin {
+        Origin {
+            depth: origin["depth"].as_int().and_then(|depth| depth.try_into().ok()).unwrap_or(0),
+            is_lookup: origin["isLookup"].as_bool() == Some(true),
+            author: origin.get("author").cloned(),
+        }
+    }
+}
+
+/// The part of a resource that a cache has to hold. The default is all of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CacheScope {
+    pub namespace: Str,
+    pub name: Option<Str>,
+    /// A label selector.
+    pub labels: Str,
+    pub is_metadata_only: bool,
+}
+
+impl CacheScope {
+    pub fn metadata() -> CacheScope {
+        CacheScope { is_metadata_only: true, ..CacheScope::default() }
+    }
+
+    pub fn metadata_with(labels: &str) -> CacheScope {
+        CacheScope { labels: labels.into(), ..CacheScope::metadata() }
+    }
+
+    pub fn object(namespace: &str, name: &str) -> CacheScope {
+        CacheScope { namespace: namespace.into(), name: Some(name.into()), ..CacheScope::default() }
+    }
 }
 
 /// A resource, or one of its subresources.

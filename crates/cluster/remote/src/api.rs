@@ -1,5 +1,7 @@
 //! Requests and their answers, with the waits that a busy server asks for.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -7,12 +9,13 @@ use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
 use http::{Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
+use parking_lot::Mutex;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::{sleep, timeout};
 use wherry_access::User;
 use wherry_access::user::MASTERS;
-use wherry_cluster::ApiResource;
-use wherry_object::{Reason, Status, Value, json};
+use wherry_cluster::{ApiResource, CacheScope, Caller, Origin};
+use wherry_object::{Reason, Status, Str, Value, json};
 use wherry_remote::Remote;
 
 use crate::target::Target;
@@ -25,20 +28,12 @@ const MAX_RETRIES: usize = 10;
 const LONGEST_RETRY_AFTER: u64 = 60;
 const PAGE: usize = 500;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Detail {
-    Whole,
-    Metadata,
-}
-
-impl Detail {
-    /// A server that cannot leave out the rest sends all.
-    pub fn accept(self, is_watch: bool) -> &'static str {
-        match (self, is_watch) {
-            (Detail::Whole, _) => JSON,
-            (_, true) => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
-            (_, false) => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
-        }
+/// A server that cannot leave out the rest sends all.
+pub(crate) fn accept(scope: &CacheScope, is_watch: bool) -> &'static str {
+    match (scope.is_metadata_only, is_watch) {
+        (false, _) => JSON,
+        (_, true) => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
+        (_, false) => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
     }
 }
 
@@ -46,23 +41,45 @@ impl Detail {
 pub(crate) struct Call<'a> {
     pub method: Method,
     pub target: Target,
-    pub accept: &'static str,
+    accept: &'static str,
     pub content_type: &'static str,
     pub body: Bytes,
-    pub impersonated: Option<&'a User>,
+    impersonated: Option<&'a User>,
+    origin: Origin,
+    /// The resource, if any of the readers may ask for this.
+    reads: Option<Str>,
 }
 
 impl<'a> Call<'a> {
     pub fn new(method: Method, target: Target) -> Call<'a> {
-        Call { method, target, accept: JSON, content_type: JSON, body: Bytes::new(), impersonated: None }
+        Call {
+            method,
+            target,
+            accept: JSON,
+            content_type: JSON,
+            body: Bytes::new(),
+            impersonated: None,
+            origin: Origin::default(),
+            reads: None,
+        }
     }
 
     pub fn with_body(self, body: &Value) -> Call<'a> {
         Call { body: json::to_vec(body).into(), ..self }
     }
 
-    pub fn by(self, user: &'a User) -> Call<'a> {
-        Call { impersonated: Some(user).filter(|user| !user.is_in(MASTERS)), ..self }
+    pub fn by(self, caller: &Caller<'a>) -> Call<'a> {
+        let impersonated = (!caller.user.is_in(MASTERS)).then_some(caller.user);
+        Call { impersonated, origin: caller.origin.clone(), ..self }
+    }
+
+    /// For what the cluster reads on nobody's behalf.
+    pub fn reading(resource: &ApiResource, target: Target) -> Call<'a> {
+        Call { reads: Some(resource.name.clone()), ..Call::new(Method::GET, target) }
+    }
+
+    pub fn accepting(self, accept: &'static str) -> Call<'a> {
+        Call { accept, ..self }
     }
 
     fn request(&self) -> Result<Request<Bytes>, Status> {
@@ -77,14 +94,19 @@ impl<'a> Call<'a> {
             if !user.uid.is_empty() {
                 request = request.header("Impersonate-Uid", user.uid.as_bytes());
             }
-            for group in &user.groups {
+            // The server adds the groups that follow from a name, and nobody then needs the right to name them.
+            let is_implied = User { groups: Vec::new(), ..user.clone() }.impersonated() == *user;
+            for group in user.groups.iter().filter(|_| !is_implied) {
                 request = request.header("Impersonate-Group", group.as_bytes());
             }
+            let extra = |key: &str| format!("Impersonate-Extra-{}", utf8_percent_encode(key, NON_ALPHANUMERIC));
             for (key, values) in &user.extra {
-                let name = format!("Impersonate-Extra-{}", utf8_percent_encode(key, NON_ALPHANUMERIC));
                 for value in values {
-                    request = request.header(&name, value.as_bytes());
+                    request = request.header(extra(key), value.as_bytes());
                 }
+            }
+            if self.method != Method::GET && self.origin != Origin::default() {
+                request = request.header(extra(Origin::EXTRA), json::to_vec(&self.origin.to_value()));
             }
         }
         request.body(self.body.clone()).map_err(Status::bad_request)
@@ -92,13 +114,26 @@ impl<'a> Call<'a> {
 }
 
 #[derive(Clone)]
-pub(crate) struct Api(pub Remote);
+pub(crate) struct Api {
+    remote: Remote,
+    readers: Arc<[User]>,
+    /// Who was last allowed to read each resource: 0 is the process itself, and the readers follow.
+    last_readers: Arc<Mutex<HashMap<Str, usize>>>,
+}
 
 pub(crate) fn unavailable(cause: impl std::fmt::Display) -> Status {
     Status::new(Reason::ServiceUnavailable, format_args!("cannot reach the API server: {cause}"))
 }
 
 impl Api {
+    pub fn new(remote: Remote, readers: Vec<User>) -> Api {
+        Api { remote, readers: readers.into(), last_readers: Arc::default() }
+    }
+
+    pub fn has_readers(&self) -> bool {
+        !self.readers.is_empty()
+    }
+
     pub async fn call(&self, call: &Call<'_>) -> Result<Value, Status> {
         let body = read(self.open(call).await?).await?;
         json::parse(&body)
@@ -107,9 +142,29 @@ impl Api {
 
     /// Returns with the head of a successful answer.
     pub async fn open(&self, call: &Call<'_>) -> Result<Response<Incoming>, Status> {
+        let Some(resource) = call.reads.as_ref().filter(|_| self.has_readers()) else {
+            return self.send(call).await;
+        };
+        let first = self.last_readers.lock().get(resource).copied().unwrap_or(0);
+        let mut reader = first;
+        loop {
+            let impersonated = reader.checked_sub(1).and_then(|index| self.readers.get(index));
+            let outcome = self.send(&Call { impersonated, ..call.clone() }).await;
+            if !outcome.as_ref().is_err_and(|failure| failure.is(Reason::Forbidden)) {
+                self.last_readers.lock().insert(resource.clone(), reader);
+                return outcome;
+            }
+            reader = (reader + 1) % (self.readers.len() + 1);
+            if reader == first {
+                return outcome;
+            }
+        }
+    }
+
+    async fn send(&self, call: &Call<'_>) -> Result<Response<Incoming>, Status> {
         let mut retries = 0;
         loop {
-            let sent = timeout(LONGEST_CALL, self.0.send(call.request()?)).await;
+            let sent = timeout(LONGEST_CALL, self.remote.send(call.request()?)).await;
             let answer = sent.map_err(unavailable)?.map_err(unavailable)?;
             let code = answer.status();
             if code.is_success() {
@@ -132,6 +187,7 @@ impl Api {
     ) -> Result<String, Status> {
         let mut metadata = self.page(resource, &call, PAGE, "", &mut each).await?;
         while !metadata["continue"].is_zero() {
+            wherry_budget::checkpoint()?;
             metadata = self.page(resource, &call, PAGE, metadata["continue"].text(), &mut each).await?;
         }
         Ok(metadata["resourceVersion"].text().into())

@@ -10,11 +10,11 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::sleep;
 use wherry_cache::Filter;
 use wherry_cluster::resources::{CUSTOM_RESOURCE_DEFINITIONS, EVENTS, NEW_EVENTS};
-use wherry_cluster::{ApiResource, ApiSubresource, Discovery, DiscoveryChange};
+use wherry_cluster::{ApiResource, ApiSubresource, CacheScope, Discovery, DiscoveryChange};
 use wherry_object::{Status, Str, Value, format_str};
 use wherry_schema::Link;
 
-use crate::api::{Api, Call, Detail};
+use crate::api::{Api, Call};
 use crate::caches::Caches;
 use crate::target::Target;
 
@@ -48,7 +48,7 @@ impl Served {
     pub async fn refresh(&self, api: &Api) -> Result<(), Status> {
         let mut groups = Vec::new();
         for path in ["/api", "/apis"] {
-            let document = api.call(&Call { accept: AGGREGATED, ..Call::new(Method::GET, Target::path(path)) }).await?;
+            let document = api.call(&Call::new(Method::GET, Target::path(path)).accepting(AGGREGATED)).await?;
             if document.kind() != "APIGroupDiscoveryList" {
                 return Err(Status::internal("the API server lacks aggregated discovery, which came with 1.30"));
             }
@@ -73,7 +73,8 @@ impl Served {
 
 /// Ends once the caches are gone.
 pub(crate) async fn keep_fresh(api: Api, served: Arc<Served>, caches: Weak<Caches>) {
-    let Some(definitions) = caches.upgrade().map(|it| it.get(&CUSTOM_RESOURCE_DEFINITIONS, Detail::Metadata)) else {
+    let Some(definitions) = caches.upgrade().map(|it| it.get(&CUSTOM_RESOURCE_DEFINITIONS, &CacheScope::metadata()))
+    else {
         return;
     };
     let mut pause = FIRST_PAUSE;
@@ -82,7 +83,7 @@ pub(crate) async fn keep_fresh(api: Api, served: Arc<Served>, caches: Weak<Cache
         let refreshed = served.refresh(&api).await;
         let Some(caches) = caches.upgrade() else { return };
         match refreshed {
-            Ok(()) => caches.drop_unserved(),
+            Ok(()) => caches.drop_unused(),
             Err(failure) if pause == LONGEST_PAUSE => tracing::warn!(error = ?failure.message, "cannot read discovery"),
             Err(_) => {}
         }

@@ -7,16 +7,16 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
-use http::Method;
 use http_body_util::BodyExt;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use wherry_cache::source::{Change, Collections, Encodings, Record, Retention};
 use wherry_cache::{Attributes, Collection, Key, Limits, Object, Revision};
-use wherry_cluster::{ApiResource, Discovery};
+use wherry_cluster::{ApiResource, CacheScope, Discovery};
+use wherry_object::time::Timestamp;
 use wherry_object::{Reason, Status, Value, json};
 
-use crate::api::{Api, Call, Detail, labelled, unavailable};
+use crate::api::{Api, Call, accept, labelled, unavailable};
 use crate::target::Target;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -28,7 +28,7 @@ const GRACE: Duration = Duration::from_secs(30);
 /// Far more than any server stores in one object.
 const MAX_EVENT_BYTES: usize = 64 << 20;
 /// History only has to bridge the moment until this process's own readers catch up.
-const HISTORY_BYTES: usize = 4 << 20;
+const HISTORY_BYTES: usize = 1 << 20;
 /// The selectable fields that controllers read.
 const FIELDS: [&str; 3] = ["spec.nodeName", "status.phase", "type"];
 
@@ -47,7 +47,7 @@ pub(crate) struct Reflector {
     api: Api,
     discovery: watch::Receiver<Arc<Discovery>>,
     resource: Arc<ApiResource>,
-    detail: Detail,
+    scope: CacheScope,
     collections: Collections,
     pub collection: Collection,
     retention: Retention,
@@ -61,14 +61,15 @@ impl Reflector {
         api: Api,
         discovery: watch::Receiver<Arc<Discovery>>,
         resource: &ApiResource,
-        detail: Detail,
+        scope: &CacheScope,
     ) -> Reflector {
-        let collections = Collections::new(1, HashMap::default());
+        // A cache that takes the place of an earlier one repeats none of its revisions.
+        let collections = Collections::new(Timestamp::now().as_microsecond().unsigned_abs(), HashMap::default());
         Reflector {
             api,
             discovery,
             resource: Arc::new(resource.clone()),
-            detail,
+            scope: scope.clone(),
             collection: collections.get(resource.cache_name()),
             collections,
             retention: Retention::default(),
@@ -127,12 +128,12 @@ impl Reflector {
         }
         let seconds = fastrand::u64(WATCH_SECONDS);
         let deadline = Instant::now() + Duration::from_secs(seconds) + GRACE;
-        let target = Target::collection(&self.resource, "")?
+        let target = Target::scoped(&self.resource, &self.scope)?
             .with("watch", true)
             .with("allowWatchBookmarks", true)
             .with("resourceVersion", self.resource_version.as_deref().unwrap_or_default())
             .with("timeoutSeconds", seconds);
-        let call = Call { accept: self.detail.accept(true), ..Call::new(Method::GET, target) };
+        let call = Call::reading(&self.resource, target).accepting(accept(&self.scope, true));
         let mut body = self.api.open(&call).await?.into_body();
         let mut line = Vec::new();
         while let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(unavailable)? {
@@ -154,13 +155,26 @@ impl Reflector {
         if let Some(served) = self.discovery.borrow_and_update().storage_version(self.collection.name()) {
             self.resource = served.clone();
         }
-        let target = Target::collection(&self.resource, "")?;
-        let call = Call { accept: self.detail.accept(false), ..Call::new(Method::GET, target) };
+        let target = Target::scoped(&self.resource, &self.scope)?;
+        let call = Call::reading(&self.resource, target).accepting(accept(&self.scope, false));
         let mut listed = BTreeMap::new();
-        let note = |object: Value| _ = listed.insert(Key::of(&object), encode(&object, 0));
-        self.resource_version = Some(self.api.each_page(&self.resource, call, note).await?);
+        let note = |object: Value| _ = listed.insert(Key::of(&object), self.encode(object));
+        let resource_version = self.api.each_page(&self.resource, call, note).await?;
+        self.resource_version = Some(resource_version);
         self.replace(listed);
         Ok(())
+    }
+
+    /// Metadata is kept without its two copies of the object, one of which would hold a Secret's values.
+    fn encode(&self, mut object: Value) -> Arc<Object> {
+        if self.scope.is_metadata_only {
+            let metadata = object.metadata_mut();
+            metadata.remove("managedFields");
+            if let Some(annotations) = metadata.get_mut("annotations") {
+                annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+            }
+        }
+        encode(&object, 0)
     }
 
     /// Watchers are shown the difference, as changes.
@@ -185,7 +199,7 @@ impl Reflector {
         match event["type"].text() {
             "ERROR" => return Err(Status::from_value(object)),
             "BOOKMARK" => {}
-            kind => self.publish(&encode(&labelled(&self.resource, object.clone()), 0), kind == "DELETED"),
+            kind => self.publish(&self.encode(labelled(&self.resource, object.clone())), kind == "DELETED"),
         }
         self.resource_version = Some(object.resource_version().into());
         Ok(())

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use http::Method;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use wherry_cluster::{ApiResource, Caller, Endpoint, PatchType, WriteRequest};
+use wherry_cluster::{ApiResource, CacheScope, Caller, Endpoint, PatchType, WriteRequest};
 use wherry_object::{Status, Value};
 
 use crate::api::Call;
@@ -27,6 +27,11 @@ impl Target {
             target = target.below("namespaces")?.below(namespace)?;
         }
         target.below(resource.plural())
+    }
+
+    pub fn scoped(resource: &ApiResource, scope: &CacheScope) -> Result<Target, Status> {
+        let target = Target::collection(resource, &scope.namespace)?;
+        Ok(target.named(scope.name.as_deref()).with("labelSelector", &scope.labels))
     }
 
     pub fn object(
@@ -107,7 +112,9 @@ pub(crate) fn call_for<'a>(
         WriteRequest::Patch { key, patch_type, patch } => {
             let force = if caller.force && patch_type == PatchType::Apply { "true" } else { "" };
             let target = writing(Target::object(endpoint, &key.namespace, &key.name)?).with("force", force);
-            Call { content_type: patch_type.media_type(), ..Call::new(Method::PATCH, target).with_body(&patch) }
+            let mut call = Call::new(Method::PATCH, target).with_body(&patch);
+            call.content_type = patch_type.media_type();
+            call
         }
         WriteRequest::Delete { key, options } => {
             deleting(Target::object(endpoint, &key.namespace, &key.name)?, options)

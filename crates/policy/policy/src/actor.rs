@@ -1,7 +1,8 @@
 //! The one way in which rules use the API.
 //!
 //! Invariant: a request passes authorization as one of Kyverno's identities. That of a namespaced policy also stays in
-//! its namespace and passes as its author; a write is first tried as a dry run of the author's, admission included.
+//! its namespace and passes as its author; a write is first tried as a dry run of the author's, admission included,
+//! where the engine may act as the author.
 
 use std::sync::Arc;
 
@@ -80,7 +81,7 @@ impl<'a> Actor<'a> {
         let resource = self.confine(verb, path, object.namespace(), name).await?;
         let endpoint = resource.at(subresource);
         if let Some(author) = &self.author {
-            if let Some(user) = &author.user {
+            if let Some(user) = author.user.as_ref().filter(|_| self.cluster().may_act_as_anyone()) {
                 let rehearsal = Caller { user, dry_run: true, ..self.account.caller.clone() };
                 self.cluster().write(&rehearsal, endpoint, request.clone()).await.map_err(author::as_authors)?;
             } else if verb != "delete" {

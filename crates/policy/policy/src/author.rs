@@ -86,7 +86,6 @@ impl Author {
 
     /// Refuses a Role or a RoleBinding that gives more than the author has.
     pub async fn may_grant(&self, cluster: &dyn Cluster, resource: &ApiResource, object: &Value) -> Result<(), Status> {
-        let rbac = cluster.rbac();
         let role = &object["roleRef"];
         let (verb, roles, name) = match (resource.group(), resource.plural()) {
             (RBAC, "roles") => ("escalate", "roles", object.name()),
@@ -97,6 +96,8 @@ impl Author {
         if self.user.is_some() && self.may_in(cluster, verb, [RBAC, roles, &self.namespace, name]).await {
             return Ok(());
         }
+        cluster.wait_for_rbac().await?;
+        let rbac = cluster.rbac();
         let rules = if role.is_null() { Rule::all_of(object) } else { rbac.rules_of(role, &self.namespace)? };
         match &self.user {
             Some(user) => rbac

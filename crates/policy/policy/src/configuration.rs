@@ -1,14 +1,14 @@
 //! The ConfigMap `kyverno/kyverno`, as it is at this moment.
 
 use std::sync::Arc;
-use wherry_cluster::Cluster;
 use wherry_cluster::resources::CONFIG_MAPS;
+use wherry_cluster::{CacheScope, Cluster};
 
 use parking_lot::RwLock;
-use wherry_cache::{Collection, Revision};
+use wherry_cache::{Collection, Object, Revision};
 use wherry_cel::Env;
 use wherry_cel_admission::{MatchConditions, admission_scope};
-use wherry_object::Value;
+use wherry_object::{Map, Value};
 use wherry_policy_engine::Configuration;
 
 use crate::{NAMESPACE, stock};
@@ -20,7 +20,7 @@ pub(crate) struct Configured {
 }
 
 pub(crate) struct Live {
-    config_maps: Collection,
+    pub config_maps: Collection,
     known: RwLock<Option<Arc<Configured>>>,
 }
 
@@ -28,9 +28,20 @@ fn compile_conditions(conditions: &Value) -> MatchConditions {
     MatchConditions::compile(&admission_scope(Env::for_stored_expressions(), false, true), conditions)
 }
 
+fn data_of(stored: Option<&Object>) -> Map {
+    stored.map_or_else(stock::configuration, |it| it.parse()["data"].entries().clone())
+}
+
 impl Live {
     pub fn new(cluster: &dyn Cluster) -> Live {
-        Live { config_maps: cluster.cache(&CONFIG_MAPS), known: RwLock::default() }
+        Live {
+            config_maps: cluster.scoped_cache(&CONFIG_MAPS, &CacheScope::object(NAMESPACE, "kyverno")),
+            known: RwLock::default(),
+        }
+    }
+
+    pub fn data(&self) -> Map {
+        data_of(self.config_maps.get(NAMESPACE, "kyverno").as_deref())
     }
 
     pub fn current(&self) -> Arc<Configured> {
@@ -39,7 +50,7 @@ impl Live {
         if let Some(known) = self.known.read().as_ref().filter(|known| known.revision == revision) {
             return known.clone();
         }
-        let data = stored.map_or_else(stock::configuration, |it| it.parse()["data"].entries().clone());
+        let data = data_of(stored.as_deref());
         let (settings, problems) = Configuration::from_data(&data);
         if !problems.is_empty() {
             tracing::warn!(?problems, "ignoring settings of the ConfigMap kyverno/kyverno");

@@ -66,3 +66,8 @@ impl Identity {
         lacking
     }
 }
+
+/// Whom the engine's own requests are to be taken for, when they come back through a webhook.
+pub fn bookkeeper() -> &'static User {
+    &BOOKKEEPER
+}

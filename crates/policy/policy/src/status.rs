@@ -1,4 +1,4 @@
-//! The status that tools wait for. A policy is in force before it has one.
+//! The status that tools wait for. A policy is in force before it is Ready.
 
 use std::sync::Arc;
 use wherry_cluster::ObjectRef;
@@ -12,6 +12,7 @@ use wherry_policy_cel::{CelPolicy, Sort, autogen};
 
 use crate::identity::{BOOKKEEPER, Identity};
 use crate::policies::{self, Body, PolicyId};
+use crate::remote::Enforcement;
 use crate::{Engine, kinds, native, resources, work};
 
 /// The condition as it should be, with the time at which it became so if it is among `known`.
@@ -108,7 +109,12 @@ impl Controller for StatusWriter {
         let Some(policy) = self.0.policies.get(&PolicyId::of(&object)) else { return Ok(Progress::Done) };
         let expiry = native::next_expiry(&self.0, &policy);
         let (generated, message) = native::keep_in_step(&self.0, client, &policy, resource).await?;
-        let stopped = self.0.backlog.complaint(&policy);
+        let unenforced = match self.0.enforcement(&policy) {
+            Enforcement::InForce => None,
+            Enforcement::Pending => return Ok(Progress::Done),
+            Enforcement::Failed(problem) => Some(problem),
+        };
+        let stopped = unenforced.clone().or_else(|| self.0.backlog.complaint(&policy));
         let status = match &policy.body {
             Body::Classic(classic) => {
                 let mut status = classic.status_fields();
@@ -131,7 +137,10 @@ impl Controller for StatusWriter {
                 if let Some(complaint) = &stopped {
                     let known = &object["status"]["conditionStatus"]["conditions"];
                     let summary = status.entry("conditionStatus");
-                    summary.entry("conditions").make_list().push(condition(known, "BackgroundWork", false, complaint));
+                    let name = if unenforced.is_some() { "WebhookConfigured" } else { "BackgroundWork" };
+                    let others = summary["conditions"].items().iter().filter(|it| it["type"] != name).cloned();
+                    let conditions = Value::from_iter(others.chain([condition(known, name, false, complaint)]));
+                    summary.set("conditions", conditions);
                     summary.set("ready", false);
                     summary.set("message", complaint);
                 }

@@ -36,7 +36,8 @@ pub trait ReportStorage: Send + Sync {
 
     async fn remove_foreign(&self, collection: &str, report: &Object) -> Result<(), WriteError>;
 
-    async fn write_all(&self, writes: Vec<Write>) -> Result<(), WriteError>;
+    /// False if all were found to be stored already.
+    async fn write_all(&self, writes: Vec<Write>) -> Result<bool, WriteError>;
 }
 
 /// Stores `object` in place of `current`, whose identity it keeps.

@@ -61,6 +61,7 @@ impl Kyverno {
             dry_run: call.is_dry_run(),
             is_committed: is_whole && resource.is_stored(),
             removes_object: attempt.removes_object,
+            selection: None,
         }
     }
 }

@@ -83,7 +83,7 @@ impl ReportStorage for Reports {
         self.foreign.get(collection).ok_or(WriteError::Missing)?.remove(report).await
     }
 
-    async fn write_all(&self, writes: Vec<Write>) -> Result<(), WriteError> {
-        self.store.write_all(writes).await.map(drop)
+    async fn write_all(&self, writes: Vec<Write>) -> Result<bool, WriteError> {
+        self.store.write_all(writes).await.map(|_| true)
     }
 }

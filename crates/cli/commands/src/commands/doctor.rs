@@ -5,14 +5,16 @@ use clap::{ArgMatches, Command};
 use http::Method;
 use wherry_insight::{Ailment, expiry};
 use wherry_object::{Value, value};
+use wherry_policy_webhook::Problem;
+use wherry_remote::Remote;
 use wherry_terminal::{Colour, Progress, counted, indented, paint};
 
-use super::{inputs, remote};
+use super::{inputs, remote, webhook};
 use crate::process::{self, print};
 
 pub fn command() -> Command {
     Command::new("doctor")
-        .about("Tell what is wrong with the running server, and the remedy")
+        .about("Tell what is wrong with the running server or the policy engine in it, and the remedy")
         .after_help(
             "Exits with 0 if there are only warnings or nothing, 1 if there is an error, and 2 if it cannot tell.",
         )
@@ -58,9 +60,25 @@ async fn diagnose(matches: &ArgMatches) -> Result<Vec<Value>> {
     match remote::ask(&server, Method::GET, "/wherry/v1/diagnosis", Value::null()).await {
         Ok(answer) => findings.extend_from_slice(answer["findings"].items()),
         Err(error) => {
+            if let Some(problems) = diagnose_webhook(&server, &error).await? {
+                findings.extend(problems);
+                return Ok(findings);
+            }
             let remedy = "See that the server runs, that its certificate holds, and that this user may get /wherry/v1/diagnosis.";
             findings.push(Ailment { is_error: true, problem: format!("{error:#}"), remedy: remedy.into() }.to_value());
         }
     }
     Ok(findings)
+}
+
+/// For another server. None unless it has `wherry policy serve`.
+async fn diagnose_webhook(server: &Remote, refusal: &anyhow::Error) -> Result<Option<Vec<Value>>> {
+    if !refusal.is::<remote::NotWherry>() {
+        return Ok(None);
+    }
+    let settings_of =
+        |flags: &[String]| webhook::options_of(flags).ok().map(|(it, _)| (it.policy, it.webhook.is_shadow));
+    let problems = wherry_policy_webhook::diagnose(server.clone(), settings_of).await?;
+    let finding = |Problem { problem, remedy }| Ailment { is_error: true, problem, remedy }.to_value();
+    Ok(problems.map(|problems| problems.into_iter().map(finding).collect()))
 }

@@ -7,6 +7,7 @@ mod preview;
 mod remote;
 mod server_flags;
 mod snapshot;
+mod webhook;
 mod why;
 
 use std::ffi::OsString;
@@ -51,9 +52,11 @@ fn dispatch(arguments: Vec<OsString>) -> Result<ExitCode> {
         Some(("check", matches)) => return Ok(verdict(check::run, matches)),
         Some(("why", matches)) => return Ok(verdict(why::run, matches)),
         Some(("doctor", matches)) => return Ok(verdict(doctor::run, matches)),
-        Some(("policy", matches)) => match matches.subcommand_matches("preview") {
-            Some(matches) => return Ok(verdict(preview::run, matches)),
-            None => return wherry_policy_cli::run(matches).map(ExitCode::from),
+        Some(("policy", matches)) => match matches.subcommand() {
+            Some(("preview", matches)) => return Ok(verdict(preview::run, matches)),
+            Some(("install", matches)) => webhook::install(matches)?,
+            Some(("serve", _)) => run_server(Invocation::PolicyServe, rest.get(2..).unwrap_or_default(), None)?,
+            _ => return wherry_policy_cli::run(matches).map(ExitCode::from),
         },
         Some(("completions", matches)) => print_completions(*matches.get_one("shell").context("name a shell")?),
         Some(("snapshot", matches)) => snapshot::run(matches)?,
@@ -73,10 +76,14 @@ fn verdict(run: fn(&ArgMatches) -> Result<bool>, matches: &ArgMatches) -> ExitCo
 }
 
 fn print_completions(shell: Shell) {
-    let server_flags = flags::names().map(|name| Arg::new(name).long(name));
-    let mut command = command().mut_subcommand("serve", |serve| {
-        Command::new("serve").about(serve.get_about().cloned().unwrap_or_default()).args(server_flags)
-    });
+    let with_flags = |parent: Command, invocation| {
+        let server_flags = flags::names(invocation).map(|name| Arg::new(name).long(name));
+        parent.mut_subcommand("serve", |serve| {
+            Command::new("serve").about(serve.get_about().cloned().unwrap_or_default()).args(server_flags)
+        })
+    };
+    let mut command = with_flags(command(), Invocation::Serve)
+        .mut_subcommand("policy", |policy| with_flags(policy, Invocation::PolicyServe));
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "wherry", &mut script);
     print(String::from_utf8_lossy(&script));
@@ -103,7 +110,7 @@ fn command() -> Command {
                 .arg(server_flags::version("The release that it serves: 1.34 to 1.37 [default: 1.36]")),
         )
         .subcommands([check::command(), why::command(), doctor::command(), snapshot::command()])
-        .subcommand(wherry_policy_cli::command().subcommand(preview::command()))
+        .subcommand(wherry_policy_cli::command().subcommand(preview::command()).subcommands(webhook::commands()))
         .subcommand(
             Command::new("completions")
                 .about("Print the completion script for a shell")
@@ -131,7 +138,10 @@ fn run_server(invocation: Invocation, arguments: &[OsString], prepared: Option<S
             for warning in warnings {
                 tracing::warn!("{warning}");
             }
-            serve::run(*options)?;
+            match invocation {
+                Invocation::PolicyServe => webhook::serve(*options)?,
+                Invocation::Serve | Invocation::KubeApiserver => serve::run(*options)?,
+            }
         }
     }
     Ok(())

@@ -20,6 +20,10 @@ pub const TIMEOUT: Duration = Duration::from_secs(90);
 const MOST_STATUS_BYTES: usize = 1 << 20;
 const MOST_ANSWER_BYTES: usize = 256 << 20;
 
+#[derive(Debug, thiserror::Error)]
+#[error("the server at {0} is not wherry, or is too old")]
+pub struct NotWherry(http::Uri);
+
 pub fn arguments() -> [Arg; 2] {
     let file = Arg::new("kubeconfig").long("kubeconfig").value_name("FILE").value_parser(value_parser!(PathBuf));
     [
@@ -63,7 +67,7 @@ pub async fn open(remote: &Remote, method: Method, path: &str, question: &Value)
         // The Status for an unknown path has details, and they name nothing.
         let names_nothing = status["details"].as_map().is_some_and(|details| details.is_empty());
         if head.status == StatusCode::NOT_FOUND && (message.is_empty() || names_nothing) {
-            bail!("the server at {url} is not wherry, or is too old");
+            return Err(NotWherry(url.clone()).into());
         }
         if message.is_empty() {
             bail!("the server at {url} answered {}", head.status);

@@ -24,12 +24,17 @@ pub fn help(invocation: Invocation) -> String {
         let exception = flag.default.map(|value| format!(" (unless {value})")).unwrap_or_default();
         *section += &format!("      {usage}{exception}\n");
     }
-    let command = match invocation {
-        Invocation::Serve => "wherry serve",
-        Invocation::KubeApiserver => "kube-apiserver",
+    let server = "Runs wherry, a Kubernetes API server with an embedded store. It takes kube-apiserver's flags.";
+    let (command, about) = match invocation {
+        Invocation::Serve => ("wherry serve", server),
+        Invocation::KubeApiserver => ("kube-apiserver", server),
+        Invocation::PolicyServe => (
+            "wherry policy serve",
+            "Enforces Kyverno's policies in any cluster, as its webhook. It takes Kyverno's flags.",
+        ),
     };
     format!(
-        "Runs wherry, a Kubernetes API server with an embedded store. It takes kube-apiserver's flags.\n\n\
+        "{about}\n\n\
          Usage: {command} [FLAGS]\n\n\
          Flags:\n{honoured}  -h, --help\n      Print this text.\n  --version\n      Print the version.\n\n\
          Accepted with a warning, but without effect, because\n{without_effect}\n\

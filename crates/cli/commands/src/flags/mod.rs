@@ -11,20 +11,26 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, anyhow, bail};
 pub use help::{help, markdown};
-use tables::{AREAS, KUBE_APISERVER_DEFAULTS, Standing};
+use tables::{AREAS, KUBE_APISERVER_DEFAULTS, Standing, WEBHOOK_AREAS};
 
 use crate::options::Options;
 
 pub const VERSION_VARIABLE: &str = "WHERRY_KUBERNETES_VERSION";
 /// The flags that the environment can give.
-const VARIABLES: [(&str, &str); 3] =
-    [("profile", "WHERRY_PROFILE"), ("controllers", "WHERRY_CONTROLLERS"), ("emulated-version", VERSION_VARIABLE)];
+const VARIABLES: [(&str, &str); 4] = [
+    ("profile", "WHERRY_PROFILE"),
+    ("controllers", "WHERRY_CONTROLLERS"),
+    ("emulated-version", VERSION_VARIABLE),
+    ("serviceName", "KYVERNO_SVC"),
+];
 
 /// How the server was started, which decides some defaults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Invocation {
     Serve,
     KubeApiserver,
+    /// No API server, but the policy engine as the webhook of another.
+    PolicyServe,
 }
 
 #[derive(Debug)]
@@ -45,10 +51,13 @@ struct Flag {
 
 impl Flag {
     fn all(invocation: Invocation) -> impl Iterator<Item = Flag> {
-        AREAS
+        let areas = if invocation == Invocation::PolicyServe { WEBHOOK_AREAS } else { AREAS };
+        let mut names = HashSet::new();
+        areas
             .iter()
             .flat_map(|(_, rows)| *rows)
             .flat_map(move |row| row.flags.iter().map(move |entry| Flag::new(entry, &row.standing, invocation)))
+            .filter(move |flag| invocation != Invocation::PolicyServe || names.insert(flag.name))
     }
 
     fn new(entry: &'static str, standing: &'static Standing, invocation: Invocation) -> Flag {
@@ -143,20 +152,25 @@ pub fn parse(
         flags.iter().filter(|flag| !named.contains(flag.name)).filter_map(|flag| Some((*flag, flag.default?)));
     defaults.chain(given).try_for_each(|(flag, value)| flag.apply(value, &mut options, &mut warnings))?;
     for flag in flags.iter().filter(|flag| !named.contains(flag.name)) {
-        let Some((_, name)) = VARIABLES.iter().find(|(own, _)| *own == flag.name) else { continue };
+        let Some((_, name)) = VARIABLES.iter().find(|(own, _)| *own == flag.name && flag.is_honoured()) else {
+            continue;
+        };
         if let Some(value) = variable(name).filter(|value| !value.is_empty()) {
             flag.apply(&value, &mut options, &mut warnings).map_err(|error| anyhow!("{name}: {error}"))?;
         }
     }
     options.given = named;
+    if invocation == Invocation::PolicyServe {
+        return Ok(Request::Serve { options, warnings });
+    }
     combinations::settle(&mut options, &mut warnings)?;
     warnings.extend(changed.into_iter().filter_map(|name| prerequisites::warning(name, &options)));
     Ok(Request::Serve { options, warnings })
 }
 
 /// The flags that are honoured.
-pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-    Flag::all(Invocation::Serve).filter(|flag| flag.is_honoured()).map(|flag| flag.name)
+pub(crate) fn names(invocation: Invocation) -> impl Iterator<Item = &'static str> {
+    Flag::all(invocation).filter(|flag| flag.is_honoured()).map(|flag| flag.name)
 }
 
 fn unknown(name: &str, flags: &[Flag]) -> anyhow::Error {

@@ -49,6 +49,7 @@ pub struct Options {
     pub housekeeping: Housekeeping,
     pub cluster: Cluster,
     pub policy: wherry_policy::Settings,
+    pub webhook: wherry_policy_webhook::Options,
     pub features: Features,
     /// Until [`Options::choose_release`] has run, it is any that the gates fit.
     pub release: Release,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::StreamExt;
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use wherry_budget::Budget;
@@ -70,6 +71,37 @@ pub(crate) fn follow_all(cluster: &Arc<dyn Cluster>, excepted: Vec<&'static ApiR
             }
         }
     });
+}
+
+/// The caches that a controller hears of beside its [`Sources`](crate::Sources), for as long as it has a use for them.
+pub struct Following {
+    listener: Arc<dyn Listener>,
+    followers: Mutex<HashMap<Str, (Collection, Follower)>>,
+}
+
+impl Following {
+    pub fn new<C: Controller>(controller: &Arc<C>, queue: &Queue<C::Key>) -> Following {
+        Following { listener: Arc::new((Arc::clone(controller), queue.clone())), followers: Mutex::default() }
+    }
+
+    /// Follows these, one for each resource, and no others.
+    pub fn set(&self, caches: Vec<(Arc<ApiResource>, Collection)>) {
+        let mut followers = self.followers.lock();
+        let mut earlier = std::mem::take(&mut *followers);
+        for (resource, cache) in caches {
+            let name = resource.name.clone();
+            let kept = earlier.get(&name).is_some_and(|(known, _)| known.is(&cache)).then(|| earlier.remove(&name));
+            let start = || (cache.clone(), follow(resource, cache, &self.listener));
+            followers.insert(name, kept.flatten().unwrap_or_else(start));
+        }
+        for (_, follower) in earlier.into_values() {
+            follower.task.abort();
+        }
+    }
+
+    pub fn cache(&self, resource: &str) -> Option<Collection> {
+        self.followers.lock().get(resource).map(|(cache, _)| cache.clone())
+    }
 }
 
 /// Goes on by itself if it is dropped.

@@ -14,7 +14,11 @@ use crate::{Client, Cluster};
 
 /// Whether this server leads. Cheap to clone.
 #[derive(Clone)]
-pub struct Leadership(watch::Receiver<bool>);
+pub struct Leadership {
+    leads: watch::Receiver<bool>,
+    /// The campaign holds its receiver, and ends once it changes.
+    resignation: watch::Sender<()>,
+}
 
 /// A Lease, and how it is held.
 pub struct LeaseTerms {
@@ -29,23 +33,48 @@ pub struct LeaseTerms {
 impl Leadership {
     /// For a store that no other server can open. It needs no lease.
     pub fn sole() -> Leadership {
-        Leadership(watch::channel(true).1)
+        Leadership { leads: watch::channel(true).1, resignation: watch::Sender::default() }
     }
 
     /// Campaigns in the background, for as long as the server runs.
     pub fn elect(cluster: &Arc<dyn Cluster>, terms: LeaseTerms) -> Leadership {
         let (leads, receiver) = watch::channel(false);
-        tokio::spawn(Candidate { cluster: Arc::clone(cluster), terms, seen: None }.campaign(leads));
-        Leadership(receiver)
+        let (resignation, mut resigned) = watch::channel(());
+        let mut candidate = Candidate { cluster: Arc::clone(cluster), terms, seen: None };
+        tokio::spawn(async move {
+            tokio::select! {
+                () = candidate.campaign(&leads) => {}
+                Ok(()) = resigned.changed() => {}
+            }
+            leads.send_replace(false);
+            // Failing that, the lease runs out.
+            _ = candidate.release().await;
+            drop(resigned);
+        });
+        Leadership { leads: receiver, resignation }
+    }
+
+    /// Ends the campaign, and lets another server have the lease at once.
+    pub async fn resign(&self) {
+        self.resignation.send_replace(());
+        self.resignation.closed().await;
     }
 
     pub fn leads(&self) -> bool {
-        *self.0.borrow()
+        *self.leads.borrow()
+    }
+
+    /// Returns once this server has gained or lost the lead, with whether it now leads.
+    pub async fn changed(&mut self) -> bool {
+        if self.leads.changed().await.is_err() {
+            std::future::pending().await
+        }
+        *self.leads.borrow_and_update()
     }
 
     /// Returns once this server leads.
     pub async fn wait(&mut self) {
-        if self.0.wait_for(|leads| *leads).await.is_err() {
+        if self.leads.wait_for(|leads| *leads).await.is_err() {
             std::future::pending().await
         }
     }
@@ -59,7 +88,7 @@ struct Candidate {
 }
 
 impl Candidate {
-    async fn campaign(mut self, leads: watch::Sender<bool>) {
+    async fn campaign(&mut self, leads: &watch::Sender<bool>) {
         let (term, pause) = (self.terms.duration * 2 / 3, self.terms.duration / 8);
         let mut leads_until = None;
         loop {
@@ -72,13 +101,29 @@ impl Candidate {
                 Ok(Ok(is_held)) => is_held.then_some(asked + term),
                 _ => leads_until.filter(|deadline| Instant::now() + pause < *deadline),
             };
-            match (leads.send_replace(leads_until.is_some()), leads_until) {
+            let has_led = *leads.borrow();
+            if has_led != leads_until.is_some() {
+                leads.send_replace(!has_led);
+            }
+            match (has_led, leads_until) {
                 (false, Some(_)) => tracing::info!(lease = self.terms.name, "leading: the controllers run here"),
                 (true, None) => tracing::warn!(lease = self.terms.name, "lost the lease: the controllers pause"),
                 _ => {}
             }
             sleep(pause).await;
         }
+    }
+
+    async fn release(&self) -> Result<(), Status> {
+        let LeaseTerms { namespace, name, holder, .. } = &self.terms;
+        let user = User::server();
+        let client = Client::new(&*self.cluster, &user, name);
+        let mut lease = client.get(&LEASES, namespace, name).await?;
+        if lease["spec"]["holderIdentity"] == holder.as_str() {
+            lease.entry("spec").remove("holderIdentity");
+            client.update(&LEASES, lease).await?;
+        }
+        Ok(())
     }
 
     /// Takes or renews the lease, unless another server holds it.

@@ -15,6 +15,7 @@ use std::hash::Hash;
 use std::time::Duration;
 
 use async_trait::async_trait;
+pub use follow::Following;
 pub(crate) use follow::{Listener, follow_all};
 pub use leadership::{Leadership, LeaseTerms};
 pub use queue::Queue;

@@ -111,7 +111,7 @@ async fn check_classic(call: &AdmissionRequest<'_>, policy: &Value) -> Result<()
 }
 
 /// The server's own controllers are let through, so that namespaces can go and owned objects be collected.
-fn protect_managed(call: &AdmissionRequest<'_>, object: &Value) -> Result<(), Status> {
+pub(super) fn protect_managed(call: &AdmissionRequest<'_>, object: &Value) -> Result<(), Status> {
     let user = &call.user.name;
     let is_managed = |it: &Value| it.metadata()["labels"]["app.kubernetes.io/managed-by"] == "kyverno";
     let is_engine = || *user == BOOKKEEPER.name || Identity::ALL.iter().any(|it| it.user().name == *user);

@@ -2,6 +2,7 @@
 
 mod checks;
 mod confinement;
+mod duty;
 mod mutate;
 mod permissions;
 mod request;
@@ -23,6 +24,7 @@ use wherry_policy_engine::Operation;
 
 use crate::identity::{BOOKKEEPER, Identity};
 use crate::policies::{Applicable, PolicySet};
+use crate::work::Cause;
 use crate::{Engine, Findings, Reservation, author, work};
 
 fn denial(webhook: &str, message: impl Display) -> Status {
@@ -73,7 +75,7 @@ impl Engine {
         // An update that changes nothing commits nothing, and still triggers rules.
         let is_idle = call.old == Some(object) && call.user.name != Identity::Background.user().name;
         if (is_idle || !call.is_committed) && !call.dry_run {
-            Box::pin(async { work::enqueue(self, &work::owed(self, call, object).await?).await }).await?;
+            Box::pin(async { work::enqueue(self, &work::owed(self, call, object, Cause::Any).await?).await }).await?;
         }
         Ok(())
     }
@@ -89,7 +91,8 @@ impl Engine {
         call: &AdmissionRequest<'_>,
         object: &Value,
     ) -> Result<(Vec<Write>, Reservation), Status> {
-        Ok(work::writes(self, &work::owed(self, call, object).await?))
+        let storage = self.storage().ok_or_else(|| Status::internal("a webhook commits nothing"))?;
+        Ok(work::writes(self, storage, &work::owed(self, call, object, Cause::Any).await?))
     }
 
     fn any(&self, call: &AdmissionRequest<'_>, holds: impl FnOnce(&PolicySet, &Applicable) -> bool) -> bool {

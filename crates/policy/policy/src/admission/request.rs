@@ -10,6 +10,7 @@ use wherry_cluster::{ApiResource, Cluster, Endpoint, Origin};
 use wherry_object::{Status, Value};
 use wherry_policy_engine::Operation;
 
+use crate::Selection;
 use crate::identity::BOOKKEEPER;
 use crate::kinds::{UPDATE_REQUESTS, is_report_group};
 
@@ -31,6 +32,8 @@ pub struct AdmissionRequest<'a> {
     pub is_committed: bool,
     /// Whether this update takes the last finalizer away, so that the object goes.
     pub removes_object: bool,
+    /// The policies to ask, if others get the request apart.
+    pub selection: Option<&'a Selection>,
 }
 
 #[async_trait]

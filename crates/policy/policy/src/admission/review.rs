@@ -73,6 +73,7 @@ impl<'a> Review<'a> {
             || policies.any(|(it, _)| it.reads_roles)
             || exceptions.classic.iter().any(|it| it.needs_roles)
         {
+            call.cluster.wait_for_rbac().await?;
             (request.roles, request.cluster_roles) = call.cluster.rbac().held_roles(call.user, namespace);
         }
         let access = AccessReviews::new(call.cluster, call.user);

@@ -58,7 +58,7 @@ pub(super) async fn validate(
             findings.extend(results.into_iter().map(|result| Finding { policy: policy.clone(), result }));
         }
         findings.extend(mutations.0);
-        engine.note_admission(call.resource, object, call.operation, review.set.version(), findings);
+        engine.note_admission(call, object, review.set.version(), findings);
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 mod scheduled;
 mod time_to_live;
 
-pub(crate) use scheduled::{Compiled as Cleanup, Scheduled};
+pub(crate) use scheduled::{Compiled as Cleanup, RESOURCES as POLICIES, Scheduled};
 pub(crate) use time_to_live::TimeToLive;
 use wherry_cluster::ApiResource;
 use wherry_object::{Reason, Status, Value, value};

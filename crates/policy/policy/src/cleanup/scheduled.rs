@@ -22,7 +22,8 @@ use crate::identity::{BOOKKEEPER, Identity};
 use crate::secrecy::Seen;
 use crate::{Engine, kinds, metrics, resources, status};
 
-static RESOURCES: [&ApiResource; 4] = [
+/// The classic ones come first.
+pub(crate) static RESOURCES: [&ApiResource; 4] = [
     &kinds::CLUSTER_CLEANUP_POLICIES,
     &kinds::CLEANUP_POLICIES,
     &kinds::DELETING_POLICIES,

@@ -1,22 +1,90 @@
 //! The label `cleanup.kyverno.io/ttl`. Each object has a timer of its own, so nothing is polled.
 
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
 use async_trait::async_trait;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use wherry_access::User;
-use wherry_cache::{Event, EventKind, Object};
+use wherry_cache::{Collection, Event, EventKind, Object};
 use wherry_cluster::ObjectRef;
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
+use wherry_cluster::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES};
+use wherry_cluster::{
+    ApiResource, CacheScope, Client, Cluster, Controller, Following, Progress, Queue, Runner, Sources,
+};
 use wherry_object::time::{Timestamp, parse_rfc3339};
 use wherry_object::{Status, Value, formats};
 
 use crate::actor::Actor;
 use crate::identity::Identity;
-use crate::metrics;
+use crate::remote::Rights;
+use crate::{Engine, metrics};
 
 const LABEL: &str = "cleanup.kyverno.io/ttl";
 
-pub(crate) struct TimeToLive;
+/// A new resource is noticed within this time.
+const DISCOVERY_INTERVAL: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub(crate) struct TimeToLive {
+    /// For another server: the labelled objects of the resources that may be deleted.
+    labelled: OnceLock<Following>,
+}
+
+impl TimeToLive {
+    pub fn start(engine: &Engine, runner: &Runner) {
+        let (timers, queue) = (Arc::new(TimeToLive::default()), Queue::default());
+        if engine.remote().is_some() {
+            timers.labelled.get_or_init(|| Following::new(&timers, &queue));
+            runner.start(Arc::new(Deletable(timers.clone())));
+        }
+        runner.start_on(timers, queue);
+    }
+
+    fn cache(&self, cluster: &dyn Cluster, resource: &ApiResource) -> Option<Collection> {
+        match self.labelled.get() {
+            Some(labelled) => labelled.cache(&resource.name),
+            None => Some(cluster.metadata_cache(resource)),
+        }
+    }
+}
+
+/// Keeps track of the resources that the cleanup identity may delete.
+struct Deletable(Arc<TimeToLive>);
+
+#[async_trait]
+impl Controller for Deletable {
+    type Key = ();
+
+    fn name(&self) -> &'static str {
+        "kyverno-ttl-resources"
+    }
+
+    fn sources(&self) -> Sources {
+        Sources::Named(vec![&CLUSTER_ROLES, &CLUSTER_ROLE_BINDINGS])
+    }
+
+    fn survey(&self, _: &dyn Cluster, queue: &Queue<()>) {
+        queue.add(());
+    }
+
+    fn react(&self, _: &ApiResource, _: &Event, queue: &Queue<()>) {
+        queue.add_after((), Duration::from_millis(500));
+    }
+
+    async fn reconcile(&self, client: &Client<'_>, (): &()) -> Result<Progress, Status> {
+        let cluster = client.cluster;
+        let rights = Rights::of(cluster, Identity::Cleanup).await?;
+        let discovery = cluster.discovery();
+        let deletable = discovery.stored().filter(|it| rights.allow(&["list", "watch", "delete"], it));
+        let caches = deletable.map(|it| (it.clone(), cluster.scoped_cache(it, &CacheScope::metadata_with(LABEL))));
+        if let Some(labelled) = self.0.labelled.get() {
+            labelled.set(caches.collect());
+        }
+        Ok(Progress::After(DISCOVERY_INTERVAL))
+    }
+}
 
 fn has_label(object: &Object) -> bool {
     object.attributes().label(LABEL).is_some()
@@ -49,12 +117,12 @@ impl Controller for TimeToLive {
     }
 
     fn sources(&self) -> Sources {
-        Sources::All(Vec::new())
+        if self.labelled.get().is_some() { Sources::Named(Vec::new()) } else { Sources::All(Vec::new()) }
     }
 
     fn survey(&self, cluster: &dyn Cluster, queue: &Queue<ObjectRef>) {
         for resource in cluster.discovery().stored() {
-            let all = cluster.metadata_cache(resource).snapshot();
+            let Some(all) = self.cache(cluster, resource).map(|cache| cache.snapshot()) else { continue };
             queue.extend(all.range(None, None).filter(|it| has_label(it)).map(|it| ObjectRef::new(resource, it.key())));
         }
     }
@@ -73,7 +141,8 @@ impl Controller for TimeToLive {
         let cluster = client.cluster;
         let discovery = cluster.discovery();
         let Some(resource) = discovery.storage_version(resource) else { return Ok(Progress::Done) };
-        let cached = cluster.metadata_cache(resource).get(&key.namespace, &key.name).filter(|it| has_label(it));
+        let cached =
+            self.cache(cluster, resource).and_then(|it| it.get(&key.namespace, &key.name)).filter(|it| has_label(it));
         let Some(object) = cached.map(|it| it.parse()).filter(|it| !it.is_deleting()) else {
             return Ok(Progress::Done);
         };

@@ -120,7 +120,7 @@ fn followed_resource(engine: &Engine, spec: &Value) -> Option<Arc<ApiResource>> 
 
 fn followed_revision(engine: &Engine, spec: &Value) -> Option<Revision> {
     let resource = followed_resource(engine, spec).filter(|resource| resource.is_stored())?;
-    Some(engine.cache(&resource).last_change())
+    Some(engine.last_change(&resource, spec["kubernetesResource"]["namespace"].text()))
 }
 
 fn project(engine: &Arc<Engine>, expression: &str, data: &Value) -> Result<Value, wherry_jmespath::Error> {

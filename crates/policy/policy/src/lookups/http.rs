@@ -93,6 +93,8 @@ fn check(settings: &Settings, url: &Uri, address: Option<IpAddr>) -> Result<(), 
 async fn resolve(engine: &Engine, host: &str, port: u16, home: Option<&str>) -> Result<Vec<SocketAddr>, String> {
     let in_cluster = host.trim_end_matches(".cluster.local").trim_end_matches(".svc").split_once('.');
     let in_cluster = in_cluster.filter(|(_, namespace)| home.is_none_or(|home| home == *namespace));
+    // A pod has the cluster's own names.
+    let in_cluster = in_cluster.filter(|_| engine.remote().is_none());
     let service = in_cluster.and_then(|(name, namespace)| engine.cluster.cache(&SERVICES).get(namespace, name));
     let is_service = host.ends_with(".svc") || host.ends_with(".svc.cluster.local");
     if let Some(address) =

@@ -120,6 +120,15 @@ impl Policies {
         self.of(&id.namespace).get(id).cloned()
     }
 
+    /// Compiles those of every namespace.
+    pub fn all(&self) -> Vec<Arc<Policy>> {
+        let mut all = Vec::new();
+        for namespace in [Str::default()].into_iter().chain(self.namespaces()) {
+            all.extend(self.of(&namespace).own_policies().filter(|it| it.id.namespace == namespace).cloned());
+        }
+        all
+    }
+
     /// Those that have policies of their own.
     pub fn namespaces(&self) -> Vec<Str> {
         self.route();

@@ -41,6 +41,7 @@ pub(crate) struct Policy {
     pub reads_roles: bool,
     pub reviews_access: bool,
     pub heading: Arc<Heading>,
+    reads_requester: bool,
     is_reported: bool,
     is_scanned: bool,
 }
@@ -54,6 +55,13 @@ fn subjects(body: &Body) -> Vec<Str> {
     };
     let subjects = named.into_iter().map(|name| if wildcard::is_pattern(name) { ANY_SUBJECT } else { name });
     std::collections::BTreeSet::from_iter(subjects).into_iter().map(Str::from).collect()
+}
+
+/// `spec` is that of the policy, as JSON.
+fn reads_requester(source: &Value, spec: &str) -> bool {
+    let mut matchers = source["spec"]["rules"].items().iter().flat_map(|rule| [&rule["match"], &rule["exclude"]]);
+    ["userInfo", "serviceAccountName", "authorizer"].iter().any(|variable| spec.contains(variable))
+        || matchers.any(|matcher| matcher.to_string().contains("\"subjects\""))
 }
 
 impl Policy {
@@ -78,6 +86,7 @@ impl Policy {
             work: WorkRule::all_of(source, &body),
             reads_old_object: spec.contains("oldObject"),
             reads_roles,
+            reads_requester: reads_requester(source, &spec),
             is_scanned,
             heading: Heading::of_own(source, is_scanned),
             is_reported: !source.labels().contains_key("reports.kyverno.io/disabled"),
@@ -101,6 +110,11 @@ impl Policy {
 
     pub fn runs_in_background(&self) -> bool {
         self.is_scanned
+    }
+
+    /// Whether it may need more of a request than the object that was written.
+    pub fn reads_request(&self) -> bool {
+        self.reads_requester || self.reads_roles || self.reads_old_object
     }
 
     pub fn is_reported(&self) -> bool {

@@ -12,6 +12,7 @@ use wherry_policy_cel::CelException;
 use wherry_policy_engine::{Configuration, Exception, RuleKind, Session};
 
 use super::{ANY_SUBJECT, Place, Policy, PolicyId};
+use crate::Selection;
 use crate::admission::{AdmissionRequest, Equivalent};
 use crate::work::WorkRule;
 
@@ -159,6 +160,10 @@ impl PolicySet {
         self.innermost().policies.values()
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Policy>> {
+        self.scopes().flat_map(|members| members.policies.values())
+    }
+
     pub fn get(&self, id: &PolicyId) -> Option<&Arc<Policy>> {
         let place = id.place()?;
         self.scopes().find_map(|members| members.policies.get(&place))
@@ -195,6 +200,19 @@ impl PolicySet {
     }
 
     pub fn applicable(&self, call: &AdmissionRequest<'_>) -> Arc<Applicable> {
+        let all = self.applicable_at_endpoint(call);
+        let Some(Selection(selected)) = call.selection else { return all };
+        let among = |policies: &[(Arc<Policy>, Equivalent)]| {
+            policies.iter().filter(|(policy, _)| selected.contains(&policy.id)).cloned().collect()
+        };
+        Arc::new(Applicable {
+            mutating: among(&all.mutating),
+            validating: among(&all.validating),
+            background: among(&all.background),
+        })
+    }
+
+    fn applicable_at_endpoint(&self, call: &AdmissionRequest<'_>) -> Arc<Applicable> {
         let basis = (call.cluster.discovery().id(), self.cluster.version);
         let key = (call.resource.api_version.clone(), call.resource.plural().into(), call.subresource.into());
         let by_endpoint = &self.innermost().by_endpoint;

@@ -1,26 +1,30 @@
-//! PolicyReports: one for each object that policies have something to say about. Each replica builds its own, and builds
-//! them again after a restart.
+//! PolicyReports: one for each object that policies have something to say about. Inside a server, each replica
+//! builds its own, and builds them again after a restart. A webhook's replicas have [`shared`] ones.
 
+mod in_cluster;
 mod native;
 mod plan;
 mod render;
 mod report;
 mod scanner;
+mod shared;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
+pub(crate) use in_cluster::InCluster;
 use parking_lot::Mutex;
 pub(crate) use render::{Heading, identify};
-use wherry_cache::Key;
+use tokio::sync::Semaphore;
+use wherry_cache::{Key, Revision};
 use wherry_cluster::{ApiResource, Queue, Runner};
 use wherry_object::time::Timestamp;
 use wherry_object::{Str, Value};
 use wherry_policy_engine::{Operation, RuleKind, RuleResult};
 
 use crate::policies::{Policy, PolicyId};
-use crate::{Engine, ReportStorage, resources};
+use crate::{AdmissionRequest, Engine, ReportStorage, resources};
 
 /// Lets the write commit first, and gathers changes that follow each other closely. It ends on a full tenth of a
 /// second, so that many reports share one wake-up.
@@ -28,6 +32,8 @@ fn delay() -> Duration {
     let past_tenth = Timestamp::now().subsec_microsecond().unsigned_abs() % 100_000;
     Duration::from_micros((500_000 - past_tenth).into())
 }
+
+const MOST_AWAITING: usize = 10_000;
 
 /// The name of a resource, and one of its objects.
 type Place = (Str, Key);
@@ -81,6 +87,10 @@ struct Subject {
     report: Option<(Str, u64)>,
     /// Roughly the bytes of that report that namespaced policies account for.
     weight: usize,
+    /// For shared reports: the rules whose findings are not stored yet. No name stands for all validations of a policy.
+    news: Vec<(PolicyId, Option<Str>)>,
+    /// For shared reports: the revision that was last taken in, which is zero if there was no report.
+    read_back: Option<Revision>,
 }
 
 pub(crate) struct Reports {
@@ -91,6 +101,8 @@ pub(crate) struct Reports {
     /// The collections in which each policy has findings that no scan would replace.
     noted: Mutex<HashMap<PolicyId, HashSet<Str>>>,
     queue: Queue<Work>,
+    /// Room for findings whose write has yet to show.
+    awaiting: Arc<Semaphore>,
 }
 
 impl Reports {
@@ -101,19 +113,27 @@ impl Reports {
             weights: Mutex::default(),
             noted: Mutex::default(),
             queue: Queue::default(),
+            awaiting: Arc::new(Semaphore::new(MOST_AWAITING)),
         }
     }
 }
 
 pub(crate) fn start(engine: &Arc<Engine>, runner: &Runner) {
     if engine.settings.keeps_reports {
-        let scanner = Arc::new(scanner::Scanner::new(engine, runner));
-        runner.on_every_replica().start_on(scanner, engine.reports.queue.clone());
+        scanner::Scanner::start(engine, runner);
     }
 }
 
 impl Engine {
-    fn note(&self, resource: &ApiResource, object: &Value, findings: Vec<Finding>, change: impl FnOnce(&mut Subject)) {
+    /// Without findings it does nothing for an unknown object, unless there may be results `to_retract`.
+    fn note(
+        &self,
+        resource: &ApiResource,
+        object: &Value,
+        findings: Vec<Finding>,
+        to_retract: bool,
+        change: impl FnOnce(&mut Subject),
+    ) {
         let Some(stored_as) = &resource.stored_as else { return };
         if !self.settings.keeps_reports || object.uid().is_empty() || resource.kind == "Event" {
             return;
@@ -123,14 +143,17 @@ impl Engine {
             self.reports.noted.lock().entry(finding.policy.id.clone()).or_default().insert(place.0.clone());
         }
         let mut subjects = self.reports.subjects.lock();
-        if findings.is_empty() && !subjects.contains_key(&place) {
+        if findings.is_empty() && !to_retract && !subjects.contains_key(&place) {
             return;
         }
         let subject = subjects.entry(place.clone()).or_default();
         if subject.uid != object.uid() {
             // A create that is about to fail for its name must not displace what is known of the object that has it.
             let holder = || self.cluster.metadata_cache(resource).get(&place.1.namespace, &place.1.name);
-            if !subject.uid.is_empty() && holder().is_some_and(|it| it.parse().uid() == subject.uid) {
+            if !subject.uid.is_empty()
+                && self.remote().is_none()
+                && holder().is_some_and(|it| it.parse().uid() == subject.uid)
+            {
                 return;
             }
             *subject = Subject {
@@ -141,6 +164,9 @@ impl Engine {
             };
         }
         change(subject);
+        for Finding { policy, result } in findings.iter().filter(|it| self.remote().is_some() && self.is_lasting(it)) {
+            subject.news.push((policy.id.clone(), Some(result.rule.clone())));
+        }
         if !subject.findings.is_empty() {
             let new = HashSet::from_iter(findings.iter().map(|new| (&new.policy.id, &new.result.rule)));
             subject.findings.retain(|old| !new.contains(&(&old.policy.id, &old.result.rule)));
@@ -151,17 +177,24 @@ impl Engine {
     }
 
     pub(crate) fn note_admission(
-        &self,
-        resource: &ApiResource,
+        self: &Arc<Self>,
+        call: &AdmissionRequest<'_>,
         object: &Value,
-        operation: Operation,
         policies_version: [u64; 2],
         mut findings: Vec<Finding>,
     ) {
         findings.retain(|it| it.policy.is_reported());
-        self.note(resource, object, findings, |subject| {
+        if self.remote().is_some() {
+            self.note_shared_admission(call, object, &mut findings);
+            // The rest only spares the first scan. A create that is about to fail for its name must displace nothing.
+            let place = (call.resource.cache_name().clone(), Key::of(object));
+            if call.operation != Operation::Create || self.reports.subjects.lock().contains_key(&place) {
+                return;
+            }
+        }
+        self.note(call.resource, object, findings, false, |subject| {
             subject.findings.retain(|it| it.result.kind != RuleKind::Validate);
-            subject.admitted = (operation == Operation::Create)
+            subject.admitted = (call.operation == Operation::Create)
                 .then(|| Admitted { outline: resources::outline(object), policies_version });
         });
     }
@@ -171,7 +204,7 @@ impl Engine {
         if let Some(resource) =
             self.cluster.discovery().by_kind(object.api_version(), object.kind()).filter(|_| policy.is_reported())
         {
-            self.note(resource, object, vec![Finding { policy: policy.clone(), result }], |_| {});
+            self.note(resource, object, vec![Finding { policy: policy.clone(), result }], false, |_| {});
         }
     }
 }

@@ -6,13 +6,14 @@ use wherry_cluster::resources::NAMESPACES;
 use wherry_cluster::{ApiResource, Cluster};
 
 use foldhash::{HashMap, HashSet};
-use wherry_cache::{Key, Revision};
+use wherry_cache::{Collection, Key, Revision};
 use wherry_object::{Str, Value};
 use wherry_policy_engine::RuleKind;
 
 use super::native::{self, Scanned};
 use crate::identity::Identity;
 use crate::policies::{ANY_SUBJECT, Policy, PolicyId, PolicySet};
+use crate::remote::Rights;
 use crate::{Settings, resources};
 
 const SCANNED: &[RuleKind] = &[RuleKind::Validate, RuleKind::VerifyImages, RuleKind::Mutate];
@@ -32,11 +33,13 @@ pub(super) struct Plan {
     pub native_collections: HashSet<Str>,
     /// What `native` was compiled from.
     pub native_sources: Vec<(Key, Revision)>,
+    /// Keeps the caches of their parameters filled.
+    parameters: Vec<Collection>,
 }
 
 impl Plan {
     /// Stays empty while there is nothing to scan with.
-    pub async fn make(cluster: &dyn Cluster, settings: &Settings, has_policies: bool) -> Plan {
+    pub async fn make(cluster: &dyn Cluster, settings: &Settings, has_policies: bool, rights: Option<&Rights>) -> Plan {
         let mut plan = Plan { native: Scanned::all(cluster, settings), ..Plan::default() };
         if !settings.scans || !has_policies && plan.native.is_empty() {
             return plan;
@@ -45,9 +48,21 @@ impl Plan {
             let all = cluster.cache(resource).snapshot();
             plan.native_sources.extend(all.range(None, None).map(|it| (it.key().clone(), it.revision())));
         }
+        for kind in Vec::from_iter(plan.native.iter().map(|it| it.heading.policy["spec"]["paramKind"].clone())) {
+            if let Ok(resource) = resources::of_kind(cluster, kind.api_version(), kind.kind()) {
+                let cache = cluster.cache(&resource);
+                // Without them, the scan says that the parameters are missing.
+                _ = cluster.wait_for_sync(&cache).await;
+                plan.parameters.push(cache);
+            }
+        }
         for resource in cluster.discovery().iter() {
             let Some(collection) = collection_of(resource) else { continue };
-            if !Identity::Reports.lacks(cluster, &["list"], resource, [""; 3]).await.is_empty() {
+            let may_list = match rights {
+                Some(rights) => rights.allow(&["list", "watch"], resource),
+                None => Identity::Reports.lacks(cluster, &["list"], resource, [""; 3]).await.is_empty(),
+            };
+            if !may_list {
                 continue;
             }
             if plan.is_native_about(resource) {

@@ -23,12 +23,15 @@ use crate::{Engine, metrics, resources, secrecy};
 const MAX_NAMESPACE_BYTES: usize = 32 << 20;
 
 impl Scanner {
-    pub async fn report_on(&self, cluster: &dyn Cluster, place: &Place) -> Result<(), Status> {
+    pub async fn report_on(
+        &self,
+        cluster: &dyn Cluster,
+        place: &Place,
+        stored: Option<Arc<Object>>,
+    ) -> Result<(), Status> {
         let (collection, key) = place;
         let plan = self.plan.read().clone();
         let set = self.engine.policies.of(&key.namespace);
-        let cache = cluster.discovery().storage_version(collection).map(|resource| cluster.cache(resource));
-        let stored = cache.and_then(|cache| cache.get(&key.namespace, &key.name));
         let versions = if stored.is_some() { plan.versions(&set, collection) } else { Vec::new() };
         let complete = stored.as_ref().and_then(|stored| self.take_if_complete(place, stored, &plan, &set, &versions));
         if let Some((outline, findings)) = complete {
@@ -55,6 +58,13 @@ impl Scanner {
             {
                 break;
             }
+            let mutates = policies.iter().any(|it| it.id.kind == "MutatingPolicy") || !plan.native.is_empty();
+            let resource = match resource.schema {
+                None if mutates => {
+                    &Arc::new(ApiResource { schema: cluster.schema(resource).await?, ..(***resource).clone() })
+                }
+                _ => *resource,
+            };
             let mut due = Vec::new();
             for policy in policies {
                 match admitted.remove(&Arc::as_ptr(policy).addr()) {
@@ -231,10 +241,11 @@ impl Scanner {
         if wanted.is_some() && (wanted != earlier || current.is_none()) {
             writes.push(render::report(&collection, resource, object, &lines, current.as_ref()));
         }
-        let has_changed = !writes.is_empty();
-        if has_changed {
-            reports.storage.write_all(writes).await.map_err(Status::internal)?;
+        let read_back = reports.subjects.lock().get(place).and_then(|subject| subject.read_back);
+        if !writes.is_empty() && read_back.is_some_and(|it| it != current.map_or(0, |report| report.revision())) {
+            return Err(Status::new(wherry_object::Reason::Conflict, "another replica has changed the report"));
         }
+        let has_changed = !writes.is_empty() && reports.storage.write_all(writes).await.map_err(Status::internal)?;
         let mut subjects = reports.subjects.lock();
         let subject =
             subjects.entry(place.clone()).or_insert_with(|| Subject { uid: object.uid().into(), ..Subject::default() });

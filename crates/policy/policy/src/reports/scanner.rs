@@ -1,13 +1,17 @@
 //! Decides when an object's report is made again: when the object changes, when its policies do, and on the interval.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use wherry_cache::Key;
 use wherry_cluster::resources::{CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, CUSTOM_RESOURCE_DEFINITIONS};
 
 use async_trait::async_trait;
+use futures_util::StreamExt;
 use parking_lot::RwLock;
 use wherry_cache::{Event, EventKind};
-use wherry_cluster::{ApiResource, Client, Cluster, Controller, Leadership, Progress, Queue, Runner, Sources};
+use wherry_cluster::{
+    ApiResource, Client, Cluster, Controller, Following, Leadership, Progress, Queue, Runner, Sources,
+};
 use wherry_object::time::Timestamp;
 use wherry_object::{Status, Value};
 use wherry_policy_cel::CelException;
@@ -16,6 +20,7 @@ use super::plan::{self, Plan, Range, Watched};
 use super::{Place, Work, delay, native};
 use crate::identity::Identity;
 use crate::policies::{self, Policy, PolicyId};
+use crate::remote::Rights;
 use crate::{Engine, resources};
 
 static ROLES: [&ApiResource; 2] = [&CLUSTER_ROLES, &CLUSTER_ROLE_BINDINGS];
@@ -25,6 +30,9 @@ pub(super) struct Scanner {
     pub leadership: Leadership,
     pub plan: RwLock<Arc<Plan>>,
     watched: RwLock<Watched>,
+    pub is_planned: AtomicBool,
+    /// For another server, of which only what is scanned is watched.
+    pub following: OnceLock<Following>,
 }
 
 #[async_trait]
@@ -49,7 +57,8 @@ impl Controller for Scanner {
     }
 
     fn sources(&self) -> Sources {
-        Sources::All([&policies::RESOURCES[..], &ROLES, native::RESOURCES.as_flattened()].concat())
+        let named = [&policies::RESOURCES[..], &ROLES, native::RESOURCES.as_flattened()].concat();
+        if self.following.get().is_some() { Sources::Named(named) } else { Sources::All(named) }
     }
 
     fn survey(&self, cluster: &dyn Cluster, queue: &Queue<Work>) {
@@ -62,11 +71,20 @@ impl Controller for Scanner {
             watched.policies.keys().filter_map(PolicyId::stored_at).map(|(resource, key)| work(resource, &key)),
         );
         queue.extend(watched.exceptions.keys().cloned().map(Work::Policy));
+        for resource in self.engine.settings.report_resources() {
+            let Some(reports) = self.following.get().and_then(|it| it.cache(&resource.name)) else { continue };
+            for report in reports.snapshot().range(None, None) {
+                self.notice_report(report, false);
+            }
+        }
         queue.add_after(Work::Plan, delay());
         queue.add_after(Work::Interval, delay());
     }
 
     fn react(&self, resource: &ApiResource, event: &Event, queue: &Queue<Work>) {
+        if self.react_to_report(resource, event) {
+            return;
+        }
         let place = (resource.name.clone(), event.object.key().clone());
         if policies::RESOURCES.iter().any(|it| it.is(resource)) {
             queue.add(Work::Policy(place.clone()));
@@ -86,14 +104,18 @@ impl Controller for Scanner {
     async fn reconcile(&self, client: &Client<'_>, work: &Work) -> Result<Progress, Status> {
         let cluster = client.cluster;
         match work {
-            Work::Object(place) => self.report_on(cluster, place).await?,
+            Work::Object(place) if self.following.get().is_some() => return self.report_shared(cluster, place).await,
+            Work::Object(place @ (collection, key)) => {
+                let cache = cluster.discovery().storage_version(collection).map(|resource| cluster.cache(resource));
+                self.report_on(cluster, place, cache.and_then(|cache| cache.get(&key.namespace, &key.name))).await?;
+            }
             Work::Policy(place) => match resources::named(&policies::RESOURCES, &place.0) {
                 Some(resource) if policies::is_exception(resource) => self.follow_exception(cluster, resource, place),
                 Some(resource) => self.follow_policy(cluster, resource, &place.1),
                 None => {}
             },
             Work::Range(range) => self.queue_objects(cluster, range),
-            Work::Plan => self.replan(cluster).await,
+            Work::Plan => self.replan(cluster).await?,
             Work::Interval => {
                 let plan = self.plan.read().clone();
                 self.rescan(plan.listable.keys().filter(|it| self.scans(it, None)).map(|it| (it.clone(), None)));
@@ -109,16 +131,28 @@ impl Controller for Scanner {
 }
 
 impl Scanner {
-    pub fn new(engine: &Arc<Engine>, runner: &Runner) -> Scanner {
-        let leadership = runner.leadership.clone();
-        Scanner { engine: engine.clone(), leadership, plan: RwLock::default(), watched: RwLock::default() }
+    pub fn start(engine: &Arc<Engine>, runner: &Runner) {
+        let scanner = Arc::new(Scanner {
+            engine: engine.clone(),
+            leadership: runner.leadership.clone(),
+            plan: RwLock::default(),
+            watched: RwLock::default(),
+            is_planned: AtomicBool::new(false),
+            following: OnceLock::new(),
+        });
+        let queue = engine.reports.queue.clone();
+        if engine.remote().is_some() {
+            scanner.following.get_or_init(|| Following::new(&scanner, &queue));
+            tokio::spawn(replan_on_changes(runner.clone(), queue.clone()));
+        }
+        runner.on_every_replica().start_on(scanner, queue);
     }
 
     fn queue(&self) -> &Queue<Work> {
         &self.engine.reports.queue
     }
 
-    fn scans(&self, collection: &str, namespace: Option<&str>) -> bool {
+    pub fn scans(&self, collection: &str, namespace: Option<&str>) -> bool {
         self.watched.read().scans(&self.plan.read(), collection, namespace)
     }
 
@@ -130,7 +164,13 @@ impl Scanner {
 
     fn queue_objects(&self, cluster: &dyn Cluster, (collection, namespace): &Range) {
         let Some(resource) = cluster.discovery().storage_version(collection).cloned() else { return };
-        let all = cluster.metadata_cache(&resource).snapshot();
+        let cache =
+            self.following.get().map_or_else(|| Some(cluster.metadata_cache(&resource)), |it| it.cache(collection));
+        let Some(all) = cache.map(|cache| cache.snapshot()) else {
+            return self.queue_known(|(own, key)| {
+                own == collection && namespace.as_ref().is_none_or(|it| *it == key.namespace)
+            });
+        };
         for object in all.range(namespace.as_deref(), None) {
             wherry_budget::pace();
             let place = (collection.clone(), object.key().clone());
@@ -141,16 +181,28 @@ impl Scanner {
         }
     }
 
-    async fn replan(&self, cluster: &dyn Cluster) {
-        let has_policies = !self.watched.read().policies.is_empty();
-        let plan = Arc::new(Plan::make(cluster, &self.engine.settings, has_policies).await);
+    fn queue_known(&self, is_wanted: impl Fn(&Place) -> bool) {
+        let known = Vec::from_iter(self.engine.reports.subjects.lock().keys().filter(|it| is_wanted(it)).cloned());
+        self.queue().extend(known.into_iter().map(Work::Object));
+    }
+
+    async fn replan(&self, cluster: &dyn Cluster) -> Result<(), Status> {
+        let rights = match self.following.get() {
+            Some(_) => Some(Rights::of(cluster, Identity::Reports).await?),
+            None => None,
+        };
+        let has_policies = rights.is_some() || !self.watched.read().policies.is_empty();
+        let plan = Arc::new(Plan::make(cluster, &self.engine.settings, has_policies, rights.as_ref()).await);
         let old = std::mem::replace(&mut *self.plan.write(), plan.clone());
+        self.is_planned.store(true, Ordering::Release);
+        self.follow_scanned(cluster);
         let newly_listable = plan.listable.keys().filter(|it| !old.listable.contains_key(*it) && self.scans(it, None));
         self.rescan(newly_listable.map(|collection| (collection.clone(), None)));
         if old.native_sources != plan.native_sources {
             let concerned = old.native_collections.union(&plan.native_collections);
             self.rescan(concerned.map(|collection| (collection.clone(), None)));
         }
+        Ok(())
     }
 
     fn follow_policy(&self, cluster: &dyn Cluster, resource: &ApiResource, key: &Key) {
@@ -162,6 +214,12 @@ impl Scanner {
         }
         if self.engine.settings.scans && self.plan.read().listable.is_empty() {
             self.queue().add(Work::Plan);
+        }
+        self.follow_scanned(cluster);
+        // Another replica may have written its results into any report.
+        let is_shared = self.following.get().is_some();
+        if is_shared && policy.is_none() && earlier.as_ref().is_some_and(|it| self.engine.has_lasting_results(it)) {
+            self.queue_known(|(_, key)| id.namespace.is_empty() || key.namespace == id.namespace);
         }
         for policy in earlier.iter().chain(&policy) {
             self.rescan(plan::ranges(cluster, policy));
@@ -199,5 +257,16 @@ impl Scanner {
         let cel = exception["spec"]["policyRefs"].items().iter().map(|entry| entry["name"].text());
         let names = foldhash::HashSet::from_iter(classic.chain(cel).filter_map(|key| key.rsplit('/').next()));
         self.watched.read().policies.values().filter(|it| names.contains(it.id.name.as_str())).cloned().collect()
+    }
+}
+
+/// Who leads decides who watches, and another server's resources come and go unseen by the sources.
+async fn replan_on_changes(mut runner: Runner, queue: Queue<Work>) {
+    let mut resources = runner.cluster.discovery_changes();
+    loop {
+        tokio::select! {
+            _ = runner.leadership.changed() => queue.resurvey(),
+            Some(_) = resources.next() => queue.add_after(Work::Plan, delay()),
+        }
     }
 }

@@ -16,7 +16,7 @@ use super::held::Held;
 use super::task::Stop;
 use super::{Job, Task};
 use crate::policies::{Policy, PolicyId, RESUME};
-use crate::{Engine, NAMESPACE, storage};
+use crate::{Engine, NAMESPACE, WorkStorage, storage};
 
 /// For one cluster-wide policy in one namespace, and for all of a namespace's own policies together.
 const MOST_IN_NAMESPACE: usize = 8_000;
@@ -43,7 +43,7 @@ struct Pending {
     stop_of: HashMap<Key, (PolicyId, Str)>,
 }
 
-fn count_down<K: Eq + std::hash::Hash>(counts: &mut HashMap<K, usize>, key: &K, by: usize) {
+pub(super) fn count_down<K: Eq + std::hash::Hash>(counts: &mut HashMap<K, usize>, key: &K, by: usize) {
     let Some(count) = counts.get_mut(key) else { return };
     *count = count.saturating_sub(by);
     if *count == 0 {
@@ -124,6 +124,13 @@ impl Backlog {
         })
     }
 
+    /// The bound, if there is no room for the task under it.
+    pub(super) fn limit_reached(&self, task: &Task) -> Option<usize> {
+        let account = account(task);
+        let stored = self.pending.read().counts.get(&account).copied().unwrap_or(0);
+        (task.is_bounded && stored >= bound(&account.0)).then(|| bound(&account.0))
+    }
+
     fn reserve(&self, task: &Task, reservation: &mut Reservation) -> bool {
         let account = account(task);
         let stored = self.pending.read().counts.get(&account).copied().unwrap_or(0);
@@ -148,7 +155,7 @@ pub(super) fn explain(namespace: &str) -> String {
 }
 
 /// A task takes the place of an earlier one with the same name. One that would pass the bound stops its policy.
-pub(crate) fn writes(engine: &Engine, tasks: &[Task]) -> (Vec<Write>, Reservation) {
+pub(crate) fn writes(engine: &Engine, storage: &dyn WorkStorage, tasks: &[Task]) -> (Vec<Write>, Reservation) {
     let backlog = &engine.backlog;
     let mut reservation = Reservation { reserved: backlog.reserved.clone(), counts: HashMap::default() };
     let mut writes = Vec::new();
@@ -177,7 +184,7 @@ pub(crate) fn writes(engine: &Engine, tasks: &[Task]) -> (Vec<Write>, Reservatio
                 let events = engine.reporter(task.controller()).about("stopped").on_behalf_of(&place.1);
                 events.failure(&policy.source, "", wherry_object::Value::null(), &explain(&place.1));
                 if !is_stopped {
-                    let since = earlier.map_or_else(|| engine.storage.revision(), |stop| stop.since);
+                    let since = earlier.map_or_else(|| storage.revision(), |stop| stop.since);
                     let stop = Stop { namespace: place.1.clone(), stamp: policy.stamp.clone(), since };
                     writes.push(put(&Task::stopping(&policy.id, stop)));
                 }
@@ -188,7 +195,7 @@ pub(crate) fn writes(engine: &Engine, tasks: &[Task]) -> (Vec<Write>, Reservatio
         if let (Job::Trigger(_, request), Some(place)) = (&task.job, &task.held)
             && held.insert(place)
         {
-            writes.push(place.write(&*engine.storage, request));
+            writes.push(place.write(storage, request));
         }
         writes.push(put(task));
     }
@@ -197,12 +204,13 @@ pub(crate) fn writes(engine: &Engine, tasks: &[Task]) -> (Vec<Write>, Reservatio
 
 /// For work that no commit carries.
 pub(crate) async fn enqueue(engine: &Engine, tasks: &[Task]) -> Result<(), Status> {
+    let Some(storage) = engine.storage() else { return super::remote::record_all(engine, tasks).await };
     loop {
-        let (writes, _reservation) = writes(engine, tasks);
+        let (writes, _reservation) = writes(engine, storage, tasks);
         if writes.is_empty() {
             return Ok(());
         }
-        match engine.storage.write_each(writes).await {
+        match storage.write_each(writes).await {
             Ok(()) => return Ok(()),
             Err(WriteError::Unavailable(cause)) => return Err(Status::internal(cause)),
             Err(_) => {}

@@ -84,6 +84,7 @@ impl Run<'_> {
             return Ok(());
         }
         let trigger = (!trigger.subject().is_null()).then_some(trigger);
+        let resource = &ApiResource { schema: self.actor.cluster().schema(resource).await?, ..resource.clone() };
         let Mutated { object, mut results } =
             self.evaluate(&request, Some(resource), |it| policy.mutate_target(&it.cel, trigger)).await;
         succeeded(&results)?;

@@ -15,29 +15,45 @@ use crate::admission::{AdmissionRequest, Confinement, Equivalent, Review};
 use crate::author::Author;
 use crate::identity::Identity;
 use crate::policies::{Policy, PolicyId, PolicySet};
-use crate::{Engine, NAMESPACE, metrics, resources};
+use crate::{Engine, NAMESPACE, WorkStorage, metrics, resources};
 
 /// Policies that trigger each other this many times in a row are taken to be in a loop.
 const MAX_DEPTH: u32 = 8;
+
+/// Which of a write's tasks are wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cause {
+    Any,
+    Trigger,
+    /// It changes a generated object, or the source of one.
+    Synchronization,
+    Policy,
+}
 
 pub(crate) async fn owed(
     engine: &Arc<Engine>,
     call: &AdmissionRequest<'_>,
     object: &Value,
+    cause: Cause,
 ) -> Result<Vec<Task>, Status> {
+    let is_wanted = |own| cause == own || cause == Cause::Any;
     let depth = call.origin.depth;
     // An administrator's removal of a policy does not wait for its namespace's policies to be compiled.
     let is_exempt = call.is_own_kind() && call.is_exempt().await;
     let set = engine.policies.of(if is_exempt { "" } else { call.namespace });
-    let mut tasks = as_trigger(engine, call, object).await?;
-    if set.has_synchronizing_rules() && call.subresource.is_empty() && call.is_committed {
+    let mut tasks = if is_wanted(Cause::Trigger) { as_trigger(engine, call, object).await? } else { Vec::new() };
+    if is_wanted(Cause::Synchronization)
+        && set.has_synchronizing_rules()
+        && call.subresource.is_empty()
+        && call.is_committed
+    {
         as_source(engine, &set, call, object, &mut tasks);
         if let Some(old) = call.old.map(Marks::Tree).filter(|old| depth == 0 && old.is_generated()) {
             let restores = set.synchronizing_rules().filter(|(policy, rule)| old.is_from(&policy.id, &rule.name));
             tasks.extend(restores.map(|(policy, rule)| Task::new(&policy.id, rule, Job::Restore(old.trigger()))));
         }
     }
-    if call.is_own_kind() && call.subresource.is_empty() {
+    if is_wanted(Cause::Policy) && call.is_own_kind() && call.subresource.is_empty() {
         as_policy(engine, call, object, &mut tasks);
     }
     if depth >= MAX_DEPTH {
@@ -132,7 +148,11 @@ fn removal(policy: &Policy, rule: &WorkRule, origin: &Value) -> Task {
 fn has_effects(engine: &Engine, rule: &WorkRule, removal: &Task) -> bool {
     let is_pending = || engine.cluster.cache(&UPDATE_REQUESTS).get(NAMESPACE, &removal.name()).is_some();
     let uid = removal.job.subject()["uid"].text();
-    rule.synchronizes && (is_pending() || !engine.downstream.of(&removal.policy, &rule.name, Some(uid)).is_empty())
+    // In another server's cluster, what is pending or just made cannot be seen from here.
+    rule.synchronizes
+        && (engine.remote().is_some()
+            || is_pending()
+            || !engine.downstream.of(&removal.policy, &rule.name, Some(uid)).is_empty())
 }
 
 fn triggering(call: &AdmissionRequest<'_>, policy: &Policy, rule: &WorkRule, request: &Request) -> Task {
@@ -190,7 +210,9 @@ fn as_policy(engine: &Engine, call: &AdmissionRequest<'_>, object: &Value, tasks
     for rule in &WorkRule::written_in(object) {
         tasks.extend(rule.covers_existing.then(|| Task::new(id, rule, Job::Existing)));
         match earlier.remove(&rule.name) {
-            Some(old) if old.target != rule.target => tasks.push(task(rule, Job::Release(engine.storage.revision()))),
+            Some(old) if old.target != rule.target => {
+                tasks.push(task(rule, Job::Release(engine.storage().map_or(0, WorkStorage::revision))))
+            }
             _ => tasks.extend(rule.synchronizes.then(|| Task::new(id, rule, Job::RestoreAll))),
         }
     }

@@ -1,6 +1,5 @@
 //! Carries out one task. Doing so twice does no harm.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use wherry_cache::Item;
 use wherry_cluster::events::reference;
@@ -8,11 +7,12 @@ use wherry_cluster::{ApiResource, ListOptions};
 use wherry_policy_pipeline::{Environment, Evaluation, Trigger};
 
 use futures_util::{StreamExt, stream};
-use wherry_cache::Object;
-use wherry_object::{Reason, Status, Str, Value, value};
+use wherry_cache::{Object, Revision};
+use wherry_object::{Reason, Status, Value, value};
 use wherry_policy_engine::{Gvk, Operation, Outcome, Request, RuleResult};
 
 use super::downstream::{Found, Marks, SOURCE_UID};
+use super::triggers::{find_triggers, is_created_since, is_written_since};
 use super::{Job, Task, WorkRule};
 use crate::actor::Actor;
 use crate::configuration::Configured;
@@ -47,9 +47,11 @@ pub(super) async fn run(engine: &Arc<Engine>, task: &Task, seen: &Arc<Seen>) -> 
     actor.account.caller.origin.depth = task.depth + 1;
     let actor = &actor;
     let run = match (&task.job, policy.as_ref().zip(rule)) {
-        (Job::Remove(origin), _) => return delete_all(actor, generated(Some(origin["uid"].text()))).await,
+        (Job::Remove(origin), rule) if rule.is_none() || engine.remote().is_none() => {
+            return delete_all(actor, generated(Some(origin["uid"].text()))).await;
+        }
         (Job::Release(revision), _) => {
-            let earlier = generated(None).into_iter().filter(|(_, it)| it.revision() <= *revision);
+            let earlier = generated(None).into_iter().filter(|(_, it)| revision_of(engine, it) <= *revision);
             return release_all(actor, earlier.collect()).await;
         }
         (Job::RemoveAll, None) => {
@@ -66,28 +68,24 @@ pub(super) async fn run(engine: &Arc<Engine>, task: &Task, seen: &Arc<Seen>) -> 
         Job::Trigger(subject, request) => {
             Identity::Background.budgeted(&task.namespace(), run.for_trigger(subject, Request::clone(request))).await?
         }
-        Job::Restore(subject) => run.for_each_existing(find_triggers(engine, [subject.clone()]), true).await,
+        Job::Restore(subject) => run.for_each_existing(find_triggers(engine, vec![subject.clone()]).await?, true).await,
         Job::RestoreAll => {
             let triggers = generated(None).into_iter().map(|(_, it)| Marks::Stored(&it).trigger());
-            run.for_each_existing(find_triggers(engine, triggers), false).await
+            run.for_each_existing(find_triggers(engine, triggers.collect()).await?, false).await
         }
-        Job::Existing | Job::Missed { .. } => run.for_all_existing().await,
+        Job::Existing | Job::Missed { .. } | Job::WrittenSince(_) => run.for_all_existing().await,
+        Job::Remove(origin) if run.is_still_trigger(origin).await? => Ok(()),
+        Job::Remove(origin) => delete_all(actor, generated(Some(origin["uid"].text()))).await,
         // The rule has come back since.
-        Job::Remove(_) | Job::RemoveAll | Job::Release(_) | Job::Stop(_) => Ok(()),
+        Job::RemoveAll | Job::Release(_) | Job::Stop(_) => Ok(()),
     }
 }
 
-/// Whether nothing that exists still calls for the task.
-pub(super) fn is_trigger_gone(engine: &Engine, task: &Task) -> bool {
-    match &task.job {
-        Job::Trigger(subject, _) | Job::Restore(subject) | Job::Remove(subject) => {
-            find_triggers(engine, [subject.clone()]).is_empty()
-        }
-        Job::RemoveAll | Job::Release(_) => task
-            .policy
-            .stored_at()
-            .is_none_or(|(resource, key)| engine.cache(resource).get(&key.namespace, &key.name).is_none()),
-        Job::RestoreAll | Job::Existing | Job::Missed { .. } | Job::Stop(_) => false,
+/// The cache of another server counts revisions of its own.
+fn revision_of(engine: &Engine, object: &Object) -> Revision {
+    match engine.remote() {
+        Some(_) => object.parse().resource_version().parse().unwrap_or(Revision::MAX),
+        None => object.revision(),
     }
 }
 
@@ -121,35 +119,6 @@ async fn release_all(actor: &Actor<'_>, objects: Vec<Found>) -> Result<(), Statu
     outcome
 }
 
-/// Those of the referenced objects that still exist.
-fn find_triggers(engine: &Engine, references: impl IntoIterator<Item = Value>) -> Vec<(Arc<ApiResource>, Arc<Object>)> {
-    let mut by_place: BTreeMap<[Str; 4], foldhash::HashSet<Str>> = BTreeMap::new();
-    for reference in references {
-        let place = ["apiVersion", "kind", "namespace", "name"].map(|field| reference[field].text().into());
-        by_place.entry(place).or_default().insert(reference["uid"].text().into());
-    }
-    let discovery = engine.cluster.discovery();
-    let mut found = Vec::new();
-    for ([api_version, kind, namespace, name], uids) in by_place {
-        wherry_budget::pace();
-        let Some(resource) = discovery.by_kind(&api_version, &kind).filter(|it| it.is_stored()) else { continue };
-        let all = engine.cache(resource).snapshot();
-        // Labels hold no trigger's name. One UID is found faster in the bytes than by parsing each object.
-        let only =
-            uids.iter().next().filter(|_| uids.len() == 1).map(|uid| memchr::memmem::Finder::new(uid.as_bytes()));
-        let is_wanted = |it: &&Arc<Object>| {
-            wherry_budget::pace();
-            only.as_ref().is_none_or(|uid| uid.find(it.json()).is_some()) && uids.contains(it.parse().uid())
-        };
-        let candidates: Vec<_> = match name.as_str() {
-            "" => all.range(Some(&namespace), None).filter(is_wanted).collect(),
-            name => all.get(&namespace, name).filter(is_wanted).into_iter().collect(),
-        };
-        found.extend(candidates.into_iter().map(|object| (resource.clone(), object.clone())));
-    }
-    found
-}
-
 /// The first error among the results.
 pub(super) fn succeeded(results: &[RuleResult]) -> Result<(), Status> {
     let failure = results.iter().find(|result| result.outcome == Outcome::Error);
@@ -181,8 +150,8 @@ impl Run<'_> {
 
     async fn for_trigger(&self, subject: &Value, mut request: Request) -> Result<(), Status> {
         let cluster = self.actor.cluster();
-        if let Some(held) = &self.task.held {
-            held.read_into(&*self.engine.storage, &mut request)?;
+        if let Some((held, storage)) = self.task.held.as_ref().zip(self.engine.storage()) {
+            held.read_into(storage, &mut request)?;
         }
         if let Some(author) = self.actor.author() {
             let resource = resources::of_kind(cluster, subject.api_version(), subject.kind())?;
@@ -191,14 +160,39 @@ impl Run<'_> {
         request.parent_kind = Gvk::of(subject);
         request.namespace_object = resources::namespace_object(cluster, request.subject().namespace());
         if request.object.is_null() && request.operation != Operation::Delete {
-            let Some((resource, object)) = find_triggers(self.engine, [subject.clone()]).pop() else { return Ok(()) };
+            let Some((resource, object)) = find_triggers(self.engine, vec![subject.clone()]).await?.pop() else {
+                return Ok(());
+            };
             request.object = self.engine.cluster.present(&resource, object).await?;
             request.namespace_object = resources::namespace_object(cluster, request.object.namespace());
             if request.object.is_deleting() && self.rule.generates {
                 return Ok(());
             }
+            // A webhook cannot tell its update from one that won over it, nor order its work with other replicas'.
+            let is_in_doubt = request.operation == Operation::Update || self.rule.synchronizes;
+            if is_in_doubt && self.engine.remote().is_some() && !self.is_triggered_by(&request).await {
+                return Ok(());
+            }
         }
         self.apply(&request).await
+    }
+
+    async fn is_triggered_by(&self, request: &Request) -> bool {
+        let trigger = |evaluation: &Evaluation<'_>| self.policy.rules().trigger(&self.rule.name, evaluation);
+        self.evaluate(request, None, trigger).await == Trigger::Matches
+    }
+
+    /// Whether the write that was to end its match has failed after all, or has been undone.
+    async fn is_still_trigger(&self, origin: &Value) -> Result<bool, Status> {
+        let Some((resource, object)) = find_triggers(self.engine, vec![origin.clone()]).await?.pop() else {
+            return Ok(false);
+        };
+        let trigger = self.engine.cluster.present(&resource, object).await?;
+        Identity::Background
+            .budgeted(trigger.namespace(), self.matching_request(&resource, &trigger))
+            .await
+            .map(|it| it.is_some())
+            .map_err(Status::from)
     }
 
     async fn for_all_existing(&self) -> Result<(), Status> {
@@ -218,11 +212,11 @@ impl Run<'_> {
         for resource in resources::served(self.actor.cluster(), |it| {
             it.is_stored() && is_covered(it) && (it.namespaced || home.is_empty())
         }) {
-            let cache = self.engine.cache(&resource);
-            let all = cache.snapshot();
             let (namespace, since) = match &self.task.job {
                 // The revisions of another etcd say nothing about the stop.
-                Job::Missed { namespace, since } if self.engine.storage.has_revisions_of(&cache) => {
+                Job::Missed { namespace, since }
+                    if self.engine.storage().is_some_and(|it| it.has_revisions_of(&self.engine.cache(&resource))) =>
+                {
                     (Some(namespace.as_str()), *since)
                 }
                 Job::Missed { namespace, .. } => (Some(namespace.as_str()), 0),
@@ -232,7 +226,12 @@ impl Run<'_> {
                     ((!home.is_empty()).then_some(home.as_str()), 0)
                 }
             };
-            let written = all.range(namespace, None).filter(|object| object.revision() > since);
+            let all = self.engine.objects(&resource, namespace.unwrap_or_default(), None).await?;
+            let written = all.range(namespace, None).filter(|object| match self.task.job {
+                Job::Missed { .. } => object.revision() > since,
+                Job::WrittenSince(time) => is_written_since(&object.parse(), time),
+                _ => true,
+            });
             triggers.extend(written.map(|object| (resource.clone(), object.clone())));
         }
         self.for_each_existing(triggers, false).await
@@ -265,7 +264,7 @@ impl Run<'_> {
         outcomes.into_iter().collect()
     }
 
-    /// As if the trigger were being created, or else updated. Labels can be forged, so it must match in any case.
+    /// Labels can be forged, so the trigger must match in any case.
     async fn for_existing(&self, resource: &ApiResource, trigger: &Value) -> Result<(), Status> {
         if let Some(author) = self.actor.author() {
             let is_at_home = trigger.namespace() == author.namespace;
@@ -273,20 +272,31 @@ impl Run<'_> {
                 return Ok(());
             }
         }
+        match self.matching_request(resource, trigger).await {
+            Some(request) => self.apply(&request).await,
+            None => Ok(()),
+        }
+    }
+
+    /// As if the trigger were being created, or else updated.
+    async fn matching_request(&self, resource: &ApiResource, trigger: &Value) -> Option<Request> {
         let created = resources::request_for(self.actor.cluster(), resource, trigger.clone());
         if trigger.is_deleting()
             || self.configured.settings.filters_out(&created.kind, "", &created.namespace, &created.name)
         {
-            return Ok(());
+            return None;
         }
         let updated = Request { operation: Operation::Update, old_object: trigger.clone(), ..created.clone() };
-        let is_triggered =
-            |evaluation: &Evaluation<'_>| self.policy.rules().trigger(&self.rule.name, evaluation) == Trigger::Matches;
-        for request in [created].into_iter().chain((!matches!(self.task.job, Job::Existing)).then_some(updated)) {
-            if self.evaluate(&request, None, is_triggered).await {
-                return self.apply(&request).await;
+        let requests = match self.task.job {
+            Job::Existing => vec![created],
+            Job::WrittenSince(time) if !is_created_since(trigger, time) => vec![updated],
+            _ => vec![created, updated],
+        };
+        for request in requests {
+            if self.is_triggered_by(&request).await {
+                return Some(request);
             }
         }
-        Ok(())
+        None
     }
 }

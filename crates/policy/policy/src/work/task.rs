@@ -1,10 +1,10 @@
 //! A piece of background work, and its form as an UpdateRequest.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
 use wherry_cache::{Object, Revision};
-use wherry_object::{Str, Value, value};
+use wherry_object::time::Timestamp;
+use wherry_object::{Str, Value, format_str, value};
 use wherry_policy_engine::Request;
 
 use super::WorkRule;
@@ -19,6 +19,7 @@ const HELD: &str = "wherry.io/objects";
 /// The label of a [`Job::Stop`], and its annotation with the policy's stamp.
 const STOPPED: &str = "wherry.io/stopped";
 const SINCE: &str = "wherry.io/missed-since";
+const WRITTEN_SINCE: &str = "wherry.io/written-since";
 const MISSED_IN: &str = "wherry.io/missed-in";
 
 #[derive(Clone)]
@@ -73,15 +74,21 @@ pub(super) enum Job {
     Stop(Stop),
     /// Run the rule for each trigger that was written while it was stopped.
     Missed { namespace: Str, since: Revision },
+    /// Run the rule for each trigger that was written since, in case a replica has lost its work.
+    WrittenSince(Timestamp),
 }
 
 impl Job {
     pub fn subject(&self) -> &Value {
         match self {
             Job::Trigger(subject, _) | Job::Restore(subject) | Job::Remove(subject) => subject,
-            Job::RestoreAll | Job::Existing | Job::RemoveAll | Job::Release(_) | Job::Stop(_) | Job::Missed { .. } => {
-                Value::null()
-            }
+            Job::RestoreAll
+            | Job::Existing
+            | Job::RemoveAll
+            | Job::Release(_)
+            | Job::Stop(_)
+            | Job::Missed { .. }
+            | Job::WrittenSince(_) => Value::null(),
         }
     }
 }
@@ -143,6 +150,7 @@ impl Task {
             Job::Trigger(..) | Job::Remove(_) => "trigger",
             Job::Restore(_) | Job::RestoreAll => "restore",
             Job::Existing => "existing",
+            Job::WrittenSince(since) => &format!("since {since}"),
             Job::RemoveAll => "remove",
             Job::Release(_) => "release",
             Job::Stop(stop) => &format!("stop {}", stop.namespace),
@@ -150,10 +158,7 @@ impl Task {
         };
         let parts =
             [self.request_type(), &self.policy.key(), &self.rule, sort, self.job.subject()["uid"].text()].join("\n");
-        let digest = ring::digest::digest(&ring::digest::SHA256, parts.as_bytes());
-        let mut name = String::from("ur-");
-        digest.as_ref()[..10].iter().for_each(|byte| _ = write!(name, "{byte:02x}"));
-        name.into()
+        format_str!("ur-{}", super::digest(&parts))
     }
 
     pub(super) fn to_value(&self) -> Value {
@@ -173,7 +178,7 @@ impl Task {
         let mut labels = Value::empty_map();
         let mut status = value!({"state": "Pending"});
         match &self.job {
-            Job::Release(revision) => annotations.set(RELEASE, revision.to_string()),
+            Job::WrittenSince(since) => annotations.set(WRITTEN_SINCE, since.to_string()),
             Job::Missed { namespace, since } => {
                 annotations.set(MISSED_IN, namespace);
                 annotations.set(SINCE, since.to_string());
@@ -219,7 +224,14 @@ impl Task {
         if let Some(author) = &self.author {
             author.record_in(&mut record);
         }
+        self.note_release_in(&mut record);
         record
+    }
+
+    pub(super) fn note_release_in(&self, record: &mut Value) {
+        if let Job::Release(revision) = self.job {
+            record.entry("metadata").entry("annotations").set(RELEASE, revision.to_string());
+        }
     }
 
     pub(super) fn from_value(record: &Value) -> Task {
@@ -228,6 +240,7 @@ impl Task {
         let annotation = |name: &str| record.metadata()["annotations"][name].text();
         let job = match (subject.is_zero(), &spec["context"]["admissionRequestInfo"]["admissionRequest"]) {
             _ if let Ok(revision) = annotation(RELEASE).parse() => Job::Release(revision),
+            _ if let Ok(since) = annotation(WRITTEN_SINCE).parse() => Job::WrittenSince(since),
             _ if let Ok(since) = annotation(SINCE).parse() => match (annotation(MISSED_IN).into(), annotation(STOPPED))
             {
                 (namespace, "") => Job::Missed { namespace, since },

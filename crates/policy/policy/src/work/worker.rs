@@ -1,36 +1,27 @@
-//! Takes UpdateRequests off the queue, and decides what becomes of those that fail.
+//! Takes UpdateRequests off the queue.
 
 use crate::kinds::UPDATE_REQUESTS;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use async_trait::async_trait;
-use foldhash::HashMap;
-use parking_lot::Mutex;
 use wherry_access::User;
 use wherry_cache::{Event, EventKind, Object, Write, WriteError};
 use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Runner, Sources};
-use wherry_object::{Reason, Status, Str, Value, value};
+use wherry_object::{Status, Str};
 
 use super::held::Held;
+use super::retries::{Next, Retries};
 use super::task::Stop;
 use super::{Job, Task, enqueue, run};
 use crate::identity::Identity;
 use crate::policies::PolicyId;
 use crate::secrecy::Seen;
-use crate::{Engine, NAMESPACE, kinds, metrics, storage};
+use crate::{Engine, NAMESPACE, WorkStorage, kinds, metrics, storage};
 
 /// Before a generated object is put back. A client that polls for its delete gets to see it, and a fight with another
 /// controller stays slow.
-const RESTORE_DELAY: Duration = Duration::from_millis(500);
-/// A failure is written down this often, and after that only when its cause changes.
-const RECORDED_RETRIES: i64 = 4;
-const FIRST_RETRY: Duration = Duration::from_millis(20);
-const LONGEST_RETRY: Duration = Duration::from_secs(30);
-/// How long work for a trigger that is gone may fail.
-const PATIENCE: Duration = Duration::from_secs(15);
-/// The same, while the cause is the server's or a webhook's.
-const PATIENCE_IN_OUTAGE: Duration = Duration::from_secs(3600);
+pub(super) const RESTORE_DELAY: Duration = Duration::from_millis(500);
 /// On etcd, the UpdateRequests of one write may take several commits.
 const RELEASE_DELAY: Duration = Duration::from_secs(5);
 
@@ -47,8 +38,8 @@ static SOURCES: [&ApiResource; 7] = [
 pub(crate) struct Worker {
     engine: Arc<Engine>,
     queue: Queue<Key>,
-    /// Since when each task has failed.
-    failing: Mutex<HashMap<Str, Instant>>,
+    storage: Arc<dyn WorkStorage>,
+    retries: Retries,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -112,7 +103,7 @@ impl Controller for Worker {
             return;
         }
         let name = event.object.key().name.clone();
-        self.failing.lock().remove(&name);
+        self.retries.forget(&name);
         let earlier = match &event.previous {
             Some(previous) if event.kind == EventKind::Modified => Task::from_value(&previous.parse()).held,
             _ => task.held.clone().filter(|_| event.kind == EventKind::Deleted),
@@ -139,11 +130,11 @@ impl Controller for Worker {
                 }
             }
             Key::Held(held) => {
-                if let Some(removal) = held.removal(&*engine.storage).filter(|_| !engine.backlog.is_needed(held)) {
+                if let Some(removal) = held.removal(&*self.storage).filter(|_| !engine.backlog.is_needed(held)) {
                     self.commit(vec![removal]).await?;
                 }
             }
-            Key::Existing(namespace) => enqueue(engine, &self.for_existing(namespace)).await?,
+            Key::Existing(namespace) => enqueue(engine, &for_existing(engine, namespace)).await?,
             Key::Interval => {
                 self.release_unneeded();
                 self.queue.extend(engine.policies.namespaces().into_iter().chain([Str::default()]).map(Key::Existing));
@@ -155,32 +146,28 @@ impl Controller for Worker {
 }
 
 impl Worker {
-    pub fn start(engine: &Arc<Engine>, runner: &Runner) {
+    pub fn start(engine: &Arc<Engine>, storage: &Arc<dyn WorkStorage>, runner: &Runner) {
         let queue = Queue::default();
         runner.start_on(
-            Arc::new(Worker { engine: engine.clone(), queue: queue.clone(), failing: Mutex::default() }),
+            Arc::new(Worker {
+                engine: engine.clone(),
+                queue: queue.clone(),
+                storage: storage.clone(),
+                retries: Retries::default(),
+            }),
             queue,
         );
     }
 
     fn release_unneeded(&self) {
-        for held in Held::all(&*self.engine.storage) {
+        for held in Held::all(&*self.storage) {
             self.queue.add_after(Key::Held(held), RELEASE_DELAY);
         }
     }
 
-    fn for_existing(&self, namespace: &str) -> Vec<Task> {
-        let mut tasks = Vec::new();
-        for policy in self.engine.policies.of(namespace).own_policies().filter(|it| it.id.namespace == namespace) {
-            let rules = policy.work.iter().filter(|rule| rule.covers_existing);
-            tasks.extend(rules.map(|rule| Task::new(&policy.id, rule, Job::Existing)));
-        }
-        tasks
-    }
-
     /// A clash means that a newer task has taken the place of the one that was worked on, and is in the queue.
     async fn commit(&self, writes: Vec<Write>) -> Result<(), Status> {
-        match self.engine.storage.write_all(writes).await {
+        match self.storage.write_all(writes).await {
             Err(WriteError::Unavailable(cause)) => Err(Status::internal(cause)),
             _ => Ok(()),
         }
@@ -198,7 +185,7 @@ impl Worker {
         if let Job::Trigger(_, request) = &task.job
             && let Some(held) = Held::of(cluster, request)
         {
-            let objects = held.write(&*self.engine.storage, request);
+            let objects = held.write(&*self.storage, request);
             task.held = Some(held);
             let mut moved = task.to_value();
             moved.entry("metadata").set("name", name);
@@ -210,24 +197,15 @@ impl Worker {
         let Err(failure) = run::run(&self.engine, &task, &seen).await else {
             return self.commit(vec![Write::removing(&requests, &stored)]).await.map(|()| Progress::Done);
         };
-        metrics::REQUEUED.with([self.name()]).inc();
-        let cause = seen.conceal(&failure.to_string());
-        let failed_for = self.failing.lock().entry(name.clone()).or_insert_with(Instant::now).elapsed();
-        if failed_for >= patience(&failure) && run::is_trigger_gone(&self.engine, &task) {
-            self.tell_of_failure(&task, &format!("gave up, since the trigger is gone: {cause}"));
+        let Next::Retry { status, after } = self.retries.after(&self.engine, &task, &record, &failure, &seen).await
+        else {
             return self.commit(vec![Write::removing(&requests, &stored)]).await.map(|()| Progress::Done);
-        }
-        let retries = record["status"]["retryCount"].as_int().unwrap_or(0);
-        let is_news = record["status"]["message"] != cause.as_str();
-        if is_news {
-            self.tell_of_failure(&task, &cause);
-        }
-        if is_news || retries < RECORDED_RETRIES {
-            record
-                .set("status", value!({"state": "Failed", "message": cause, "retryCount": retries.saturating_add(1)}));
+        };
+        if let Some(status) = status {
+            record.set("status", status);
             self.commit(vec![storage::put(&requests, record, Some(&stored))]).await?;
         }
-        Ok(Progress::After(failed_for.clamp(FIRST_RETRY, LONGEST_RETRY)))
+        Ok(Progress::After(after))
     }
 
     /// Once the policy has changed, queues what its stop has held back.
@@ -246,19 +224,14 @@ impl Worker {
         }
         self.commit(vec![Write::removing(&self.engine.cluster.cache(&UPDATE_REQUESTS), stored)]).await
     }
-
-    fn tell_of_failure(&self, task: &Task, cause: &str) {
-        let policy = self.engine.policies.get(&task.policy);
-        let source = policy.map_or_else(|| task.policy.outline(), |policy| policy.source.clone());
-        let subject = task.job.subject();
-        let related = subject
-            .as_map()
-            .map(|_| value!({"apiVersion": subject.api_version(), "kind": subject.kind(), "metadata": subject}));
-        self.engine.reporter(task.controller()).failure(&source, &task.rule, &Value::from(related), cause);
-    }
 }
 
-fn patience(failure: &Status) -> Duration {
-    let outages = [Reason::InternalError, Reason::ServiceUnavailable, Reason::Timeout, Reason::TooManyRequests];
-    if outages.into_iter().any(|reason| failure.is(reason)) { PATIENCE_IN_OUTAGE } else { PATIENCE }
+/// The tasks for the existing objects of a namespace's own policies, or of the cluster's.
+pub(super) fn for_existing(engine: &Engine, namespace: &str) -> Vec<Task> {
+    let mut tasks = Vec::new();
+    for policy in engine.policies.of(namespace).own_policies().filter(|it| it.id.namespace == namespace) {
+        let rules = policy.work.iter().filter(|rule| rule.covers_existing);
+        tasks.extend(rules.map(|rule| Task::new(&policy.id, rule, Job::Existing)));
+    }
+    tasks
 }

@@ -77,7 +77,11 @@ fn a_cache_has_what_was_there_and_each_change_after(place: Place) {
             cluster.wait_for_sync(&cache).await.unwrap();
             let cached = cache.get("shop", "early").unwrap();
             assert_eq!(cached.attributes().label("name"), Some("early"));
-            assert_eq!((cached.parse().kind(), cached.parse().metadata()), ("ConfigMap", early.metadata()));
+            let mut expected = early.metadata().clone();
+            if !cache.is(&cluster.cache(&CONFIG_MAPS)) {
+                expected.remove("managedFields");
+            }
+            assert_eq!((cached.parse().kind(), cached.parse().metadata()), ("ConfigMap", &expected));
 
             let filter = Filter { namespace: Some("shop".into()), ..Filter::default() };
             let (_, mut changes) = cache.snapshot_and_watch(filter);

@@ -63,6 +63,10 @@ mod older;
 mod policy;
 mod serving;
 mod storage;
+mod webhook;
+
+/// Those of `wherry policy serve`. Of two rows for one flag, the first counts.
+pub static WEBHOOK_AREAS: &[(&str, &[Row])] = &[("Webhook", webhook::TABLE), ("Policies", policy::TABLE)];
 
 /// The tables with their headings, in the order of `--help`.
 pub static AREAS: &[(&str, &[Row])] = &[
