@@ -5,7 +5,7 @@ use bytes::Bytes;
 use wherry_cluster::Client;
 use wherry_cluster::resources::SECRETS;
 use wherry_images::{Caller, Server};
-use wherry_object::Value;
+use wherry_object::{Reason, Value};
 use wherry_policy_engine::{HttpCall, ImageQuery, LookupError, Lookups, Query};
 
 use super::{Asker, NO_NAMESPACED_HTTP, lookup_error};
@@ -48,7 +48,13 @@ impl Server for ImageAccess<'_> {
         {
             return None;
         }
-        Client::new(cluster, &BOOKKEEPER, "kyverno").get(&SECRETS, namespace, name).await.ok()
+        match Client::new(cluster, &BOOKKEEPER, "kyverno").get(&SECRETS, namespace, name).await {
+            // As a webhook the process may read no Secret there, and the rule's account may have been given that right.
+            Err(refusal) if refusal.is(Reason::Forbidden) => {
+                self.0.ask_api(&Query::core_object("secrets", namespace, name)).await.ok()
+            }
+            found => found.ok(),
+        }
     }
 
     async fn download(&self, url: &str, max_bytes: usize) -> Result<http::Response<Bytes>, String> {

@@ -195,13 +195,13 @@ fn narrowing(policy: &Policy, duty: Duty) -> Value {
         narrowing.copy_from(&spec["webhookConfiguration"], "matchConditions");
         return narrowing;
     };
-    let forms = rules::cel_specs(cel);
-    for field in ["namespaceSelector", "objectSelector"] {
-        let selector = &spec["matchConstraints"][field];
-        if !selector.is_zero() && forms.iter().all(|form| form["matchConstraints"][field] == *selector) {
-            narrowing.set(field, selector);
-        }
+    let constraints = &spec["matchConstraints"];
+    narrowing.copy_from(constraints, "namespaceSelector");
+    // For a controller, the object selector is about the template, which the API server does not look at.
+    if rules::cel_specs(cel).len() == 1 {
+        narrowing.copy_from(constraints, "objectSelector");
     }
+    narrowing.make_map().retain(|_, selector| !selector.is_zero());
     narrowing
 }
 
@@ -372,4 +372,22 @@ fn synchronizing_routes(sources: &CloneSources) -> Vec<Route> {
         routes.push(route("sources.kyverno.svc", &sources.rules).with("namespaceSelector", namespaces));
     }
     routes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_object_selector_narrows_a_webhook_only_without_forms_for_controllers() {
+        let is_narrowed = |resource: &str| {
+            let rule =
+                value!({"apiGroups": [""], "apiVersions": ["v1"], "resources": [resource], "operations": ["CREATE"]});
+            let constraints = value!({"resourceRules": [rule], "objectSelector": {"matchLabels": {"app": "web"}}});
+            let source = value!({"apiVersion": "policies.kyverno.io/v1", "kind": "ValidatingPolicy", "spec": {"matchConstraints": constraints}});
+            let policy = Policy::compile(&source, &Settings::default()).unwrap();
+            !narrowing(&policy, Duty::Validate)["objectSelector"].is_null()
+        };
+        assert_eq!(["secrets", "pods"].map(is_narrowed), [true, false]);
+    }
 }
