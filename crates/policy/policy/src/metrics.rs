@@ -53,6 +53,62 @@ pub(crate) static RECONCILED: Counter<1> =
 pub(crate) static REQUEUED: Counter<1> =
     Counter::new("kyverno_controller_requeue_total", "Tries at background work that failed.", ["controller_name"]);
 
+pub(crate) static UPDATE_REQUESTS: Gauge<1> =
+    Gauge::new("kyverno_updaterequest_total", "UpdateRequests that exist.", ["resource_namespace"]);
+
+/// What is counted apart for one sort of CEL policy.
+struct CelResults {
+    results: Counter<7>,
+    execution: Histogram<3>,
+}
+
+impl CelResults {
+    const fn new(results: &'static str, execution: &'static str) -> CelResults {
+        let labels = [
+            "execution_cause",
+            "policy_background_mode",
+            "policy_name",
+            "policy_validation_mode",
+            "resource_kind",
+            "resource_request_operation",
+            "result",
+        ];
+        CelResults {
+            results: Counter::new(results, "Results of these policies.", labels),
+            execution: Histogram::new(
+                execution,
+                "Time that one took on one object.",
+                ["execution_cause", "policy_name", "result"],
+            ),
+        }
+    }
+
+    fn of(kind: RuleKind) -> &'static CelResults {
+        static VALIDATING: CelResults = CelResults::new(
+            "kyverno_validating_policy_results_total",
+            "kyverno_validating_policy_execution_duration_seconds",
+        );
+        static MUTATING: CelResults = CelResults::new(
+            "kyverno_mutating_policy_results_total",
+            "kyverno_mutating_policy_execution_duration_seconds",
+        );
+        static GENERATING: CelResults = CelResults::new(
+            "kyverno_generating_policy_results_total",
+            "kyverno_generating_policy_execution_duration_seconds",
+        );
+        static IMAGES: CelResults = CelResults::new(
+            "kyverno_image_validating_policy_results_total",
+            "kyverno_image_validating_policy_execution_duration_seconds",
+        );
+        match kind {
+            RuleKind::Validate => &VALIDATING,
+            RuleKind::Mutate | RuleKind::MutateExisting => &MUTATING,
+            RuleKind::Generate => &GENERATING,
+            RuleKind::VerifyImages => &IMAGES,
+        }
+    }
+}
+
 /// The objects that a sort of clean-up deleted, and those that it failed to.
 pub(crate) struct Deletions([Counter<1>; 2]);
 
@@ -110,6 +166,11 @@ pub(crate) fn count_results(policy: &Policy, request: &Request, results: &[RuleR
         RESULTS
             .with([background, name, scope, mode, kind, operation(request), cause, &result.rule, outcome, rule_type])
             .inc();
+        if !policy.id.is_classic() {
+            let own = CelResults::of(result.kind);
+            own.results.with([cause, background, name, mode, kind, operation(request), outcome]).inc();
+            own.execution.with([cause, name, outcome]).observe(started.elapsed().as_secs_f64());
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use wherry_policy_cel::{CelPolicy, Sort, autogen};
 use crate::identity::{BOOKKEEPER, Identity};
 use crate::policies::{self, Body, PolicyId};
 use crate::remote::Enforcement;
-use crate::{Engine, kinds, native, resources, work};
+use crate::{Engine, NAMESPACE, kinds, metrics, native, resources, work};
 
 /// The condition as it should be, with the time at which it became so if it is among `known`.
 pub(crate) fn condition(known: &Value, name: &str, holds: bool, message: &str) -> Value {
@@ -79,6 +79,8 @@ impl Controller for StatusWriter {
 
     fn react(&self, resource: &ApiResource, event: &Event, queue: &Queue<ObjectRef>) {
         if resource.is(&kinds::UPDATE_REQUESTS) {
+            let count = self.0.cluster.cache(resource).snapshot().len();
+            metrics::UPDATE_REQUESTS.with([NAMESPACE]).set(count as f64);
             let stopped = work::stopped_policy(&event.object).and_then(|policy| policy.stored_at());
             return queue.extend(stopped.map(|(resource, key)| ObjectRef::new(resource, &key)));
         }

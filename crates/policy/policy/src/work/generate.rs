@@ -1,5 +1,7 @@
 //! Makes the objects that a rule generates for one trigger, and keeps them as the rule wants them.
 
+use std::time::Instant;
+
 use wherry_cluster::ApiResource;
 use wherry_object::{Reason, Status, Value, gofmt};
 use wherry_policy_engine::{Generated, Outcome, Request, RuleResult};
@@ -10,7 +12,7 @@ use super::downstream::{self, CLONE_SOURCE, Marks, TRIGGER_UID};
 use super::run::{Run, delete_all, succeeded};
 use crate::events::APPLIED;
 use crate::policies::Body;
-use crate::{reports, resources};
+use crate::{metrics, reports, resources};
 
 impl Run<'_> {
     pub(super) async fn generate(&self, request: &Request) -> Result<(), Status> {
@@ -18,7 +20,9 @@ impl Run<'_> {
             Body::Classic(policy) => policy.generate(&evaluation.classic, &self.rule.name),
             Body::Cel(policy) => Vec::from_iter(policy.generate(&evaluation.cel)),
         };
+        let started = Instant::now();
         let (results, trigger) = (self.evaluate(request, None, evaluate).await, request.subject());
+        metrics::count_results(self.policy, request, &results, "background_scan", started);
         wherry_budget::checkpoint()?;
         // One object that cannot be made does not hold up the others.
         let (mut outcome, mut created) = (succeeded(&results), Vec::new());

@@ -151,3 +151,18 @@ fn only_the_chosen_successes_have_events() {
     let events = api.until("/api/v1/events?fieldSelector=reason=PolicyApplied", |it| !it["items"].is_zero());
     assert!(events["items"].items().iter().all(|event| event["action"] == "Resource Mutated"), "{events}");
 }
+
+#[test]
+fn each_sort_has_metrics_of_its_own() {
+    let api = &mut Api::start(&[]);
+    api.create(&format!("{CEL}/generatingpolicies"), &copying("{}"));
+    api.create(&format!("{CEL}/validatingpolicies"), &cel("audits", "namespaces", AUDITS));
+    api.create(NAMESPACES, "metadata: {name: shop}");
+    api.until(COPY, |it| !it.is_null());
+    let answer = api.connection.send("GET /metrics", &[], Vec::new()).unwrap();
+    let text = String::from_utf8_lossy(answer.body());
+    for (sort, result) in [("validating", "fail"), ("generating", "pass")] {
+        let name = format!("kyverno_{sort}_policy_results_total{{");
+        assert!(text.lines().any(|it| it.starts_with(&name) && it.contains(&format!("result=\"{result}\""))), "{sort}");
+    }
+}
