@@ -239,6 +239,26 @@ fn a_custom_owner_takes_its_dependents_along(place: Place) {
 }
 
 #[test]
+fn a_forced_delete_succeeds_when_another_delete_finishes_it() {
+    let cluster = Cluster::wherry(&["--in-memory", "--disable-admission-plugins=ServiceAccount"]);
+    let (mut api, mut other) = (cluster.connect(), cluster.connect());
+    for round in 0..100 {
+        let spec = value!({"nodeName": "node-1", "containers": [{"name": "a", "image": "a"}]});
+        api.must(
+            "POST /api/v1/namespaces/default/pods",
+            &value!({"metadata": {"name": format!("a{round}")}, "spec": spec}),
+        );
+        let delete = format!("DELETE /api/v1/namespaces/default/pods/a{round}");
+        api.must(&delete, Value::null());
+        std::thread::scope(|threads| {
+            // It does nothing until the grace period has been cut to zero.
+            threads.spawn(|| (0..10).find(|_| other.call(&delete, Value::null()).unwrap().0 == 404));
+            api.must(&format!("{delete}?gracePeriodSeconds=0"), Value::null());
+        });
+    }
+}
+
+#[test]
 fn claims_count_against_the_extended_resource_of_their_class() {
     const CLAIMS: &str = "POST /apis/resource.k8s.io/v1/namespaces/shop/resourceclaims";
     let (_cluster, api) = &mut shop(&["--emulated-version=1.36"]);

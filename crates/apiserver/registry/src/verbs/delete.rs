@@ -83,6 +83,7 @@ impl Call<'_> {
             _ => self.admit_deletion(&current.value, options).await?,
         };
         let mut charges_left = Vec::new();
+        let marks_first = matches!(plan, Plan::MarkAndRemove(_));
         if let Some(facade) = &storage.facade
             && let Some(deleted) = facade.delete(self, options.raw()).await
         {
@@ -103,7 +104,17 @@ impl Call<'_> {
             },
             Plan::Remove => charges_left = charges,
         }
-        let Commit::Done(item) = self.commit_removal(&current, charges_left).await? else { return Ok(None) };
+        let item = match self.commit_removal(&current, charges_left).await? {
+            Commit::Done(item) => item,
+            // Another delete has finished this one. A new try would answer 404, or take a successor of the same name.
+            Commit::Overtaken
+                if marks_first
+                    && self.read_current().await?.is_none_or(|now| now.value.uid() != current.value.uid()) =>
+            {
+                Item::Tree(current.value.clone())
+            }
+            Commit::Overtaken => return Ok(None),
+        };
         if storage.rules.traits().returns_deleted {
             return Ok(Some(Outcome::ok(item)));
         }
