@@ -1,4 +1,4 @@
-# The results are those of the kyverno CLI 1.17.1.
+# The results are those of the kyverno CLI 1.19.0.
 apiVersion: cli.kyverno.io/v1alpha1
 kind: Test
 metadata:
@@ -6,9 +6,9 @@ metadata:
 policies: [policy.yaml]
 resources: [../resources.yaml]
 results:
-- {policy: loops, rule: earlier-error-passes, kind: CronJob, resources: [nightly], result: fail}
-- {policy: loops, rule: earlier-error-passes, kind: Pod, resources: [bare], result: error}
-- {policy: loops, rule: earlier-error-passes, kind: Pod, resources: [full], result: pass}
+- {policy: loops, rule: earlier-error-counts, kind: CronJob, resources: [nightly], result: fail}
+- {policy: loops, rule: earlier-error-counts, kind: Pod, resources: [bare], result: error}
+- {policy: loops, rule: earlier-error-counts, kind: Pod, resources: [full], result: error}
 - {policy: loops, rule: element-pattern, kind: CronJob, resources: [nightly], result: fail}
 - {policy: loops, rule: element-pattern, kind: Pod, resources: [full], result: fail}
 - {policy: loops, rule: element-pattern, kind: Pod, resources: [bare], result: pass}

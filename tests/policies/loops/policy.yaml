@@ -20,6 +20,6 @@ spec:
   - name: last-error-counts
     match: {resources: {kinds: [Pod]}}
     validate: {foreach: [{list: request.object.spec.containers, deny: {conditions: [{key: "{{ element.args }}", operator: AnyIn, value: [-z]}]}}]}
-  - name: earlier-error-passes
+  - name: earlier-error-counts
     match: {resources: {kinds: [Pod]}}
     validate: {foreach: [{list: request.object.spec.containers, deny: {conditions: [{key: "{{ element.imagePullPolicy }}", operator: Equals, value: Always}]}}]}
