@@ -165,12 +165,24 @@ impl Run {
         }
         stored.metadata_mut().remove("managedFields");
         for (mistake, mut update) in mistakes(&object).into_iter().step_by(3) {
-            update.metadata_mut().insert("resourceVersion", stored.resource_version());
-            self.note(
-                &format!("{name}, update, {mistake}"),
-                value!({"request": format!("PUT {url}?dryRun=All"), "body": update}),
-                true,
-            );
+            loop {
+                update.metadata_mut().insert("resourceVersion", stored.resource_version());
+                self.note(
+                    &format!("{name}, update, {mistake}"),
+                    value!({"request": format!("PUT {url}?dryRun=All"), "body": &update}),
+                    true,
+                );
+                if self.answers.last().is_none_or(|answer| answer["code"] != value!(409)) {
+                    break;
+                }
+                // The server writes to some objects at a moment of its choosing, as when it pings a LeaseCandidate.
+                let current = self.ask(value!({"request": format!("GET {url}")}));
+                if current["body"].resource_version() == stored.resource_version() {
+                    break;
+                }
+                stored.metadata_mut().insert("resourceVersion", current["body"].resource_version());
+                self.answers.pop();
+            }
         }
         if let Some(status) = status {
             stored.set("status", status);
