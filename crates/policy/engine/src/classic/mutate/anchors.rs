@@ -46,10 +46,13 @@ fn settle(patch: &mut Value, found: Option<&Value>, budget: &Budget) -> Settled 
                 }
             }
             let mut plain = map.iter_mut().filter(|(key, _)| !is_condition(key));
-            plain.try_for_each(|(key, item)| settle(item, found.and_then(|found| found.get(key)), budget))
+            plain.try_for_each(|(key, item)| match (item, found.and_then(|found| found.get(key))) {
+                (Value::List(items), found) if key == "initContainers" => settle_list(items, found, true, budget),
+                (item, found) => settle(item, found, budget),
+            })
         }
         Value::List(items) if items.first().is_some_and(|first| first.as_map().is_some()) => {
-            settle_list(items, found, budget)
+            settle_list(items, found, false, budget)
         }
         _ => Ok(()),
     }
@@ -83,7 +86,7 @@ fn is_met(condition: &mut Value, value: &Value, budget: &Budget) -> bool {
 }
 
 /// An element with anchors gives one plain element for each of the object's that it fits, by name or else by position.
-fn settle_list(patch: &mut List, found: Option<&Value>, budget: &Budget) -> Settled {
+fn settle_list(patch: &mut List, found: Option<&Value>, runs_in_order: bool, budget: &Budget) -> Settled {
     let anchored: Vec<Value> = patch.iter().filter(|element| holds_anchor(element)).cloned().collect();
     for element in anchored {
         let is_global = holds_key(&element, |key| Anchor::of(key) == Some(Anchor::Global));
@@ -92,9 +95,11 @@ fn settle_list(patch: &mut List, found: Option<&Value>, budget: &Budget) -> Sett
         let (mut has_fitted, mut has_missed_global, mut has_changes) = (false, false, false);
         let mut fitted = Vec::new();
         let has_conditions = holds_key(&element, is_condition);
-        // A loop that adds to some containers, one at a time, must not put those before the others.
         let is_named = ["name", "(name)"].iter().any(|key| element[*key].as_str().is_some_and(is_literal));
-        let stays_in_place = is_named && holds_key(&element, |key| Anchor::of(key) == Some(Anchor::AddIfAbsent));
+        // Kyverno puts the element that `(name)` finds first. A loop must not do that to init containers.
+        let stays_in_place = is_named
+            && (runs_in_order || !has_conditions)
+            && holds_key(&element, |key| Anchor::of(key) == Some(Anchor::AddIfAbsent));
         for (position, candidate) in candidates.into_iter().enumerate() {
             budget.spend_on(&element).map_err(|_| Anchor::Global)?;
             if !has_conditions && !candidate.is_some_and(|candidate| is_meant_for(&element, candidate)) {
