@@ -64,6 +64,7 @@ fn check_route(backend: &Backend, store: &Store) -> Result<(), Failure> {
     let (reference, port) = (&backend.service["spec"]["service"], backend.port());
     let called = format!("service/{} in {}", reference["name"].text(), Quoted(reference["namespace"].text()));
     let target = backend.target(store).map_err(|_| ("ServiceNotFound", format!("{called} is not present")))?;
+    locate::confirm_real(store, &target).map_err(|status| ("FailedDiscoveryCheck", status.message.clone()))?;
     if target["spec"]["type"] != "ClusterIP" {
         return Ok(());
     }

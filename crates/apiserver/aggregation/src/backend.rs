@@ -90,7 +90,7 @@ impl Backend {
         let address = if self.routes_to_endpoints {
             locate::endpoint(store, &target, port)
         } else {
-            locate::cluster_address(&target, port)
+            locate::cluster_address(store, &target, port)
         };
         Ok(format!("https://{}", address?))
     }

@@ -6,14 +6,17 @@
 
 mod client;
 mod clock;
+pub mod conditions;
 mod controller;
 mod discovery;
 pub mod events;
 mod interface;
 pub mod owners;
+pub mod placement;
 mod request;
 mod resource;
 pub mod resources;
+pub mod simulated;
 
 pub use client::Client;
 pub use clock::Clock;

@@ -35,6 +35,7 @@ pub static MUTATING_ADMISSION_POLICY_BINDINGS: ApiResource = ApiResource::cluste
 );
 pub static NAMESPACES: ApiResource = ApiResource::cluster_scoped("namespaces", "v1", "Namespace");
 pub static NEW_EVENTS: ApiResource = ApiResource::in_namespaces("events.events.k8s.io", "events.k8s.io/v1", "Event");
+pub static NODES: ApiResource = ApiResource::cluster_scoped("nodes", "v1", "Node");
 pub static PERSISTENT_VOLUME_CLAIMS: ApiResource =
     ApiResource::in_namespaces("persistentvolumeclaims", "v1", "PersistentVolumeClaim");
 pub static PERSISTENT_VOLUMES: ApiResource = ApiResource::cluster_scoped("persistentvolumes", "v1", "PersistentVolume");
@@ -49,6 +50,8 @@ pub static ROLES: ApiResource =
 pub static SECRETS: ApiResource = ApiResource::in_namespaces("secrets", "v1", "Secret");
 pub static SERVICE_ACCOUNTS: ApiResource = ApiResource::in_namespaces("serviceaccounts", "v1", "ServiceAccount");
 pub static SERVICES: ApiResource = ApiResource::in_namespaces("services", "v1", "Service");
+pub static STORAGE_CLASSES: ApiResource =
+    ApiResource::cluster_scoped("storageclasses.storage.k8s.io", "storage.k8s.io/v1", "StorageClass");
 pub static VALIDATING_ADMISSION_POLICIES: ApiResource = ApiResource::cluster_scoped(
     "validatingadmissionpolicies.admissionregistration.k8s.io",
     "admissionregistration.k8s.io/v1",

@@ -6,6 +6,7 @@
 mod accounts;
 mod collector;
 mod namespaces;
+mod pod_collector;
 mod protection;
 mod quota;
 mod role_aggregation;

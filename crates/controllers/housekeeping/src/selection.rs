@@ -3,7 +3,9 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crate::{Setup, accounts, collector, namespaces, protection, quota, role_aggregation, token_secrets};
+use crate::{
+    Setup, accounts, collector, namespaces, pod_collector, protection, quota, role_aggregation, token_secrets,
+};
 
 /// kube-controller-manager's name for a controller, its older name, and how to start it.
 type Entry = (&'static str, &'static str, fn(&Setup));
@@ -26,6 +28,7 @@ const CONTROLLERS: &[Entry] = &[
         run(setup, role_aggregation::RoleAggregation::new(setup))
     }),
     ("resourcequota-controller", "resourcequota", |setup| run(setup, quota::QuotaUsage::new(setup))),
+    ("pod-garbage-collector-controller", "podgc", |setup| run(setup, pod_collector::PodCollector::new(setup))),
     ("persistentvolumeclaim-protection-controller", "pvc-protection", |setup| {
         run(setup, protection::Protection::CLAIMS)
     }),

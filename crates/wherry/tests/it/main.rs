@@ -26,6 +26,7 @@ mod policy_inputs;
 mod releases;
 mod selectors;
 mod serve;
+mod simulation;
 mod snapshots;
 mod tenants;
 mod tls;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::Semaphore;
+use wherry_cluster::simulated::confirm_real_webhook;
 use wherry_object::gofmt::Quoted;
 use wherry_object::new_uid;
 use wherry_object::{FieldErrors, FieldPath, Status, Value, value};
@@ -40,6 +41,7 @@ pub(super) struct Family {
     conversion: Value,
     webhook: OnceLock<Result<Webhook, String>>,
     services: Collection,
+    nodes: Collection,
 }
 
 impl Family {
@@ -65,6 +67,7 @@ impl Family {
             conversion,
             webhook: OnceLock::new(),
             services: store.collection("services"),
+            nodes: store.collection("nodes"),
         }
     }
 
@@ -112,6 +115,8 @@ impl Family {
             "kind": "ConversionReview",
             "request": {"uid": &uid, "desiredAPIVersion": api_version, "objects": sent},
         });
+        confirm_real_webhook(&self.nodes, &self.services, &self.conversion["webhook"]["clientConfig"])
+            .map_err(|cause| format!("failed: {cause}"))?;
         let find_service =
             |namespace: &str, name: &str| self.services.get(namespace, name).map(|service| service.tree());
         let webhook = webhook.as_ref().map_err(|cause| format!("failed: {cause}"))?;

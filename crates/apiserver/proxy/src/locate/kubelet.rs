@@ -1,6 +1,7 @@
 //! A node's kubelet, and its paths for a pod's streams. Options come as the API's `PodExecOptions` and the like.
 
 use form_urlencoded::Serializer;
+use wherry_cluster::simulated::confirm_real_node;
 use wherry_object::{Status, Value, gofmt};
 use wherry_store::Store;
 
@@ -19,7 +20,9 @@ impl Kubelet {
 
 impl Nodes {
     pub fn kubelet(&self, store: &Store, node: &str) -> Result<Kubelet, Status> {
-        let status = &find(store, "nodes", "", node)?["status"];
+        let node = find(store, "nodes", "", node)?;
+        confirm_real_node(&node).map_err(Status::bad_request)?;
+        let status = &node["status"];
         let of_type =
             |wanted: &String| status["addresses"].items().iter().find(|address| address["type"] == wanted.as_str());
         let Some(address) = self.address_types.iter().find_map(of_type) else {

@@ -7,7 +7,8 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 pub use kubelet::{Kubelet, command_path, log_path, port_forward_path};
-pub use service::{cluster_address, endpoint, service_origin};
+pub use service::{cluster_address, confirm_real, endpoint, service_origin};
+use wherry_cluster::simulated::confirm_real_address;
 use wherry_object::gofmt::Quoted;
 use wherry_object::{GroupResource, Status, Value};
 use wherry_store::Store;
@@ -85,6 +86,7 @@ pub fn pod_origin(store: &Store, namespace: &str, name: &str) -> Result<String, 
     let target = Target::parse(name, "pod")?;
     let pod = find(store, "pods", namespace, target.name)?;
     let address = pod["status"]["podIP"].text();
+    confirm_real_address(&store.collection("nodes"), address).map_err(Status::bad_request)?;
     confirm_proxyable(address.parse().ok())?;
     let first = pod["spec"]["containers"].items().iter().find_map(|it| it["ports"][0]["containerPort"].as_int());
     target

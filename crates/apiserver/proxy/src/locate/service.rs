@@ -1,5 +1,6 @@
 //! The addresses behind a Service.
 
+use wherry_cluster::simulated::{confirm_real_address, confirm_real_service};
 use wherry_object::gofmt::Quoted;
 use wherry_object::{Reason, Status, Value};
 use wherry_store::Store;
@@ -16,8 +17,14 @@ fn port_name(service: &Value, port: i64) -> Result<&str, Status> {
     found.map(|port| port["name"].text()).ok_or_else(missing)
 }
 
+/// Fails if the Service's pods are simulated.
+pub fn confirm_real(store: &Store, service: &Value) -> Result<(), Status> {
+    confirm_real_service(&store.collection("nodes"), service).map_err(unavailable)
+}
+
 /// `HOST:PORT` by way of the cluster IP or the external name.
-pub fn cluster_address(service: &Value, port: i64) -> Result<String, Status> {
+pub fn cluster_address(store: &Store, service: &Value, port: i64) -> Result<String, Status> {
+    confirm_real(store, service)?;
     let spec = &service["spec"];
     match spec["clusterIP"].text() {
         _ if spec["type"] == "ExternalName" => Ok(format!("{}:{port}", spec["externalName"].text())),
@@ -29,8 +36,9 @@ pub fn cluster_address(service: &Value, port: i64) -> Result<String, Status> {
 /// `HOST:PORT` of a ready endpoint, picked at random, for a server that cannot reach cluster IPs.
 pub fn endpoint(store: &Store, service: &Value, port: i64) -> Result<String, Status> {
     if service["spec"]["type"] == "ExternalName" {
-        return cluster_address(service, port);
+        return cluster_address(store, service, port);
     }
+    confirm_real(store, service)?;
     let (name, slices) = (port_name(service, port)?, store.collection("endpointslices.discovery.k8s.io").snapshot());
     let own = slices.range(Some(service.namespace()), None);
     let own = own.filter(|slice| slice.attributes().label("kubernetes.io/service-name") == Some(service.name()));
@@ -40,10 +48,12 @@ pub fn endpoint(store: &Store, service: &Value, port: i64) -> Result<String, Sta
             slice["ports"].items().iter().find(|port| port["name"].text() == name).and_then(|it| it["port"].as_int());
         let endpoints =
             slice["endpoints"].items().iter().filter(|it| it["conditions"]["ready"].as_bool() != Some(false));
-        ready.extend(endpoints.filter_map(|it| Some(format!("{}:{}", bracketed(it["addresses"][0].as_str()?), port?))));
+        ready.extend(endpoints.filter_map(|it| Some((it["addresses"][0].as_str()?.to_owned(), port?))));
     }
-    fastrand::choice(ready)
-        .ok_or_else(|| unavailable(format_args!("no endpoints available for service {}", Quoted(service.name()))))
+    let (address, port) = fastrand::choice(ready)
+        .ok_or_else(|| unavailable(format_args!("no endpoints available for service {}", Quoted(service.name()))))?;
+    confirm_real_address(&store.collection("nodes"), &address).map_err(unavailable)?;
+    Ok(format!("{}:{port}", bracketed(&address)))
 }
 
 /// The origin for `services/proxy`. Only an address that belongs to a pod counts, since users can write Endpoints.
@@ -68,6 +78,7 @@ pub fn service_origin(store: &Store, namespace: &str, name: &str) -> Result<Stri
     let shown = if endpoints["subsets"].is_zero() { target.name } else { name };
     let (address, port) =
         found.ok_or_else(|| unavailable(format_args!("no endpoints available for service {}", Quoted(shown))))?;
+    confirm_real_address(&store.collection("nodes"), address["ip"].text()).map_err(unavailable)?;
     confirm_proxyable(address["ip"].text().parse().ok())?;
     target.origin(address["ip"].text(), &port.to_string())
 }

@@ -28,7 +28,8 @@ pub fn options(names: &[&str], matches: &ArgMatches, usual: &[&str]) -> Result<B
     if let Ok(Some(version)) = matches.try_get_one::<Version>(VERSION) {
         given.push(format!("--emulated-version={version}"));
     }
-    let variable = |name: &str| std::env::var(name).ok().filter(|_| name != "WHERRY_CONTROLLERS");
+    let is_for_a_server = |name: &str| matches!(name, "WHERRY_CONTROLLERS" | "WHERRY_SIMULATE_NODES");
+    let variable = |name: &str| std::env::var(name).ok().filter(|_| !is_for_a_server(name));
     let Request::Serve { options, warnings } = flags::parse(Invocation::Serve, &given, &variable)? else {
         bail!("these flags ask for no server")
     };

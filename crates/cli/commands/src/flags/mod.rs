@@ -17,9 +17,10 @@ use crate::options::Options;
 
 pub const VERSION_VARIABLE: &str = "WHERRY_KUBERNETES_VERSION";
 /// The flags that the environment can give.
-const VARIABLES: [(&str, &str); 4] = [
+const VARIABLES: [(&str, &str); 5] = [
     ("profile", "WHERRY_PROFILE"),
     ("controllers", "WHERRY_CONTROLLERS"),
+    ("simulate-nodes", "WHERRY_SIMULATE_NODES"),
     ("emulated-version", VERSION_VARIABLE),
     ("serviceName", "KYVERNO_SVC"),
 ];

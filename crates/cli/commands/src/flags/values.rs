@@ -103,6 +103,11 @@ pub fn controllers(text: &str) -> Parsed<Option<wherry_housekeeping::Selection>>
     text.parse().map(Some)
 }
 
+pub fn node_count(text: &str) -> Parsed<u16> {
+    const MOST: u16 = 5000;
+    text.parse().ok().filter(|count| *count <= MOST).ok_or_else(|| format!("it must be a number from 0 to {MOST}"))
+}
+
 /// `NAME=VALUE`.
 pub fn pair(text: &str) -> Parsed<Option<(String, String)>> {
     let split = text.split_once('=').map(|(name, value)| (name.trim().into(), value.trim().into()));

@@ -47,6 +47,7 @@ pub struct Options {
     pub service_accounts: ServiceAccounts,
     pub admission: Admission,
     pub housekeeping: Housekeeping,
+    pub simulated_nodes: u16,
     pub cluster: Cluster,
     pub policy: wherry_policy::Settings,
     pub webhook: wherry_policy_webhook::Options,
@@ -109,6 +110,11 @@ impl Default for Cluster {
 }
 
 impl Options {
+    /// Whether controllers run without being named by `--controllers`.
+    pub fn has_usual_controllers(&self) -> bool {
+        self.profile != Profile::Bare || self.simulated_nodes > 0
+    }
+
     /// Settles the release, given that of the stored state. Returns warnings.
     pub fn choose_release(&mut self, stored: Option<Version>) -> anyhow::Result<Vec<String>> {
         let (version, mut warnings) = (self.features.version.or(stored).unwrap_or(Version::DEFAULT), Vec::new());

@@ -12,7 +12,7 @@ use wherry_quota::Turns;
 use wherry_transport::pem;
 
 use super::files::load;
-use crate::options::{Options, Profile};
+use crate::options::Options;
 
 pub fn start(
     options: &Options,
@@ -21,7 +21,7 @@ pub fn start(
     quota_turns: Turns,
     root_ca: fn(&Options) -> Result<String>,
 ) -> Result<()> {
-    let usual = if options.profile == Profile::Bare { Selection::default() } else { Selection::all() };
+    let usual = if options.has_usual_controllers() { Selection::all() } else { Selection::default() };
     let selection = options.housekeeping.controllers.as_ref().unwrap_or(&usual);
     if !selection.is_empty() {
         let authenticator = Arc::clone(authenticator);

@@ -17,6 +17,8 @@ pub(crate) mod pipeline;
 mod presence;
 pub(crate) mod release;
 pub(crate) mod reload;
+mod simulation;
+mod simulation_admission;
 pub(crate) mod storage;
 mod tls;
 
@@ -78,6 +80,7 @@ async fn serve(mut options: Options) -> Result<()> {
         !store.is_half_restored(),
         "a restore into this etcd broke off; run `wherry snapshot restore --overwrite` again"
     );
+    simulation::confirm_possible(&options, &store)?;
     let Credentials { tls, authorities, service_account_keys, kubeconfig } =
         supplied.complete(&options, address, &mut reloads)?;
     if is_new_folder && kubeconfig.is_some() {

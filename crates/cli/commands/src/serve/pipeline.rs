@@ -68,6 +68,7 @@ impl Pipeline {
         resources.extend(policy.iter().flat_map(|kyverno| kyverno.resources()));
         let mut admission = super::admission::chain(plugins, configurations, &options.admission, &store, &quota_turns)?;
         admission.0.extend(policy.iter().map(|kyverno| kyverno.plugin()));
+        admission.0.extend(super::simulation::plugin(options));
         let (release, catalog) = (options.release, Catalog::new(resources));
         let registry = Arc::new(Registry { release, catalog, authorizer, admission, store });
         in_process.attach(&registry);
@@ -80,7 +81,7 @@ impl Pipeline {
             .context("cannot store the bootstrap objects")?;
         extensions.start(&registry).await;
         // The `bare` profile takes no lease, unless it has been given controllers to run.
-        let has_controllers = options.profile != Profile::Bare || options.housekeeping.controllers.is_some();
+        let has_controllers = options.has_usual_controllers() || options.housekeeping.controllers.is_some();
         let lease = (registry.store.is_shared() && has_controllers).then_some(LEASE);
         let elect = |name| {
             let terms =
@@ -93,6 +94,7 @@ impl Pipeline {
         }
         super::housekeeping::start(options, &runner, authenticator, quota_turns, root_ca)?;
         policy.iter().for_each(|kyverno| kyverno.start(&runner));
+        super::simulation::start(options, &runner).await;
         Ok(Pipeline { registry, settings: context.settings, policy: policy.map(|kyverno| kyverno.engine), lease })
     }
 }

@@ -12,6 +12,7 @@ pub(crate) use mutating::MutatingWebhooks;
 pub(crate) use validating::ValidatingWebhooks;
 use wherry_cel::Env;
 use wherry_cel_admission::{Criteria, MatchConditions, admission_scope};
+use wherry_cluster::simulated::confirm_real_webhook;
 use wherry_object::gofmt::Quoted;
 use wherry_object::{Status, Str, Value, names};
 use wherry_registry::admission::Attempt;
@@ -77,13 +78,20 @@ struct Hooks {
     configurations: Mirror<ByName<Configuration>>,
     namespaces: Collection,
     services: Collection,
+    nodes: Collection,
     may_patch: bool,
 }
 
 impl Hooks {
     fn new(store: &Store, plural: &str, may_patch: bool) -> Hooks {
         let (namespaces, services) = (store.collection("namespaces"), store.collection("services"));
-        Hooks { configurations: mirror(store, plural), namespaces, services, may_patch }
+        Hooks {
+            configurations: mirror(store, plural),
+            namespaces,
+            services,
+            nodes: store.collection("nodes"),
+            may_patch,
+        }
     }
 
     fn candidates(&self, attempt: &Attempt<'_>) -> Vec<Candidate> {
@@ -141,6 +149,8 @@ impl Hooks {
             .map_err(failed("could not create admission objects"))?;
         let client = hook.client().map_err(failed("could not get REST client"))?;
         let timeout = Duration::from_secs(hook.source["timeoutSeconds"].as_int().map_or(10, i64::unsigned_abs));
+        confirm_real_webhook(&self.nodes, &self.services, &hook.source["clientConfig"])
+            .map_err(failed("failed to call webhook"))?;
         let find_service = |namespace: &str, name: &str| Some(self.services.get(namespace, name)?.tree());
         let answer = client.call(review.body(), timeout, find_service).await.and_then(review::check_types);
         let answer = answer.map_err(failed("failed to call webhook"))?;

@@ -8,6 +8,8 @@ pub static TABLE: &[Row] = &[
         "Which parts run: bare, standard or openshift. WHERRY_PROFILE sets it too."),
     honoured!("controllers NAMES", housekeeping.controllers = controllers,
         "Which housekeeping runs: * for all, NAME for one, -NAME to leave one out. WHERRY_CONTROLLERS sets it too."),
+    honoured!("simulate-nodes COUNT=0", simulated_nodes = node_count,
+        "Run pods on this many simulated nodes, where no container runs. WHERRY_SIMULATE_NODES sets it too."),
     honoured!("root-ca-file FILE", housekeeping.root_ca_file = path,
         "What pods are given to trust this server by. The default is the top of the serving certificate's chain."),
     honoured!("allow-privileged", cluster.allow_privileged = boolean,
