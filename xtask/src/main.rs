@@ -22,10 +22,11 @@ const USAGE: &str = "usage: cargo xtask TASK [ARGUMENT...]
   robustness [OPTION...]  inject faults under concurrent clients, and check what they saw
   largest [OPTION...]  send each input that a namespace's admin controls at its largest size
   fuzz [TARGET...] [--seconds N]  run these fuzz targets, or all, for 600 seconds each
+  startup           list the functions that start-up runs, for the linker
   dist              build the release archive, with the notices of its libraries
 
 fuzz needs a C++ compiler. The others need Python 3. Those that run the reference install it with micromamba.
-generate, interop and bench need Go; bench needs h2load too.";
+generate, interop and bench need Go; bench needs h2load too, and startup needs qemu-user.";
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
         "robustness" => with_binary(tool("robustness.faults"), "release", rest),
         "largest" => with_binary(tool("robustness.largest"), "release", rest),
         "fuzz" => fuzz::fuzz(rest),
+        "startup" => with_binary(tool("release.startup"), "release", rest),
         "dist" => with_binary(tool("release.dist"), "release", rest),
         _ if std::env::var_os(fuzz::AS_COMPILER).is_some() => fuzz::compile(task, rest),
         _ => Err(USAGE.into()),
