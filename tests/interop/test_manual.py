@@ -17,6 +17,7 @@ from support import ROOT, WHERRY, ServerTest, eventually
 NOT_RUN = {
     "cargo test ": "CI runs the tests before this one",
     "cargo install ": "a release build",
+    "WHERRY_SIMULATE_NODES=3 wherry envtest -- make": "it needs an operator's Makefile",
     "cargo xtask bench": "a release build, and a benchmark",
     "cargo xtask robustness": "a release build, and many minutes of faults",
     "cargo xtask record ": "it rewrites the recordings",

@@ -9,6 +9,8 @@ mod call;
 mod catalog;
 mod client;
 mod decode;
+mod encoding_version;
+mod etcd_limit;
 mod extension;
 mod identifiers;
 mod in_process;
@@ -38,6 +40,7 @@ pub use call::{Call, Notes};
 pub use catalog::{Catalog, Replacement, Resources};
 pub use client::Client;
 pub use decode::Format;
+pub use encoding_version::earlier_encoding_version;
 pub use extension::{Action, Backing, Claim, Computed, Converter, Facade, Hooks};
 pub use identifiers::random_suffix;
 pub use in_process::InProcess;
@@ -63,4 +66,6 @@ pub struct Registry {
     pub catalog: Catalog,
     pub authorizer: Arc<Authorizer>,
     pub admission: admission::Chain,
+    /// Where the embedded store stands in for an etcd, that etcd's `--max-request-bytes`.
+    pub etcd_request_bytes: Option<usize>,
 }

@@ -12,7 +12,7 @@ use wherry_store::{Collection, Draft, Item, Key, Object, Store, Write, WriteErro
 use crate::admission::{Attempt, Charge};
 use crate::{Answer, Backing, Call, Converter, Facade, Hooks, Parent, Reshape, Resource, Rules};
 
-/// etcd's limit on a request, which clients are used to.
+/// kube-apiserver's limit on a request's body.
 const MAX_STORED_BYTES: usize = 3 * 1024 * 1024;
 const MAX_STORED_DEPTH: usize = wherry_object::json::MAX_DEPTH + 16;
 /// What marking an object as deleted, or reporting on its deletion, may add to it on a full disk.
@@ -246,6 +246,7 @@ impl Call<'_> {
         {
             return storage.present(current.stored.clone()).await.map(Commit::Done);
         }
+        self.confirm_etcd_takes(&schema, &stored_form, draft.json.len())?;
         let mut write = Write::putting(&storage.collection, key, draft, current.map(|current| &*current.stored));
         write.is_essential = current.is_some_and(|current| {
             stored_form.is_deleting() && write.draft.json.len() <= current.stored.json().len() + DELETION_BYTES

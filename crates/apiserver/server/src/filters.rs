@@ -109,7 +109,7 @@ impl Server {
                 if let Some(record) = &context.record {
                     record.response_status(&status.to_value());
                 }
-                respond::log_failure(&status, info.resource);
+                respond::log_failure(&status, info.resource, &context.id);
                 respond::failure(&status, Wanted::for_errors(&head, &query))
             });
         context.conclude(response).await

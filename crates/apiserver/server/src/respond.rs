@@ -11,7 +11,7 @@ use http::header::{
 };
 use http::request::Parts;
 use http::{HeaderName, HeaderValue, StatusCode};
-use wherry_object::{Reason, Status, Value};
+use wherry_object::{Reason, Status, Value, gofmt};
 use wherry_proxy::Relayed;
 
 use crate::negotiate::{Wanted, header, media_type};
@@ -84,12 +84,17 @@ pub(crate) fn document(code: u16, document: &Value, wanted: Wanted) -> Response 
     bytes(code, media_type(wanted.format), encode::document(document, wanted))
 }
 
-/// An error about a Secret may quote what was sent.
-pub(crate) fn log_failure(status: &Status, resource: &str) {
-    if status.code >= 500 {
-        let message = if resource == "secrets" { "" } else { &status.message };
-        tracing::debug!(code = status.code, resource = ?resource, message = ?message, "a request failed");
-    }
+/// An error about a Secret may quote what was sent, so only its reason and fields are told.
+pub(crate) fn log_failure(status: &Status, resource: &str, audit_id: &HeaderValue) {
+    let fields = || status.details.iter().flat_map(|details| &details.causes).map(|cause| &cause.field);
+    tracing::debug!(
+        code = status.code,
+        reason = ?status.reason.as_str(),
+        resource = ?resource,
+        cause = ?if resource == "secrets" { gofmt::join(fields(), ", ").to_string() } else { status.message.to_string() },
+        audit_id = audit_id.to_str().ok(),
+        "a request failed"
+    );
 }
 
 pub(crate) fn failure(status: &Status, wanted: Wanted) -> Response {

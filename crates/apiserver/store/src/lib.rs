@@ -16,7 +16,7 @@ mod store;
 mod wakeups;
 mod writer;
 
-pub use backend::{Archive, ArchiveError, Archiving, Contents, OpenError, Recovery, recover};
+pub use backend::{Archive, ArchiveError, Archiving, Contents, Durability, OpenError, Recovery, recover};
 pub use feed::{Feed, Reload, Update};
 pub use replica::{Reply, SharedBackend, TransactionResult, Unreadable};
 pub use sealing::{SEALED_PREFIX, Sealer};

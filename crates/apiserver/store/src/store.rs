@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use wherry_object::Str;
 
-use crate::backend::{Backend, Memory, Sqlite};
+use crate::backend::{Backend, Durability, Memory, Sqlite};
 use crate::commit::Committer;
 use crate::expiry::Schedule;
 use crate::replica::Replica;
@@ -61,21 +61,27 @@ impl Store {
     }
 
     pub fn open_with(folder: &Path, limits: Limits) -> Result<Store, OpenError> {
-        Store::open_sealed(folder, limits, None)
+        Store::open_sealed(folder, limits, None, Durability::Synced)
     }
 
     /// Records that the `sealer` finds stale are written again, now and after each commit that follows a change of it.
-    pub fn open_sealed(folder: &Path, limits: Limits, sealer: Option<Arc<dyn Sealer>>) -> Result<Store, OpenError> {
+    pub fn open_sealed(
+        folder: &Path,
+        limits: Limits,
+        sealer: Option<Arc<dyn Sealer>>,
+        durability: Durability,
+    ) -> Result<Store, OpenError> {
         let encodings = Encodings::new(limits.alternate_bytes);
         let mut contents = HashMap::<Str, Objects>::default();
-        let (backend, revision) = Sqlite::open(folder, &limits, sealer, &mut |collection, record, deleted| {
-            let objects = contents.entry(collection.into()).or_default();
-            if deleted {
-                objects.remove(&record.key)
-            } else {
-                objects.insert(record.key.clone(), Object::new(record, &encodings))
-            }
-        })?;
+        let (backend, revision) =
+            Sqlite::open(folder, &limits, sealer, durability, &mut |collection, record, deleted| {
+                let objects = contents.entry(collection.into()).or_default();
+                if deleted {
+                    objects.remove(&record.key)
+                } else {
+                    objects.insert(record.key.clone(), Object::new(record, &encodings))
+                }
+            })?;
         let committer = committer(backend, Collections::new(revision, contents), encodings, limits);
         let collections = committer.collections.clone();
         let schedule = committer.schedule.clone();

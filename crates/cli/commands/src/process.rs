@@ -1,10 +1,12 @@
 //! What concerns the process as a whole: output, limits, the runtime and signals.
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::os::unix::process::parent_id;
 use std::time::Duration;
 
+use anyhow::Context;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
@@ -18,6 +20,11 @@ const PARENT_CHECK_PERIOD: Duration = Duration::from_millis(500);
 /// Writes a line to standard output. A reader that has gone away is no reason to fail.
 pub fn print(text: impl Display) {
     let _ = writeln!(io::stdout(), "{text}");
+}
+
+pub fn text_arguments(arguments: &[OsString]) -> anyhow::Result<Vec<String>> {
+    let text = |it: &OsString| it.to_str().map(String::from).with_context(|| format!("{it:?} is not valid UTF-8"));
+    arguments.iter().map(text).collect()
 }
 
 pub fn start_logging(verbosity: u8, as_json: bool) {

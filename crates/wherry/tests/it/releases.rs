@@ -85,6 +85,61 @@ fn each_release_serves_its_own_kinds() {
     assert_eq!(served(&["--emulated-version=1.37"]), [200, 200]);
 }
 
+/// The hashes are those of the real servers.
+#[test]
+fn discovery_names_the_version_in_which_a_release_writes_to_etcd() {
+    let hash = |release: &str, group: &str, name: &str| {
+        let cluster = Cluster::wherry(&["--in-memory", &format!("--emulated-version={release}")]);
+        let listed = cluster.connect().must(&format!("GET /apis/{group}.k8s.io/v1"), Value::null());
+        listed["resources"].items().iter().find(|it| it["name"] == name).unwrap()["storageVersionHash"].clone()
+    };
+    assert_eq!(hash("1.34", "resource", "resourceclaims"), "EJAWH5WrAYg=");
+    assert_eq!(hash("1.35", "resource", "resourceclaims"), "wgAZaHcZxUg=");
+    assert_eq!(hash("1.35", "storage", "volumeattributesclasses"), "Bl3MtjZ/n/s=");
+    assert_eq!(hash("1.36", "admissionregistration", "mutatingadmissionpolicies"), "LYmCf+UMVdg=");
+}
+
+/// Model-labelled, from the changelog of 1.37.
+#[test]
+fn the_changes_of_1_37_hold_only_there() {
+    let answers = |release: &str| {
+        let cluster = Cluster::wherry(&["--in-memory", "--disable-admission-plugins=ServiceAccount", release]);
+        let api = &mut cluster.connect();
+        let named = |spec: Value| value!({"metadata": {"name": "a"}, "spec": spec});
+        let containers = value!([{"name": "a", "image": "a"}]);
+
+        let target = value!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "a"});
+        let autoscaler = named(value!({"scaleTargetRef": target, "maxReplicas": 2}));
+        let autoscaler = api.must("POST /apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers", &autoscaler);
+
+        let spec = value!({"containers": &containers, "volumes": [{"name": "a", "image": {}}]});
+        let template = value!({"metadata": {"name": "a"}, "template": {"spec": spec}});
+        let without_reference = api.call("POST /api/v1/namespaces/default/podtemplates", &template).unwrap().0;
+
+        let claims = value!([{"name": "a", "resourceClaimTemplateName": "a"}]);
+        let pod = named(value!({"containers": containers, "resourceClaims": claims}));
+        api.must("POST /api/v1/namespaces/default/pods", &pod);
+        let mut report = |status: Value| {
+            let pod = value!({"metadata": {"name": "a"}, "spec": &pod["spec"], "status": status});
+            api.call("PUT /api/v1/namespaces/default/pods/a/status", &pod).unwrap()
+        };
+        report(value!({"resourceClaimStatuses": [{"name": "a", "resourceClaimName": "b"}]}));
+        let kept_claims = report(value!({})).1["status"]["resourceClaimStatuses"].items().len();
+        let user = value!({"linux": {"uid": 3_000_000_000_i64, "gid": 0}});
+        let large_uid = report(value!({"containerStatuses": [{"name": "a", "user": user}]})).0;
+
+        let by_pool = "GET /apis/resource.k8s.io/v1/resourceslices?fieldSelector=spec.pool.name=a";
+        let by_pool = api.call(by_pool, Value::null()).unwrap().0;
+        let table = [("accept", "application/json;as=Table;g=meta.k8s.io;v=v1")];
+        let table =
+            api.send("GET /apis/apiextensions.k8s.io/v1/customresourcedefinitions", &table, Vec::new()).unwrap();
+        let columns = wherry_object::json::parse(table.body()).unwrap()["columnDefinitions"].items().len();
+        (autoscaler.generation(), without_reference, kept_claims, large_uid, by_pool, columns)
+    };
+    assert_eq!(answers("--emulated-version=1.36"), (0, 201, 0, 422, 400, 2));
+    assert_eq!(answers("--emulated-version=1.37"), (1, 422, 1, 200, 200, 8));
+}
+
 #[test]
 fn a_mutating_admission_policy_works_in_whichever_version_is_served() {
     let gate = "--feature-gates=MutatingAdmissionPolicy=true";

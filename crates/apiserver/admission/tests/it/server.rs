@@ -39,6 +39,7 @@ fn registry(plugin: &str) -> Registry {
     };
     let choices = Choices { only: vec![plugin.into()], ..Choices::default() };
     Registry {
+        etcd_request_bytes: None,
         release: Release::new(wherry_release::Version::V1_34),
         catalog: Catalog::new(wherry_kinds::resources(&context, Vec::new())),
         authorizer: Arc::new(Authorizer::new(

@@ -8,17 +8,7 @@ use wherry_schema::builtin::{self, BuiltinKind};
 pub fn written_as(version: Version, object: &Value) -> Option<&'static BuiltinKind> {
     let (api_version, kind) = (object.api_version(), object.kind());
     let group = api_version.split_once('/').map_or("", |(group, _)| group);
-    let earlier = match (version, group, kind) {
-        (Version::V1_34 | Version::V1_35, _, "VolumeAttributesClass") => Some("v1beta1"),
-        (Version::V1_34, _, "MutatingAdmissionPolicy" | "MutatingAdmissionPolicyBinding") => Some("v1alpha1"),
-        (Version::V1_36, _, "MutatingAdmissionPolicy" | "MutatingAdmissionPolicyBinding") => Some("v1beta1"),
-        (Version::V1_34 | Version::V1_36, _, "DeviceTaintRule") => Some("v1alpha3"),
-        (Version::V1_37, _, "DeviceTaintRule") | (Version::V1_34, "resource.k8s.io", _) => Some("v1beta2"),
-        (Version::V1_37, _, "ClusterTrustBundle" | "PodCertificateRequest" | "StorageVersionMigration") => {
-            Some("v1beta1")
-        }
-        _ => None,
-    };
+    let earlier = wherry_registry::earlier_encoding_version(version, group, kind);
     let earlier = earlier.and_then(|earlier| builtin::of(version).kind(&format!("{group}/{earlier}"), kind));
     earlier.or_else(|| builtin::of(version).kind(api_version, kind)).or_else(|| builtin::any().kind(api_version, kind))
 }

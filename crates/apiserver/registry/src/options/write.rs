@@ -22,6 +22,7 @@ pub struct WriteOptions {
     pub field_validation: FieldValidation,
     pub force: bool,
     pub is_patch: bool,
+    pub is_apply: bool,
     /// `fieldManager` and `fieldValidation` as the client gave them, for admission.
     pub given: [Str; 2],
 }
@@ -54,6 +55,7 @@ impl WriteOptions {
         check(kind, &errs)?;
         Ok(WriteOptions {
             is_patch: patch.is_some(),
+            is_apply: patch == Some(PatchType::Apply),
             dry_run,
             manager: if manager.is_empty() { program_name(user_agent) } else { manager.into() },
             field_validation,

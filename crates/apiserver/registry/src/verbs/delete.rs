@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use wherry_object::time::{self, Timestamp};
 use wherry_object::{Reason, Status, Value, value};
 use wherry_views::View;
@@ -11,6 +13,9 @@ use wherry_cache::next_batch;
 
 const ORPHAN: &str = "orphan";
 const FOREGROUND: &str = "foregroundDeletion";
+/// An informer that gets a pod's last two events at once never shows it terminating, and reconcilers count on that.
+/// kube-apiserver takes about this long between them.
+const TIME_TO_BE_SEEN: Duration = Duration::from_millis(2);
 
 /// What a delete does to an object.
 enum Plan {
@@ -103,6 +108,9 @@ impl Call<'_> {
                 Commit::Done(Item::Tree(value)) => current.value = value,
             },
             Plan::Remove => charges_left = charges,
+        }
+        if marks_first && !self.is_dry_run() {
+            tokio::time::sleep(TIME_TO_BE_SEEN).await;
         }
         let item = match self.commit_removal(&current, charges_left).await? {
             Commit::Done(item) => item,

@@ -57,6 +57,7 @@ fn config_map(text: &str) -> Value {
 async fn send(verb: Verb, body: &str) -> Result<Value, Status> {
     let store = Store::in_memory();
     let registry = Registry {
+        etcd_request_bytes: None,
         release: Release::new(wherry_release::Version::V1_34),
         catalog: Catalog::new([Resource::stored(&store, "configmaps", ConfigMaps).namespaced()]),
         authorizer: Arc::new(Authorizer::new(

@@ -1,6 +1,7 @@
 use base64::Engine;
 use wherry_object::{Value, value};
-use wherry_registry::{Kind, Resource};
+use wherry_registry::{Kind, Resource, earlier_encoding_version};
+use wherry_release::{Gate, Release};
 
 use super::{Group, Version};
 
@@ -28,15 +29,21 @@ fn add_aliases(entry: &mut Value, resource: &Resource) {
     }
 }
 
-pub(super) fn resource_list(version: &Version, has_hashes: bool) -> Value {
+pub(super) fn resource_list(version: &Version, release: Release) -> Value {
     let mut entries = Vec::new();
     for resource in &version.resources {
         let entry = |name: String, singular: &str, kind: &Kind, verbs| value!({"name": name, "singularName": singular, "namespaced": resource.namespaced, "kind": &kind.name, "verbs": texts(verbs)});
         let mut main = entry(resource.id.resource.to_string(), &resource.singular, &resource.kind, resource.verbs());
         add_aliases(&mut main, resource);
-        if has_hashes && let Ok(storage) = resource.storage() {
-            let stored_as = storage.api_version.as_ref().unwrap_or(&resource.kind.api_version);
-            main.set("storageVersionHash", storage_version_hash(stored_as, &resource.kind.name));
+        if release.has(Gate::StorageVersionHash)
+            && let Ok(storage) = resource.storage()
+        {
+            let (group, kind) = (&resource.id.group, &resource.kind.name);
+            let earlier =
+                earlier_encoding_version(release.version(), group, kind).filter(|_| storage.definition.is_none());
+            let earlier = earlier.map(|version| format!("{group}/{version}"));
+            let stored_as = earlier.as_deref().or(storage.api_version.as_deref()).unwrap_or(&resource.kind.api_version);
+            main.set("storageVersionHash", storage_version_hash(stored_as, kind));
         }
         entries.push(main);
         for subresource in &resource.subresources {

@@ -59,7 +59,7 @@ impl Server {
         let document = if !info.version.is_empty() {
             let version = group.and_then(|group| group.versions.iter().find(|version| version.name() == info.version));
             let Some(version) = version else { return Ok(None) };
-            documents::resource_list(version, self.has(wherry_release::Gate::StorageVersionHash))
+            documents::resource_list(version, self.registry().release)
         } else if !info.group.is_empty() {
             let Some(group) = group else { return Ok(None) };
             documents::labelled("APIGroup", documents::group(group))

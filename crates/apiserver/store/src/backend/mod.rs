@@ -42,6 +42,13 @@ pub(crate) trait Backend: Send + 'static {
     fn look_for_room(&mut self) {}
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Durability {
+    Synced,
+    /// Commits survive the process, and not the machine. For tests.
+    Unsynced,
+}
+
 /// Keeps nothing.
 pub(crate) struct Memory;
 

@@ -11,7 +11,7 @@ use super::database::{LoadError, PAGE_BYTES, begin_writing, connect, empty_datab
 use super::folder::{Folder, LOG};
 use super::room::Room;
 use super::row::{self, Row};
-use super::{Backend, CommitError, OpenError, log};
+use super::{Backend, CommitError, Durability, OpenError, log};
 use crate::{Collection, Limits, Object, Revision, Sealer};
 use wherry_cache::source::Change;
 use wherry_cache::source::Record;
@@ -47,6 +47,7 @@ impl Sqlite {
         path: &Path,
         limits: &Limits,
         sealer: Option<Arc<dyn Sealer>>,
+        durability: Durability,
         replay: Replay<'_>,
     ) -> Result<(Sqlite, Revision), OpenError> {
         let folder = Folder::lock(path)?;
@@ -70,7 +71,7 @@ impl Sqlite {
             sealed_in: None,
             folder,
         };
-        backend.load(has_log, replay).map_err(|error| error.in_folder(path))?;
+        backend.load(has_log, durability, replay).map_err(|error| error.in_folder(path))?;
         let used = backend.used_bytes();
         backend.room.survey(&backend.folder, used);
         backend.acknowledged.write(&backend.folder, backend.state);
@@ -82,13 +83,16 @@ impl Sqlite {
         Ok((backend, revision))
     }
 
-    fn load(&mut self, has_log: bool, replay: Replay<'_>) -> Result<(), LoadError> {
+    fn load(&mut self, has_log: bool, durability: Durability, replay: Replay<'_>) -> Result<(), LoadError> {
         self.replay_rows(replay)?;
         if let Some(loss) = Acknowledged::read(&self.folder.path).and_then(|it| it.loss_in(self.state)) {
             let cause = if has_log { "is damaged or cut off" } else { "is missing, or the database is an older one" };
             return Err(LoadError::Lost(format!("{loss}, because the write-ahead log {LOG} {cause}")));
         }
         begin_writing(&self.connection)?;
+        if durability == Durability::Unsynced {
+            self.connection.pragma_update(None, "synchronous", "OFF")?;
+        }
         let pages = self.room.log_bytes() as i64 / PAGE_BYTES;
         self.connection.pragma_update(None, "wal_autocheckpoint", pages.max(1))?;
         self.connection.pragma_update(None, "journal_size_limit", 2 * pages * PAGE_BYTES)?;

@@ -11,7 +11,7 @@ mod webhook;
 mod why;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, anyhow};
@@ -30,25 +30,33 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
 }
 
 /// An error may quote a file, whose text must stay text.
+fn describe(error: &anyhow::Error) -> String {
+    wherry_terminal::indented(&format!("{error:#}"), 2).to_string()
+}
+
 fn fail(error: &anyhow::Error, code: u8) -> ExitCode {
-    eprintln!("error: {}", wherry_terminal::indented(&format!("{error:#}"), 2));
+    eprintln!("error: {}", describe(error));
     code.into()
+}
+
+/// `None` unless the program was started under the name of one that it stands in for.
+fn run_as_another(program: &Path, arguments: &[OsString]) -> Option<Result<()>> {
+    let outcome = match program.file_name()?.to_str()? {
+        "kube-apiserver" => run_server(Invocation::KubeApiserver, arguments, envtest::release_for(program)),
+        "etcd" => envtest::stand_in::run(arguments),
+        "kubectl" => return Some(envtest::kubectl::run(arguments)),
+        _ => return None,
+    };
+    Some(outcome.inspect_err(|error| drop(envtest::tell_suite(program, &describe(error)))))
 }
 
 fn dispatch(arguments: Vec<OsString>) -> Result<ExitCode> {
     let (program, rest) = arguments.split_first().ok_or_else(|| anyhow!("the program was started without a name"))?;
-    match Path::new(program).file_name().and_then(|name| name.to_str()) {
-        Some("kube-apiserver") => {
-            return run_server(Invocation::KubeApiserver, rest, envtest::version_beside(program.as_ref()))
-                .map(|()| ExitCode::SUCCESS);
-        }
-        Some("etcd") => return envtest::stand_in::run(arguments).map(|()| ExitCode::SUCCESS),
-        _ => {}
+    if let Some(outcome) = run_as_another(program.as_ref(), rest) {
+        return outcome.map(|()| ExitCode::SUCCESS);
     }
     match command().get_matches_from(&arguments).subcommand() {
-        Some(("envtest", matches)) => {
-            envtest::prepare(matches.get_one("dir").cloned(), matches.get_one(server_flags::VERSION).copied())?
-        }
+        Some(("envtest", matches)) => envtest::run(matches)?,
         Some(("check", matches)) => return Ok(verdict(check::run, matches)),
         Some(("why", matches)) => return Ok(verdict(why::run, matches)),
         Some(("doctor", matches)) => return Ok(verdict(doctor::run, matches)),
@@ -91,7 +99,6 @@ fn print_completions(shell: Shell) {
 
 fn command() -> Command {
     let server_flags = Arg::new("flags").num_args(0..).allow_hyphen_values(true).value_parser(value_parser!(OsString));
-    let folder = Arg::new("dir").long("dir").value_name("DIR").value_parser(value_parser!(PathBuf));
     Command::new("wherry")
         .version(VERSION)
         .about(env!("CARGO_PKG_DESCRIPTION"))
@@ -103,13 +110,7 @@ fn command() -> Command {
                 .disable_help_flag(true)
                 .arg(server_flags),
         )
-        .subcommand(
-            Command::new("envtest")
-                .about("Prepare a folder for KUBEBUILDER_ASSETS and print its path")
-                .arg(folder.help("The folder to prepare [default: one in the user's cache]"))
-                .arg(server_flags::version("The release that it serves: 1.34 to 1.37 [default: 1.36]")),
-        )
-        .subcommands([check::command(), why::command(), doctor::command(), snapshot::command()])
+        .subcommands([envtest::command(), check::command(), why::command(), doctor::command(), snapshot::command()])
         .subcommand(wherry_policy_cli::command().subcommand(preview::command()).subcommands(webhook::commands()))
         .subcommand(
             Command::new("completions")
@@ -120,9 +121,7 @@ fn command() -> Command {
 
 /// `prepared` is the release of an envtest folder, which counts for more than the environment's.
 fn run_server(invocation: Invocation, arguments: &[OsString], prepared: Option<String>) -> Result<()> {
-    let text =
-        |argument: &OsString| argument.to_str().map(String::from).ok_or(anyhow!("{argument:?} is not valid UTF-8"));
-    let arguments = arguments.iter().map(text).collect::<Result<Vec<_>>>()?;
+    let arguments = process::text_arguments(arguments)?;
     let variable = |name: &str| {
         let prepared = prepared.clone().filter(|_| name == flags::VERSION_VARIABLE);
         prepared.or_else(|| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))

@@ -1,74 +1,85 @@
 //! `wherry envtest`: a folder in which controller-runtime finds wherry under the names that it starts.
 
+mod assets;
+pub mod kubectl;
 pub mod stand_in;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::ffi::OsString;
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::{CommandExt, parent_id};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io, process};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use assets::Pin;
+use clap::{Arg, ArgMatches, Command, value_parser};
 
-use wherry_release::Version;
-
+use crate::flags::VERSION_VARIABLE;
 use crate::process::print;
 
-/// In a folder that was prepared for one release, it names that release.
-const VERSION_FILE: &str = "wherry-kubernetes-version";
+const ASSETS_VARIABLE: &str = "KUBEBUILDER_ASSETS";
+const SERVER_VARIABLE: &str = "TEST_ASSET_KUBE_APISERVER";
 
-/// The release of the folder that `program` was started from.
-pub fn version_beside(program: &Path) -> Option<String> {
-    fs::read_to_string(program.with_file_name(VERSION_FILE)).ok()
+pub fn command() -> Command {
+    let folder = |name: &'static str| Arg::new(name).long(name).value_name("DIR").value_parser(value_parser!(PathBuf));
+    let version = Arg::new("version").long("kubernetes-version").value_name("VERSION").value_parser(str::parse::<Pin>);
+    let suite = Arg::new("suite").value_name("COMMAND").num_args(1..).last(true).value_parser(value_parser!(OsString));
+    Command::new("envtest")
+        .about("Run an envtest suite on wherry, or prepare a folder for KUBEBUILDER_ASSETS and print its path")
+        .arg(folder("dir").help("The folder to prepare [default: one in the user's cache]"))
+        .arg(folder("bin-dir").conflicts_with("dir").help("Prepare it where `setup-envtest --bin-dir DIR` looks"))
+        .arg(version.help("The release that it serves: 1.34 to 1.37, or a pinned one such as 1.35.0 [default: 1.36]"))
+        .arg(suite.help("What to run, such as `make test`. It gets wherry whatever it sets KUBEBUILDER_ASSETS to"))
 }
 
-pub fn prepare(folder: Option<PathBuf>, version: Option<Version>) -> Result<()> {
+pub fn run(matches: &ArgMatches) -> Result<()> {
     let program = env::current_exe().context("cannot find this program's own file")?;
-    let folder = std::path::absolute(folder.map_or_else(|| cache_folder(&program, version), Ok)?)?;
-    let mut links = vec![("kube-apiserver", program.clone()), ("etcd", program)];
-    match find_kubectl() {
-        Some(kubectl) => links.push(("kubectl", kubectl)),
-        None => eprintln!("warning: kubectl is not on PATH; only the tests that run it will miss it"),
+    let pin = matches.get_one::<Pin>("version");
+    let folder = match (matches.get_one::<PathBuf>("dir"), matches.get_one::<PathBuf>("bin-dir")) {
+        (Some(folder), _) => folder.clone(),
+        (_, Some(store)) => assets::folder_in_store(store, pin)?,
+        (None, None) => assets::folder_in_cache(&program, pin)?,
+    };
+    let folder = std::path::absolute(folder)?;
+    assets::prepare(&folder, &program, pin)?;
+    let mut suite = matches.get_many::<OsString>("suite").into_iter().flatten();
+    let Some(name) = suite.next() else {
+        print(folder.display());
+        return Ok(());
+    };
+    let error = process::Command::new(name)
+        .args(suite)
+        .env(ASSETS_VARIABLE, &folder)
+        // With this, setup-envtest downloads nothing and prints that folder.
+        .env("ENVTEST_USE_ENV", "true")
+        // These count for more than any folder.
+        .env(SERVER_VARIABLE, folder.join("kube-apiserver"))
+        .env("TEST_ASSET_ETCD", folder.join("etcd"))
+        .exec();
+    Err(error).with_context(|| format!("cannot run {name:?}"))
+}
+
+/// The release of the folder that `program` was started from. If it stands in for a server that a Makefile has
+/// downloaded, that server's release.
+pub fn release_for(program: &Path) -> Option<String> {
+    let replaced = || {
+        let is_override = env::var_os(SERVER_VARIABLE).is_some_and(|path| path == program);
+        let folder = PathBuf::from(env::var_os(ASSETS_VARIABLE)?);
+        let [major, minor, _] = assets::version_in_name(folder.file_name()?.to_str()?)?;
+        (is_override && env::var_os(VERSION_VARIABLE).is_none()).then(|| format!("{major}.{minor}"))
+    };
+    assets::pinned_beside(program).or_else(replaced)
+}
+
+/// envtest discards its servers' output, and reports a failed start as a timeout. So the cause goes where the suite's
+/// own errors go.
+pub fn tell_suite(program: &Path, cause: &str) -> io::Result<()> {
+    let is_discarded = fs::metadata("/dev/stderr")?.rdev() == fs::metadata("/dev/null")?.rdev();
+    if !is_discarded || !assets::is_link_to_wherry(&program.with_file_name("etcd")) {
+        return Ok(());
     }
-    for path in links.iter().map(|(name, _)| folder.join(name)) {
-        ensure!(path.is_symlink() || !path.exists(), "{} would be overwritten; choose another --dir", path.display());
-    }
-    for (name, target) in &links {
-        link(&folder, name, target).with_context(|| format!("cannot make {}", folder.join(name).display()))?;
-    }
-    record(&folder, version).with_context(|| format!("cannot write {}", folder.join(VERSION_FILE).display()))?;
-    print(folder.display());
-    Ok(())
-}
-
-fn record(folder: &Path, version: Option<Version>) -> std::io::Result<()> {
-    let path = folder.join(VERSION_FILE);
-    let Some(version) = version else { return if path.exists() { fs::remove_file(path) } else { Ok(()) } };
-    let file = tempfile::Builder::new().make_in(folder, |path| fs::write(path, format!("{version}\n")))?;
-    Ok(file.persist(path)?)
-}
-
-/// One folder for each installed copy of wherry and each release, so that they can be tested side by side.
-fn cache_folder(program: &Path, version: Option<Version>) -> Result<PathBuf> {
-    let configured = env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let cache =
-        configured.or_else(|| Some(env::home_dir()?.join(".cache"))).context("there is no home folder; pass --dir")?;
-    let mut hasher = DefaultHasher::new();
-    program.hash(&mut hasher);
-    let suffix = version.map(|version| format!("-{version}")).unwrap_or_default();
-    Ok(cache.join(format!("wherry/envtest-{:016x}{suffix}", hasher.finish())))
-}
-
-/// With links resolved, since the prepared folder may itself be on PATH. A version manager's shim, which
-/// acts on the name that it is called by, still works: the link is called `kubectl` too.
-fn find_kubectl() -> Option<PathBuf> {
-    let is_program =
-        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join("kubectl")).find(is_program)?.canonicalize().ok()
-}
-
-/// Replaces the link in one step, since other suites may be starting from it.
-fn link(folder: &Path, name: &str, target: &Path) -> std::io::Result<()> {
-    fs::create_dir_all(folder)?;
-    tempfile::Builder::new().make_in(folder, |path| symlink(target, path))?.persist(folder.join(name))?;
-    Ok(())
+    let path = if cfg!(target_os = "linux") { format!("/proc/{}/fd/2", parent_id()) } else { "/dev/tty".into() };
+    let name = program.file_name().unwrap_or_default().display();
+    writeln!(fs::File::options().append(true).open(path)?, "wherry, started as {name}: error: {cause}")
 }

@@ -10,6 +10,9 @@ const DEFAULT_DATA_DIR: &str = ".wherry";
 pub struct Storage {
     pub data_dir: Option<PathBuf>,
     pub in_memory: bool,
+    /// From envtest's stand-in for etcd, as is the next.
+    pub skips_sync: bool,
+    pub etcd_request_bytes: Option<usize>,
     pub snapshot: Option<PathBuf>,
     pub etcd: Etcd,
     pub event_ttl: Duration,

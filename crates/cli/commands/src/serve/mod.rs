@@ -52,12 +52,11 @@ pub fn run(options: Options) -> Result<()> {
 }
 
 async fn serve(mut options: Options) -> Result<()> {
-    let under_envtest = matches!(&options.storage.etcd.servers[..], [only] if stand_in::listens_at(only).await);
-    if under_envtest {
-        options.storage.etcd.servers.clear();
-        options.storage.in_memory |= options.storage.data_dir.is_none();
+    let stand_in = stand_in::settings_at(&options.storage.etcd.servers).await;
+    let told_to_stop = process::told_to_stop(stand_in.is_some())?;
+    if let Some(settings) = stand_in {
+        settings.apply_to(&mut options.storage);
     }
-    let told_to_stop = process::told_to_stop(under_envtest)?;
 
     // Whatever can refuse comes before the first write.
     let supplied = Supplied::read(&options)?;

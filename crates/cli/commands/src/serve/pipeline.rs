@@ -70,7 +70,8 @@ impl Pipeline {
         admission.0.extend(policy.iter().map(|kyverno| kyverno.plugin()));
         admission.0.extend(super::simulation::plugin(options));
         let (release, catalog) = (options.release, Catalog::new(resources));
-        let registry = Arc::new(Registry { release, catalog, authorizer, admission, store });
+        let etcd_request_bytes = options.storage.etcd_request_bytes;
+        let registry = Arc::new(Registry { release, catalog, authorizer, admission, store, etcd_request_bytes });
         in_process.attach(&registry);
         let mut seeds = seeds(&registry);
         seeds.extend(policy.iter().flat_map(|kyverno| kyverno.seeds()));

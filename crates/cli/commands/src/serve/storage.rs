@@ -12,7 +12,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use wherry_encryption::Encryption;
 use wherry_release::{Release, Version};
 use wherry_server::Check;
-use wherry_store::{Archive, Limits, Sealer, Store};
+use wherry_store::{Archive, Durability, Limits, Sealer, Store};
 
 use super::files::load;
 use super::release;
@@ -75,7 +75,8 @@ async fn open_embedded(storage: &Storage, encryption: Option<Arc<Encryption>>) -
     if storage.is_in_folder() {
         // Once this is caught, a write beyond the limit on a file's size fails, and no longer ends the process.
         drop(signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?);
-        return Ok(Store::open_sealed(storage.folder(), Limits::default(), sealer)?);
+        let durability = if storage.skips_sync { Durability::Unsynced } else { Durability::Synced };
+        return Ok(Store::open_sealed(storage.folder(), Limits::default(), sealer, durability)?);
     }
     let store = Store::in_memory();
     if let Some(path) = &storage.snapshot {

@@ -11,7 +11,7 @@ pub static TABLE: &[Row] = &[
     honoured!("from-snapshot FILE", storage.snapshot = path,
         "Start in memory, with the objects of this snapshot. The file is left as it is."),
     honoured!("etcd-servers URLS", storage.etcd.servers += list::<String>,
-        "Keep objects in this etcd. The stand-in from `wherry envtest` means --in-memory, unless --data-dir is given."),
+        "Keep objects in this etcd. With the stand-in from `wherry envtest`, the embedded store is used in its folder."),
     honoured!("etcd-servers-overrides OVERRIDES", storage.etcd.overrides += list::<crate::options::Override>,
         "Resources that have an etcd of their own, each as group/resource#URL;URL."),
     honoured!("etcd-cafile FILE", storage.etcd.ca_file = path,
