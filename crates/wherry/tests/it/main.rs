@@ -10,6 +10,7 @@ mod crashes;
 mod definitions;
 mod discretion;
 mod encryption;
+mod endpoints;
 mod envtest;
 mod flags;
 mod full_disk;

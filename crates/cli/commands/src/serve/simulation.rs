@@ -28,6 +28,7 @@ pub async fn start(options: &Options, runner: &Runner) {
     if options.simulated_nodes == 0 {
         return;
     }
+    wherry_endpoints::start(runner);
     let volumes = wherry_volumes::start(runner);
     wherry_scheduler::start(runner, volumes);
     let families = options.cluster.service_ranges.iter().map(|range| Family::of(range.addr())).collect();
