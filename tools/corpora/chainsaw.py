@@ -8,18 +8,19 @@ those that --known-failures lists must fail.
 """
 
 import argparse
+import functools
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
-from cluster import ADMIN_TOKEN, Cluster
+from cluster import ADMIN_TOKEN, Cluster, tools
 from corpora import known_failures
 from harness.api import Api
 from harness.definitions import CRDS
@@ -31,6 +32,8 @@ REACHES_OUTSIDE = re.compile(
 MUTATING_POLICY = re.compile(rb"admissionregistration.k8s.io/(v1\w+)\s+kind: MutatingAdmissionPolicy")
 # chainsaw would evaluate such a CEL expression as its own, and send the server a boolean.
 ENCLOSED = re.compile(rb"(?m)expression: '\([^()]*\)'$")
+# A definition's webhook, which no server runs here.
+CONVERSION = re.compile(rb"(?m)^  conversion:\n(?:   .*\n?)*")
 SKIP = re.compile(r"(?m)^  skip: true\n")
 READ, WRITE = ["get", "list", "watch"], ["create", "update", "patch", "delete"]
 TOUCHED = [
@@ -68,6 +71,7 @@ CONFORMANCE: Grants = {
     "cleanup": (["pods"], READ + WRITE),
 }
 LIBRARY: Grants = {"admission": (["*"], READ), "background": (["*"], ["*"]), "cleanup": (["*"], ["*"])}
+GRANTS = {"stock": {}, "library": LIBRARY, "conformance": CONFORMANCE}
 
 
 class SharedKeys(Cluster):
@@ -106,6 +110,10 @@ def flags_for(test: str, text: bytes) -> list[str]:
     return flags
 
 
+def rights_for(test: str) -> str:
+    return "stock" if "/rbac/" in test else "library" if test.startswith("policies/") else "conformance"
+
+
 def grant(admin: Api, grants: Grants) -> None:
     for identity, (resources, verbs) in grants.items():
         metadata = {"name": f"tests-{identity}"}
@@ -138,6 +146,7 @@ def unskipped(corpus: Path, test: str, scratch: Path) -> Path:
     return copy
 
 
+@functools.cache
 def library_definitions(corpus: Path) -> list[tuple[bytes, bytes]]:
     """The CRDs that the library's tests take to be installed, each with its group."""
     files = sorted((corpus / "policies/.chainsaw/crds").glob("*.yaml"))
@@ -145,56 +154,67 @@ def library_definitions(corpus: Path) -> list[tuple[bytes, bytes]]:
     return [(group[1], document) for document in documents if (group := re.search(rb"(?m)^  group: *(\S+)", document))]
 
 
-@dataclass
-class Suite:
-    model: Cluster
-    chainsaw: str
-    corpus: Path
-    patience: int
-    definitions: list[tuple[bytes, bytes]]
+def text_of(corpus: Path, test: str) -> bytes:
+    folder = (corpus / test).parent if test.startswith("policies/") else corpus / test
+    return b"".join(file.read_bytes() for file in folder.rglob("*.yaml"))
 
-    def run(self, test: str) -> str:
-        """What went wrong, or nothing."""
-        folder, is_library = self.corpus / test, test.startswith("policies/")
-        text = b"".join(file.read_bytes() for file in (folder.parent if is_library else folder).rglob("*.yaml"))
-        if REACHES_OUTSIDE.search(text):
-            return "left out: it names a registry or a transparency log"
-        with SharedKeys(self.model, *flags_for(test, text)) as cluster:
-            admin = Api(cluster)
-            grant(admin, {} if "/rbac/" in test else LIBRARY if is_library else CONFORMANCE)
-            admin.must(
-                "PATCH",
-                "/api/v1/namespaces/kyverno/configmaps/kyverno",
-                {"data": {"generateSuccessEvents": "true"}},
-                content_type="application/merge-patch+json",
-            )
-            admin.must("POST", "/apis/apps/v1/namespaces/kube-system/deployments", DNS)
-            for group, document in self.definitions if is_library else []:
-                if group in text:
-                    admin.raw("POST", CRDS, document, content_type="application/yaml")
-            # A schedule comes round once a minute.
-            patience = self.patience + (60 if b"schedule:" in text else 0)
-            timeouts = [f"--{step}-timeout={patience}s" for step in ("apply", "assert", "error", "delete", "cleanup")]
-            options = [*timeouts, "--template=false"] if not is_library and ENCLOSED.search(text) else timeouts
-            command = [self.chainsaw, "test", "--no-color", *options, str(unskipped(self.corpus, test, cluster.dir))]
-            try:
-                done = subprocess.run(
-                    command,
-                    env={**os.environ, "KUBECONFIG": str(cluster.kubeconfig)},
-                    cwd=cluster.dir,
-                    text=True,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
-                    timeout=600,
-                    check=False,
-                )
-            except subprocess.TimeoutExpired:
-                return "timed out"
-            if done.returncode == 0 and re.search(r"Passed +tests [1-9]", done.stdout):
-                return ""
-            pending = Api(cluster).must("GET", "/apis/kyverno.io/v2/updaterequests")["items"]
-            statuses, log = json.dumps([it["status"] for it in pending]), (cluster.dir / "server.log").read_text()
-            return f"{done.stdout}\n{statuses}\n{log}"
+
+def prepare(cluster: Cluster, rights: str) -> None:
+    """What the tests of Kyverno's own cluster take for granted."""
+    admin = Api(cluster)
+    grant(admin, GRANTS[rights])
+    settings = {"data": {"generateSuccessEvents": "true"}}
+    path = "/api/v1/namespaces/kyverno/configmaps/kyverno"
+    admin.must("PATCH", path, settings, content_type="application/merge-patch+json")
+    admin.must("POST", "/apis/apps/v1/namespaces/kube-system/deployments", DNS)
+
+
+def run(args: argparse.Namespace, cluster: Cluster, corpus: Path, test: str) -> str:
+    """What went wrong, or nothing."""
+    text, is_library = text_of(corpus, test), test.startswith("policies/")
+    for group, document in library_definitions(corpus) if is_library else []:
+        if group in text:
+            Api(cluster).raw("POST", CRDS, CONVERSION.sub(b"", document), content_type="application/yaml")
+    # A schedule comes round once a minute.
+    patience = args.patience + (60 if b"schedule:" in text else 0)
+    options = [f"--{step}-timeout={patience}s" for step in ("apply", "assert", "error", "delete", "cleanup", "exec")]
+    if not is_library and ENCLOSED.search(text):
+        options.append("--template=false")
+    folder = unskipped(corpus, test, Path(tempfile.mkdtemp(dir=cluster.dir)))
+    try:
+        done = subprocess.run(
+            [args.chainsaw, "test", "--no-color", *options, str(folder)],
+            env={**os.environ, "KUBECONFIG": str(cluster.kubeconfig), "PATH": f"{os.environ['PATH']}:{tools()}"},
+            cwd=cluster.dir,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=600,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return "timed out"
+    if done.returncode == 0 and re.search(r"Passed +tests [1-9]", done.stdout):
+        return ""
+    pending = Api(cluster).must("GET", "/apis/kyverno.io/v2/updaterequests")["items"]
+    return f"{done.stdout}\n{json.dumps([it.get('status') for it in pending])}\n"
+
+
+def run_alone(args: argparse.Namespace, model: Cluster, corpus: Path, test: str) -> str:
+    text = text_of(corpus, test)
+    if REACHES_OUTSIDE.search(text):
+        return "left out: it names a registry or a transparency log"
+    with SharedKeys(model, *flags_for(test, text)) as cluster:
+        prepare(cluster, rights_for(test))
+        problem = run(args, cluster, corpus, test)
+        return problem and problem + (cluster.dir / "server.log").read_text()
+
+
+def report_failure(args: argparse.Namespace, test: str, problem: str) -> None:
+    print("FAIL", test, flush=True)
+    if args.logs:
+        args.logs.mkdir(parents=True, exist_ok=True)
+        (args.logs / test.replace("/", "_")).write_text(problem)
 
 
 def api_only_tests(corpora: list[Path]) -> dict[str, Path]:
@@ -207,15 +227,20 @@ def api_only_tests(corpora: list[Path]) -> dict[str, Path]:
     return {test: corpus for test, (needs, corpus) in latest.items() if needs == "api-only"}
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def parser_for(description: str | None, *, jobs: int, patience: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("wherry", "chainsaw"):
         parser.add_argument(name, type=os.path.abspath)
     parser.add_argument("corpora", nargs="+", type=lambda path: Path(path).resolve(), metavar="corpus")
     parser.add_argument("--only", default="", metavar="REGEX")
-    parser.add_argument("--jobs", type=int, default=12)
-    parser.add_argument("--patience", type=int, default=15, help="seconds that a step may wait")
+    parser.add_argument("--jobs", type=int, default=jobs)
+    parser.add_argument("--patience", type=int, default=patience, help="seconds that a step may wait")
     parser.add_argument("--logs", type=Path, help="where to keep the output of each test that fails")
+    return parser
+
+
+def main() -> int:
+    parser = parser_for(__doc__, jobs=12, patience=15)
     parser.add_argument("--known-failures", type=Path, default=known_failures.FOLDER / "chainsaw.txt", metavar="FILE")
     args = parser.parse_args()
     tests = {test: corpus for test, corpus in api_only_tests(args.corpora).items() if re.search(args.only, test)}
@@ -225,18 +250,15 @@ def main() -> int:
     totals: Counter[str] = Counter()
     passed: Counter[str] = Counter()
     with Cluster(args.wherry, "--in-memory") as model, ThreadPoolExecutor(args.jobs) as pool:
-        suites = {it: Suite(model, args.chainsaw, it, args.patience, library_definitions(it)) for it in args.corpora}
-        for test, problem in zip(tests, pool.map(lambda test: suites[tests[test]].run(test), tests), strict=True):
+        problems = pool.map(lambda test: run_alone(args, model, tests[test], test), tests)
+        for test, problem in zip(tests, problems, strict=True):
             area = test.split("/")[1] if test.startswith("chainsaw/") else "policy library"
             results[test] = not problem
             for group in (area, f"corpus {tests[test].name}"):
                 totals[group] += 1
                 passed[group] += not problem
             if problem:
-                print("FAIL", test, flush=True)
-            if problem and args.logs:
-                args.logs.mkdir(parents=True, exist_ok=True)
-                (args.logs / test.replace("/", "_")).write_text(problem)
+                report_failure(args, test, problem)
     for group, total in sorted(totals.items()):
         print(f"{group:46}{passed[group]:4} of {total}")
     print(f"chainsaw: {sum(results.values())} of {len(results)} passed")
