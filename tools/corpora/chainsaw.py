@@ -244,7 +244,10 @@ def main() -> int:
     parser.add_argument("--known-failures", type=Path, default=known_failures.FOLDER / "chainsaw.txt", metavar="FILE")
     args = parser.parse_args()
     tests = {test: corpus for test, corpus in api_only_tests(args.corpora).items() if re.search(args.only, test)}
-    known = known_failures.read(args.known_failures) & tests.keys()
+    known = {test for test in known_failures.read(args.known_failures) if re.search(args.only, test)}
+    # The list is for the corpora of both releases together.
+    if len(args.corpora) == 1:
+        known &= tests.keys()
 
     results: dict[str, bool] = {}
     totals: Counter[str] = Counter()
