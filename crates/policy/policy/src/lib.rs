@@ -12,6 +12,7 @@ mod admission;
 mod author;
 mod cleanup;
 mod configuration;
+mod digest;
 mod events;
 mod identity;
 mod kinds;
@@ -33,6 +34,7 @@ mod work;
 use std::sync::Arc;
 
 pub use admission::{AdmissionRequest, ApiServer, Mutation, TracedPolicy};
+pub use digest::digest;
 pub use identity::bookkeeper;
 pub use lookups::HttpRule;
 pub use remote::{Duty, Route, Routes, Selection, accounts, own_resources};

@@ -12,11 +12,11 @@ use wherry_cluster::resources::SECRETS;
 use wherry_cluster::{CacheScope, Client, Cluster};
 use wherry_object::time::Timestamp;
 use wherry_object::{Reason, Status, Value, value};
-use wherry_policy::NAMESPACE;
+use wherry_policy::{NAMESPACE, digest};
 use wherry_transport::{Authority, Identity, KeyPairPem, ServerTls, TlsOptions, pem};
 
 use crate::health::{Health, Problem, Topic};
-use crate::{NAME, Options, changed, digest, own_client};
+use crate::{NAME, Options, changed, own_client};
 
 /// Kyverno's own label. A Secret without it is the user's, and is only read.
 const MANAGED_BY: &str = "cert.kyverno.io/managed-by";
@@ -201,7 +201,7 @@ async fn renew_certificate(
     // Replicas outside the cluster may each have an address of their own.
     let mut hosts = Vec::from_iter(annotations[HOSTS].text().split_terminator(',').map(String::from));
     let lacking = Vec::from_iter(options.hosts().into_iter().filter(|host| !hosts.contains(host)));
-    let issuer = split(&authorities.certificate).find(|it| annotations[ISSUER] == digest(it.as_bytes()).as_str());
+    let issuer = split(&authorities.certificate).find(|it| annotations[ISSUER] == digest(it).as_str());
     let newest = split(&authorities.certificate).next().unwrap_or_default();
     let is_issuer_good = issuer.is_some_and(|issuer| issuer == newest || time_left(issuer) > options.renew_before);
     let is_usable = Identity::from_pem(known.certificate.as_bytes(), known.key.as_bytes()).is_ok();
@@ -209,7 +209,7 @@ async fn renew_certificate(
         return Ok(secret);
     }
     hosts.extend(lacking);
-    let annotations = value!({(HOSTS): hosts.join(","), (ISSUER): digest(newest.as_bytes())});
+    let annotations = value!({(HOSTS): hosts.join(","), (ISSUER): digest(newest)});
     let signer = Authority::from_pem(authorities).map_err(|cause| {
         let problem = format_args!("the Secret {NAMESPACE}/{} cannot sign: {cause}", options.authority_secret);
         Trouble::Problem(Problem::new(

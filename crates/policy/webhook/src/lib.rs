@@ -31,10 +31,6 @@ fn own_client(cluster: &dyn wherry_cluster::Cluster) -> wherry_cluster::Client<'
     wherry_cluster::Client::new(cluster, wherry_policy::bookkeeper(), NAME)
 }
 
-fn digest(bytes: &[u8]) -> String {
-    data_encoding::HEXLOWER.encode(&ring::digest::digest(&ring::digest::SHA256, bytes).as_ref()[..10])
-}
-
 /// Returns once a cache has changed since `revision`.
 async fn changed(cache: &wherry_cache::Collection, revision: wherry_cache::Revision) {
     let (_, mut changes) = cache.snapshot_and_watch(wherry_cache::Filter::default());

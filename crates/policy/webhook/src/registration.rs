@@ -11,13 +11,13 @@ use wherry_cache::{Collection, Key, Revision};
 use wherry_cluster::resources::{CLUSTER_ROLES, LEASES};
 use wherry_cluster::{ApiResource, CacheScope, Client, Cluster, Leadership};
 use wherry_object::{Reason, Status, Value, json, value};
-use wherry_policy::{Engine, NAMESPACE, Routes};
+use wherry_policy::{Engine, NAMESPACE, Routes, digest};
 
 use crate::certificates::Bundle;
 use crate::health::{Health, Problem, Topic};
 use crate::routing::Latest;
 use crate::shadow::{self, Shadow};
-use crate::{NAME, Options, changed, digest, own_client};
+use crate::{NAME, Options, changed, own_client};
 
 pub(crate) static MUTATING: ApiResource = ApiResource::cluster_scoped(
     "mutatingwebhookconfigurations.admissionregistration.k8s.io",
@@ -113,7 +113,7 @@ impl Registrar {
                 }
             };
             let mut webhooks = Value::from(listed);
-            let probe_path = format!("{PROBE_PATH}{}", digest(&json::to_vec(&webhooks)));
+            let probe_path = format!("{PROBE_PATH}{}", digest(json::to_vec(&webhooks)));
             webhooks.make_list().push(self.addressed(probe_webhook(resource), &probe_path, bundle));
             let mut metadata = value!({"name": *name, "labels": &routes.labels, "annotations": &routes.annotations});
             metadata.entry("labels").set("app.kubernetes.io/managed-by", NAME);

@@ -11,6 +11,7 @@ use wherry_policy_engine::{RuleKind, wildcard};
 
 use super::PolicyId;
 use crate::author::Author;
+use crate::digest::label_value;
 use crate::reports::Heading;
 use crate::work::WorkRule;
 use crate::{Settings, resources};
@@ -80,7 +81,7 @@ impl Policy {
         Some(Policy {
             author: Author::of(source),
             subjects: subjects(&body),
-            stamp: format_str!("{}/{}/{}", source.uid(), source.generation(), crate::work::label_value(resumed)),
+            stamp: format_str!("{}/{}/{}", source.uid(), source.generation(), label_value(resumed)),
             reviews_access: spec.contains("authorizer"),
             ignores_errors: ignores_errors || settings.ignores_all_errors,
             work: WorkRule::all_of(source, &body),

@@ -322,7 +322,7 @@ fn shared_route(name: &str, class: &Class, rules: &Rules, members: &[&Policy], f
         front.narrow(Route::new(name, class.duty, class.ignores_errors, rules.to_value(scope)), rules, &own);
     route = route.with("timeoutSeconds", members.iter().filter_map(|policy| timeout_seconds(policy)).max());
     let stamps = BTreeSet::from_iter(members.iter().map(|policy| policy.stamp.as_str()));
-    route.path += &format!("/{}", work::digest(&Vec::from_iter(stamps).join(" ")));
+    route.path += &format!("/{}", crate::digest(Vec::from_iter(stamps).join(" ")));
     route.selection = Some(Selection(members.iter().map(|policy| policy.id.clone()).collect()));
     route
 }

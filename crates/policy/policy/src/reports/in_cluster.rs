@@ -9,7 +9,7 @@ use wherry_object::{Reason, Status, Value, json, value};
 
 use crate::identity::BOOKKEEPER;
 use crate::kinds::{OPEN_REPORTS, POLICY_REPORTS};
-use crate::{ReportStorage, work};
+use crate::{ReportStorage, digest};
 
 const DIGEST: &str = "wherry.io/results";
 
@@ -24,12 +24,12 @@ pub(super) fn is_own(report: &Object) -> bool {
 }
 
 /// The times of the results aside.
-fn digest(report: &Value) -> String {
+fn digest_of_results(report: &Value) -> String {
     let mut results = report["results"].clone();
     for result in results.make_list().make_mut() {
         result.remove("timestamp");
     }
-    work::digest(&results.to_string())
+    digest(results.to_string())
 }
 
 impl InCluster {
@@ -47,7 +47,7 @@ impl InCluster {
             return client.delete(resource, write.key.clone(), options).await.map(|()| true);
         }
         let mut report = json::parse_stored(&write.draft.json).map_err(Status::internal)?;
-        let digest = digest(&report);
+        let digest = digest_of_results(&report);
         if stored.metadata()["annotations"][DIGEST] == digest.as_str() {
             return Ok(false);
         }

@@ -8,9 +8,10 @@ use wherry_cluster::{ApiResource, CacheScope, Cluster};
 use foldhash::{HashMap, HashSet};
 use parking_lot::{Mutex, RwLock};
 use wherry_cache::{Collection, Index, Key, Mirror, Object};
-use wherry_object::{Reason, Status, Str, Value, format_str, names, value};
+use wherry_object::{Reason, Status, Str, Value, format_str, value};
 use wherry_policy_engine::Gvk;
 
+use crate::digest::label_value;
 use crate::policies::PolicyId;
 
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
@@ -23,23 +24,6 @@ const SOURCE_NAMESPACE: &str = "generate.kyverno.io/source-namespace";
 /// Another server's resource is watched until no rule has needed it for this long.
 const LONGEST_IDLE: Duration = Duration::from_secs(600);
 pub(super) const CLONE_SOURCE: &str = "generate.kyverno.io/clone-source";
-
-/// A name as it is, or a digest of one that no label can hold.
-pub(crate) fn label_value(name: &str) -> Str {
-    if names::label_value(name).is_empty() {
-        return name.into();
-    }
-    hex_digest(name, 20).into()
-}
-
-/// Short enough to be part of a name.
-pub(crate) fn digest(text: &str) -> String {
-    hex_digest(text, 10)
-}
-
-fn hex_digest(text: &str, bytes: usize) -> String {
-    data_encoding::HEXLOWER.encode(&ring::digest::digest(&ring::digest::SHA256, text.as_bytes()).as_ref()[..bytes])
-}
 
 pub(crate) fn is_clone(object: &Object) -> bool {
     object.attributes().label(SOURCE_UID).is_some()

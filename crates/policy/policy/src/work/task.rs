@@ -11,6 +11,7 @@ use super::WorkRule;
 use super::held::Held;
 use crate::NAMESPACE;
 use crate::author::Author;
+use crate::digest::{digest, label_value};
 use crate::policies::PolicyId;
 
 const DEPTH: &str = "wherry.io/depth";
@@ -158,7 +159,7 @@ impl Task {
         };
         let parts =
             [self.request_type(), &self.policy.key(), &self.rule, sort, self.job.subject()["uid"].text()].join("\n");
-        format_str!("ur-{}", super::digest(&parts))
+        format_str!("ur-{}", digest(&parts))
     }
 
     pub(super) fn to_value(&self) -> Value {
@@ -200,7 +201,7 @@ impl Task {
         } else {
             "mutate.updaterequest.kyverno.io/policy-name"
         };
-        labels.set(label, super::downstream::label_value(&self.policy.name));
+        labels.set(label, label_value(&self.policy.name));
         let mut record = value!({
             "apiVersion": "kyverno.io/v2",
             "kind": "UpdateRequest",

@@ -5,11 +5,11 @@ use wherry_cluster::Client;
 use wherry_object::time::{Timestamp, format_micros};
 use wherry_object::{Reason, Status, Value, format_str, json};
 
-use crate::Engine;
 use crate::identity::BOOKKEEPER;
 use crate::kinds::UPDATE_REQUESTS;
 use crate::remote::Awaited;
-use crate::work::{Job, Task, digest};
+use crate::work::{Job, Task};
+use crate::{Engine, digest};
 
 /// Tells this engine's records from those of Kyverno, which are left to it.
 const LABEL: &str = "wherry.io/recorded";
