@@ -90,11 +90,16 @@ impl CelPolicy {
         self.variants.iter().map(|variant| &variant.criteria)
     }
 
+    /// The `matchConstraints` of the policy and of its forms for pod controllers.
+    pub fn match_constraints(&self) -> impl Iterator<Item = &Value> {
+        self.variants.iter().map(|variant| &variant.spec["matchConstraints"])
+    }
+
     /// The plurals in the rules of all its forms, with `*` for a form that has no rules.
     pub fn named_resources(&self) -> Vec<&str> {
         let mut named = Vec::new();
-        for variant in &self.variants {
-            let rules = variant.spec["matchConstraints"]["resourceRules"].items();
+        for constraints in self.match_constraints() {
+            let rules = constraints["resourceRules"].items();
             let resources = rules.iter().flat_map(|rule| rule["resources"].items());
             named.extend(resources.filter_map(|resource| resource.text().split('/').next()));
             named.extend(rules.is_empty().then_some("*"));

@@ -198,7 +198,7 @@ fn narrowing(policy: &Policy, duty: Duty) -> Value {
     let constraints = &spec["matchConstraints"];
     narrowing.copy_from(constraints, "namespaceSelector");
     // For a controller, the object selector is about the template, which the API server does not look at.
-    if rules::cel_specs(cel).len() == 1 {
+    if cel.match_constraints().count() == 1 {
         narrowing.copy_from(constraints, "objectSelector");
     }
     narrowing.make_map().retain(|_, selector| !selector.is_zero());

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use wherry_cluster::{ApiResource, Discovery};
 use wherry_object::{Str, Value, format_str, value};
-use wherry_policy_cel::{CelPolicy, autogen};
 use wherry_policy_engine::{KindSelector, Operation, Rule, RuleKind, wildcard};
 
 use crate::policies::{Body, Policy};
@@ -81,8 +80,8 @@ impl Rules {
                 }
             }
             Body::Cel(cel) if policy.rules().have_any(kinds) => {
-                for spec in cel_specs(cel) {
-                    rules.add_constraints(&spec["matchConstraints"], policy, kinds);
+                for constraints in cel.match_constraints() {
+                    rules.add_constraints(constraints, policy, kinds);
                 }
             }
             Body::Cel(_) => {}
@@ -141,12 +140,6 @@ impl Rules {
             }
         }
     }
-}
-
-/// That of the policy, and those of its forms for pod controllers.
-pub(super) fn cel_specs(policy: &CelPolicy) -> Vec<Value> {
-    let derived = autogen::configs(policy.sort, policy.spec());
-    [policy.spec()].into_iter().chain(derived.values().map(|config| &config["spec"])).cloned().collect()
 }
 
 fn classic_operations(rule: &Rule) -> Vec<Operation> {
