@@ -6,6 +6,7 @@ use wherry_object::{FieldErrors, FieldPath, Str, Value};
 
 use crate::expressions::{CONDITION, OPTIONAL_TEXT, TEXT};
 use crate::images::{check_attestors, extend_scope, reference_scope};
+use crate::policy::{has_targets, switch};
 use crate::program::scope_of;
 use crate::template::{self, Template};
 use crate::{Sort, kyverno_scope};
@@ -66,8 +67,7 @@ fn names(expression: &str, input: &str) -> bool {
 }
 
 fn check_mutating(errs: &mut FieldErrors, spec: &Value) {
-    let switch = |name: &str| spec["evaluation"][name]["enabled"].as_bool();
-    if switch("admission") == Some(false) && switch("mutateExisting") != Some(true) {
+    if switch(spec, "admission") == Some(false) && switch(spec, "mutateExisting") != Some(true) {
         let cause = "disabling both admission and mutateExisting evaluation modes is not allowed";
         errs.forbidden(FieldPath::new("spec.evaluation"), cause);
     }
@@ -156,9 +156,8 @@ pub fn check_policy(policy: &Value) -> FieldErrors {
 pub fn warnings(policy: &Value) -> Vec<String> {
     let spec = &policy["spec"];
     let mut warnings = Vec::new();
-    let targets = &spec["targetMatchConstraints"];
-    if spec["evaluation"]["mutateExisting"]["enabled"].as_bool() != Some(true) {
-        if !targets["resourceRules"].is_zero() || !targets["expression"].is_zero() {
+    if switch(spec, "mutateExisting") != Some(true) {
+        if has_targets(spec) {
             warnings
                 .push("spec.targetMatchConstraints: nothing is mutated without spec.evaluation.mutateExisting".into());
         } else if !spec["targetMatchConditions"].is_zero() {

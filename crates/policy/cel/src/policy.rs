@@ -55,6 +55,15 @@ impl Variant {
     }
 }
 
+/// One of the settings under `spec.evaluation`.
+pub(crate) fn switch(spec: &Value, name: &str) -> Option<bool> {
+    spec["evaluation"][name]["enabled"].as_bool()
+}
+
+pub(crate) fn has_targets(spec: &Value) -> bool {
+    ["resourceRules", "expression"].into_iter().any(|field| !spec["targetMatchConstraints"][field].is_zero())
+}
+
 impl CelPolicy {
     /// `None` if the object is of another kind. A faulty expression fails when it is evaluated.
     pub fn compile(source: &Value) -> Option<CelPolicy> {
@@ -113,16 +122,12 @@ impl CelPolicy {
     }
 
     pub fn has_targets(&self) -> bool {
-        self.targets.is_some() || self.computes_targets()
+        has_targets(self.spec())
     }
 
     /// Whether an expression on the trigger gives the targets.
     pub fn computes_targets(&self) -> bool {
         !self.spec()["targetMatchConstraints"]["expression"].is_zero()
-    }
-
-    fn switch(&self, name: &str) -> Option<bool> {
-        self.spec()["evaluation"][name]["enabled"].as_bool()
     }
 
     /// Whether it judges any JSON document, and no request.
@@ -131,11 +136,11 @@ impl CelPolicy {
     }
 
     pub fn runs_at_admission(&self) -> bool {
-        self.sort != Sort::Deleting && !self.is_for_json() && self.switch("admission").unwrap_or(true)
+        self.sort != Sort::Deleting && !self.is_for_json() && switch(self.spec(), "admission").unwrap_or(true)
     }
 
     pub fn runs_in_background(&self) -> bool {
-        !self.is_for_json() && self.switch("background").unwrap_or(true)
+        !self.is_for_json() && switch(self.spec(), "background").unwrap_or(true)
     }
 
     pub fn verifies_images(&self) -> bool {
@@ -143,15 +148,15 @@ impl CelPolicy {
     }
 
     pub fn mutates_existing(&self) -> bool {
-        self.switch("mutateExisting") == Some(true)
+        switch(self.spec(), "mutateExisting") == Some(true)
     }
 
     pub fn generates_existing(&self) -> bool {
-        self.switch("generateExisting") == Some(true)
+        switch(self.spec(), "generateExisting") == Some(true)
     }
 
     pub fn synchronizes(&self) -> bool {
-        self.switch("synchronize") == Some(true)
+        switch(self.spec(), "synchronize") == Some(true)
     }
 
     /// Whether it leaves the engine's own writes alone.
@@ -160,7 +165,7 @@ impl CelPolicy {
     }
 
     pub fn orphans_downstream(&self) -> bool {
-        self.switch("orphanDownstreamOnPolicyDelete") == Some(true)
+        switch(self.spec(), "orphanDownstreamOnPolicyDelete") == Some(true)
     }
 
     pub fn ignores_errors(&self) -> bool {
