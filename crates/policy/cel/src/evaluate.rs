@@ -36,7 +36,7 @@ impl<'a> CelCase<'a> {
 }
 
 /// Whether the rules and the selectors of `matchConstraints` match.
-pub fn matches_request(criteria: &Criteria, case: &CelCase<'_>) -> Result<bool, String> {
+pub(crate) fn matches_request(criteria: &Criteria, case: &CelCase<'_>) -> Result<bool, String> {
     matches_labelled(criteria, case, [&case.request.object, &case.request.old_object])
 }
 

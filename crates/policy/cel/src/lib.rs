@@ -32,7 +32,7 @@ mod template;
 
 pub use check::{calls_servers, check_exception, check_policy, warnings};
 pub use error::EvaluationError;
-pub use evaluate::{CelCase, condition_error, matches_request};
+pub use evaluate::{CelCase, condition_error};
 pub use exception::{CelException, Excuse, excuse};
 pub use library::kyverno_scope;
 pub use policy::CelPolicy;

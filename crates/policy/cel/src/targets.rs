@@ -4,9 +4,9 @@ use wherry_cel_admission::{Endpoint, Inputs};
 use wherry_object::{Str, Value};
 use wherry_policy_engine::{Gvr, Mutated, Operation, Request, RuleKind};
 
-use crate::evaluate::{failure, skipped};
+use crate::evaluate::{failure, matches_request, skipped};
 use crate::program::Program;
-use crate::{CelCase, CelPolicy, matches_request};
+use crate::{CelCase, CelPolicy};
 
 impl CelPolicy {
     /// The objects that `targetMatchConstraints.expression` gives for a trigger.
