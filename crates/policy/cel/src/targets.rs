@@ -51,6 +51,13 @@ impl CelPolicy {
         [""].into_iter().chain(named.map(|(_, subresource)| subresource)).find(is_covered).map(Str::from)
     }
 
+    /// `target` as the policy gets to see it: through its subresource, and from the trigger's user. None if the rules do
+    /// not name its resource.
+    pub fn target_request(&self, target: Request, trigger: &Request) -> Option<Request> {
+        let subresource = self.target_subresource(&target.resource, !target.object.namespace().is_empty())?;
+        Some(Request { subresource, user_info: trigger.user_info.clone(), ..target })
+    }
+
     /// The case is about the target. If the policy has targets of its own, expressions see the `trigger` as `request`.
     pub fn mutate_target(&self, case: &CelCase<'_>, trigger: Option<&Request>) -> Mutated {
         let case = &CelCase { ignores_operation: true, ..*case };

@@ -15,9 +15,8 @@ pub(crate) fn mutate(policy: &CelPolicy, trigger: &CelCase<'_>) -> Vec<RuleResul
     };
     let mut results = Vec::new();
     for (resource, object) in found {
-        let Some(subresource) = policy.target_subresource(&resource, !object.namespace().is_empty()) else { continue };
-        let user_info = trigger.request.user_info.clone();
-        let request = Request { resource, subresource, user_info, ..Request::for_object(object.clone()) };
+        let target = Request { resource, ..Request::for_object(object.clone()) };
+        let Some(request) = policy.target_request(target, trigger.request) else { continue };
         let case = CelCase { request: &request, schema: None, ..*trigger };
         let mutated = policy.mutate_target(&case, Some(trigger.request));
         let target = Box::new(Target { found: value!({"object": object}), patched: mutated.object });

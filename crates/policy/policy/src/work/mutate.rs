@@ -70,15 +70,9 @@ impl Run<'_> {
         target: Value,
         done: &mut HashSet<Str>,
     ) -> Result<(), Status> {
-        let Some(subresource) = policy.target_subresource(&resources::gvr(resource), resource.namespaced) else {
-            return Ok(());
-        };
-        let below = format!("{}/{subresource}", resource.plural());
-        let request = Request {
-            subresource,
-            user_info: trigger.user_info.clone(),
-            ..resources::request_for(self.actor.cluster(), resource, target)
-        };
+        let target = resources::request_for(self.actor.cluster(), resource, target);
+        let Some(request) = policy.target_request(target, trigger) else { return Ok(()) };
+        let below = format!("{}/{}", resource.plural(), request.subresource);
         if self.configured.settings.filters_out(&request.kind, &request.subresource, &request.namespace, &request.name)
         {
             return Ok(());
