@@ -389,6 +389,19 @@ class Running(WebhookTest):
         self.admin.must("DELETE", f"{self.maps}/trigger")
         self.until(lambda: self.find(f"{self.maps}/made").get("data") == {"by": "admin", "was": "1"})
 
+    def test_recorded_work_has_the_values_of_a_secret_but_does_not_show_them(self):
+        rule = generating(namespace="comes-later", data={"data": {"was": "{{ request.oldObject.data.a }}"}})
+        self.enforce(classic("values", rule | {"resources": {"operations": ["DELETE"]}}, "Secret", background=False))
+        secrets, own_secrets = (f"/api/v1/namespaces/{it}/secrets" for it in (self.namespace, "kyverno"))
+        metadata = {"name": "trigger", "labels": {"test": "values"}}
+        value = self.admin.must("POST", secrets, {"metadata": metadata, "stringData": {"a": "hidden"}})["data"]["a"]
+        self.admin.must("DELETE", f"{secrets}/trigger")
+        self.until(lambda: "comes-later" in json.dumps(self.find(REQUESTS)))
+        self.assertNotIn(value, json.dumps(self.find(REQUESTS)))
+        self.admin.namespace("comes-later")
+        self.until(lambda: self.find("/api/v1/namespaces/comes-later/configmaps/made").get("data") == {"was": value})
+        self.until(lambda: value not in json.dumps(self.find(own_secrets)), 120)
+
     def test_rules_that_trigger_each_other_are_stopped(self):
         next_one = generating("{{ request.object.metadata.name }}x", data={"metadata": {"labels": {"test": "loop"}}})
         self.enforce(classic("loop", next_one | {"skipBackgroundRequests": False}))

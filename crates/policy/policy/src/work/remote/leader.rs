@@ -13,6 +13,7 @@ use wherry_cluster::{ApiResource, Client, Cluster, Controller, Following, Progre
 use wherry_object::time::{SignedDuration, Timestamp, parse_rfc3339};
 use wherry_object::{Reason, Status, Str, Value, value};
 
+use super::secret_values::SecretValues;
 use super::{attempt, generated_kinds, lease, records, sources};
 use crate::identity::{BOOKKEEPER, Identity};
 use crate::kinds::UPDATE_REQUESTS;
@@ -114,7 +115,7 @@ impl Leader {
         };
         let has_happened = fate.is_ok();
         let outcome = match fate {
-            Ok(Fate::Committed(_)) => attempt(engine, &task, &seen).await,
+            Ok(Fate::Committed(_)) => self.attempt_recorded(client, task.clone(), &seen).await,
             Ok(Fate::Pending(pause)) => return Ok(Progress::After(pause)),
             Ok(Fate::Failed) => Ok(()),
             Err(failure) => Err(failure),
@@ -133,6 +134,13 @@ impl Leader {
             return Ok(Progress::After(after));
         }
         remove(client, &UPDATE_REQUESTS, &record).await
+    }
+
+    async fn attempt_recorded(&self, client: &Client<'_>, mut task: Task, seen: &Arc<Seen>) -> Result<(), Status> {
+        if let Job::Trigger(_, request) = &mut task.job {
+            SecretValues::put_back(client, request).await?;
+        }
+        attempt(&self.engine, &task, seen).await
     }
 
     /// A task that fails by its own fault is recorded, and does not hold up the others.

@@ -12,6 +12,7 @@ mod kinds;
 mod leader;
 mod lease;
 mod records;
+mod secret_values;
 mod sources;
 
 use std::sync::Arc;

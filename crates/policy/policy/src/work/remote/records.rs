@@ -5,6 +5,7 @@ use wherry_cluster::Client;
 use wherry_object::time::{Timestamp, format_micros};
 use wherry_object::{Reason, Status, Value, format_str, json};
 
+use super::secret_values::SecretValues;
 use crate::identity::BOOKKEEPER;
 use crate::kinds::UPDATE_REQUESTS;
 use crate::remote::Awaited;
@@ -34,16 +35,6 @@ pub(super) fn forget_awaited(record: &mut Value) {
     record.entry("metadata").entry("annotations").remove(AWAITS);
 }
 
-/// More people may read an UpdateRequest than a Secret, and it is not encrypted as one.
-fn fit_to_store(mut object: Value) -> Value {
-    object.metadata_mut().remove("managedFields");
-    if object.kind() == "Secret" && object.api_version() == "v1" {
-        object.make_map().retain(|field, _| field != "data" && field != "stringData");
-        object.entry("metadata").entry("annotations").remove("kubectl.kubernetes.io/last-applied-configuration");
-    }
-    object
-}
-
 pub(super) async fn record(engine: &Engine, task: &Task, awaited: Option<&Awaited>) -> Result<(), Status> {
     if let Some(limit) = engine.backlog.limit_reached(task) {
         let cause =
@@ -52,11 +43,16 @@ pub(super) async fn record(engine: &Engine, task: &Task, awaited: Option<&Awaite
     }
     let mut record = task.to_value();
     record.remove("status");
+    let mut secret_values = Vec::new();
     if let Job::Trigger(_, request) = &task.job {
         let review = record.entry("spec").entry("context").entry("admissionRequestInfo").entry("admissionRequest");
         for (field, object) in [("object", &request.object), ("oldObject", &request.old_object)] {
             if !object.is_null() {
-                review.set(field, fit_to_store(object.clone()));
+                let mut object = object.clone();
+                object.metadata_mut().remove("managedFields");
+                let place = format!("{} {} {field}", task.name(), request.uid);
+                secret_values.extend(SecretValues::take_from(&mut object, &place));
+                review.set(field, object);
             }
         }
     }
@@ -69,12 +65,14 @@ pub(super) async fn record(engine: &Engine, task: &Task, awaited: Option<&Awaite
         metadata.set("name", format_str!("{}-{}", task.name(), digest(&awaited)));
         metadata.entry("annotations").set(AWAITS, awaited);
     }
-    match Client::new(&*engine.cluster, &BOOKKEEPER, "kyverno").apply(&UPDATE_REQUESTS, record).await {
-        Ok(_) => Ok(()),
-        Err(cause) => {
-            Err(Status::new(Reason::ServiceUnavailable, format_args!("cannot record background work: {cause}")))
-        }
+    let client = Client::new(&*engine.cluster, &BOOKKEEPER, "kyverno");
+    let unavailable =
+        |cause: Status| Status::new(Reason::ServiceUnavailable, format_args!("cannot record background work: {cause}"));
+    let record = client.apply(&UPDATE_REQUESTS, record).await.map_err(unavailable)?;
+    for values in secret_values {
+        values.keep(&client, &record).await.map_err(unavailable)?;
     }
+    Ok(())
 }
 
 pub(in crate::work) async fn record_all(engine: &Engine, tasks: &[Task]) -> Result<(), Status> {
