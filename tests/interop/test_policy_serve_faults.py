@@ -57,8 +57,14 @@ class Faults(WebhookTest):
         time.sleep(1)
         target = {"apiVersion": "v1", "kind": "ConfigMap", "namespace": self.namespace, "data": {"data": {"a": "1"}}}
         self.enforce(classic("lost", {"generate": target | {"name": "{{ request.object.metadata.name }}-made"}}))
+        self.create_map("tally", "none", marks="")
+        targets = [{"apiVersion": "v1", "kind": "ConfigMap", "namespace": self.namespace, "name": "tally"}]
+        mark = {"targets": targets, "patchStrategicMerge": {"data": {"marks": "{{ target.data.marks }}x"}}}
+        self.enforce(classic("counted", {"mutate": mark}))
         leases = "/apis/coordination.k8s.io/v1/namespaces/kyverno/leases?labelSelector=wherry.io/replica"
         self.until(lambda: len(self.find(leases)["items"]) >= 2)
+        self.create_map("counted", "counted")
+        self.until(lambda: self.find(f"{self.maps}/tally")["data"] == {"marks": "x"} and not self.find(REQUESTS)["items"])
         # This webhook holds the write back until the replicas are gone.
         silent = self.enterContext(socket.create_server(("127.0.0.1", 0)))
         slow = self.webhooks("validating")["validate.kyverno.svc-fail"] | {"failurePolicy": "Ignore"}
@@ -78,6 +84,7 @@ class Faults(WebhookTest):
             replica.wait_until_ready()
         self.until(lambda: self.find(f"{self.maps}/trigger-made"))
         self.assertEqual(self.find(f"{self.maps}/older-made"), {})
+        self.stays(lambda: self.find(f"{self.maps}/tally")["data"] == {"marks": "x"})
 
     def holders(self, path, name):
         items = Api(self.cluster).must("GET", f"{path}?fieldSelector=metadata.name={name}")["items"]

@@ -113,9 +113,9 @@ impl Policy {
         self.is_scanned
     }
 
-    /// Whether it may need more of a request than the object that was written.
-    pub fn reads_request(&self) -> bool {
-        self.reads_requester || self.reads_roles || self.reads_old_object
+    /// Whether the rule needs no more of a request than the object that was written, and a second run does no harm.
+    pub fn can_replay(&self, rule: &WorkRule) -> bool {
+        !(self.reads_requester || self.reads_roles || self.reads_old_object || rule.accumulates)
     }
 
     pub fn is_reported(&self) -> bool {

@@ -6,6 +6,14 @@ use wherry_policy_engine::{KindSelector, Operation, RuleKind};
 
 use crate::policies::Body;
 
+/// Signs of a patch that appends, that is computed from its target, or that differs each time. Too many cost only a write.
+const CLASSIC_ACCUMULATING: &[&str] = &["patchesJson6902", "target.", "@", "apiCall", "time_", "random"];
+const CEL_ACCUMULATING: &[&str] = &["JSONPatch", "object", "resource.", "time.", "random"];
+
+fn mentions(parts: [&Value; 2], words: &[&str]) -> bool {
+    parts.map(Value::to_string).iter().any(|text| words.iter().any(|word| text.contains(word)))
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct WorkRule {
     /// Empty for a CEL policy.
@@ -20,6 +28,8 @@ pub(crate) struct WorkRule {
     /// Whether it names the operation `DELETE`, which otherwise triggers nothing.
     pub names_delete: bool,
     pub skips_own_writes: bool,
+    /// Whether a second run for the same trigger may change its targets again.
+    pub accumulates: bool,
     /// What a classic rule generates and from which source, without the data.
     pub target: Vec<Value>,
     /// The kinds and the namespaces that `cloneList` takes from.
@@ -54,6 +64,7 @@ impl WorkRule {
                         .iter()
                         .any(|it| it["operations"].items().contains(&"DELETE".into())),
                     skips_own_writes: policy.skips_background_requests(),
+                    accumulates: !generates && mentions([&spec["mutations"], &spec["variables"]], CEL_ACCUMULATING),
                     ..WorkRule::default()
                 };
                 Vec::from_iter((generates || policy.mutates_existing()).then_some(rule))
@@ -96,6 +107,7 @@ impl WorkRule {
             takes_downstream_along: synchronizes && generate["orphanDownstreamOnPolicyDelete"].as_bool() != Some(true),
             names_delete: false,
             skips_own_writes: rule["skipBackgroundRequests"].as_bool() != Some(false),
+            accumulates: !generates && mentions([&rule["mutate"], &rule["context"]], CLASSIC_ACCUMULATING),
             target: ["apiVersion", "kind", "namespace", "name", "clone", "cloneList"]
                 .map(|field| generate[field].clone())
                 .into(),

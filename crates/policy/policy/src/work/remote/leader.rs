@@ -167,7 +167,7 @@ impl Leader {
             let is_changed = crate::work::triggers::is_written_since(&self.stored(policy), since);
             for rule in &policy.work {
                 let task = |job| Task::new(&policy.id, rule, job);
-                if policy.runs_at_admission() && !policy.reads_request() {
+                if policy.runs_at_admission() && policy.can_replay(rule) {
                     tasks.push(task(Job::WrittenSince(since.max(created))));
                 }
                 tasks.extend((rule.covers_existing && is_changed).then(|| task(Job::Existing)));

@@ -79,8 +79,11 @@ pub(crate) async fn take_on(
 async fn can_be_found_again(engine: &Engine, task: &Task) -> bool {
     match &task.job {
         Job::Trigger(_, request) => {
-            let is_impersonal = engine.policies.get(&task.policy).is_some_and(|policy| !policy.reads_request());
-            is_impersonal && request.subresource.is_empty() && request.object.is_null() && request.old_object.is_null()
+            let can_replay = engine
+                .policies
+                .get(&task.policy)
+                .is_some_and(|policy| policy.work.iter().any(|rule| rule.name == task.rule && policy.can_replay(rule)));
+            can_replay && request.subresource.is_empty() && request.object.is_null() && request.old_object.is_null()
         }
         // It only has to be tried in case the cache is behind.
         Job::Remove(_) => has_nothing_to_remove(engine, task).await,
