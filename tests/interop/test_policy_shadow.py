@@ -43,6 +43,12 @@ class Shadow(WebhookTest):
         shadow.kill()
         self.assertEqual(self.create_map("later", "team", team="x")[0], 201)
 
+        with self.subTest("a replica that enforces takes the shadow's place"):
+            self.beside.install("rbac")
+            self.beside.start().wait_until_ready()
+            self.until(lambda: not self.webhooks("mutating", "0-wherry-shadow"), 90)
+            self.enforce(classic("afterwards", needs_team()))
+
     def start_shadow(self):
         """The stand-in's webhooks move to Kyverno's names, and it loses the right to write them and its lease."""
         for sort in ("mutating", "validating"):
@@ -54,9 +60,9 @@ class Shadow(WebhookTest):
             copy["webhooks"] = [it for it in copy["webhooks"] if ".kyverno.svc-" in it["name"]]
             self.admin.must("POST", CONFIGURATIONS.format(sort), copy)
         self.admin.must("DELETE", "/api/v1/namespaces/kyverno/serviceaccounts/wherry")
-        installation = self.enterContext(Installation(self.cluster, WHERRY))
-        installation.install("rbac", "--shadow")
-        shadow = installation.start("--shadow").wait_until_ready()
+        self.beside = self.enterContext(Installation(self.cluster, WHERRY))
+        self.beside.install("rbac", "--shadow")
+        shadow = self.beside.start("--shadow").wait_until_ready()
         self.until(lambda: self.webhooks("mutating", "0-wherry-shadow") and not self.webhooks("mutating"), 90)
         self.assertEqual(self.webhooks("mutating", "0-wherry-shadow")["shadow.wherry.io"]["failurePolicy"], "Ignore")
         return shadow

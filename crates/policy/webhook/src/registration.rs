@@ -151,14 +151,15 @@ impl Registrar {
             configuration.entry("metadata").set("ownerReferences", &owners);
             apply(&client, resource, configuration).await.map_err(failed)?;
         }
-        for ((resource, _), configuration) in own.iter().zip(configurations) {
-            confirm(&client, resource, configuration, PROBE_PATIENCE).await?;
-        }
+        // First, since the probe of a shadow that was here before would answer for these.
         for (resource, name) in others {
             match client.delete(resource, Key::new("", *name), Value::empty_map()).await {
                 Err(failure) if !failure.is(Reason::NotFound) => return Err(failed(failure)),
                 _ => {}
             }
+        }
+        for ((resource, _), configuration) in own.iter().zip(configurations) {
+            confirm(&client, resource, configuration, PROBE_PATIENCE).await?;
         }
         Ok(())
     }
