@@ -6,7 +6,6 @@ import json
 import re
 import socket
 import ssl
-import subprocess
 
 from harness import tenancy
 from harness.definitions import CRDS
@@ -340,6 +339,26 @@ class Running(WebhookTest):
         self.admin.must("DELETE", f"{self.maps}/trigger")
         self.until(lambda: not self.find(secret) and not self.find(config_map))
 
+    def test_what_kyverno_has_cloned_is_adopted_as_it_is(self):
+        source = self.create_map("source", "none", a="1")[1]["metadata"]["uid"]
+        trigger = self.create_map("trigger", "adopted")[1]["metadata"]["uid"]
+        marks = {"policy-name": "adopted", "source-uid": source, "trigger-uid": trigger, "trigger-name": "trigger"}
+        marks |= {"trigger-group": "", "trigger-version": "v1", "trigger-kind": "ConfigMap"}
+        marks |= {"trigger-namespace": self.namespace}
+        labels = {f"generate.kyverno.io/{key}": value for key, value in marks.items()}
+        labels |= {"app.kubernetes.io/managed-by": "kyverno", "test": "none"}
+        self.admin.namespace("adopting")
+        clones = "/api/v1/namespaces/adopting/configmaps"
+        clone = self.admin.must("POST", clones, {"metadata": {"name": "source", "labels": labels}, "data": {"a": "1"}})
+        expression = f'generator.Apply("adopting", [resource.Get("v1", "configmaps", "{self.namespace}", "source")])'
+        evaluation = {"synchronize": {"enabled": True}, "generateExisting": {"enabled": True}}
+        self.enforce(cel("GeneratingPolicy", "adopted", evaluation=evaluation, generate=[{"expression": expression}]))
+        self.stays(lambda: self.find(f"{clones}/source") == clone, 3)
+        self.patch(f"{self.maps}/source", {"data": {"a": "2"}})
+        self.until(lambda: self.find(f"{clones}/source")["data"] == {"a": "2"})
+        self.admin.must("DELETE", f"{self.maps}/source")
+        self.until(lambda: not self.find(f"{clones}/source"))
+
     def test_a_write_that_fails_after_admission_causes_no_work(self):
         self.enforce(classic("failing", generating("{{ request.object.metadata.name }}-made", synchronize=True)))
         self.create_map("kept", "failing")
@@ -518,37 +537,12 @@ class Starting(WebhookTest):
             self.until(lambda: self.create_map("a", "team")[0] == 201)
 
     def supply_certificate(self, name):
-        files = [self.cluster.dir / it for it in ("own.crt", "own.key")]
-        subprocess.run(
-            [
-                "openssl",
-                "req",
-                "-x509",
-                "-newkey",
-                "ec",
-                "-pkeyopt",
-                "ec_paramgen_curve:P-256",
-                "-nodes",
-                "-days",
-                "2",
-                "-subj",
-                "/CN=own",
-                "-addext",
-                f"subjectAltName={name}",
-                "-out",
-                files[0],
-                "-keyout",
-                files[1],
-            ],
-            check=True,
-            capture_output=True,
-        )
-        certificate, key = (file.read_text() for file in files)
+        pair = self.self_signed("-addext", f"subjectAltName={name}", days=2)
         secret = {
             "apiVersion": "v1",
             "kind": "Secret",
             "type": "kubernetes.io/tls",
             "metadata": {"name": "wherry-tls-pair", "namespace": "kyverno"},
-            "stringData": {"tls.crt": certificate, "tls.key": key, "ca.crt": certificate},
+            "stringData": pair | {"ca.crt": pair["tls.crt"]},
         }
         self.run_tool("kubectl", "apply", "--server-side", "-f", "-", stdin=json.dumps(secret))

@@ -84,7 +84,8 @@ impl Router {
                     sources.rules.add_resource(&resource, "", &[Update, Delete]);
                 }
                 sources.computed.extend(namespaces.iter().map(|it| (resource.name.clone(), it.clone())));
-                sources.namespaces.extend(namespaces.into_iter().filter(|it| !it.is_empty()));
+                sources.are_anywhere |= namespaces.iter().any(|it| it == work::ANYWHERE);
+                sources.namespaces.extend(namespaces.into_iter().filter(|it| !it.is_empty() && it != work::ANYWHERE));
                 // Under a name of its own, since the configuration is a ConfigMap too.
                 let name = wherry_object::format_str!("generated {}", resource.name);
                 followed.push((Arc::new(ApiResource { name, ..(*resource).clone() }), cache));

@@ -1,6 +1,6 @@
 //! Generated objects, which are known by their labels.
 
-use crate::kinds::UPDATE_REQUESTS;
+use crate::kinds::{GENERATING_POLICIES, UPDATE_REQUESTS};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use wherry_cluster::{ApiResource, CacheScope, Cluster};
@@ -21,6 +21,16 @@ const RULE_NAME: &str = "generate.kyverno.io/rule-name";
 pub(super) const TRIGGER_UID: &str = "generate.kyverno.io/trigger-uid";
 pub(super) const SOURCE_UID: &str = "generate.kyverno.io/source-uid";
 const SOURCE_NAMESPACE: &str = "generate.kyverno.io/source-namespace";
+/// Kyverno puts none of these on what a CEL policy generates.
+const BEYOND_KYVERNOS: [&str; 5] = [
+    POLICY_NAMESPACE,
+    SOURCE_NAMESPACE,
+    "generate.kyverno.io/source-group",
+    "generate.kyverno.io/source-version",
+    "generate.kyverno.io/source-kind",
+];
+/// Stands for the namespace of a source that its clone does not name.
+pub(crate) const ANYWHERE: &str = "*";
 /// Another server's resource is watched until no rule has needed it for this long.
 const LONGEST_IDLE: Duration = Duration::from_secs(600);
 pub(super) const CLONE_SOURCE: &str = "generate.kyverno.io/clone-source";
@@ -57,12 +67,23 @@ pub(super) fn label(object: &mut Value, policy: &PolicyId, rule: &str, trigger: 
     if !source.is_null() {
         describe("source", source);
     }
+    if policy.is_classic() && !source.is_null() {
+        labels.set(CLONE_SOURCE, "");
+    }
     if policy.is_classic() || !policy.namespace.is_empty() {
         labels.set(POLICY_NAMESPACE, &policy.namespace);
     }
     match policy.is_classic() {
         true => labels.set(RULE_NAME, label_value(rule)),
         false => labels.set("generate.kyverno.io/trigger-name", label_value(trigger.name())),
+    }
+}
+
+/// So that taking over from Kyverno does not rewrite what a CEL policy has generated there.
+pub(super) fn label_no_more_than(object: &mut Value, existing: &Value) {
+    if Marks::Tree(existing).is_generated() {
+        let labels = object.entry("metadata").entry("labels").make_map();
+        labels.retain(|key, _| !BEYOND_KYVERNOS.contains(&key.as_str()) || existing.labels().contains_key(key));
     }
 }
 
@@ -91,11 +112,16 @@ impl<'a> Marks<'a> {
         !self.get(POLICY_NAME).is_empty() && self.get(MANAGED_BY) == "kyverno"
     }
 
-    /// The rule of a CEL policy is empty.
-    pub fn is_from(self, policy: &PolicyId, rule: &str) -> bool {
-        self.get(POLICY_NAME) == label_value(&policy.name)
-            && self.get(POLICY_NAMESPACE) == policy.namespace
-            && self.get(RULE_NAME) == label_value(rule)
+    fn namespace(self) -> &'a str {
+        match self {
+            Marks::Tree(object) => object.namespace(),
+            Marks::Stored(object) => &object.key().namespace,
+        }
+    }
+
+    /// Whether it may be from the NamespacedGeneratingPolicy beside it, which Kyverno marks like one of the cluster.
+    fn may_be_local(self) -> bool {
+        self.get(POLICY_NAMESPACE).is_empty() && self.get(RULE_NAME).is_empty() && !self.namespace().is_empty()
     }
 
     /// A reference without a name.
@@ -132,13 +158,18 @@ fn origins(object: &Object) -> impl Iterator<Item = Str> {
     let marks = Marks::Stored(object);
     let rule = rule_key(marks.get(POLICY_NAMESPACE), marks.get(POLICY_NAME), marks.get(RULE_NAME));
     let uids = [TRIGGER_UID, SOURCE_UID].into_iter().filter_map(|label| object.attributes().label(label));
-    uids.map(Str::from).chain([rule])
+    let local = marks.may_be_local().then(|| rule_key(marks.namespace(), marks.get(POLICY_NAME), ""));
+    uids.map(Str::from).chain([rule]).chain(local)
+}
+
+fn source_namespace(object: &Object) -> Option<&str> {
+    object.attributes().label(SOURCE_NAMESPACE).or(is_clone(object).then_some(ANYWHERE))
 }
 
 impl Index for Generated {
     fn apply(&mut self, key: &Key, object: Option<&Arc<Object>>) {
         let earlier = self.all.remove(key);
-        if let Some(namespace) = earlier.as_ref().and_then(|it| it.attributes().label(SOURCE_NAMESPACE)) {
+        if let Some(namespace) = earlier.as_deref().and_then(source_namespace) {
             super::backlog::count_down(&mut self.clones_from, &Str::from(namespace), 1);
         }
         for origin in earlier.iter().flat_map(|earlier| origins(earlier)) {
@@ -148,7 +179,7 @@ impl Index for Generated {
         }
         if let Some(object) = object.filter(|it| Marks::Stored(it).is_generated()) {
             origins(object).for_each(|origin| _ = self.by_origin.entry(origin).or_default().insert(key.clone()));
-            if let Some(namespace) = object.attributes().label(SOURCE_NAMESPACE) {
+            if let Some(namespace) = source_namespace(object) {
                 *self.clones_from.entry(namespace.into()).or_default() += 1;
             }
             self.all.insert(key.clone(), object.clone());
@@ -247,6 +278,18 @@ impl Downstream {
         keys.filter_map(|key| generated.all.get(key)).cloned().collect()
     }
 
+    /// The rule of a CEL policy is empty.
+    pub(super) fn is_from(&self, marks: Marks<'_>, policy: &PolicyId, rule: &str) -> bool {
+        let is_adopted = || {
+            marks.may_be_local()
+                && marks.namespace() == policy.namespace
+                && self.cluster.cache(&GENERATING_POLICIES).get("", &policy.name).is_none()
+        };
+        marks.get(POLICY_NAME) == label_value(&policy.name)
+            && marks.get(RULE_NAME) == label_value(rule)
+            && (marks.get(POLICY_NAMESPACE) == policy.namespace || is_adopted())
+    }
+
     /// What one rule generated.
     pub(super) fn of(&self, policy: &PolicyId, rule: &str, origin: Option<&str>) -> Vec<Found> {
         let of_rule = rule_key(&policy.namespace, &label_value(&policy.name), &label_value(rule));
@@ -258,7 +301,7 @@ impl Downstream {
             indexes.discovery = discovery.id();
         }
         let is_own = |it: &Arc<Object>| {
-            Marks::Stored(it).is_from(policy, rule)
+            self.is_from(Marks::Stored(it), policy, rule)
                 && (policy.namespace.is_empty() || it.key().namespace == policy.namespace)
         };
         let mut found = Vec::new();

@@ -76,6 +76,9 @@ impl Run<'_> {
             Err(failure) if !failure.is(Reason::NotFound) && !object.name().is_empty() => return Err(failure),
             existing => existing.ok(),
         };
+        if let Some(existing) = existing.as_ref().filter(|_| !self.policy.id.is_classic()) {
+            downstream::label_no_more_than(&mut object, existing);
+        }
         let is_new = existing.is_none();
         let written = match existing {
             _ if self.applies_on_server() => self.apply_on_server(&resource, object).await,
@@ -90,7 +93,8 @@ impl Run<'_> {
             return self.rule.synchronizes;
         }
         let marks = Marks::Tree(existing);
-        let is_own = marks.is_from(&self.policy.id, &self.rule.name) && marks.get(TRIGGER_UID) == trigger.uid();
+        let is_own = self.engine.downstream.is_from(marks, &self.policy.id, &self.rule.name)
+            && marks.get(TRIGGER_UID) == trigger.uid();
         match &self.task.job {
             // The edit that is to be undone may have taken the labels.
             Job::Restore(_) => self.rule.synchronizes && (is_own || !marks.is_generated()),

@@ -19,7 +19,7 @@ mod worker;
 
 pub use backlog::Reservation;
 pub(crate) use backlog::{Backlog, enqueue, writes};
-pub(crate) use downstream::{Downstream, POLICY_NAME, is_clone};
+pub(crate) use downstream::{ANYWHERE, Downstream, POLICY_NAME, is_clone};
 pub(crate) use owed::{Cause, owed};
 pub(crate) use remote::{
     Agenda, Inbox, generate_targets, generated_kinds, kinds_of, start as start_remotely, take_on, watch_generated,

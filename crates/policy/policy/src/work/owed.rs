@@ -49,7 +49,9 @@ pub(crate) async fn owed(
     {
         as_source(engine, &set, call, object, &mut tasks);
         if let Some(old) = call.old.map(Marks::Tree).filter(|old| depth == 0 && old.is_generated()) {
-            let restores = set.synchronizing_rules().filter(|(policy, rule)| old.is_from(&policy.id, &rule.name));
+            let restores = set
+                .synchronizing_rules()
+                .filter(|(policy, rule)| engine.downstream.is_from(old, &policy.id, &rule.name));
             tasks.extend(restores.map(|(policy, rule)| Task::new(&policy.id, rule, Job::Restore(old.trigger()))));
         }
     }
@@ -179,7 +181,7 @@ fn as_source(engine: &Engine, set: &PolicySet, call: &AdmissionRequest<'_>, obje
     let kind = resources::gvk(resource);
     for (policy, rule) in set.synchronizing_rules() {
         wherry_budget::pace();
-        let is_cloned = clones.iter().any(|clone| clone.is_from(&policy.id, &rule.name));
+        let is_cloned = clones.iter().any(|clone| engine.downstream.is_from(*clone, &policy.id, &rule.name));
         let is_listed =
             || rule.listed_sources.iter().any(|(kinds, from)| *from == call.namespace && kinds.matches_kind(&kind));
         match call.old {

@@ -31,7 +31,8 @@ pub(super) async fn possibly_missed(engine: &Engine, policy: &Policy, resource: 
         let triggers = existing(engine, marks.iter().map(|it| it.trigger()).collect()).await?;
         let mut settled = existing(engine, marks.iter().map(|it| it.source()).collect()).await?;
         for source in marks.iter().filter(|it| triggers.contains(it.trigger()["uid"].text())).map(|it| it.source()) {
-            if settled.insert(source["uid"].text().into()) {
+            // A clone that Kyverno has made does not say where to look for its source.
+            if !source.kind().is_empty() && settled.insert(source["uid"].text().into()) {
                 tasks.push(Task::new(&policy.id, rule, Job::Remove(source)));
             }
         }
