@@ -4,9 +4,10 @@ import json
 import subprocess
 import threading
 import unittest
+import urllib.error
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from signing import Registry
+from signing import Registry, b64, compact
 from support import WHERRY, ServerTest
 
 registry = Registry()
@@ -80,6 +81,29 @@ def serve(test: unittest.TestCase, handler: type[BaseHTTPRequestHandler]) -> str
     threading.Thread(target=server.serve_forever, daemon=True).start()
     test.addCleanup(server.shutdown)
     return f"127.0.0.1:{server.server_port}"
+
+
+class TokenGate(BaseHTTPRequestHandler):
+    """The registry behind Docker's token authentication, for the login ci:secret. Anyone may read `public`."""
+
+    def do_GET(self) -> None:
+        given, status, body = self.headers.get("Authorization"), 401, b""
+        is_known = given == f"Basic {b64(b'ci:secret')}" or not given and "public" in self.path
+        if self.path.startswith("/token?") and is_known:
+            status, body = 200, compact({"token": "granted"})
+        elif given == "Bearer granted":
+            try:
+                status, body = 200, registry.call("GET", self.path.removeprefix("/v2/"))[0]
+            except urllib.error.HTTPError as refusal:
+                status = refusal.code
+        self.send_response(status)
+        self.send_header("WWW-Authenticate", f'Bearer realm="http://{self.headers["Host"]}/token",service="gate"')
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_: object) -> None:
+        pass
 
 
 class CommandTest(unittest.TestCase):

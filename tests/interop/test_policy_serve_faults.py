@@ -1,5 +1,7 @@
 """`wherry policy serve` while replicas and etcd come and go."""
 
+import base64
+import contextlib
 import os
 import signal
 import socket
@@ -23,7 +25,15 @@ PAUSE = 16
 class Faults(WebhookTest):
     replicas = 2
 
-    def test_no_violating_pod_gets_in_during_a_rolling_restart(self):
+    def try_violation(self, admin):
+        pod = {
+            "metadata": {"generateName": "bad-"},
+            "spec": {"hostPID": True, "containers": [{"name": "a", "image": "a"}]},
+        }
+        return admin.call("POST", f"/api/v1/namespaces/{self.namespace}/pods", pod)[0]
+
+    @contextlib.contextmanager
+    def every_violation_is_judged(self):
         self.run_tool("kubectl", "apply", "-f", str(ROOT / "examples/policies/pod-security/baseline.yaml"))
         self.run_tool("kubectl", "wait", "--for=condition=Ready", "clusterpolicies", "--all", "--timeout=90s")
         self.addCleanup(self.admin.must, "DELETE", CLUSTER_POLICIES)
@@ -31,26 +41,51 @@ class Faults(WebhookTest):
 
         def insist():
             admin = Api(self.cluster)
-            pod = {
-                "metadata": {"generateName": "bad-"},
-                "spec": {"hostPID": True, "containers": [{"name": "a", "image": "a"}]},
-            }
             while not is_over.wait(0.01):
-                answers.append(admin.call("POST", f"/api/v1/namespaces/{self.namespace}/pods", pod)[0])
+                answers.append(self.try_violation(admin))
 
         with ThreadPoolExecutor(1) as pool:
             insisting = pool.submit(insist)
             try:
-                for replica in [it for it in self.engine.replicas if it.process.poll() is None]:
-                    self.engine.start().wait_until_ready()
-                    self.assertEqual(replica.stop(), 0)
-                self.until(lambda: self.engine.leader() in self.engine.replicas[-2:])
+                yield
                 seen = len(answers)
                 self.until(lambda: len(answers) > seen + 20)
             finally:
                 is_over.set()
             insisting.result()
         self.assertEqual(set(answers), {400})
+
+    def roll_out(self, *flags):
+        for replica in [it for it in self.engine.replicas if it.process.poll() is None]:
+            self.engine.start(*flags).wait_until_ready()
+            self.assertEqual(replica.stop(), 0)
+        self.until(lambda: self.engine.leader() in self.engine.replicas[-2:])
+
+    def test_no_violating_pod_gets_in_during_a_rolling_restart(self):
+        with self.every_violation_is_judged():
+            self.roll_out()
+
+    def test_an_authority_is_renewed_without_a_gap(self):
+        authority, pair = (f"/api/v1/namespaces/kyverno/secrets/wherry-tls-{it}" for it in ("ca", "pair"))
+
+        def certificate(secret):
+            return self.find(secret)["data"]["tls.crt"]
+
+        def is_registered():
+            return self.webhooks("validating")["probe.wherry.io"]["clientConfig"]["caBundle"] == certificate(authority)
+
+        # It has 40 days left. An authority is renewed twice as early as a certificate.
+        first = certificate(pair)
+        self.patch(authority, {"stringData": self.self_signed(days=40)})
+        self.until(lambda: certificate(pair) != first and is_registered())
+        old_authority, old_pair = certificate(authority), certificate(pair)
+        with self.every_violation_is_judged():
+            self.roll_out("--renewBefore=600h")
+            self.until(lambda: certificate(authority) != old_authority and is_registered())
+            self.assertIn(base64.b64decode(old_authority), base64.b64decode(certificate(authority)))
+            self.assertEqual(certificate(pair), old_pair)
+            self.roll_out("--renewBefore=1080h")
+            self.assertNotEqual(certificate(pair), old_pair)
 
     def test_work_that_only_a_killed_replica_knew_of_is_made_up_for(self):
         self.create_map("older", "lost")
@@ -64,7 +99,8 @@ class Faults(WebhookTest):
         leases = "/apis/coordination.k8s.io/v1/namespaces/kyverno/leases?labelSelector=wherry.io/replica"
         self.until(lambda: len(self.find(leases)["items"]) >= 2)
         self.create_map("counted", "counted")
-        self.until(lambda: self.find(f"{self.maps}/tally")["data"] == {"marks": "x"} and not self.find(REQUESTS)["items"])
+        self.until(lambda: self.find(f"{self.maps}/tally")["data"] == {"marks": "x"})
+        self.until(lambda: not self.find(REQUESTS)["items"])
         # This webhook holds the write back until the replicas are gone.
         silent = self.enterContext(socket.create_server(("127.0.0.1", 0)))
         slow = self.webhooks("validating")["validate.kyverno.svc-fail"] | {"failurePolicy": "Ignore"}

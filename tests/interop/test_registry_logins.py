@@ -2,39 +2,25 @@
 
 import json
 import os
-import urllib.error
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from unittest import mock
 
-from image_support import AdmissionTest, CommandTest, by_key, open_registry, pod, registry, serve, verifying, with_cel
-from signing import b64, compact
+from image_support import (
+    AdmissionTest,
+    CommandTest,
+    TokenGate,
+    by_key,
+    open_registry,
+    pod,
+    registry,
+    serve,
+    verifying,
+    with_cel,
+)
+from signing import b64
 
 setUpModule = open_registry
 NO_LOGIN = "no pull secret covers it"
-
-
-class TokenGate(BaseHTTPRequestHandler):
-    """The registry behind Docker's token authentication, for the login ci:secret. Anyone may read `public`."""
-
-    def do_GET(self) -> None:
-        given, status, body = self.headers.get("Authorization"), 401, b""
-        is_known = given == f"Basic {b64(b'ci:secret')}" or not given and "public" in self.path
-        if self.path.startswith("/token?") and is_known:
-            status, body = 200, compact({"token": "granted"})
-        elif given == "Bearer granted":
-            try:
-                status, body = 200, registry.call("GET", self.path.removeprefix("/v2/"))[0]
-            except urllib.error.HTTPError as refusal:
-                status = refusal.code
-        self.send_response(status)
-        self.send_header("WWW-Authenticate", f'Bearer realm="http://{self.headers["Host"]}/token",service="gate"')
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_: object) -> None:
-        pass
 
 
 def with_login(**credentials: object) -> dict:

@@ -124,6 +124,14 @@ class WebhookTest(unittest.TestCase):
     def webhooks(self, sort: str, name: str = "wherry") -> dict[str, Object]:
         return {it["name"]: it for it in self.find(f"{CONFIGURATIONS.format(sort)}/{name}").get("webhooks", [])}
 
+    def self_signed(self, *options: str, days: int) -> dict[str, str]:
+        """As the data of a Secret."""
+        certificate, key = (self.cluster.dir / it for it in ("own.crt", "own.key"))
+        request = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days {days} -subj /CN=own"
+        files = ["-out", str(certificate), "-keyout", str(key)]
+        subprocess.run([*request.split(), *options, *files], check=True, capture_output=True)
+        return {"tls.crt": certificate.read_text(), "tls.key": key.read_text()}
+
     def grant(self, account: str, group: str, resource: str, *verbs: str) -> None:
         """As users do: with a role that is aggregated to the account's."""
         roles = "/apis/rbac.authorization.k8s.io/v1/clusterroles"
