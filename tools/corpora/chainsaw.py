@@ -169,7 +169,7 @@ def prepare(cluster: Cluster, rights: str) -> None:
     admin.must("POST", "/apis/apps/v1/namespaces/kube-system/deployments", DNS)
 
 
-def run(args: argparse.Namespace, cluster: Cluster, corpus: Path, test: str) -> str:
+def run(args: argparse.Namespace, cluster: Cluster, corpus: Path, test: str, *more: str) -> str:
     """What went wrong, or nothing."""
     text, is_library = text_of(corpus, test), test.startswith("policies/")
     for group, document in library_definitions(corpus) if is_library else []:
@@ -183,7 +183,7 @@ def run(args: argparse.Namespace, cluster: Cluster, corpus: Path, test: str) -> 
     folder = unskipped(corpus, test, Path(tempfile.mkdtemp(dir=cluster.dir)))
     try:
         done = subprocess.run(
-            [args.chainsaw, "test", "--no-color", *options, str(folder)],
+            [args.chainsaw, "test", "--no-color", *options, *more, str(folder)],
             env={**os.environ, "KUBECONFIG": str(cluster.kubeconfig), "PATH": f"{os.environ['PATH']}:{tools()}"},
             cwd=cluster.dir,
             text=True,

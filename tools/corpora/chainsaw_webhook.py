@@ -18,12 +18,13 @@ from pathlib import Path
 
 from cluster import Cluster
 from corpora import chainsaw
+from harness.api import Api
 from harness.webhook import Installation, housekeeping
 
 # The `url` of a custom resource in the library's tests is only data.
 OTHER_SERVERS = re.compile(rb"(?s)apiCall:.*\burl:|clientConfig:|kind: APIService")
 ONLY_FOR_WHERRY = ("--in-memory", "--profile", "--emulated-version")
-TESTS_PER_BATCH = 40
+TESTS_PER_BATCH = 60
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,10 @@ def run_batch(args: argparse.Namespace, model: Cluster, setup: Setup, tests: lis
         with installed(model, args.wherry, setup) as engine:
             while left:
                 corpus, test = left.pop(0)
-                if problem := chainsaw.run(args, engine.cluster, corpus, test):
+                # chainsaw would delete one of its own, which costs the server more than most tests.
+                namespace = f"chainsaw-{len(left)}"
+                Api(engine.cluster).namespace(namespace)
+                if problem := chainsaw.run(args, engine.cluster, corpus, test, f"--namespace={namespace}"):
                     chainsaw.report_failure(args, test, problem + engine.logs())
                     break
                 print("ok", test, flush=True)
