@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use wherry_cluster::ApiResource;
+use wherry_object::{Status, Value};
 use wherry_policy_engine::{Outcome, RuleKind};
 
 use crate::{HttpRule, kinds};
@@ -53,7 +54,12 @@ pub struct Settings {
 
     pub images: wherry_images::Settings,
     pub caches_images: bool,
+
+    /// For a webhook, whose server cannot be asked for them.
+    pub builtin_defaults: Option<ApplyDefaults>,
 }
+
+type ApplyDefaults = fn(&mut Value) -> Result<(), Status>;
 
 /// A type of rule whose results reach reports.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,14 +3,18 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use wherry_object::{Status, Value};
 use wherry_policy_webhook::install::{self, Install, Part};
+use wherry_registry::Kind;
 
 use crate::flags::{self, Invocation, Request};
 use crate::options::Options;
 use crate::process::{self, print};
+use crate::serve::release::builtin_resources;
 
 const PARTS: [(&str, Part); 4] =
     [("crds", Part::Definitions), ("accounts", Part::Accounts), ("rbac", Part::Access), ("workload", Part::Workload)];
@@ -56,7 +60,18 @@ pub fn commands() -> [Command; 2] {
     ]
 }
 
-pub fn serve(options: Options) -> Result<()> {
+fn apply_builtin_defaults(object: &mut Value) -> Result<(), Status> {
+    static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+        builtin_resources(&Default::default(), Default::default()).iter().map(|it| it.kind.clone()).collect()
+    });
+    match KINDS.iter().find(|kind| kind.api_version == object.api_version() && kind.name == object.kind()) {
+        Some(kind) => kind.adopt(object).map(drop).map_err(Status::bad_request),
+        None => Ok(()),
+    }
+}
+
+pub fn serve(mut options: Options) -> Result<()> {
+    options.policy.builtin_defaults = Some(apply_builtin_defaults);
     for name in FIXED_VARIABLES {
         if std::env::var_os(name).is_some_and(|value| value != wherry_policy::NAMESPACE) {
             bail!("{name} cannot be honoured: the namespace and the ConfigMap must both be called kyverno");

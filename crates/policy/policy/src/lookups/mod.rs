@@ -1,6 +1,7 @@
 //! Answers what rules ask, as one of the four identities.
 
 mod api;
+mod defaults;
 mod global;
 mod http;
 mod images;
@@ -141,12 +142,7 @@ impl Asker {
                 api.post((api_version, resource), [namespace, ""], body).await
             }
             Query::Objects { kind, namespace, name, selector } => api.objects(kind, [namespace, name], selector).await,
-            Query::Defaulted(object) => {
-                let mut object = object.clone();
-                let found = resources::of_kind(cluster, object.api_version(), object.kind())?;
-                cluster.normalize(found.at(""), &mut object)?;
-                Ok(object)
-            }
+            Query::Defaulted(object) => Box::pin(defaults::defaulted(&self.engine, object.clone())).await,
             Query::Resource { api_version, kind } => {
                 let found = resources::of_kind(cluster, api_version, kind)?;
                 let Gvr { group, version, resource } = resources::gvr(&found);
