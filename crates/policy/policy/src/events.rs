@@ -8,7 +8,7 @@ use wherry_object::{Value, gofmt, value};
 use wherry_policy_engine::{Outcome, RuleKind, RuleResult};
 
 use crate::identity::BOOKKEEPER;
-use crate::resources::describe;
+use crate::resources::{describe, outline};
 use crate::{Engine, Settings, metrics};
 
 pub(crate) const VIOLATION: &str = "PolicyViolation";
@@ -58,6 +58,15 @@ impl Engine {
     }
 }
 
+/// Kyverno's events name a CEL policy by this version, whichever it was read in, and field selectors match on that.
+fn under_kyvernos_version(object: &Value) -> Option<Value> {
+    (object.api_version() == "policies.kyverno.io/v1").then(|| {
+        let mut renamed = outline(object);
+        renamed.set("apiVersion", "policies.kyverno.io/v1beta1");
+        renamed
+    })
+}
+
 impl<'a> Reporter<'a> {
     /// Keeps these events apart from others that have the same objects and reason.
     pub fn about(self, topic: &'a str) -> Reporter<'a> {
@@ -80,12 +89,13 @@ impl<'a> Reporter<'a> {
         let related_name = if action == BLOCKED && !generated.is_empty() { generated } else { related.name() };
         let topic = [self.topic, [related.kind(), related.namespace(), related_name], [self.tenant, "", ""]];
         let tenant = [self.tenant, related.namespace(), regarding.namespace()].into_iter().find(|it| !it.is_empty());
+        let renamed = under_kyvernos_version(regarding);
         let event = Event {
             controller: self.controller,
             is_warning: !matches!(reason, APPLIED | SKIPPED),
             reason,
             action,
-            regarding,
+            regarding: renamed.as_ref().unwrap_or(regarding),
             related,
             topic: topic.as_flattened(),
             tenant: tenant.unwrap_or_default(),
