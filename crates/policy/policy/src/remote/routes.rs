@@ -200,9 +200,20 @@ fn narrowing(policy: &Policy, duty: Duty) -> Value {
     // For a controller, the object selector is about the template, which the API server does not look at.
     if cel.match_constraints().count() == 1 {
         narrowing.copy_from(constraints, "objectSelector");
+        // The API server refuses a request on which a condition fails, so this is not for a policy that only audits.
+        let denies = policy.id.kind == "ValidatingPolicy" && cel.has_action("Deny");
+        if denies && spec["matchConditions"].items().iter().all(is_for_any_server) {
+            narrowing.copy_from(spec, "matchConditions");
+        }
     }
     narrowing.make_map().retain(|_, selector| !selector.is_zero());
     narrowing
+}
+
+/// Whether a condition names nothing but what an API server gives to those of a webhook.
+fn is_for_any_server(condition: &Value) -> bool {
+    const KNOWN: [&str; 8] = ["object", "oldObject", "request", "has", "size", "true", "false", "null"];
+    wherry_cel::mentions(condition["expression"].text()).iter().all(|mention| KNOWN.contains(&mention.name))
 }
 
 fn timeout_seconds(policy: &Policy) -> Option<i64> {
@@ -389,5 +400,19 @@ mod tests {
             !narrowing(&policy, Duty::Validate)["objectSelector"].is_null()
         };
         assert_eq!(["secrets", "pods"].map(is_narrowed), [true, false]);
+    }
+
+    #[test]
+    fn a_condition_is_left_to_the_server_only_if_it_means_the_same_there() {
+        let is_registered = |(action, expression): (&str, &str)| {
+            let conditions = value!([{"name": "a", "expression": expression}]);
+            let spec = value!({"validationActions": [action], "matchConditions": conditions});
+            let source = value!({"apiVersion": "policies.kyverno.io/v1", "kind": "ValidatingPolicy", "spec": spec});
+            let policy = Policy::compile(&source, &Settings::default()).unwrap();
+            !narrowing(&policy, Duty::Validate)["matchConditions"].is_null()
+        };
+        let cases =
+            [("Deny", "has(object.data)"), ("Audit", "has(object.data)"), ("Deny", "has(namespaceObject.spec)")];
+        assert_eq!(cases.map(is_registered), [true, false, false]);
     }
 }
