@@ -22,6 +22,7 @@ NOT_RUN = {
     "cargo xtask robustness": "a release build, and many minutes of faults",
     "cargo xtask record ": "it rewrites the recordings",
     "cargo xtask webhook ": "its tests are no part of this project",
+    "cargo xtask takeover ": "Kyverno is no part of this project",
     "cargo xtask chainsaw ": "its tests are no part of this project",
 }
 # The manual names them to say that they are refused.

@@ -9,6 +9,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from cluster import Cluster, free_port, tools
 from harness.api import Api
@@ -22,6 +23,15 @@ def wait_until(holds: Callable[[], object], what: Callable[[], str], seconds: fl
         if time.monotonic() > deadline:
             raise TimeoutError(what())
         time.sleep(0.05)
+
+
+def write_kubeconfig(cluster: Cluster, account: str, file: Path) -> None:
+    """For an account of the namespace `kyverno`."""
+    path = f"/api/v1/namespaces/kyverno/serviceaccounts/{account}/token"
+    token = Api(cluster).must("POST", path, {"spec": {"expirationSeconds": 86400}})["status"]["token"]
+    config = json.loads(cluster.kubeconfig.read_text())
+    config["users"][0]["user"] = {"token": token}
+    file.write_text(json.dumps(config))
 
 
 class Replica:
@@ -129,14 +139,7 @@ class Installation:
         done = subprocess.run(kubectl, input=self.manifests(parts, *flags), capture_output=True, text=True)
         if done.returncode or done.stderr:
             raise RuntimeError(done.stderr)
-        self.log_in("wherry")
-
-    def log_in(self, account: str) -> None:
-        path = f"/api/v1/namespaces/kyverno/serviceaccounts/{account}/token"
-        token = Api(self.cluster).must("POST", path, {"spec": {"expirationSeconds": 86400}})["status"]["token"]
-        config = json.loads(self.cluster.kubeconfig.read_text())
-        config["users"][0]["user"] = {"token": token}
-        self.kubeconfig.write_text(json.dumps(config))
+        write_kubeconfig(self.cluster, "wherry", self.kubeconfig)
 
     def start(self, *flags: str) -> Replica:
         self.replicas.append(Replica(self, flags))

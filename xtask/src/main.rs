@@ -17,6 +17,7 @@ const USAGE: &str = "usage: cargo xtask TASK [ARGUMENT...]
   chainsaw CHAINSAW CORPUS... [OPTION...]  the same for Kyverno's end-to-end tests
   pairs KYVERNO [OPTION...]  compare random policies and resources with the kyverno CLI
   webhook CHAINSAW CORPUS... [OPTION...]  those, against the reference with `wherry policy serve`
+  takeover KYVERNO MANIFESTS [OPTION...]  shadow the real Kyverno, take over from it, and go back
   bench [OPTION...] measure a release build beside the reference
   chart             draw docs/performance.svg again
   robustness [OPTION...]  inject faults under concurrent clients, and check what they saw
@@ -43,6 +44,7 @@ fn main() -> ExitCode {
         "chainsaw" => with_binary(tool("corpora.chainsaw"), "release", rest),
         "pairs" => with_binary(tool("pairs"), "dev", rest),
         "webhook" => with_binary(tool("corpora.chainsaw_webhook"), "release", rest),
+        "takeover" => with_binary(tool("takeover"), "release", rest),
         "bench" => with_binary(tool("bench"), "release", rest),
         "chart" => run(&mut tool("bench.chart")),
         "robustness" => with_binary(tool("robustness.faults"), "release", rest),

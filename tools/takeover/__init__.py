@@ -1,0 +1,1 @@
+"""wherry takes over from the real Kyverno, and hands back."""
