@@ -1,5 +1,6 @@
 """What the tests of images share: a registry, two keys, and policies about them."""
 
+import gzip
 import json
 import subprocess
 import threading
@@ -73,6 +74,18 @@ def with_cel(expression: str, **spec: object) -> dict:
             **spec,
         },
     }
+
+
+def with_signature(manifest: dict) -> dict:
+    signature = registry.cosign(
+        "sign-blob --yes --use-signing-config=false --tlog-upload=false --new-bundle-format=false "
+        f"--key ours.key {registry.write('signed.yaml', json.dumps(manifest))}"
+    )
+    notes = {
+        "cosign.sigstore.dev/message": b64(gzip.compress(json.dumps(manifest).encode())),
+        "cosign.sigstore.dev/signature": signature.decode().strip(),
+    }
+    return {**manifest, "metadata": {**manifest["metadata"], "annotations": notes}}
 
 
 def serve(test: unittest.TestCase, handler: type[BaseHTTPRequestHandler]) -> str:

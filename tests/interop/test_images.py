@@ -1,6 +1,5 @@
 """Image verification against a real registry, with signatures by the real cosign."""
 
-import gzip
 import json
 
 from cluster import free_port
@@ -16,8 +15,8 @@ from image_support import (
     registry,
     verifying,
     with_cel,
+    with_signature,
 )
-from signing import b64
 
 setUpModule = open_registry
 SETTINGS = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "data": {"mode": "safe"}}
@@ -27,18 +26,6 @@ def push_scanned(name: str, critical: int, bundle: bool = False) -> None:
     registry.push(name)
     scan = registry.write("scan.json", json.dumps({"critical": critical}))
     registry.sign(name, "ours", f"--predicate {scan} --type {SCAN}", "attest", bundle)
-
-
-def with_signature(manifest: dict) -> dict:
-    signature = registry.cosign(
-        "sign-blob --yes --use-signing-config=false --tlog-upload=false --new-bundle-format=false "
-        f"--key ours.key {registry.write('signed.yaml', json.dumps(manifest))}"
-    )
-    notes = {
-        "cosign.sigstore.dev/message": b64(gzip.compress(json.dumps(manifest).encode())),
-        "cosign.sigstore.dev/signature": signature.decode().strip(),
-    }
-    return {**manifest, "metadata": {**manifest["metadata"], "annotations": notes}}
 
 
 def of_manifests(signer: str) -> dict:

@@ -1,8 +1,20 @@
-"""Image rules and pull secrets through `wherry policy serve`."""
+"""Image rules, pull secrets and signed manifests through `wherry policy serve`."""
 
 import json
 
-from image_support import TokenGate, by_key, open_registry, pod, registry, serve, verifying, with_cel
+from harness.definitions import CRDS
+from image_support import (
+    TokenGate,
+    by_key,
+    classic,
+    open_registry,
+    pod,
+    registry,
+    serve,
+    verifying,
+    with_cel,
+    with_signature,
+)
 from webhook_support import WebhookTest
 
 setUpModule = open_registry
@@ -53,3 +65,24 @@ class Images(WebhookTest):
             self.until(lambda: self.admit(pod("signed", host), "pull")["kind"] == "Pod")
             self.assertIn("no pull secret covers it", self.admit(pod("signed", host))["message"])
             self.run_tool(*kubectl, "delete", "rolebinding", "pull")
+
+    def test_a_signed_manifest_may_differ_only_by_its_defaults(self):
+        spec = {"type": "object", "properties": {"sessionAffinity": {"type": "string", "default": "None"}}}
+        schema = {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}
+        definition = {
+            "group": "a.test",
+            "scope": "Namespaced",
+            "names": {"kind": "Boat", "plural": "boats"},
+            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+        }
+        self.admin.must("POST", CRDS, {"metadata": {"name": "boats.a.test"}, "spec": definition})
+        self.until(lambda: self.find("/apis/a.test/v1/boats"))
+        for api, kind, spec in (("api/v1", "Service", {"ports": [{"port": 80}]}), ("apis/a.test/v1", "Boat", {})):
+            api_version = api.split("/", 1)[1]
+            validate = {"failureAction": "Enforce", "manifests": {"attestors": by_key("ours")}}
+            self.enforce(classic(f"{api_version}/{kind}", validate=validate) | {"metadata": {"name": kind.lower()}})
+            path = f"/{api}/namespaces/{self.namespace}/{kind.lower()}s?dryRun=All"
+            signed = with_signature({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}, "spec": spec})
+            self.admin.must("POST", path, signed)
+            changed = signed | {"spec": spec | {"sessionAffinity": "ClientIP"}}
+            self.assertIn("diff found", self.admin.call("POST", path, changed)[1]["message"])
