@@ -46,7 +46,7 @@ def setup_for(test: str, text: bytes) -> Setup:
 def installed(model: Cluster, wherry: str, setup: Setup) -> Iterator[Installation]:
     with (
         chainsaw.SharedKeys(model, *setup.server_flags) as cluster,
-        housekeeping(cluster, "serviceaccount", "root-ca-cert-publisher"),
+        housekeeping(cluster, "serviceaccount", "root-ca-cert-publisher", "pvc-protection", "pv-protection"),
         Installation(cluster, wherry) as engine,
     ):
         engine.install("crds,accounts,rbac", *setup.engine_flags)
