@@ -77,7 +77,7 @@ spec:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [serviceaccounts]}
   generate:
   - expression: >-
-      generator.Apply("default", [{
+      generator.Apply([{
         "apiVersion": dyn("v1"), "kind": dyn("ConfigMap"),
         "metadata": dyn({"name": object.metadata.name}), "data": dyn({"a": "1"})
       }])
