@@ -18,12 +18,27 @@ type release struct {
 var releases = []release{{34, "v0.34.3"}, {35, "v0.35.6"}, {36, "v0.36.3"}, {37, "v0.37.2"}}
 
 func main() {
-	if len(os.Args) != 2 {
-		log.Fatal("usage: generate GENERATED_FOLDER")
+	if len(os.Args) != 3 {
+		log.Fatal("usage: generate GENERATED_FOLDER LAYOUTS_FILE")
 	}
 	if err := generate(os.Args[1]); err != nil {
 		log.Fatal(err)
 	}
+	if err := generateLayouts(os.Args[2]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func generateLayouts(file string) error {
+	types := mergedTypes{}
+	for _, r := range releases {
+		definitions, err := describeLayouts(r)
+		if err != nil {
+			return err
+		}
+		types.add(r, definitions)
+	}
+	return os.WriteFile(file, types.text(), 0o644)
 }
 
 func generate(folder string) error {

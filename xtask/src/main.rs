@@ -116,24 +116,28 @@ fn with_binary(mut script: Command, profile: &str, arguments: &[String]) -> Outc
 }
 
 fn generate() -> Outcome {
-    for generator in ["./generate", "./samples"] {
-        run(program("go").args(["-C", "go", "run", generator, "../crates/base/schema/generated"]))?;
-    }
-    Ok(())
+    let schemas = "../crates/base/schema/generated";
+    let layouts = "../crates/controllers/workloads/generated/layouts.txt";
+    run(program("go").args(["-C", "go", "run", "./generate", schemas, layouts]))?;
+    run(program("go").args(["-C", "go", "run", "./samples", schemas]))
 }
 
 fn record(names: &[String]) -> Outcome {
-    let is_scenario = |name: &str| name == "sweep" || root().join(format!("tests/scenarios/{name}.yaml")).exists();
+    let is_scenario = |name: &str| {
+        let folder = if name.starts_with("workloads/") { "tests" } else { "tests/scenarios" };
+        name == "sweep" || root().join(format!("{folder}/{name}.yaml")).exists()
+    };
     if let Some(name) = names.iter().find(|name| !is_scenario(name)) {
         return Err(format!("no such scenario: {name}").into());
     }
     if names.is_empty() {
-        record_tests(&["scenarios::"])?;
+        record_tests(&["scenarios::", "workloads::"])?;
         return record_tests(&["sweep::"]);
     }
     for name in names {
         match name.as_str() {
             "sweep" => record_tests(&["sweep::"])?,
+            _ if name.starts_with("workloads/") => record_tests(&["--exact", &name.replace('/', "::")])?,
             _ => record_tests(&["--exact", &format!("scenarios::{name}")])?,
         }
     }

@@ -31,6 +31,7 @@ pub async fn start(options: &Options, runner: &Runner) {
     wherry_endpoints::start(runner);
     let volumes = wherry_volumes::start(runner);
     wherry_scheduler::start(runner, volumes);
+    wherry_workloads::start(runner, options.release);
     let families = options.cluster.service_ranges.iter().map(|range| Family::of(range.addr())).collect();
     wherry_nodes::start(runner, Settings { count: options.simulated_nodes, families }).await;
 }
