@@ -104,8 +104,8 @@ class Pods:
 
         pick = self.random.choice
         own, *others = self.random.sample(PRIORITIES, self.random.randint(2, len(PRIORITIES)))
-        placed = [self.pod(f"placed-{it}", it, {"nodeName": pick(NODES)} | self.sometimes(0.1, mounting("single")), {})
-                  for it in others]
+        placed = [self.pod(f"placed-{it}", it, {"nodeName": pick(NODES)}, {}) for it in others]
+        placed[0]["spec"] |= self.sometimes(0.4, mounting("single"))
         spread = {**self.term(), "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule",
                   **self.sometimes(0.3, {"minDomains": 3}), **self.sometimes(0.3, {"nodeTaintsPolicy": "Honor"}),
                   **self.sometimes(0.3, {"nodeAffinityPolicy": "Ignore"})}

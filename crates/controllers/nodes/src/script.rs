@@ -15,7 +15,7 @@ const NEVER: SignedDuration = SignedDuration::MAX;
 const FIELDS: &str = "selector, container, image, command, pullError, startAfter, readyAfter, exitAfter, exitCode, \
                       reason, message, times, restartAfter and stopAfter";
 
-/// What a rule says of the containers that it matches. What it leaves out happens at once.
+/// What a rule says of the containers that it matches.
 #[derive(Debug, Default)]
 pub(crate) struct Behaviour {
     pub has_pull_error: bool,
@@ -28,7 +28,7 @@ pub(crate) struct Behaviour {
     pub message: Option<Str>,
     /// Without it, the kubelet's back-off.
     pub restart_after: Option<SignedDuration>,
-    pub stop_after: SignedDuration,
+    pub stop_after: Option<SignedDuration>,
 }
 
 #[derive(Debug, Default)]
@@ -142,7 +142,7 @@ impl Rule {
             "message" => behaviour.message = Some(text()?),
             "restartAfter" if span()? < SHORTEST_RESTART => return Err("at least 100ms".into()),
             "restartAfter" => behaviour.restart_after = Some(span()?),
-            "stopAfter" => behaviour.stop_after = span()?,
+            "stopAfter" => behaviour.stop_after = Some(span()?),
             _ => return Ok(false),
         }
         Ok(true)

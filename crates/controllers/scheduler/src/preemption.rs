@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use wherry_cluster::{ApiResource, Cluster};
+use wherry_cluster::Cluster;
+use wherry_cluster::resources::POD_DISRUPTION_BUDGETS;
 use wherry_object::Str;
 use wherry_object::selector::LabelSelector;
 use wherry_views::View;
@@ -14,8 +15,6 @@ use crate::layout::{Host, Layout, NodeInfo};
 use crate::pod::{PodInfo, label_selector};
 
 const MOST_CANDIDATES: usize = 100;
-static POD_DISRUPTION_BUDGETS: ApiResource =
-    ApiResource::in_namespaces("poddisruptionbudgets.policy", "policy/v1", "PodDisruptionBudget");
 
 pub(crate) struct Candidate {
     pub node: Str,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use wherry_cluster::conditions::set_pod_condition;
 use wherry_cluster::events::{Event, Recorder};
 use wherry_cluster::resources::{NODES, PERSISTENT_VOLUME_CLAIMS, PODS};
-use wherry_cluster::{Client, WriteRequest};
+use wherry_cluster::{Client, PatchType, WriteRequest};
 use wherry_object::{Reason, Status, Value, value};
 use wherry_volumes::{Pool, SELECTED_NODE, annotate, annotation};
 
@@ -122,7 +122,12 @@ impl Writer<'_> {
             let condition =
                 value!({"type": "DisruptionTarget", "status": "True", "reason": PREEMPTION, "message": message});
             set_pod_condition(&mut victim, condition, self.client.cluster.clock().now());
-            let victim = self.client.update_status(&PODS, victim).await?;
+            // A patch, since a conflict with the victim's node would leave the others unpreempted.
+            let mut conditions = victim["status"]["conditions"].items().iter();
+            let marked = conditions.find(|condition| condition["reason"] == PREEMPTION);
+            let patch = value!({"metadata": {"uid": &info.uid}, "status": {"conditions": [marked]}});
+            let request = WriteRequest::Patch { key: info.key.clone(), patch_type: PatchType::Strategic, patch };
+            let victim = self.client.write(PODS.at("status"), request).await?;
             self.client.delete(&PODS, info.key.clone(), value!({"preconditions": {"uid": &info.uid}})).await?;
             let preemptor = &self.request.object;
             self.tell(&victim, preemptor, "Preempted", "Preempting", || {

@@ -258,9 +258,9 @@ impl<'a> Life<'a> {
         self.status.set("ready", self.role == Role::Init && code == 0);
     }
 
-    /// How long it takes to obey a request to stop.
-    pub fn stop_after(&self) -> SignedDuration {
-        self.behaviour().filter(|_| self.is_running()).map_or(SignedDuration::ZERO, |behaviour| behaviour.stop_after)
+    /// How long its script has it take to obey a request to stop.
+    pub fn stop_after(&self) -> Option<SignedDuration> {
+        self.behaviour()?.stop_after
     }
 
     /// A server shuts down cleanly, but a task that is cut short has not succeeded.

@@ -16,6 +16,8 @@ const OWN_CONDITIONS: [&str; 5] =
     ["PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"];
 /// The mark of the request to stop. No container can have this name.
 const STOP: &str = "";
+/// Long enough that whoever has deleted a pod, or watches it, sees it terminating.
+const USUAL_STOP: SignedDuration = SignedDuration::from_millis(100);
 
 pub(super) struct Containers<'a> {
     pod: Pod<'a>,
@@ -112,20 +114,21 @@ impl<'a> Containers<'a> {
         // The stored time is rounded down, so a request that has just come counts from now.
         let asked = end.checked_sub(grace).and_then(|it| it.checked_add(SignedDuration::from_secs(1)));
         timing.marks.entry(STOP.into()).or_insert(asked.map_or(timing.now, |asked| asked.min(timing.now)));
-        for life in &mut self.lives {
-            let needed = life.stop_after();
+        // A sidecar without a time of its own ends with the pod.
+        let takes_time =
+            |life: &Life<'_>| life.is_running() && (life.role != Role::Sidecar || life.stop_after().is_some());
+        for life in self.lives.iter_mut().filter(|life| takes_time(life)) {
+            let needed = life.stop_after().unwrap_or(USUAL_STOP);
             if !timing.has_passed(STOP, Value::null(), needed.min(grace)) {
                 continue;
             }
             if needed > grace {
                 life.end(KILLED, timing);
-            } else if life.role != Role::Sidecar || !needed.is_zero() {
+            } else {
                 life.stop(timing);
             }
         }
-        let lingers =
-            |life: &Life<'_>| life.is_running() && (life.role != Role::Sidecar || !life.stop_after().is_zero());
-        if self.lives.iter().any(lingers) { self.pod.status().phase().get() } else { self.verdict() }
+        if self.lives.iter().any(takes_time) { self.pod.status().phase().get() } else { self.verdict() }
     }
 
     fn report(&self, next: &mut Value, phase: &str, now: Timestamp) {

@@ -12,7 +12,8 @@ use http::Uri;
 use http::header::{CONTENT_TYPE, HOST};
 use ipnet::IpNet;
 use parking_lot::Mutex;
-use wherry_cluster::resources::SERVICES;
+use wherry_cluster::resources::{NODES, SERVICES};
+use wherry_cluster::simulated::{confirm_real_address, confirm_real_service};
 use wherry_object::{Str, Value, json};
 use wherry_policy_engine::{HttpCall, Method, wildcard};
 use wherry_transport::{Client, ClientTls, Proxies, Trust};
@@ -97,10 +98,14 @@ async fn resolve(engine: &Engine, host: &str, port: u16, home: Option<&str>) -> 
     let in_cluster = in_cluster.filter(|_| engine.remote().is_none());
     let service = in_cluster.and_then(|(name, namespace)| engine.cluster.cache(&SERVICES).get(namespace, name));
     let is_service = host.ends_with(".svc") || host.ends_with(".svc.cluster.local");
-    if let Some(address) =
-        service.filter(|_| is_service).and_then(|it| it.parse()["spec"]["clusterIP"].text().parse().ok())
-    {
-        return Ok(vec![SocketAddr::new(address, port)]);
+    if let Some(service) = service.filter(|_| is_service).map(|it| it.parse()) {
+        confirm_real_service(&engine.cluster.cache(&NODES), &service)?;
+        if let Ok(address) = service["spec"]["clusterIP"].text().parse() {
+            return Ok(vec![SocketAddr::new(address, port)]);
+        }
+    }
+    if engine.remote().is_none() {
+        confirm_real_address(&engine.cluster.cache(&NODES), host)?;
     }
     Ok(tokio::net::lookup_host((host, port))
         .await

@@ -71,9 +71,10 @@ fn nodes_and_pods_outlive_a_restart_and_others_nodes_are_left_alone() {
 fn a_load_balancer_and_a_pod_get_an_address_of_each_family() {
     let mut it = Simulation::new(1, &["--service-cluster-ip-range=10.96.0.0/16,fd00::/112"]);
     let services = "/api/v1/namespaces/default/services";
+    let addresses = "clusterIP: 10.96.0.9, clusterIPs: [10.96.0.9, 'fd00::9']";
     let spec = "type: LoadBalancer, ports: [{port: 80}], ipFamilyPolicy: RequireDualStack";
     it.create(services, &format!("{{metadata: {{name: other}}, spec: {{{spec}, loadBalancerClass: test.io/own}}}}"));
-    it.create(services, &format!("{{metadata: {{name: web}}, spec: {{{spec}, clusterIPs: [10.96.0.9, 'fd00::9']}}}}"));
+    it.create(services, &format!("{{metadata: {{name: web}}, spec: {{{spec}, {addresses}}}}}"));
     it.until(&format!("{services}/web"), "status.loadBalancer.ingress.*.ip: [242.96.0.9, '2001:db8:f2::9']");
     assert!(it.get(&format!("{services}/other"))["status"]["loadBalancer"].is_zero());
     let pod = it.pod("web", "", "");
