@@ -223,8 +223,18 @@ impl<'a> Life<'a> {
     }
 
     fn is_over(&self, behaviour: &Behaviour, timing: &mut Timing) -> bool {
-        let completes = self.role != Role::Ephemeral && self.policy() != "Always";
-        behaviour.exit_after.map_or(completes, |span| self.has_run_for(span, timing))
+        behaviour.exit_after.map_or_else(|| self.is_task(), |span| self.has_run_for(span, timing))
+    }
+
+    /// A lone pod that only names an image is taken for a server, as from `kubectl run --restart=Never`.
+    fn is_task(&self) -> bool {
+        let metadata = self.pod.metadata();
+        let has_purpose = self.role == Role::Init
+            || !metadata.owner_references().is_empty()
+            || metadata.annotations().contains_key("helm.sh/hook")
+            || !self.spec.command().is_empty()
+            || !self.spec.args().is_empty();
+        has_purpose && self.role != Role::Ephemeral && self.policy() != "Always"
     }
 
     fn probe(&mut self, behaviour: &Behaviour, timing: &mut Timing) {

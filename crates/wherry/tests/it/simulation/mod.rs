@@ -67,7 +67,7 @@ impl Simulation {
     fn pod(&mut self, name: &str, script: &str, spec: &str) -> String {
         let mut pod = parse(&format!("{{metadata: {{name: {name}, labels: {{app: test}}}}, spec: {{{spec}}}}}"));
         if pod["spec"]["containers"].is_null() {
-            pod.entry("spec").set("containers", parse("[{name: main, image: 'app:1'}]"));
+            pod.entry("spec").set("containers", parse("[{name: main, image: 'app:1', command: [run]}]"));
         }
         pod.entry("metadata").entry("annotations").set("wherry.io/script", script);
         self.api.must(&format!("POST {PODS}"), &pod);

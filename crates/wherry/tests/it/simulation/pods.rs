@@ -28,6 +28,7 @@ fn a_task_completes_unless_its_script_fails_it_or_its_deadline_passes() {
     let mut it = Simulation::new(1, &[]);
     let sidecar = "restartPolicy: Never, initContainers: [{name: proxy, image: p, restartPolicy: Always}]";
     let late = it.pod("late", "exitAfter: never", "restartPolicy: Never, activeDeadlineSeconds: 1");
+    let server = it.pod("server", "", "restartPolicy: Never, containers: [{name: main, image: nginx}]");
     let good = it.pod("good", "", sidecar);
     let bad = it.pod("bad", "{exitAfter: 50ms, exitCode: 137, reason: OOMKilled, message: why}", sidecar);
     let flaky = it.pod("flaky", "{exitCode: 1, times: 2, restartAfter: 100ms}", "restartPolicy: OnFailure");
@@ -43,6 +44,7 @@ fn a_task_completes_unless_its_script_fails_it_or_its_deadline_passes() {
     it.until(&flaky, &format!("status.phase: Succeeded, {MAIN}.restartCount: 2"));
     it.until(&unprepared, &format!("status.phase: Failed, {MAIN}.state.waiting.reason: PodInitializing"));
     it.until(&late, "status.phase: Failed, status.reason: DeadlineExceeded");
+    it.until_running(&server);
 }
 
 #[test]
