@@ -19,7 +19,20 @@ import subprocess
 import sys
 import tempfile
 
-from bench import check, churn, crds, latency, operations, pods, policies, policy_cli, profiles, scale, tenants
+from bench import (
+    check,
+    churn,
+    crds,
+    latency,
+    operations,
+    pods,
+    policies,
+    policy_cli,
+    profiles,
+    scale,
+    simulation,
+    tenants,
+)
 from bench.workload import CACHED_PODS, USER, create_pods, medians, prepare
 from cluster import Cluster, tools
 from harness import ROOT
@@ -33,7 +46,7 @@ CRD_UNITS = {
 UNITS = {**pods.UNITS, "envtest": "ms for envtest to start and stop", **CRD_UNITS}
 UNITS |= latency.UNITS | policy_cli.UNITS
 UNITS |= policies.UNITS
-UNITS |= operations.UNITS | profiles.UNITS | check.UNITS
+UNITS |= operations.UNITS | profiles.UNITS | check.UNITS | simulation.UNITS
 UNITS["etcd_create"] = "us CPU of the server alone per pod created, both on the same kind of etcd"
 
 
@@ -91,6 +104,8 @@ def measure(server: str, wanted: list[str], pod_count: int, crd_count: int, prof
         figures |= profiles.measure(server)
     if check.UNITS.keys() & wanted:
         figures |= check.measure(server)
+    if simulation.UNITS.keys() & wanted:
+        figures |= simulation.measure(server, wanted, pod_count)
     if "etcd_create" in wanted:
         figures |= measure_on_etcd(server, pod_count)
     return figures
