@@ -139,7 +139,9 @@ fn validate_times(
     if end_moved && end.is_set() && old.completion_time().is_set() {
         errs.invalid(end, IMMUTABLE);
     }
-    if start_moved && old.start_time().is_set() && !spec.suspend().get() {
+    let is_resumed = status.conditions().iter().any(|it| it.type_() == "Suspended" && it.status() == "False");
+    let is_resuming = is_resumed && has_condition(old, "Suspended");
+    if start_moved && old.start_time().is_set() && !spec.suspend().get() && !is_resuming {
         if release.is_at_least(Version::V1_36) {
             errs.invalid(start, "field is immutable for unsuspended job once set");
         } else {
