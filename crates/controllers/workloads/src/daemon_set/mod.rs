@@ -131,7 +131,8 @@ impl DaemonSets {
                 Welcome::Wanted
             };
             let mut daemons = by_node.remove(name).unwrap_or_default();
-            daemons.sort_by_key(|daemon| (daemon.pod.node.is_empty(), daemon.pod.created));
+            // Times have whole seconds, so a pod and its replacement are often of one age.
+            daemons.sort_by_key(|it| (it.pod.node.is_empty(), it.pod.created, !it.pod.is_ready(), it.is_updated));
             posts.push(Post { node: name.clone(), welcome, daemons });
         }
         let others = by_node.into_values().flatten().map(|daemon| daemon.pod);

@@ -81,11 +81,14 @@ impl Workload for Deployments {
             return rollout.write_status(false).await;
         }
         let outcome = if rollout.bounds.is_rolling { rollout.roll().await } else { rollout.recreate().await };
-        if outcome.is_ok() && rollout.is_complete(DeploymentStatus::of(&rollout.counts())) {
+        if outcome.is_err() {
+            rollout.write_setback().await?;
+            return outcome;
+        }
+        if rollout.is_complete(DeploymentStatus::of(&rollout.counts())) {
             rollout.trim_history().await?;
         }
-        rollout.write_status(outcome.is_ok()).await?;
-        outcome
+        rollout.write_status(true).await
     }
 }
 
@@ -278,6 +281,14 @@ impl Rollout<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The generation does not count as observed.
+    async fn write_setback(&self) -> Result<(), Status> {
+        let mut status = self.deployment["status"].clone();
+        status.set("conditions", self.conditions.to_value());
+        status.set("collisionCount", self.collisions);
+        self.pass.write_status(&mut self.deployment.clone(), status).await
     }
 
     /// The annotation with the revision goes along with the status.

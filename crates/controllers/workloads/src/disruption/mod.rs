@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use expected::expected_pods;
-use wherry_cluster::Runner;
 use wherry_cluster::resources::POD_DISRUPTION_BUDGETS;
+use wherry_cluster::{Runner, rest_after_reading};
 use wherry_object::{Map, Status, Value, value};
 use wherry_views::View;
 use wherry_views::policy_v1::PodDisruptionBudget;
@@ -66,7 +66,9 @@ impl Workload for Budgets {
         allowed.copy_from(&status, "observedGeneration");
         conditions.put(allowed);
         status.set("conditions", conditions.to_value());
-        pass.write_status(&mut budget, status).await
+        pass.write_status(&mut budget, status).await?;
+        rest_after_reading(pods.len()).await;
+        Ok(())
     }
 }
 

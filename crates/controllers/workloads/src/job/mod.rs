@@ -87,7 +87,7 @@ impl Workload for Jobs {
                     conditions.put(probed(type_, "True", &verdict.reason, &verdict.message, pass.now));
                 }
                 // Even a Job that was never resumed needs one to finish.
-                status.set("startTime", format_seconds(start.unwrap_or(pass.now)));
+                status.set("startTime", format_seconds(tally.job.status().start_time().opt().unwrap_or(pass.now)));
             }
             None if job.is_deleting() => {}
             None => suspension_event = note_suspension(pass, tally.job, &mut conditions, &mut status),
@@ -130,8 +130,7 @@ fn start_time(pass: &Pass<'_>, job: Job<'_>, conditions: &Conditions) -> Option<
     if job.spec().suspend().get() {
         return recorded;
     }
-    let is_decided = conditions.is_true("SuccessCriteriaMet") || conditions.is_true("FailureTarget");
-    let is_resuming = conditions.is_true(SUSPENDED) && !is_decided && !job.raw().is_deleting();
+    let is_resuming = conditions.is_true(SUSPENDED) && !job.raw().is_deleting();
     if is_resuming { Some(pass.now) } else { recorded.or(Some(pass.now)) }
 }
 
