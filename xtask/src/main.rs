@@ -131,7 +131,8 @@ fn record(names: &[String]) -> Outcome {
         return Err(format!("no such scenario: {name}").into());
     }
     if names.is_empty() {
-        record_tests(&["scenarios::", "workloads::"])?;
+        record_tests(&["scenarios::"])?;
+        record_tests(&["workloads::"])?;
         return record_tests(&["sweep::"]);
     }
     for name in names {

@@ -7,6 +7,7 @@ mod openshift;
 mod policies;
 mod replay;
 mod sweep;
+mod workloads;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -22,7 +23,7 @@ const AT_ONCE_WHEN_RECORDING: usize = 2;
 fn main() -> ExitCode {
     let mut arguments = Arguments::from_args();
     arguments.test_threads.get_or_insert(if is_recording() { AT_ONCE_WHEN_RECORDING } else { AT_ONCE });
-    let tests = [replay::tests(), openshift::tests(), policies::tests(), sweep::tests()];
+    let tests = [replay::tests(), openshift::tests(), policies::tests(), sweep::tests(), workloads::tests()];
     libtest_mimic::run(&arguments, tests.into_iter().flatten().collect()).exit_code()
 }
 
