@@ -76,7 +76,7 @@ class Images(WebhookTest):
             "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
         }
         self.admin.must("POST", CRDS, {"metadata": {"name": "boats.a.test"}, "spec": definition})
-        self.until(lambda: self.find("/apis/a.test/v1/boats"))
+        self.until(lambda: self.admin.raw("GET", "/apis/a.test/v1/boats")[0] == 200)
         for api, kind, spec in (("api/v1", "Service", {"ports": [{"port": 80}]}), ("apis/a.test/v1", "Boat", {})):
             api_version = api.split("/", 1)[1]
             validate = {"failureAction": "Enforce", "manifests": {"attestors": by_key("ours")}}
