@@ -147,7 +147,7 @@ class Story:
         changed = [name for name in sorted(before | after) if before.get(name) != after.get(name)]
         relabelled = [name for name in changed if differs_only_in_own_labels(before.get(name), after.get(name))]
         if relabelled:
-            print(f"note {during} rewrites {len(relabelled)} objects that have wherry's own labels, but not their content")
+            print(f"note {during} rewrites {len(relabelled)} objects with wherry's own labels, content unchanged")
         changed = [name for name in changed if name not in relabelled]
         changes = "".join(f"\n{name}: {difference(before.get(name), after.get(name))}" for name in changed)
         self.check(f"{during} changes nothing{' else' * bool(relabelled)} in {len(before)} generated objects", changes)
