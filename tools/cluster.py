@@ -14,6 +14,8 @@ The packaged etcd is 3.4, on which the reference refuses streaming lists; REFERE
 Other scripts import `Cluster` from here. Needs Python 3.9+, openssl and, for `tools`, micromamba.
 """
 
+import contextlib
+import fcntl
 import json
 import os
 import shutil
@@ -25,6 +27,7 @@ import sys
 import tempfile
 import time
 import urllib.request
+from collections.abc import Iterator
 from pathlib import Path
 
 PACKAGES = ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd", "kubernetes-helm"]
@@ -48,10 +51,20 @@ def conda_tools(package: str) -> Path:
     return _installed(Path.home() / ".cache/wherry-tools" / package, [package])
 
 
+@contextlib.contextmanager
+def installing(target: Path) -> Iterator[None]:
+    """Keeps tests that run at once from installing the same thing, or using half of it."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with open(f"{target}.lock", "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def _installed(prefix: Path, packages: list[str]) -> Path:
-    if not (prefix / "bin").exists():
-        create = ["micromamba", "create", "-y", "-q", "-p", str(prefix), "-c", "conda-forge"]
-        subprocess.run(create + packages, check=True, stdout=sys.stderr)
+    with installing(prefix):
+        if not (prefix / "bin").exists():
+            create = ["micromamba", "create", "-y", "-q", "-p", str(prefix), "-c", "conda-forge"]
+            subprocess.run(create + packages, check=True, stdout=sys.stderr)
     return prefix / "bin"
 
 
@@ -69,7 +82,7 @@ def reference_program() -> Path:
 
 
 def free_port() -> int:
-    """Left in TIME_WAIT: for a minute the kernel hands it to no one else, but a server with SO_REUSEADDR can bind it."""
+    """Left in TIME_WAIT: for a minute no one else is handed it, but a server with SO_REUSEADDR can bind it."""
     with socket.create_server(("127.0.0.1", 0)) as probe, socket.create_connection(probe.getsockname()):
         probe.accept()[0].close()
         return probe.getsockname()[1]

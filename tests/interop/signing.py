@@ -12,7 +12,7 @@ import urllib.request
 from collections.abc import Callable
 from pathlib import Path
 
-from cluster import free_port
+from cluster import free_port, installing
 
 PREFIX = Path(os.environ.get("SIGNING_PREFIX", Path.home() / ".cache/wherry-signing"))
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
@@ -23,22 +23,24 @@ Stamp = Callable[[bytes], str] | None
 
 
 def cosign_program() -> Path:
-    if not (PREFIX / "conda/bin/cosign").exists():
-        subprocess.run(
-            ["micromamba", "create", "-yq", "-p", PREFIX / "conda", "-c", "conda-forge", "cosign=3"], check=True
-        )
+    with installing(PREFIX):
+        if not (PREFIX / "conda/bin/cosign").exists():
+            subprocess.run(
+                ["micromamba", "create", "-yq", "-p", PREFIX / "conda", "-c", "conda-forge", "cosign=3"], check=True
+            )
     return PREFIX / "conda/bin/cosign"
 
 
 def registry_program() -> Path:
     """Debian's package is unpacked, since installing it needs root and starts a service."""
     program = Path(shutil.which("docker-registry") or PREFIX / "debian/usr/bin/docker-registry")
-    if not program.exists():
-        (PREFIX / "lists/partial").mkdir(parents=True, exist_ok=True)
-        apt = ["apt-get", "-qq", "-o", f"Dir::State::lists={PREFIX}/lists", "-o", f"Dir::Cache={PREFIX}"]
-        subprocess.run([*apt, "update"], check=True)
-        subprocess.run([*apt, "download", "docker-registry"], cwd=PREFIX, check=True)
-        subprocess.run(["dpkg", "-x", max(PREFIX.glob("docker-registry_*.deb")), PREFIX / "debian"], check=True)
+    with installing(PREFIX):
+        if not program.exists():
+            (PREFIX / "lists/partial").mkdir(parents=True, exist_ok=True)
+            apt = ["apt-get", "-qq", "-o", f"Dir::State::lists={PREFIX}/lists", "-o", f"Dir::Cache={PREFIX}"]
+            subprocess.run([*apt, "update"], check=True)
+            subprocess.run([*apt, "download", "docker-registry"], cwd=PREFIX, check=True)
+            subprocess.run(["dpkg", "-x", max(PREFIX.glob("docker-registry_*.deb")), PREFIX / "debian"], check=True)
     return program
 
 

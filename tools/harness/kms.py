@@ -10,13 +10,15 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from cluster import installing
 from harness import ROOT
 
 
 @functools.cache
 def program() -> str:
     path = str(ROOT / "target/peers")
-    subprocess.run(["go", "-C", str(ROOT / "go"), "build", "-o", path, "./peers"], check=True)
+    with installing(Path(path)):
+        subprocess.run(["go", "-C", str(ROOT / "go"), "build", "-o", path, "./peers"], check=True)
     return path
 
 
