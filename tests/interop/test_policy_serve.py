@@ -409,6 +409,7 @@ class Running(WebhookTest):
         self.until(lambda: self.find(f"{self.maps}/made").get("data") == {"by": "admin", "was": "1"})
 
     def test_recorded_work_has_the_values_of_a_secret_but_does_not_show_them(self):
+        self.grant("background", "", "secrets", "get", "list")
         rule = generating(namespace="comes-later", data={"data": {"was": "{{ request.oldObject.data.a }}"}})
         self.enforce(classic("values", rule | {"resources": {"operations": ["DELETE"]}}, "Secret", background=False))
         secrets, own_secrets = (f"/api/v1/namespaces/{it}/secrets" for it in (self.namespace, "kyverno"))
