@@ -14,8 +14,8 @@ use wherry_cache::next_batch;
 const ORPHAN: &str = "orphan";
 const FOREGROUND: &str = "foregroundDeletion";
 /// An informer that gets a pod's last two events at once never shows it terminating, and reconcilers count on that.
-/// kube-apiserver takes about this long between them.
-const TIME_TO_BE_SEEN: Duration = Duration::from_millis(2);
+/// kube-apiserver takes 2 ms between them, but being slow it has left a reconciler time to catch up before.
+const TIME_TO_BE_SEEN: Duration = Duration::from_millis(10);
 
 /// What a delete does to an object.
 enum Plan {
@@ -88,6 +88,7 @@ impl Call<'_> {
             _ => self.admit_deletion(&current.value, options).await?,
         };
         let mut charges_left = Vec::new();
+        let was_deleting = current.value.is_deleting();
         let marks_first = matches!(plan, Plan::MarkAndRemove(_));
         if let Some(facade) = &storage.facade
             && let Some(deleted) = facade.delete(self, options.raw()).await
@@ -109,7 +110,7 @@ impl Call<'_> {
             },
             Plan::Remove => charges_left = charges,
         }
-        if marks_first && !self.is_dry_run() {
+        if marks_first && !was_deleting && !self.is_dry_run() {
             tokio::time::sleep(TIME_TO_BE_SEEN).await;
         }
         let item = match self.commit_removal(&current, charges_left).await? {
