@@ -69,8 +69,9 @@ def wait(holds: Callable[[], bool], pause: float) -> None:
         time.sleep(pause)
 
 
-def available_pods(api: Api) -> int:
-    return sum(it["status"].get("availableReplicas", 0) for it in api.must("GET", DEPLOYMENTS)["items"])
+def wait_until_available(api: Api, name: str, replicas: int, pause: float) -> None:
+    """Asks for one object, since lists would add to the CPU of the side that takes longer."""
+    wait(lambda: api.must("GET", f"{DEPLOYMENTS}/{name}")["status"].get("availableReplicas") == replicas, pause)
 
 
 def measure_start(server: str) -> float:
@@ -79,7 +80,7 @@ def measure_start(server: str) -> float:
         if server == "reference":
             add_stock_parts(cluster, 3)
         api.must("POST", DEPLOYMENTS, deployment("web", 3))
-        wait(lambda: available_pods(api) == 3, 0.02 if server == "reference" else 0.001)
+        wait_until_available(api, "web", 3, 0.02 if server == "reference" else 0.001)
         return (cluster.ready_seconds + time.monotonic() - began) * 1e3
 
 
@@ -93,7 +94,8 @@ def measure_pods(server: str, pod_count: int) -> dict[str, float]:
         began, before = time.monotonic(), cpu_seconds(cluster)
         for number in range(DEPLOYMENT_COUNT):
             api.must("POST", DEPLOYMENTS, deployment(f"web-{number}", replicas))
-        wait(lambda: available_pods(api) == DEPLOYMENT_COUNT * replicas, 0.25)
+        for number in range(DEPLOYMENT_COUNT):
+            wait_until_available(api, f"web-{number}", replicas, 0.25)
         wall = time.monotonic() - began
         time.sleep(SETTLING_SECONDS)
         settled = cpu_seconds(cluster)
