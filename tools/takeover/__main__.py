@@ -44,16 +44,14 @@ def pod(name: str, *, host_pid: bool) -> dict[str, Any]:
     return {"metadata": {"name": name}, "spec": {"hostPID": host_pid, "containers": [{"name": "a", "image": "a"}]}}
 
 
-def differs_only_in_own_labels(before: dict[str, Any] | None, after: dict[str, Any] | None) -> bool:
-    """Under `generateExisting`, Kyverno writes an object of a CEL policy again if it has unknown labels."""
-
-    def without_them(it: dict[str, Any]) -> dict[str, Any]:
-        labels = {key: value for key, value in it["metadata"]["labels"].items() if not OWN_LABEL.fullmatch(key)}
-        return it | {"metadata": it["metadata"] | {"labels": labels, "resourceVersion": "", "managedFields": []}}
-
+def has_only_lost_own_labels(before: dict[str, Any] | None, after: dict[str, Any] | None) -> bool:
+    """Kyverno writes an object of a CEL policy with `generateExisting` again, with only the labels that it knows."""
     if not before or not after or "generate.kyverno.io/rule-name" in before["metadata"]["labels"]:
         return False
-    return any(map(OWN_LABEL.fullmatch, before["metadata"]["labels"])) and without_them(before) == without_them(after)
+    labels = {key: value for key, value in before["metadata"]["labels"].items() if not OWN_LABEL.fullmatch(key)}
+    written = {field: after["metadata"][field] for field in ("resourceVersion", "managedFields")}
+    expected = before | {"metadata": before["metadata"] | written | {"labels": labels}}
+    return labels != before["metadata"]["labels"] and after == expected
 
 
 def difference(before: object, after: object) -> str:
@@ -145,9 +143,9 @@ class Story:
         time.sleep(SETTLING_SECONDS)
         after = self.generated()
         changed = [name for name in sorted(before | after) if before.get(name) != after.get(name)]
-        relabelled = [name for name in changed if differs_only_in_own_labels(before.get(name), after.get(name))]
+        relabelled = [name for name in changed if has_only_lost_own_labels(before.get(name), after.get(name))]
         if relabelled:
-            print(f"note {during} rewrites {len(relabelled)} objects with wherry's own labels, content unchanged")
+            print(f"note {during} takes wherry's own labels off {len(relabelled)} objects that it generated with CEL")
         changed = [name for name in changed if name not in relabelled]
         changes = "".join(f"\n{name}: {difference(before.get(name), after.get(name))}" for name in changed)
         self.check(f"{during} changes nothing{' else' * bool(relabelled)} in {len(before)} generated objects", changes)
