@@ -38,6 +38,8 @@ impl Hogs {
             wherry_budget::leave_worker();
             hogs.started.fetch_add(1, SeqCst);
             while !hogs.ends.load(SeqCst) {
+                // On a busy machine the first hand-over may fail.
+                wherry_budget::pace();
                 std::thread::sleep(Duration::from_millis(1));
             }
         };
