@@ -14,7 +14,7 @@ from cluster import tools
 from support import ROOT, WHERRY
 
 FENCE = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```$")
-NOT_SHELL = ("json", "rust", "text", "toml", "yaml")
+NOT_SHELL = ("json", "python", "rust", "text", "toml", "yaml")
 FLAG = re.compile(r"(?<![\w-])--?[a-zA-Z][\w*-]*")
 XTASK = (ROOT / "xtask/src/main.rs").read_text()
 MODULES = dict(re.findall(r'"(\w+)" => with_binary\(tool\("([^"]+)"', XTASK))
@@ -92,7 +92,8 @@ def _unknown_to_task(task: str, words: list[str]) -> list[str]:
         return [task]
     if task in NAMED_FILES:
         names = (name for name in words if name.islower() and name != "sweep")
-        return [name for name in names if not (ROOT / NAMED_FILES[task].format(name)).exists()]
+        files = {name: f"tests/{name}.yaml" if "/" in name else NAMED_FILES[task].format(name) for name in names}
+        return [name for name, file in files.items() if not (ROOT / file).exists()]
     return _unknown_to_module(MODULES[task], [WHERRY, *words]) if task in MODULES else []
 
 

@@ -17,7 +17,7 @@ from support import ROOT, WHERRY, ServerTest, eventually
 NOT_RUN = {
     "cargo test ": "CI runs the tests before this one",
     "cargo install ": "a release build",
-    "WHERRY_SIMULATE_NODES=3 wherry envtest -- make": "it needs an operator's Makefile",
+    "wherry envtest -- make ": "it needs an operator's Makefile",
     "cargo xtask bench": "a release build, and a benchmark",
     "cargo xtask robustness": "a release build, and many minutes of faults",
     "cargo xtask record ": "it rewrites the recordings",
@@ -25,8 +25,8 @@ NOT_RUN = {
     "cargo xtask takeover ": "Kyverno is no part of this project",
     "cargo xtask chainsaw ": "its tests are no part of this project",
 }
-# The manual names them to say that they are refused.
-FOREIGN_FLAGS = {"--cluster"}
+# One that the manual names to say that it is refused, and those of etcd and of Kubernetes' own tests.
+FOREIGN_FLAGS = {"--cluster", "--max-request-bytes", "--unsafe-no-fsync", "--ginkgo"}
 
 
 class Session(ServerTest):

@@ -25,6 +25,8 @@ UNITS = {
 }
 DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments"
 DEPLOYMENT_COUNT, PODS_PER_NODE = 100, 20
+# With all at once, kwok falls behind on two cores, and its retries would count against the stock side.
+AT_ONCE = 5
 # Events are written after the pods are ready, and belong to the work.
 SETTLING_SECONDS, IDLE_SECONDS = 3, 20
 # The stock programs' own limits on their requests would only stretch the time.
@@ -74,6 +76,13 @@ def wait_until_available(api: Api, name: str, replicas: int, pause: float) -> No
     wait(lambda: api.must("GET", f"{DEPLOYMENTS}/{name}")["status"].get("availableReplicas") == replicas, pause)
 
 
+def roll_out(api: Api, names: list[str], replicas: int) -> None:
+    for name in names:
+        api.must("POST", DEPLOYMENTS, deployment(name, replicas))
+    for name in names:
+        wait_until_available(api, name, replicas, 0.1)
+
+
 def measure_start(server: str) -> float:
     with cluster_of(server, 3) as cluster:
         began, api = time.monotonic(), Api(cluster)
@@ -92,10 +101,8 @@ def measure_pods(server: str, pod_count: int) -> dict[str, float]:
         api = Api(cluster, timeout=300)
         wait(lambda: not any(it["spec"].get("taints") for it in api.must("GET", "/api/v1/nodes")["items"]), 1)
         began, before = time.monotonic(), cpu_seconds(cluster)
-        for number in range(DEPLOYMENT_COUNT):
-            api.must("POST", DEPLOYMENTS, deployment(f"web-{number}", replicas))
-        for number in range(DEPLOYMENT_COUNT):
-            wait_until_available(api, f"web-{number}", replicas, 0.25)
+        for first in range(0, DEPLOYMENT_COUNT, AT_ONCE):
+            roll_out(api, [f"web-{number}" for number in range(first, first + AT_ONCE)], replicas)
         wall = time.monotonic() - began
         time.sleep(SETTLING_SECONDS)
         settled = cpu_seconds(cluster)
