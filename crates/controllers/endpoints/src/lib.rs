@@ -13,7 +13,7 @@ mod slices;
 use std::sync::Arc;
 
 use backends::Backends;
-use wherry_cluster::{ApiResource, Caller, Client, Progress, Runner};
+use wherry_cluster::{ApiResource, Client, Progress, Runner};
 use wherry_object::{Map, Reason, Status, Value};
 use wherry_views::View;
 use wherry_views::core_v1::Service;
@@ -34,7 +34,7 @@ pub fn start(runner: &Runner) {
 }
 
 fn as_controller_manager<'a>(client: &Client<'a>) -> Client<'a> {
-    Client { caller: Caller { field_manager: "kube-controller-manager".into(), ..client.caller.clone() }, ..*client }
+    Client::new(client.cluster, client.caller.user, "kube-controller-manager")
 }
 
 /// What is gone needs no more work.
