@@ -21,7 +21,7 @@ pub mod simulated;
 pub use client::Client;
 pub use clock::Clock;
 pub use controller::{
-    Controller, Following, Leadership, LeaseTerms, Progress, Queue, Runner, Sources, rest_after_reading,
+    Controller, Following, Leadership, LeaseTerms, Progress, Queue, Runner, Sources, done, rest_after_reading,
 };
 pub use discovery::{Discovery, DiscoveryChange, maturity};
 pub use interface::Cluster;

@@ -13,8 +13,8 @@ mod slices;
 use std::sync::Arc;
 
 use backends::Backends;
-use wherry_cluster::{ApiResource, Client, Progress, Runner};
-use wherry_object::{Map, Reason, Status, Value};
+use wherry_cluster::{ApiResource, Client, Runner, done};
+use wherry_object::{Map, Value};
 use wherry_views::View;
 use wherry_views::core_v1::Service;
 
@@ -35,14 +35,6 @@ pub fn start(runner: &Runner) {
 
 fn as_controller_manager<'a>(client: &Client<'a>) -> Client<'a> {
     Client::new(client.cluster, client.caller.user, "kube-controller-manager")
-}
-
-/// What is gone needs no more work.
-fn done(outcome: Result<(), Status>) -> Result<Progress, Status> {
-    match outcome {
-        Err(error) if !error.is(Reason::NotFound) => Err(error),
-        _ => Ok(Progress::Done),
-    }
 }
 
 /// What the objects that list a Service's endpoints take from it.

@@ -17,8 +17,8 @@ use std::sync::Arc;
 
 pub use selection::Selection;
 use wherry_cache::{Collection, Object};
-use wherry_cluster::{Progress, Queue, Runner};
-use wherry_object::{Reason, Status, Value};
+use wherry_cluster::{Queue, Runner, done};
+use wherry_object::Value;
 use wherry_quota::Turns;
 
 /// Makes the token of a service account, for the Secret of this name.
@@ -46,12 +46,4 @@ fn without_finalizer(mut object: Value, finalizer: &str) -> Value {
     let others: Value = object.finalizers().iter().filter(|other| **other != finalizer).collect();
     object.metadata_mut().insert("finalizers", others);
     object
-}
-
-/// An object that is gone needs no more work.
-fn done<T>(outcome: Result<T, Status>) -> Result<Progress, Status> {
-    match outcome {
-        Err(error) if !error.is(Reason::NotFound) => Err(error),
-        _ => Ok(Progress::Done),
-    }
 }

@@ -20,9 +20,8 @@ use std::time::Duration;
 pub use addresses::Family;
 use fleet::Fleet;
 pub use registration::confirm_none_is_real;
-use wherry_cluster::{Progress, Runner};
+use wherry_cluster::{Progress, Runner, done};
 use wherry_object::time::Timestamp;
-use wherry_object::{Reason, Status};
 
 /// A policy or a webhook may refuse nodes, and the server has to start all the same.
 const REGISTRATION_PATIENCE: Duration = Duration::from_secs(3);
@@ -48,14 +47,6 @@ pub async fn start(runner: &Runner, settings: Settings) {
         }
     };
     _ = tokio::time::timeout(REGISTRATION_PATIENCE, registered).await;
-}
-
-/// An object that is gone needs no more work.
-fn done<T>(outcome: Result<T, Status>) -> Result<Progress, Status> {
-    match outcome {
-        Err(error) if !error.is(Reason::NotFound) => Err(error),
-        _ => Ok(Progress::Done),
-    }
 }
 
 fn until(due: Timestamp, now: Timestamp) -> Progress {

@@ -22,7 +22,7 @@ pub use queue::Queue;
 pub use runner::Runner;
 use wherry_access::User;
 use wherry_cache::Event;
-use wherry_object::Status;
+use wherry_object::{Reason, Status};
 
 use crate::{ApiResource, Client, Cluster};
 
@@ -39,6 +39,14 @@ pub enum Progress {
     Waiting,
     /// The key comes back after this time, unless a change brings it back sooner.
     After(Duration),
+}
+
+/// An object that is gone needs no more work.
+pub fn done<T>(outcome: Result<T, Status>) -> Result<Progress, Status> {
+    match outcome {
+        Err(error) if !error.is(Reason::NotFound) => Err(error),
+        _ => Ok(Progress::Done),
+    }
 }
 
 /// For work that reads many objects, and that a change to any of them asks for again. Resting in proportion keeps it to
