@@ -32,7 +32,6 @@ PODS = "/api/v1/namespaces/default/pods"
 GENERATED_KINDS = ("/api/v1/configmaps", "/apis/networking.k8s.io/v1/networkpolicies")
 SYNCHRONIZED = ("synchronized", "cloned", "computed", "fetched")
 GENERATED_PER_TENANT = 7
-OWN_LABEL = re.compile("generate.kyverno.io/(policy-namespace|source-(group|version|kind|namespace))")
 CONFIGURATIONS = "validatingwebhookconfigurations,mutatingwebhookconfigurations"
 # Longer than either engine takes to get its leases and go over what exists.
 SETTLING_SECONDS = 30
@@ -42,16 +41,6 @@ Objects = dict[str, dict[str, Any]]
 
 def pod(name: str, *, host_pid: bool) -> dict[str, Any]:
     return {"metadata": {"name": name}, "spec": {"hostPID": host_pid, "containers": [{"name": "a", "image": "a"}]}}
-
-
-def has_only_lost_own_labels(before: dict[str, Any] | None, after: dict[str, Any] | None) -> bool:
-    """Kyverno writes an object of a CEL policy with `generateExisting` again, with only the labels that it knows."""
-    if not before or not after or "generate.kyverno.io/rule-name" in before["metadata"]["labels"]:
-        return False
-    labels = {key: value for key, value in before["metadata"]["labels"].items() if not OWN_LABEL.fullmatch(key)}
-    written = {field: after["metadata"][field] for field in ("resourceVersion", "managedFields")}
-    expected = before | {"metadata": before["metadata"] | written | {"labels": labels}}
-    return labels != before["metadata"]["labels"] and after == expected
 
 
 def difference(before: object, after: object) -> str:
@@ -143,12 +132,8 @@ class Story:
         time.sleep(SETTLING_SECONDS)
         after = self.generated()
         changed = [name for name in sorted(before | after) if before.get(name) != after.get(name)]
-        relabelled = [name for name in changed if has_only_lost_own_labels(before.get(name), after.get(name))]
-        if relabelled:
-            print(f"note {during} takes wherry's own labels off {len(relabelled)} objects that it generated with CEL")
-        changed = [name for name in changed if name not in relabelled]
         changes = "".join(f"\n{name}: {difference(before.get(name), after.get(name))}" for name in changed)
-        self.check(f"{during} changes nothing{' else' * bool(relabelled)} in {len(before)} generated objects", changes)
+        self.check(f"{during} changes nothing in {len(before)} generated objects", changes)
 
     @contextlib.contextmanager
     def no_violation_gets_in(self) -> Iterator[None]:

@@ -8,7 +8,7 @@ use wherry_policy_engine::{Generated, Outcome, Request, RuleResult};
 use wherry_policy_pipeline::Evaluation;
 
 use super::Job;
-use super::downstream::{self, CLONE_SOURCE, Marks, TRIGGER_UID};
+use super::downstream::{CLONE_SOURCE, Marks, TRIGGER_UID};
 use super::run::{Run, delete_all, succeeded};
 use crate::events::APPLIED;
 use crate::policies::Body;
@@ -67,7 +67,7 @@ impl Run<'_> {
             let is_elsewhere = source.namespace() != object.namespace();
             object.metadata_mut().retain(|key, _| !(is_elsewhere && key == "ownerReferences"));
         }
-        downstream::label(&mut object, &self.policy.id, &self.rule.name, trigger, source);
+        self.engine.downstream.label(&mut object, &self.policy.id, &self.rule.name, trigger, source);
         let existing = match self.actor.get(path, object.namespace(), object.name()).await {
             Ok(existing) if !self.may_replace(&existing, trigger) => return Ok(None),
             Ok(existing) if existing.is_deleting() => {
@@ -76,9 +76,6 @@ impl Run<'_> {
             Err(failure) if !failure.is(Reason::NotFound) && !object.name().is_empty() => return Err(failure),
             existing => existing.ok(),
         };
-        if let Some(existing) = existing.as_ref().filter(|_| !self.policy.id.is_classic()) {
-            downstream::label_no_more_than(&mut object, existing);
-        }
         let is_new = existing.is_none();
         let written = match existing {
             _ if self.applies_on_server() => self.apply_on_server(&resource, object).await,

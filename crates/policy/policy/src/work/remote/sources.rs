@@ -24,15 +24,17 @@ pub(super) async fn possibly_missed(engine: &Engine, policy: &Policy, resource: 
     for rule in policy.work.iter().filter(|rule| rule.synchronizes) {
         let mut clones = engine.downstream.of(&policy.id, &rule.name, None);
         clones.retain(|(own, it)| own.name == resource && is_clone(it) && is_created_since(&it.parse(), since));
-        if clones.is_empty() {
-            continue;
-        }
+        let Some((cloned, _)) = clones.first() else { continue };
         let marks = Vec::from_iter(clones.iter().map(|(_, clone)| Marks::Stored(clone)));
         let triggers = existing(engine, marks.iter().map(|it| it.trigger()).collect()).await?;
-        let mut settled = existing(engine, marks.iter().map(|it| it.source()).collect()).await?;
-        for source in marks.iter().filter(|it| triggers.contains(it.trigger()["uid"].text())).map(|it| it.source()) {
-            // A clone that Kyverno has made does not say where to look for its source.
-            if !source.kind().is_empty() && settled.insert(source["uid"].text().into()) {
+        // The clone of a CEL policy names only the UID of its source, which is of the same resource.
+        let all = engine.objects(cloned, "", None).await?;
+        let mut settled = HashSet::from_iter(all.range(None, None).map(|it| Str::from(it.parse().uid())));
+        for clone in marks.iter().filter(|it| triggers.contains(it.trigger()["uid"].text())) {
+            let mut source = clone.source();
+            source.set("apiVersion", &cloned.api_version);
+            source.set("kind", &cloned.kind);
+            if settled.insert(source["uid"].text().into()) {
                 tasks.push(Task::new(&policy.id, rule, Job::Remove(source)));
             }
         }
