@@ -121,7 +121,7 @@ class Reports(unittest.TestCase):
     def test_a_workloads_pod_is_traced_to_its_line_with_a_remedy(self):
         self.assertTrue(report(stream(SHOP))["admitted"])
         [finding] = errors(report(stream(SHOP), "--profile=openshift")["objects"][0])
-        self.assertEqual((finding["made"], finding["line"]), ("Pod", 15))
+        self.assertEqual((finding["made"], finding["line"]), ("Pod", 18))
         self.assertIn("add-scc-to-user nonroot-v2 -z default", finding["remedy"])
         self.assertNotIn("not usable", finding["message"])
 
@@ -130,7 +130,7 @@ class Reports(unittest.TestCase):
             SHOP.replace("replicas: 2", "replica: 2").replace("name: web", "name: Web").replace("port: 80", "port: 0")
         )
         unknown = manifest("example.com/v1", "Widget", "a")
-        objects = report(stream(faulty, unknown, manifest("batch/v1beta1", "CronJob", "a")))["objects"]
+        objects = report(stream(faulty, unknown, manifest("batch/v1beta1", "CronJob", "a")), "--strict")["objects"]
         self.assertEqual(
             [[(it["line"], it["by"]) for it in errors(each)] for each in objects[:2]],
             [[(7, "decoding"), (15, "validation")], [(27, "validation")]],
@@ -186,17 +186,14 @@ class Reports(unittest.TestCase):
                 "deny": {"conditions": {"any": [{"key": "{{a}}", "operator": "Equals", "value": "no"}]}},
             },
         }
-        text = stream(
-            SHOP,
-            manifest("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "hooks", webhooks=[hook]),
-            manifest("kyverno.io/v1", "ClusterPolicy", "asks", spec={"rules": [rule]}),
-        )
-        answer = report(text)
+        hooks = manifest("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "hooks", webhooks=[hook])
+        answer = report(stream(SHOP, hooks, manifest("kyverno.io/v1", "ClusterPolicy", "asks", spec={"rules": [rule]})))
         self.assertEqual(
             (answer["admitted"], answer["leftOut"]),
-            (True, ["ClusterPolicy asks, which calls another server", "the validating webhooks of hooks"]),
+            (True, ["ClusterPolicy asks, which calls another server", "the validating webhooks of hooks, which were not called"]),
         )
-        self.assertIn("webhook a.example.com", [it["by"] for it in errors(report(text, "--call-out")["objects"][0])])
+        called = report(stream(SHOP, hooks), "--call-out")["objects"][0]
+        self.assertIn("webhook a.example.com", [it["by"] for it in errors(called)])
 
     def test_files_as_they_come(self):
         wanted = report(stream(SHOP), "--profile=openshift")
@@ -226,7 +223,7 @@ class Reports(unittest.TestCase):
     def test_a_long_list_keeps_its_lines_and_a_repeated_key_is_named(self):
         item = "- apiVersion: v1\n  kind: ConfigMap\n  metadata:\n    name: C%d\n  data: {a: b, a: c}\n"
         text = "apiVersion: v1\nkind: List\nitems:\n" + "".join(item % number for number in range(500))
-        repeated, refused = report(text.encode())["objects"][-1]["findings"]
+        refused, repeated = report(text.encode())["objects"][-1]["findings"]
         self.assertEqual((repeated["line"], repeated["severity"]), (2503, "warning"))
         self.assertIn("data.a stands twice", repeated["message"])
         self.assertEqual([it["line"] for it in refused["excerpt"]], [2500, 2501, 2502, 2503])
@@ -246,7 +243,7 @@ class Reports(unittest.TestCase):
         results = json.loads(outputs["sarif"])["runs"][0]["results"]
         self.assertEqual(
             [it["locations"][0]["physicalLocation"]["region"]["startLine"] for it in results if it["level"] == "error"],
-            [1, 3, 19],
+            [1, 3, 22],
         )
 
         (self.folder / "page.html").write_text(outputs["html"])
@@ -268,7 +265,7 @@ class Reports(unittest.TestCase):
             [*browser, "--dump-dom", (self.folder / "page.html").as_uri()], capture_output=True, text=True, timeout=120
         ).stdout
         self.assertIn("<title>wherry check: 4 objects: 1 admitted, 3 refused", page)
-        self.assertEqual((page.count('<details class="object" open'), page.count("<img")), (3, 0))
+        self.assertEqual((page.count('<span class="badge error">refused'), page.count("<img")), (3, 0))
         self.assertIn("&lt;img src=x", page)
 
     def test_the_release_archive_serves_and_checks_in_an_empty_folder(self):

@@ -25,8 +25,8 @@ NOT_RUN = {
     "cargo xtask takeover ": "Kyverno is no part of this project",
     "cargo xtask chainsaw ": "its tests are no part of this project",
 }
-# One that the manual names to say that it is refused, and those of etcd and of Kubernetes' own tests.
-FOREIGN_FLAGS = {"--cluster", "--max-request-bytes", "--unsafe-no-fsync", "--ginkgo"}
+# Those of etcd and of Kubernetes' own tests.
+FOREIGN_FLAGS = {"--max-request-bytes", "--unsafe-no-fsync", "--ginkgo"}
 
 
 class Session(ServerTest):

@@ -18,6 +18,11 @@ const WEBHOOK_TIME: Duration = Duration::from_secs(3);
 /// Beyond any grace period.
 const STUCK_SECONDS: i64 = 60;
 const API_SERVICES: &str = "apiservices.apiregistration.k8s.io";
+const ENDPOINT_SLICES: &str = "endpointslices.discovery.k8s.io";
+const WEBHOOKS: [&str; 2] = [
+    "mutatingwebhookconfigurations.admissionregistration.k8s.io",
+    "validatingwebhookconfigurations.admissionregistration.k8s.io",
+];
 const UPDATE_REQUESTS: &str = "updaterequests.kyverno.io";
 /// Of each sort.
 const MOST_NAMED: usize = 50;
@@ -88,6 +93,44 @@ pub async fn diagnose(
     of_objects.extend(examine(store, UPDATE_REQUESTS, failed_work));
     found.extend(visible_to(registry, user, of_objects).await);
     found
+}
+
+/// The resources that [`diagnose_copy`] looks at.
+pub const DIAGNOSED: [&str; 10] = [
+    WEBHOOKS[0],
+    WEBHOOKS[1],
+    API_SERVICES,
+    UPDATE_REQUESTS,
+    "namespaces",
+    "pods",
+    "persistentvolumeclaims",
+    "persistentvolumes",
+    "customresourcedefinitions.apiextensions.k8s.io",
+    ENDPOINT_SLICES,
+];
+
+/// For a store with copies of another server's objects. It calls no webhook, since those are inside that cluster.
+pub fn diagnose_copy(store: &Store) -> Vec<Ailment> {
+    let mut found = Vec::new();
+    for Hook { owner, hook, .. } in hooks(store) {
+        found.extend(examine_hook(&owner, &hook, lack_of_endpoints(store, &hook["clientConfig"]["service"])));
+    }
+    let others = [examine(store, API_SERVICES, unavailable_api), examine(store, UPDATE_REQUESTS, failed_work)];
+    found.extend(others.into_iter().flatten().chain(stuck_deletions(store)).map(|it| it.ailment));
+    found
+}
+
+fn lack_of_endpoints(store: &Store, service: &Value) -> Option<String> {
+    let slices = store.collection(ENDPOINT_SLICES).snapshot();
+    let namespace = service["namespace"].as_str()?;
+    let name = service["name"].text();
+    let is_ready = |endpoint: &Value| endpoint["conditions"]["ready"].as_bool() != Some(false);
+    let mut own = slices
+        .range(Some(namespace), None)
+        .filter(|slice| slice.attributes().label("kubernetes.io/service-name") == Some(name));
+    // Every cluster has a slice for its API, so without any they could not be read.
+    let is_served = slices.is_empty() || own.any(|slice| slice.parse()["endpoints"].items().iter().any(is_ready));
+    (!is_served).then(|| format!("the Service {namespace}/{name} has no ready endpoint"))
 }
 
 /// The others become one ailment without names, so that the server does not pass for healthy.
@@ -169,36 +212,53 @@ fn lost_lease(store: &Store, name: &str) -> Option<Ailment> {
     })
 }
 
-async fn webhooks(store: &Store) -> Vec<OfObject> {
+struct Hook {
+    collection: &'static str,
+    configuration: Value,
+    /// The configuration, as kubectl takes it.
+    owner: String,
+    hook: Value,
+}
+
+fn hooks(store: &Store) -> Vec<Hook> {
     let mut hooks = Vec::new();
-    for plural in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"] {
-        let collection = format!("{plural}.admissionregistration.k8s.io");
-        for configuration in objects(store, &collection) {
-            for hook in configuration["webhooks"].items() {
-                let probing = probe(store, format!("{plural}/{}", configuration.name()), hook.clone());
-                let collection = collection.clone();
-                let configuration = configuration.clone();
-                hooks.push(async move {
-                    Vec::from_iter(probing.await.into_iter().map(|ailment| ailment.of(&collection, &configuration)))
-                });
+    for collection in WEBHOOKS {
+        for configuration in objects(store, collection) {
+            let owner = format!("{}/{}", collection.split('.').next().unwrap_or_default(), configuration.name());
+            for hook in configuration["webhooks"].items().iter().cloned() {
+                hooks.push(Hook { collection, configuration: configuration.clone(), owner: owner.clone(), hook });
             }
         }
     }
-    let found: Vec<_> = stream::iter(hooks).buffered(MOST_NAMED).collect().await;
+    hooks
+}
+
+async fn webhooks(store: &Store) -> Vec<OfObject> {
+    let examine = |Hook { collection, configuration, owner, hook }| async move {
+        let found = examine_hook(&owner, &hook, probe(store, &hook["clientConfig"]).await);
+        Vec::from_iter(found.into_iter().map(|ailment| ailment.of(collection, &configuration)))
+    };
+    let found: Vec<_> = stream::iter(hooks(store)).map(examine).buffered(MOST_NAMED).collect().await;
     found.into_iter().flatten().collect()
 }
 
-/// Any answer will do. An empty review asks the webhook for nothing.
-async fn probe(store: &Store, owner: String, hook: Value) -> Vec<Ailment> {
-    let config = &hook["clientConfig"];
+fn bundle_of(config: &Value) -> Vec<u8> {
+    wherry_schema::decode_bytes(config["caBundle"].text()).unwrap_or_default()
+}
+
+/// Why the webhook cannot be reached. Any answer will do, and an empty review asks it for nothing.
+async fn probe(store: &Store, config: &Value) -> Option<String> {
     let services = store.collection("services");
-    let title = format!("the webhook {} of {owner}", hook["name"].text());
-    let bundle = config["caBundle"].text();
-    let bundle = wherry_schema::decode_bytes(bundle).unwrap_or_default();
     let find = |namespace: &str, name: &str| services.get(namespace, name).map(|service| service.tree());
+    let bundle = bundle_of(config);
     let reached = async { Webhook::new(config, &bundle)?.post(&Value::empty_map(), WEBHOOK_TIME, find).await };
-    let mut found = expiry(&title, &bundle);
-    if let Err(cause) = reached.await {
+    reached.await.err().map(|cause| cause.to_string())
+}
+
+fn examine_hook(owner: &str, hook: &Value, unreachable: Option<String>) -> Vec<Ailment> {
+    let title = format!("the webhook {} of {owner}", hook["name"].text());
+    let mut found = expiry(&title, &bundle_of(&hook["clientConfig"]));
+    if let Some(cause) = unreachable {
         let is_error = hook["failurePolicy"] != "Ignore";
         let effect = if is_error { "the requests that it matches are refused" } else { "requests pass without it" };
         let remedy = format!(

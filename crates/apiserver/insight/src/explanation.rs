@@ -6,14 +6,34 @@ use wherry_object::{Value, value};
 use wherry_registry::Registry;
 use wherry_registry::trace::Step;
 
-use crate::{Manner, submit};
+use crate::{Applier, Children, Manner, Submission, submit, submit_children};
 use wherry_object::{Change, changes};
 
-/// Makes a dry run as `user`.
-pub async fn explain(registry: &Registry, user: &User, object: Value, namespace: &str) -> Value {
+/// Makes a dry run as `user`, and if that is of a workload, of what its controllers would create.
+pub async fn explain(
+    registry: &Registry,
+    user: &User,
+    object: Value,
+    namespace: &str,
+    applier: Applier,
+    children: Children<'_>,
+) -> Value {
+    let manner = Manner { applier, is_dry_run: true, is_thorough: false };
+    let submission = submit(registry, user, object.clone(), namespace, &manner).await;
+    let mut answer = describe(user, &object, &submission);
+    let Ok(stored) = &submission.outcome else { return answer };
+    for child in submit_children(registry, stored, children, &manner).await {
+        let mut made = describe(&child.controller, &child.object, &child.submission);
+        made.set("kind", child.object.kind());
+        answer.set("admitted", child.submission.outcome.is_ok());
+        answer.entry("made").make_list().push(made);
+    }
+    answer
+}
+
+fn describe(user: &User, object: &Value, submission: &Submission) -> Value {
     let is_secret = object.kind() == "Secret";
-    let submission = submit(registry, user, object.clone(), namespace, Manner::DryRun).await;
-    let secrets = submission.secrets(&object);
+    let secrets = submission.secrets(object);
     let hide = |text: &str| secrets.hide(text);
     let change = |Change { field, from, to }| {
         // Annotations can hold a copy of the whole Secret.
@@ -31,11 +51,12 @@ pub async fn explain(registry: &Registry, user: &User, object: Value, namespace:
             "refusal": step.refusal.as_ref().map(|refusal| hide(&refusal.message)),
         })
     };
+    let audits = submission.audits.iter().map(|audit| hide(&format!("{} audits it: {}", audit.by, audit.message)));
     value!({
         "user": &user.name,
-        "verb": submission.verb,
+        "verb": if submission.live.is_some() { "patch" } else { "create" },
         "admitted": submission.outcome.is_ok(),
         "steps": Value::from_iter(submission.steps.iter().map(step)),
-        "warnings": Value::from_iter(submission.warnings.iter().map(|warning| hide(warning))),
+        "warnings": Value::from_iter(submission.warnings.iter().map(|warning| hide(warning)).chain(audits)),
     })
 }

@@ -4,10 +4,12 @@
 //! Invariant: an explanation holds no value of a Secret.
 //! Invariant: nothing tells that an object exists to a user who could not learn it from the API.
 
+mod applier;
 mod diagnosis;
 mod explanation;
 mod submission;
 
-pub use diagnosis::{Ailment, Surroundings, diagnose, expiry};
+pub use applier::{Applier, LAST_APPLIED};
+pub use diagnosis::{Ailment, DIAGNOSED, Surroundings, diagnose, diagnose_copy, expiry};
 pub use explanation::explain;
-pub use submission::{Manner, Submission, submit};
+pub use submission::{Child, Children, Manner, Submission, as_new_policy, submit, submit_children};

@@ -42,7 +42,7 @@ use wherry_store::Store;
 pub use bootstrap::{bootstrap, reconcile_rbac};
 pub use cluster::resource_quota::validate_quota_spec;
 pub use election::hold_elections;
-pub use service::{keep_announcing, seeds as api_service_seeds};
+pub use service::{keep_announcing, repair_allocations, seeds as api_service_seeds};
 pub use settings::Settings;
 
 /// What most modules need to state their rules.

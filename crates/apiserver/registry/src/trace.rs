@@ -20,9 +20,16 @@ pub struct Step {
     pub refusal: Option<Status>,
 }
 
+/// A violation that only a report or the audit log would show.
+pub struct Audit {
+    pub by: String,
+    pub message: String,
+}
+
 #[derive(Default)]
 pub struct Trace {
     steps: Mutex<Vec<Step>>,
+    audits: Mutex<Vec<Audit>>,
     /// Whether the validating plugins after one that refuses are still asked.
     pub goes_on: bool,
 }
@@ -72,6 +79,18 @@ impl Notes {
         if let Some(trace) = &self.trace {
             trace.record(step);
         }
+    }
+
+    pub fn record_audit(&self, by: impl Display, message: impl Display) {
+        if let Some(mut audits) =
+            self.trace.as_ref().map(|trace| trace.audits.lock()).filter(|it| it.len() < MOST_STEPS)
+        {
+            audits.push(Audit { by: by.to_string(), message: message.to_string() });
+        }
+    }
+
+    pub fn take_audits(&self) -> Vec<Audit> {
+        self.trace.as_ref().map(|trace| std::mem::take(&mut *trace.audits.lock())).unwrap_or_default()
     }
 
     pub fn take_trace(&self) -> Vec<Step> {

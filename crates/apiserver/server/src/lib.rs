@@ -99,6 +99,7 @@ pub struct Operations {
     pub sealer: Option<Arc<dyn wherry_store::Sealer>>,
     pub surroundings: wherry_insight::Surroundings,
     pub previewer: Option<Previewer>,
+    pub children: Option<own_routes::FirstChildren>,
 }
 
 pub struct Server {

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use futures_util::{StreamExt as _, stream};
 use http::HeaderMap;
 use wherry_auth::{Attributes, User};
-use wherry_insight::{Ailment, Manner, diagnose, explain, submit};
+use wherry_insight::{Ailment, Applier, as_new_policy, diagnose, explain};
 use wherry_object::{Status, Value, json, value};
 use wherry_transport::Incoming;
 
@@ -16,6 +16,9 @@ use crate::{Body, Response, Server, request_body, respond};
 
 /// Tells what a policy would do to the objects that the client may list.
 pub type Previewer = Arc<dyn for<'a> Fn(&'a User, &'a Value) -> BoxFuture<'a, Result<Value, Status>> + Send + Sync>;
+
+/// For a workload: the account of its controller, and the first objects that it creates.
+pub type FirstChildren = fn(&Value, wherry_release::Version) -> Option<(&'static str, Vec<Value>)>;
 
 impl Server {
     pub(crate) async fn serve_own(
@@ -49,13 +52,18 @@ impl Server {
         }
         let other = self.impersonate(&headers, &wherry_auth::Attributes::for_resource(asker, "*", "*", "*")).await?;
         self.registry().store.catch_up().await.map_err(Status::internal)?;
-        Ok(explain(
-            self.registry(),
-            other.as_ref().unwrap_or(asker),
-            question["object"].clone(),
-            question["namespace"].text(),
-        )
-        .await)
+        let applier = match question["serverSide"].as_bool() {
+            Some(true) => Applier::ServerSide {
+                manager: question["fieldManager"].as_str().unwrap_or("kubectl").into(),
+                forces: question["force"].as_bool() == Some(true),
+            },
+            _ => Applier::ClientSide,
+        };
+        let version = self.registry().release.version();
+        let children = |workload: &Value| self.operations().children?(workload, version);
+        let user = other.as_ref().unwrap_or(asker);
+        let namespace = question["namespace"].text();
+        Ok(explain(self.registry(), user, question["object"].clone(), namespace, applier, &children).await)
     }
 
     /// Rules look things up with permissions of their own, so only one who may create the policy may preview it.
@@ -65,14 +73,8 @@ impl Server {
             .previewer
             .as_ref()
             .ok_or_else(|| Status::bad_request("the bare profile has no policies"))?;
-        let mut policy = question["object"].clone();
-        let namespace = question["namespace"].text();
-        // As a new policy, since a patch would keep what a stored one of that name has.
-        policy.metadata_mut().retain(|key, _| ["namespace", "labels", "annotations"].contains(&key.as_str()));
-        policy.metadata_mut().insert("generateName", "preview-");
-        let mut policy = submit(self.registry(), user, policy, namespace, Manner::DryRun).await.outcome?;
-        policy.metadata_mut().insert("name", question["object"].name());
-        previewer(user, &policy).await
+        previewer(user, &as_new_policy(self.registry(), user, &question["object"], question["namespace"].text()).await?)
+            .await
     }
 
     async fn serve_snapshot(&self, exchange: &Exchange<'_>) -> Result<Response, Status> {

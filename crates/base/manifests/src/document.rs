@@ -1,13 +1,14 @@
 //! An object, and the way from its fields to their lines.
 
 use std::fmt::{self, Display};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use wherry_object::Value;
 use wherry_object::yaml::{self, YamlError};
 
+use crate::field::steps;
 use crate::lines::Lines;
 use crate::secrets::is_secret_kind;
 use crate::section::Section;
@@ -27,11 +28,37 @@ pub struct Document {
 pub struct Place<'a> {
     pub path: &'a Path,
     pub line: usize,
+    /// In characters, from 1.
+    pub column: usize,
 }
 
 impl Display for Place<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}:{}", self.path.display(), self.line)
+    }
+}
+
+/// What is wrong with a file, and where.
+#[derive(Debug, thiserror::Error)]
+pub struct Fault {
+    pub path: PathBuf,
+    /// With 0 it is about the whole, and the problem names the path.
+    pub line: usize,
+    pub problem: String,
+}
+
+impl Display for Fault {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            0 => out.write_str(&self.problem),
+            line => write!(out, "{}:{line}: {}", self.path.display(), self.problem),
+        }
+    }
+}
+
+impl Fault {
+    fn at(path: &Path, line: usize, problem: impl Display) -> anyhow::Error {
+        Fault { path: path.into(), line, problem: problem.to_string() }.into()
     }
 }
 
@@ -62,16 +89,22 @@ impl Document {
         if !self.prefix.is_empty() {
             return self.place_of("");
         }
-        Place { path: self.path(), line: self.section.lines_before + 1 + self.section.preamble().count() }
+        Place { path: self.path(), line: self.section.lines_before + 1 + self.section.preamble().count(), column: 1 }
     }
 
     /// Where a field such as `spec.rules[1].match` is, or else the nearest one above it.
     pub fn place_of(&self, field: &str) -> Place<'_> {
-        Place { path: self.path(), line: self.section.lines_before + self.lines_of(field).line() }
+        let lines = self.lines_of(field);
+        Place { path: self.path(), line: self.section.lines_before + lines.line(), column: lines.column() }
     }
 
     fn lines_of(&self, field: &str) -> &Lines {
-        self.section.fields().find(&format!("{}{field}", self.prefix))
+        self.section.fields().find(&[steps(Value::null(), &self.prefix), steps(&self.value, field)].concat())
+    }
+
+    /// Whether its text, or that of the `List` that it is in, has this in it.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.section.text().contains(text)
     }
 
     /// The fields that stand more than once, of which only the last counts.
@@ -114,7 +147,7 @@ impl Document {
     }
 
     pub fn error(&self, field: &str, problem: impl Display) -> anyhow::Error {
-        anyhow!("{}: {problem}", self.place_of(field))
+        Fault::at(self.path(), self.place_of(field).line, problem)
     }
 
     fn flatten_into(self, documents: &mut Vec<Document>) {
@@ -136,7 +169,7 @@ impl Document {
 }
 
 fn syntax_error(section: &Section, error: YamlError) -> anyhow::Error {
-    let place = Place { path: section.path(), line: section.lines_before + Lines::fault_in(section.text()) };
+    let line = section.lines_before + Lines::fault_in(section.text());
     let may_quote = !section.mentions_secret();
     let problem = match &error {
         // Its line counts from the start of the section.
@@ -148,7 +181,7 @@ fn syntax_error(section: &Section, error: YamlError) -> anyhow::Error {
             "a value does not fit its tag; a value that starts with ! needs quotes"
         }
         YamlError::InvalidKey(_) if !may_quote => "invalid map key; a value that starts with { needs quotes",
-        _ => return anyhow!("{place}: {error}"),
+        _ => return Fault::at(section.path(), line, error),
     };
-    anyhow!("{place}: yaml: {problem}")
+    Fault::at(section.path(), line, format_args!("yaml: {problem}"))
 }

@@ -15,6 +15,10 @@ const STANDARD_INPUT: &str = "-";
 
 /// The documents of one file, or of standard input for `-`. Empty ones are left out.
 pub fn read_file(path: &Path) -> Result<Vec<Document>> {
+    parse(path, &read_text(path)?)
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
     if let Some(url) = path.to_str()
         && url.contains("://")
     {
@@ -23,7 +27,12 @@ pub fn read_file(path: &Path) -> Result<Vec<Document>> {
     let bytes = read_bytes(path).with_context(|| format!("cannot read {}", path.display()))?;
     let (text, _, is_malformed) = UTF_8.decode(&bytes);
     ensure!(!is_malformed, "{} is neither UTF-8 nor UTF-16 with a byte-order mark", path.display());
-    let sections = Section::split(path, &text);
+    Ok(text.into_owned())
+}
+
+/// The documents in a text that goes by the name `path`.
+pub fn parse(path: &Path, text: &str) -> Result<Vec<Document>> {
+    let sections = Section::split(path, text);
     let parsed = in_parallel(&sections, |share| share.iter().map(Document::all_in).collect())?;
     Ok(parsed.into_iter().flatten().collect())
 }

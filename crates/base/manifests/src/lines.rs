@@ -5,11 +5,14 @@ use std::ops::RangeInclusive;
 
 use granit_parser::{Event, Parser};
 
+use crate::field::Step;
 use crate::secrets::is_secret_kind;
 
 #[derive(Default)]
 pub struct Lines {
     line: usize,
+    /// In characters, from 0.
+    column: usize,
     /// The line of its last scalar.
     last_line: usize,
     /// By key, or by index in a list.
@@ -45,8 +48,8 @@ impl SecretLines {
 struct Open {
     node: Lines,
     is_list: bool,
-    /// The key whose value comes next, and its line.
-    key: Option<(String, usize)>,
+    /// The key whose value comes next, with its line and column.
+    key: Option<(String, usize, usize)>,
     names_secret: bool,
 }
 
@@ -75,7 +78,7 @@ impl Lines {
             let rest_of_line = text.get(..span.end.byte_offset().unwrap_or(0)).unwrap_or_default();
             let ends_before_line = rest_of_line.trim_end_matches(' ').ends_with('\n');
             let last_line = line.max(span.end.line().saturating_sub(usize::from(ends_before_line)));
-            let leaf = Lines { line, last_line, members: Vec::new() };
+            let leaf = Lines { line, column: span.start.col(), last_line, members: Vec::new() };
             let (node, text) = match event {
                 Event::MappingStart { .. } | Event::SequenceStart { .. } => {
                     let is_list = matches!(event, Event::SequenceStart { .. });
@@ -114,11 +117,11 @@ impl Lines {
             parent.node.last_line = parent.node.last_line.max(node.last_line);
             match parent.key.take() {
                 _ if parent.is_list => parent.node.members.push((String::new(), node)),
-                Some((key, line)) => {
+                Some((key, line, column)) => {
                     parent.names_secret |= key == "kind" && is_secret_kind(&text);
-                    parent.node.members.push((key, Lines { line, ..node }));
+                    parent.node.members.push((key, Lines { line, column, ..node }));
                 }
-                None => parent.key = Some((text, node.line)),
+                None => parent.key = Some((text, node.line, node.column)),
             }
         }
         (first_document.unwrap_or_default(), secrets)
@@ -134,17 +137,21 @@ impl Lines {
         self.line.max(1)
     }
 
+    pub fn column(&self) -> usize {
+        self.column + 1
+    }
+
     pub fn last_line(&self) -> usize {
         self.last_line
     }
 
-    /// Of `spec.rules[1].match`, or of as much of it as there is. Of a key that stands twice, the last counts.
-    pub fn find(&self, field: &str) -> &Lines {
+    /// Of a field, or of as much of it as there is. Of a key that stands twice, the last counts.
+    pub fn find(&self, steps: &[Step<'_>]) -> &Lines {
         let mut node = self;
-        for step in field.split(['.', '[']).filter(|step| !step.is_empty()) {
-            let member = match step.strip_suffix(']').and_then(|index| index.parse::<usize>().ok()) {
-                Some(index) => node.members.get(index),
-                None => node.members.iter().rfind(|(key, _)| key == step),
+        for step in steps {
+            let member = match *step {
+                Step::Index(index) => node.members.get(index),
+                Step::Key(wanted) => node.members.iter().rfind(|(key, _)| key == wanted),
             };
             let Some((_, member)) = member else { break };
             node = member;

@@ -13,6 +13,7 @@ mod managed;
 mod merge_patch;
 mod overlay;
 mod strategic;
+mod three_way;
 
 pub use error::PatchError;
 pub use fields::ResetFields;
@@ -23,3 +24,4 @@ pub use managed::{
 pub use merge_patch::merge_patch;
 pub use overlay::overlay;
 pub use strategic::strategic_merge;
+pub use three_way::three_way_patch;

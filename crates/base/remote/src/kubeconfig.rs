@@ -147,6 +147,12 @@ fn normalize(fields: &mut Value, kubeconfig: &Path) {
             fields.set(field, file);
         }
     }
+    if let Some(host) = fields["server"].as_str().filter(|server| !server.contains("://")) {
+        let has_tls = fields.entries().keys().any(|key| key.starts_with("certificate-authority"))
+            || fields["insecure-skip-tls-verify"].as_bool() == Some(true);
+        let url = format!("{}://{host}", if has_tls { "https" } else { "http" });
+        fields.set("server", url);
+    }
     // A bare name is looked up in PATH.
     let command = fields["exec"]["command"].text();
     if command.contains('/') {

@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
@@ -80,19 +81,29 @@ pub fn paint(colour: Colour, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
-/// How far long work has come, on one line of the standard error if that is a terminal. Dropping it clears the line.
-pub struct Progress(ProgressBar);
+/// How far long work has come, on the standard error. A terminal gets one line, which dropping this clears. A log gets
+/// a line now and then.
+pub struct Progress {
+    bar: ProgressBar,
+    logged_periods: AtomicU64,
+}
 
 impl Default for Progress {
     fn default() -> Progress {
         let style = ProgressStyle::with_template("{msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
-        Progress(ProgressBar::no_length().with_style(style))
+        Progress { bar: ProgressBar::no_length().with_style(style), logged_periods: AtomicU64::new(0) }
     }
 }
 
 impl Progress {
     pub fn show(&self, text: impl Display) {
-        self.0.set_message(text.to_string());
+        const LOG_PERIOD_SECONDS: u64 = 5;
+        let periods = self.bar.elapsed().as_secs() / LOG_PERIOD_SECONDS;
+        if !self.bar.is_hidden() {
+            self.bar.set_message(text.to_string());
+        } else if self.logged_periods.fetch_max(periods, Ordering::Relaxed) < periods {
+            eprintln!("{text}");
+        }
     }
 }
 

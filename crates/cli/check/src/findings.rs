@@ -1,17 +1,17 @@
-//! From what the pipeline said to the lines of a file.
+//! What a check has found, and where in which file.
 
 use wherry_insight::Submission;
-use wherry_manifests::{Document, Secrets};
-use wherry_object::{Change, Status, Value, changes};
-use wherry_registry::Registry;
-use wherry_registry::trace::Step;
+use wherry_manifests::{Fault, Secrets};
+use wherry_object::{Change, Value, changes};
+use wherry_repository::{Location, Manifest};
 
-use crate::hints::{field_in, remedy, without_unusable_constraints};
+use crate::fields::template_of;
+use crate::problems::Problem;
 
 const EXCERPT_LINES: usize = 2;
 const EXCERPT_COLUMNS: usize = 160;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
     Error,
     Warning,
@@ -19,20 +19,30 @@ pub enum Severity {
 
 pub struct Finding {
     pub severity: Severity,
+    pub file: String,
     pub line: usize,
+    pub column: usize,
+    /// In the object of the input. Empty for all of it.
+    pub field: String,
     /// The plugin, the policy or the stage that refused.
     pub by: String,
     /// What a controller would create, if it is that and not the object itself that is meant.
     pub made: Option<String>,
     pub message: String,
+    /// The message, without what differs between objects that have the same fault.
+    pub cause: String,
     pub remedy: Option<String>,
     /// With gaps where a line holds part of a Secret.
     pub excerpt: Vec<SourceLine>,
+    /// Whether the excerpt is of a renderer's output, which has lines of its own.
+    pub is_rendered: bool,
 }
 
 pub struct SourceLine {
     pub number: usize,
     pub text: String,
+    /// In the line of the field, the column where that starts.
+    pub mark: Option<usize>,
 }
 
 pub struct Mutation {
@@ -42,15 +52,21 @@ pub struct Mutation {
 }
 
 /// One object of the input.
+#[derive(Default)]
 pub struct Checked {
     pub title: String,
     pub file: String,
     pub line: usize,
     /// The template that helm rendered it from.
     pub template: Option<String>,
+    /// The overlay, the chart or the deploying object, if it was rendered for one.
+    pub unit: Option<String>,
+    /// Errors come first.
     pub findings: Vec<Finding>,
     pub mutations: Vec<Mutation>,
     pub generated: Vec<String>,
+    /// Why it could not be judged in full. The text goes on from "2 objects".
+    pub left_out: Option<&'static str>,
 }
 
 #[derive(Default)]
@@ -58,6 +74,12 @@ pub struct Report {
     /// In the order of the input.
     pub objects: Vec<Checked>,
     pub left_out: Vec<String>,
+    pub unreadable: Vec<Fault>,
+    /// How many findings the baseline has taken away.
+    pub accepted: usize,
+    pub inputs: Vec<String>,
+    pub profile: String,
+    pub release: String,
 }
 
 impl Severity {
@@ -79,30 +101,64 @@ impl Report {
     }
 }
 
-pub fn title(object: &Value) -> String {
+pub(crate) fn title(object: &Value) -> String {
     let name = if object.name().is_empty() { object.metadata()["generateName"].text() } else { object.name() };
     let separator = if object.namespace().is_empty() { "" } else { "/" };
     format!("{} {}{separator}{name}", object.kind(), object.namespace())
 }
 
-/// What was submitted on behalf of a document.
-pub struct Subject<'a> {
-    pub document: &'a Document,
+/// What was submitted on behalf of a manifest.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub manifest: &'a Manifest,
     pub object: &'a Value,
-    /// Where the template is, if a controller made the object.
-    pub template: Option<&'static str>,
+    /// Whether a controller made the object.
+    pub is_made: bool,
+}
+
+impl Subject<'_> {
+    fn field_in_manifest(&self, field: &str) -> String {
+        let template = template_of(&self.manifest.document.value);
+        match self.object.kind() {
+            _ if !self.is_made => field.into(),
+            "Pod" => format!("{template}.{field}").trim_end_matches('.').into(),
+            "PersistentVolumeClaim" => "spec.volumeClaimTemplates".into(),
+            _ => format!("{template}{}", field.strip_prefix("spec.template").unwrap_or_default()),
+        }
+    }
+
+    /// Without quoted values, numbers, and the names of the object.
+    fn generalize(&self, message: &str) -> String {
+        let (name, namespace) = (self.manifest.document.value.name(), self.object.namespace());
+        let is_in_word = |it: char| it.is_alphanumeric() || it == '-';
+        let is_particular = |word: &str| {
+            word == namespace
+                || word.starts_with(|it: char| it.is_ascii_digit())
+                || word.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+        };
+        // One rule is one cause, in a pod or in any of its workloads.
+        let message = message.split(" failed at path ").next().unwrap_or_default();
+        let message = message.replace("autogen-cronjob-", "").replace("autogen-", "");
+        let unquoted = Vec::from_iter(message.split('"').step_by(2)).join("\"\"");
+        let mut cause = String::new();
+        for piece in unquoted.split_inclusive(|it| !is_in_word(it)) {
+            let word = piece.trim_end_matches(|it| !is_in_word(it));
+            cause.extend([if !word.is_empty() && is_particular(word) { "*" } else { word }, &piece[word.len()..]]);
+        }
+        Vec::from_iter(cause.split_whitespace()).join(" ")
+    }
 }
 
 impl Checked {
-    pub(crate) fn new(document: &Document) -> Checked {
+    pub(crate) fn new(manifest: &Manifest, unit: &str) -> Checked {
+        let Location { place, .. } = manifest.locate("");
         Checked {
-            title: title(&document.value),
-            file: document.path().display().to_string(),
-            line: document.place().line,
-            template: document.comment("Source: ").map(String::from),
-            findings: Vec::new(),
-            mutations: Vec::new(),
-            generated: Vec::new(),
+            title: title(&manifest.document.value),
+            file: place.path.display().to_string(),
+            line: place.line,
+            template: manifest.template(),
+            unit: manifest.is_rendered().then(|| unit.into()),
+            ..Checked::default()
         }
     }
 
@@ -110,111 +166,47 @@ impl Checked {
         self.findings.iter().any(|finding| finding.severity == Severity::Error)
     }
 
-    pub(crate) fn take_in(&mut self, registry: &Registry, subject: &Subject<'_>, submission: &Submission) {
-        let earlier_findings = self.findings.len();
-        let earlier_mutations = self.mutations.len();
-        self.list(registry, subject, submission);
-        if self.findings.len() == earlier_findings && self.mutations.len() == earlier_mutations {
-            return;
-        }
-        let secrets = submission.secrets(subject.object);
-        for finding in &mut self.findings[earlier_findings..] {
-            finding.message = secrets.hide(&finding.message);
-        }
-        for Mutation { change, .. } in &mut self.mutations[earlier_mutations..] {
-            change.from = secrets.mask(&change.from);
-            change.to = secrets.mask(&change.to);
-        }
-    }
-
-    /// For what is said about an object outside of its submission.
-    pub(crate) fn warn(&mut self, subject: &Subject<'_>, by: &str, field: &str, message: &str) {
-        self.add(subject, Severity::Warning, by, field, &Secrets::of([subject.object]).hide(message), None);
-    }
-
-    fn list(&mut self, registry: &Registry, subject: &Subject<'_>, submission: &Submission) {
-        for warning in &submission.warnings {
-            match warning.strip_prefix("unknown field \"").and_then(|rest| rest.strip_suffix('"')) {
-                // kubectl asks for strict decoding. With a warning instead, the other problems are found too.
-                Some(field) => self.add(
-                    subject,
-                    Severity::Error,
-                    "decoding",
-                    field,
-                    warning,
-                    Some(match crate::releases::arrival(registry.release.version(), subject.object, field) {
-                        Some(later) => format!(
-                            "The field arrives in Kubernetes {later}. Remove it, or pass --kubernetes-version={later}."
-                        ),
-                        None => "Check its spelling and its indentation, or remove it.".into(),
-                    }),
-                ),
-                // A workload's own warnings have covered its template.
-                None if subject.template.is_some() => {}
-                None => self.add(subject, Severity::Warning, "the server", &field_in(warning), warning, None),
-            }
-        }
-        for step in &submission.steps {
-            if let Some(refusal) = &step.refusal {
-                self.add_refusal(registry, subject, step, refusal);
-            }
-            if step.stage == "mutation" && subject.object.kind() != "Secret" {
-                self.add_mutations(subject, step);
-            }
-        }
+    pub(crate) fn add(&mut self, subject: Subject<'_>, problem: Problem, secrets: &Secrets) {
+        let Problem { severity, by, field, message, remedy } = problem;
+        let field = subject.field_in_manifest(&field);
+        let Location { place, shown, is_rendered } = subject.manifest.locate(&field);
+        let marked = if field.is_empty() { shown.place() } else { shown.place_of(&field) };
+        let source_line = |(number, text): (usize, &str)| SourceLine {
+            number,
+            text: text.chars().take(EXCERPT_COLUMNS).collect(),
+            mark: (number == marked.line).then_some(marked.column),
+        };
+        let message = secrets.hide(&message);
+        let finding = Finding {
+            severity,
+            file: place.path.display().to_string(),
+            line: place.line,
+            column: place.column,
+            field,
+            by,
+            made: subject.is_made.then(|| subject.object.kind().into()),
+            cause: subject.generalize(&message),
+            message,
+            remedy,
+            excerpt: shown.lines_around(marked.line, EXCERPT_LINES).map(source_line).collect(),
+            is_rendered,
+        };
+        let place = self.findings.partition_point(|other| (other.severity, other.line) <= (severity, finding.line));
+        self.findings.insert(place, finding);
     }
 
     /// The replicas of a workload are all changed alike, so each field is listed once.
-    fn add_mutations(&mut self, subject: &Subject<'_>, step: &Step) {
-        let by = format!("{} on the {}", step.name, subject.object.kind());
-        let earlier = self.mutations.len();
-        for change in changes(&step.before, &step.after) {
-            let is_listed = self.mutations[..earlier].iter().any(|it| it.by == by && it.change.field == change.field);
-            if !is_listed {
-                self.mutations.push(Mutation { by: by.clone(), change });
+    pub(crate) fn add_mutations(&mut self, sent: &Value, submission: &Submission) {
+        let secrets = submission.secrets(sent);
+        for step in submission.steps.iter().filter(|step| step.stage == "mutation" && sent.kind() != "Secret") {
+            let by = format!("{} on the {}", step.name, sent.kind());
+            let earlier = self.mutations.len();
+            for Change { field, from, to } in changes(&step.before, &step.after) {
+                if !self.mutations[..earlier].iter().any(|it| it.by == by && it.change.field == field) {
+                    let change = Change { field, from: secrets.mask(&from), to: secrets.mask(&to) };
+                    self.mutations.push(Mutation { by: by.clone(), change });
+                }
             }
         }
-    }
-
-    fn add_refusal(&mut self, registry: &Registry, subject: &Subject<'_>, step: &Step, refusal: &Status) {
-        let by = if matches!(step.stage, "mutation" | "admission" | "charge") { &step.name } else { step.stage };
-        let causes: Vec<_> = match &refusal.details {
-            Some(details) if step.stage == "validation" => {
-                details.causes.iter().filter(|it| !it.field.is_empty()).collect()
-            }
-            _ => Vec::new(),
-        };
-        for cause in &causes {
-            self.add(subject, Severity::Error, by, &cause.field, &format!("{}: {}", cause.field, cause.message), None);
-        }
-        if causes.is_empty() {
-            let message = without_unusable_constraints(&refusal.message);
-            self.add(subject, Severity::Error, by, &field_in(&message), &message, remedy(registry, step, &message));
-        }
-    }
-
-    fn add(
-        &mut self,
-        subject: &Subject<'_>,
-        severity: Severity,
-        by: &str,
-        field: &str,
-        message: &str,
-        remedy: Option<String>,
-    ) {
-        let Subject { document, object, template } = *subject;
-        let line = match (template, object.kind()) {
-            (None, _) if field.is_empty() => self.line,
-            (None, _) => document.place_of(field).line,
-            (Some(template), "Pod") => document.place_of(&format!("{template}.{field}")).line,
-            (Some(_), "PersistentVolumeClaim") => document.place_of("spec.volumeClaimTemplates").line,
-            (Some(template), _) => document.place_of(template).line,
-        };
-        let excerpt = document
-            .lines_around(line, EXCERPT_LINES)
-            .map(|(number, text)| SourceLine { number, text: text.chars().take(EXCERPT_COLUMNS).collect() })
-            .collect();
-        let made = template.map(|_| object.kind().to_owned());
-        self.findings.push(Finding { severity, line, by: by.into(), made, message: message.into(), remedy, excerpt });
     }
 }

@@ -1,21 +1,10 @@
-//! What can be read out of a refusal: its field and its remedy. Plugins and policies give these only as prose.
+//! What makes a refusal easier to act on.
 
+use wherry_object::Value;
 use wherry_registry::Registry;
 use wherry_registry::trace::Step;
 
-/// The field that a message points to, in one of the ways in which plugins and policies do.
-pub fn field_in(message: &str) -> String {
-    let after = |lead: &str| message.split_once(lead).and_then(|(_, rest)| rest.split([' ', ':', '\'', '\n']).next());
-    if let Some(pointer) = after("at path /") {
-        let step = |step: &str| if step.parse::<usize>().is_ok() { format!("[{step}]") } else { format!(".{step}") };
-        return pointer.split('/').map(step).collect();
-    }
-    let mut words = message.split([' ', ':']).map(|word| word.trim_start_matches('['));
-    let is_in_pod = |word: &str| [".containers[", ".initContainers["].iter().any(|start| word.starts_with(start));
-    let field = words
-        .find(|word| is_in_pod(word) || ["spec.", ".spec.", "metadata."].iter().any(|start| word.starts_with(start)));
-    field.map_or(String::new(), |field| if is_in_pod(field) { format!("spec{field}") } else { field.into() })
-}
+use crate::kinds;
 
 pub fn without_unusable_constraints(message: &str) -> String {
     const UNUSABLE: &str = "\": Forbidden: not usable by user or serviceaccount";
@@ -33,14 +22,17 @@ pub fn without_unusable_constraints(message: &str) -> String {
     message
 }
 
-pub fn remedy(registry: &Registry, step: &Step, message: &str) -> Option<String> {
+pub fn remedy(registry: &Registry, sent: &Value, step: &Step, message: &str) -> Option<String> {
+    if message.starts_with("no matches for kind") && !message.contains("it is served as") {
+        let meant = kinds::meant_by(&registry.catalog.snapshot(), sent);
+        return meant.map(|(version, kind)| format!("Did you mean {kind} in {version}?"));
+    }
     let object = &step.before;
     let missing = |kind: &str| {
-        format!("Add the {kind} to the manifests. If the cluster has it, pass it with --policy or --from-snapshot.")
+        format!("Add the {kind} to the manifests. If the cluster has it, use --cluster, --from-snapshot or --policy.")
     };
     Some(match step.name.rsplit('/').next()? {
         _ if step.stage == "authorization" => format!("Grant it: {}.", step.name),
-        _ if message.contains("CustomResourceDefinition is needed") => missing("CustomResourceDefinition"),
         "SecurityContextConstraint" => {
             let constraint = wherry_openshift::narrowest_constraint(registry, object.namespace(), object)?;
             let account = object["spec"]["serviceAccountName"].as_str().unwrap_or("default");
@@ -60,4 +52,10 @@ pub fn remedy(registry: &Registry, step: &Step, message: &str) -> Option<String>
         "RuntimeClass" if message.contains("not found") => missing("RuntimeClass"),
         _ => return None,
     })
+}
+
+/// For what validation refuses only while a gate is off that clusters often have on.
+pub fn gate_for(message: &str) -> Option<String> {
+    let is_gated = message.starts_with("spec.minReplicas: Invalid value: 0:");
+    is_gated.then(|| "If the cluster scales to zero, pass --feature-gates=HPAScaleToZero=true.".into())
 }

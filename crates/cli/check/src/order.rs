@@ -2,10 +2,11 @@
 
 use wherry_object::Value;
 
-/// All other kinds follow these, and last come those that would admit the others.
-const FIRST: [&str; 17] = [
-    "Namespace",
-    "CustomResourceDefinition",
+use crate::policies::{is_policy, mentions};
+use crate::sandbox::is_definition;
+
+/// In this order, they make up [`Rank::Foundation`].
+const FOUNDATIONS: [&str; 15] = [
     "PriorityClass",
     "RuntimeClass",
     "StorageClass",
@@ -23,8 +24,35 @@ const FIRST: [&str; 17] = [
     "RoleBinding",
 ];
 
-pub fn rank(object: &Value) -> usize {
-    let group = object.api_version().split_once('/').map_or("", |(group, _)| group);
-    let admits = group == "admissionregistration.k8s.io" || group.ends_with("kyverno.io");
-    FIRST.iter().position(|kind| *kind == object.kind()).unwrap_or(FIRST.len() + usize::from(admits))
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Rank {
+    Definition,
+    /// A policy that generates is refused unless Kyverno has the right to.
+    GrantToKyverno,
+    ClusterPolicy,
+    Namespace,
+    NamespacedPolicy,
+    Foundation(usize),
+    /// Another Service could be given its port or its address by chance.
+    ParticularService,
+    Other,
+    /// Its server is deployed by the others.
+    Webhook,
+}
+
+pub(crate) fn rank(object: &Value) -> Rank {
+    let spec = &object["spec"];
+    let names_port = || spec["ports"].items().iter().any(|port| !port["nodePort"].is_zero());
+    match object.kind() {
+        _ if is_definition(object) => Rank::Definition,
+        "ClusterRole" | "ClusterRoleBinding" if mentions(object, "kyverno") => Rank::GrantToKyverno,
+        kind if is_policy(object) => {
+            let is_namespaced = kind == "Policy" || kind == "PolicyException" || kind.starts_with("Namespaced");
+            if is_namespaced { Rank::NamespacedPolicy } else { Rank::ClusterPolicy }
+        }
+        "Namespace" => Rank::Namespace,
+        "Service" if names_port() || !spec["clusterIP"].is_zero() => Rank::ParticularService,
+        "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => Rank::Webhook,
+        kind => FOUNDATIONS.iter().position(|it| *it == kind).map_or(Rank::Other, Rank::Foundation),
+    }
 }

@@ -38,7 +38,7 @@ impl Kinds {
         Ok(definitions.into_iter().map(|it| it.value).collect())
     }
 
-    fn define(&mut self, definition: &Document) -> Result<()> {
+    pub fn define(&mut self, definition: &Document) -> Result<()> {
         let spec = &definition.value["spec"];
         for field in ["spec.group", "spec.names.kind", "spec.names.plural"] {
             if field.split('.').fold(&definition.value, |inner, key| &inner[key]).text().is_empty() {
@@ -76,9 +76,12 @@ impl Kinds {
         (Gvr { group: kind.group.clone(), version: kind.version.clone(), resource }, is_namespaced)
     }
 
-    /// An object without a namespace is in `default`, unless its kind is known to have none.
     pub fn read_resources(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Vec<Document>> {
-        let mut documents = read_objects(paths)?;
+        self.as_resources(read_objects(paths)?)
+    }
+
+    /// An object without a namespace is in `default`, unless its kind is known to have none.
+    pub fn as_resources(&self, mut documents: Vec<Document>) -> Result<Vec<Document>> {
         for document in &mut documents {
             let kind = Gvk::of(&document.value);
             // No rule would match such an object, so it would pass unseen.

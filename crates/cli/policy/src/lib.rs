@@ -1,7 +1,7 @@
 //! `wherry policy test` and `wherry policy apply`: the kyverno CLI's files, flags and output, on wherry's engine.
 //!
 //! Invariant: an expected `pass` or `fail` is met only by a result that the engine produced.
-//! Invariant: a file that cannot be read ends the run with its name and line. None is passed over.
+//! Invariant: a manifest that cannot be read fails the run, with its name and line.
 
 mod apply;
 mod cluster;

@@ -33,6 +33,10 @@ pub(crate) fn patch_of(workload: &Value) -> Value {
     value!({"spec": {"template": template}})
 }
 
+pub(crate) fn name_of(workload: &Value, hash: &str) -> String {
+    format!("{:.LONGEST_STEM$}-{hash}", workload.name())
+}
+
 pub(crate) fn template_of(revision: &Value) -> Value {
     let mut template = ControllerRevision::of(revision).data().raw()["spec"]["template"].clone();
     template.remove("$patch");
@@ -75,7 +79,7 @@ impl History {
         let give_up_at = collisions.unwrap_or(0) + MOST_COLLISIONS;
         loop {
             let hash = hash(collisions);
-            let name = format!("{:.LONGEST_STEM$}-{hash}", workload.name());
+            let name = name_of(workload, &hash);
             revision.metadata_mut().insert("name", &name);
             set_label(&mut revision, hash_label, hash);
             let latest = match pass.client.create(&CONTROLLER_REVISIONS, revision.clone()).await {

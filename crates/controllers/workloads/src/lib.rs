@@ -8,6 +8,7 @@
 
 mod adoption;
 mod brake;
+pub mod children;
 mod conditions;
 mod cron_job;
 mod daemon_set;
@@ -35,16 +36,6 @@ use wherry_cluster::Runner;
 use wherry_cluster::resources::{CONTROLLER_REVISIONS, JOBS, PODS, REPLICA_SETS};
 use wherry_object::Value;
 use wherry_release::Release;
-
-/// The objects that the controllers create for a stored workload.
-pub mod children {
-    pub use crate::cron_job::scheduled_job;
-    pub use crate::daemon_set::daemon_pod;
-    pub use crate::deployment::replica_set;
-    pub use crate::job::job_pod;
-    pub use crate::stateful_set::{stateful_claims, stateful_pod};
-    pub use crate::template::replica;
-}
 
 /// What all controllers read.
 struct Shared {

@@ -149,6 +149,10 @@ impl ApiServer for InProcess<'_> {
         self.0.call.notes.is_traced()
     }
 
+    fn trace_audit(&self, policy: &str, message: &str) {
+        self.0.call.notes.record_audit(policy, message);
+    }
+
     fn trace(&self, TracedPolicy { stage, name, taken, before, after, refusal }: TracedPolicy<'_>) {
         let step = Step { stage, name, taken, before: before.clone(), after: after.clone(), refusal: refusal.cloned() };
         self.0.call.notes.record(step);

@@ -117,7 +117,7 @@ fn a_flag_that_tunes_what_is_off_warns() {
 
 #[test]
 fn every_flag_of_kube_apiserver_is_known_in_its_form() {
-    let help = flags::help(Invocation::KubeApiserver);
+    let help = flags::help(Invocation::KubeApiserver, None);
     for line in include_str!("../recorded/kube-apiserver-flags.txt").lines() {
         let (name, form) = line.split_once(' ').unwrap();
         let error = parse(&format!("--{name}")).err().unwrap_or_default();
@@ -153,4 +153,11 @@ fn the_manual_has_the_tables() {
         return std::fs::write(path, wanted).unwrap();
     }
     assert!(page == wanted, "docs/flags.md is out of date: run `WHERRY_UPDATE=1 cargo test -p wherry flags`");
+}
+
+#[test]
+fn help_can_be_had_on_one_topic() {
+    let help = flags::help(Invocation::Serve, Some("storage"));
+    assert!(help.contains("--data-dir") && !help.contains("--audit-log-path"), "{help}");
+    assert!(parse("--help=storge").unwrap_err().contains("the topics are cluster, storage, "));
 }

@@ -3,6 +3,7 @@
 mod access;
 mod allocation;
 mod bad_input;
+mod check;
 mod cluster;
 #[path = "../common/mod.rs"]
 mod common;

@@ -93,7 +93,7 @@ fn apply_counts_and_places_failures() {
     assert_ends(apply(POLICY, resources, ""), 1, "at resources.yaml:6, by the rule at policy.yaml:6");
     assert_ends(apply(POLICY, resources, " --audit-warn --warn-exit-code 3"), 3, "fail: 0, warn: 1");
     assert_ends(apply(POLICY, resources, " -p --output-format json"), 1, r#""summary":{"error":0,"fail":1,"pass":1"#);
-    assert_ends(apply(POLICY, resources, " --cluster"), 1, "--cluster is not supported");
+    assert_ends(apply(POLICY, resources, " --context a"), 1, "--context needs --cluster");
 }
 
 #[test]

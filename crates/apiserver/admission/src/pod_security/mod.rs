@@ -73,6 +73,7 @@ impl PodSecurity {
                 .then(|| format!("PodSecurity {}: {}", Quoted(&standard.to_string()), explain(&violations)))
         };
         if let Some(complaint) = complaint(policy.audit) {
+            attempt.call.notes.record_audit("PodSecurity", format_args!("would violate {complaint}"));
             annotate(attempt, "audit-violations", format!("would violate {complaint}"));
         }
         if is_pod {

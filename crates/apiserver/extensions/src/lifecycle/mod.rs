@@ -79,7 +79,7 @@ impl Extensions {
         self.0.registry.get_or_init(|| Arc::downgrade(registry));
         self.0.builtin.get_or_init(|| registry.catalog.snapshot().iter().map(|it| it.id.clone()).collect());
         if self.0.store.is_shared() {
-            tokio::spawn(self.clone().follow_other_servers(Arc::clone(registry)));
+            self.follow_store(registry);
         }
         let (mut known, mut unsettled) = (self.0.known.lock().await, Vec::new());
         // Those that are in use keep their names, so they come first.
@@ -95,7 +95,12 @@ impl Extensions {
         }
     }
 
-    async fn follow_other_servers(self, registry: Arc<Registry>) {
+    /// For a store that others than this registry write to.
+    pub fn follow_store(&self, registry: &Arc<Registry>) {
+        tokio::spawn(self.clone().follow_changes(Arc::clone(registry)));
+    }
+
+    async fn follow_changes(self, registry: Arc<Registry>) {
         loop {
             let (stored, mut changes) = self.0.definitions.snapshot_and_watch(Filter::default());
             let mut names = BTreeSet::from_iter(self.0.known.lock().await.definitions.keys().cloned());

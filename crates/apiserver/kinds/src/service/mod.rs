@@ -9,7 +9,8 @@ mod strategy;
 mod transitions;
 mod validation;
 
-pub(crate) use allocation::{AddressKeeper, repair_allocations};
+pub(crate) use allocation::AddressKeeper;
+pub use allocation::repair_allocations;
 pub use builtin::{keep_announcing, seeds};
 use wherry_registry::Kind;
 use wherry_views::core_v1::ServiceSpec;

@@ -14,10 +14,10 @@ use crate::error::{Budget, cannot_unmarshal};
 use crate::merge_patch::without_null_members;
 use crate::{PatchError, go_value};
 
-const DIRECTIVE: &str = "$patch";
-const RETAIN_KEYS: &str = "$retainKeys";
-const SET_ORDER: &str = "$setElementOrder";
-const DELETE_ITEMS: &str = "$deleteFromPrimitiveList";
+pub(crate) const DIRECTIVE: &str = "$patch";
+pub(crate) const RETAIN_KEYS: &str = "$retainKeys";
+pub(crate) const SET_ORDER: &str = "$setElementOrder";
+pub(crate) const DELETE_ITEMS: &str = "$deleteFromPrimitiveList";
 
 /// A step is one member or item merged, or one byte merged again. Only a patch that repeats a merge key can come near this.
 const MAX_STEPS: usize = 8_000_000;
@@ -156,7 +156,7 @@ fn find_field<'a>(parent: &'a Schema, key: &str) -> Result<&'a Field, PatchError
     })
 }
 
-fn has_strategy(field: &Field, strategy: &str) -> bool {
+pub(crate) fn has_strategy(field: &Field, strategy: &str) -> bool {
     field.patch_strategy.split(',').any(|listed| listed == strategy)
 }
 

@@ -3,10 +3,12 @@
 use anyhow::Result;
 use clap::{ArgMatches, Command};
 use http::Method;
-use wherry_insight::{Ailment, expiry};
-use wherry_object::{Value, value};
+use wherry_insight::{Ailment, DIAGNOSED, diagnose_copy, expiry};
+use wherry_object::{Reason, Value, value};
 use wherry_policy_webhook::Problem;
 use wherry_remote::Remote;
+use wherry_store::{Draft, Key, Store, Write};
+use wherry_survey::Survey;
 use wherry_terminal::{Colour, Progress, counted, indented, paint};
 
 use super::{inputs, remote, webhook};
@@ -14,7 +16,7 @@ use crate::process::{self, print};
 
 pub fn command() -> Command {
     Command::new("doctor")
-        .about("Tell what is wrong with the running server or the policy engine in it, and the remedy")
+        .about("Tell what is wrong with a cluster or the policy engine in it, and the remedy")
         .after_help(
             "Exits with 0 if there are only warnings or nothing, 1 if there is an error, and 2 if it cannot tell.",
         )
@@ -57,28 +59,59 @@ async fn diagnose(matches: &ArgMatches) -> Result<Vec<Value>> {
     }
     let progress = Progress::default();
     progress.show("asking the server");
-    match remote::ask(&server, Method::GET, "/wherry/v1/diagnosis", Value::null()).await {
-        Ok(answer) => findings.extend_from_slice(answer["findings"].items()),
-        Err(error) => {
-            if let Some(problems) = diagnose_webhook(&server, &error).await? {
-                findings.extend(problems);
-                return Ok(findings);
-            }
-            let remedy = "See that the server runs, that its certificate holds, and that this user may get /wherry/v1/diagnosis.";
-            findings.push(Ailment { is_error: true, problem: format!("{error:#}"), remedy: remedy.into() }.to_value());
+    let answer = async {
+        if !remote::is_wherry(&server).await? {
+            return diagnose_other(&server).await;
         }
-    }
+        Ok(remote::ask(&server, Method::GET, "/wherry/v1/diagnosis", Value::null()).await?["findings"].items().to_vec())
+    };
+    findings.extend(answer.await.unwrap_or_else(|error| {
+        let remedy = "See that the server runs and that its certificate holds. On wherry, this user must be allowed to get /wherry/v1/diagnosis.";
+        vec![Ailment { is_error: true, problem: format!("{error:#}"), remedy: remedy.into() }.to_value()]
+    }));
     Ok(findings)
 }
 
-/// For another server. None unless it has `wherry policy serve`.
-async fn diagnose_webhook(server: &Remote, refusal: &anyhow::Error) -> Result<Option<Vec<Value>>> {
-    if !refusal.is::<remote::NotWherry>() {
-        return Ok(None);
+/// From copies of its objects, and from `wherry policy serve` if it has that.
+async fn diagnose_other(server: &Remote) -> Result<Vec<Value>> {
+    let mut ailments = Vec::from_iter(readiness(server).await?);
+    let mut survey = Survey::begin(server.clone()).await?;
+    survey.read_resources(&DIAGNOSED).await?;
+    let store = Store::in_memory();
+    for object in &survey.objects {
+        if let Some(resource) = survey.discovery.by_kind(object.api_version(), object.kind()) {
+            let collection = store.collection(&resource.name);
+            store.write(Write::putting(&collection, Key::of(object), Draft::plain(object.clone()), None)).await?;
+        }
     }
+    ailments.extend(diagnose_copy(&store));
+
+    let mut unseen = Vec::from_iter(survey.unseen());
     let settings_of =
         |flags: &[String]| webhook::options_of(flags).ok().map(|(it, _)| (it.policy, it.webhook.is_shadow));
-    let problems = wherry_policy_webhook::diagnose(server.clone(), settings_of).await?;
-    let finding = |Problem { problem, remedy }| Ailment { is_error: true, problem, remedy }.to_value();
-    Ok(problems.map(|problems| problems.into_iter().map(finding).collect()))
+    match wherry_policy_webhook::diagnose(server.clone(), settings_of).await {
+        Ok(problems) => {
+            let ailment = |Problem { problem, remedy }| Ailment { is_error: true, problem, remedy };
+            ailments.extend(problems.into_iter().flatten().map(ailment));
+        }
+        Err(refusal) if refusal.is(Reason::Forbidden) => {
+            unseen.push("whether the cluster has `wherry policy serve`".into())
+        }
+        Err(failure) => return Err(failure.into()),
+    }
+    if !unseen.is_empty() {
+        let problem = format!("this could not be seen:\n{}", unseen.join("\n"));
+        ailments.push(Ailment { is_error: false, problem, remedy: "Ask again as a user who may read that.".into() });
+    }
+    Ok(ailments.iter().map(Ailment::to_value).collect())
+}
+
+async fn readiness(server: &Remote) -> Result<Option<Ailment>> {
+    let (code, text) = remote::read_text(server, "/readyz?verbose").await?;
+    let failing = Vec::from_iter(text.lines().filter_map(|line| line.strip_prefix("[-]")));
+    Ok(code.is_server_error().then(|| Ailment {
+        is_error: true,
+        problem: format!("the server is not ready: {}", failing.join("; ")),
+        remedy: "Mend what it names. Its log has the causes.".into(),
+    }))
 }

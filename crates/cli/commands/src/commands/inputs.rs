@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
+use wherry_auth::User;
+use wherry_insight::Applier;
 use wherry_manifests::{Document, read_objects};
 
 pub fn paths(name: &'static str, help: &'static str) -> Arg {
@@ -14,6 +16,10 @@ pub fn paths(name: &'static str, help: &'static str) -> Arg {
         .action(ArgAction::Append)
         .num_args(1..)
         .help(help)
+}
+
+pub fn switch(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).action(ArgAction::SetTrue).help(help)
 }
 
 pub fn files() -> [Arg; 2] {
@@ -28,6 +34,28 @@ pub fn identity() -> [Arg; 2] {
     [Arg::new("as").long("as").value_name("USER").help("Who applies the objects"), groups.help("That user's groups")]
 }
 
+/// As kubectl has them.
+pub fn apply_flags() -> [Arg; 3] {
+    let manager = Arg::new("field-manager").long("field-manager").value_name("NAME").requires("server-side");
+    [
+        switch("server-side", "Judge a server-side apply, in place of a client-side one"),
+        switch("force-conflicts", "Take over the fields that others manage").requires("server-side"),
+        manager.help("Who owns the applied fields [default: kubectl]"),
+    ]
+}
+
+pub fn applier(matches: &ArgMatches) -> Applier {
+    if !matches.get_flag("server-side") {
+        return Applier::ClientSide;
+    }
+    let manager = text(matches, "field-manager").unwrap_or("kubectl").into();
+    Applier::ServerSide { manager, forces: matches.get_flag("force-conflicts") }
+}
+
+pub fn user(matches: &ArgMatches) -> Option<User> {
+    text(matches, "as").map(|name| User::new(name, texts(matches, "as-group")).impersonated())
+}
+
 pub fn output(formats: &[&'static str]) -> Arg {
     Arg::new("output")
         .long("output")
@@ -35,6 +63,7 @@ pub fn output(formats: &[&'static str]) -> Arg {
         .value_name("FORMAT")
         .value_parser(formats.to_vec())
         .default_value("text")
+        .help("The form of the output")
 }
 
 pub fn wants_json(matches: &ArgMatches) -> bool {

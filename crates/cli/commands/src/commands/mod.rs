@@ -3,10 +3,12 @@
 mod check;
 mod doctor;
 mod inputs;
+mod local;
 mod preview;
 mod remote;
 mod server_flags;
 mod snapshot;
+mod snapshot_of_other;
 mod webhook;
 mod why;
 
@@ -17,6 +19,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result, anyhow};
 use clap::{Arg, ArgMatches, Command, value_parser};
 use clap_complete::Shell;
+use wherry_object::value;
 use wherry_release::Version;
 
 use crate::flags::{self, Invocation, Request};
@@ -57,7 +60,11 @@ fn dispatch(arguments: Vec<OsString>) -> Result<ExitCode> {
     }
     match command().get_matches_from(&arguments).subcommand() {
         Some(("envtest", matches)) => envtest::run(matches)?,
-        Some(("check", matches)) => return Ok(verdict(check::run, matches)),
+        Some(("check", matches)) => {
+            let outcome = wherry_manifests::on_large_stack(|| check::run(matches, &arguments));
+            return Ok(outcome.map_or_else(|error| fail(&error, 2), ExitCode::from));
+        }
+        Some(("version", matches)) => print_version(inputs::wants_json(matches)),
         Some(("why", matches)) => return Ok(verdict(why::run, matches)),
         Some(("doctor", matches)) => return Ok(verdict(doctor::run, matches)),
         Some(("policy", matches)) => match matches.subcommand() {
@@ -80,6 +87,19 @@ fn verdict(run: fn(&ArgMatches) -> Result<bool>, matches: &ArgMatches) -> ExitCo
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => fail(&error, 2),
+    }
+}
+
+fn print_version(as_json: bool) {
+    let releases = Version::ALL.map(|it| it.to_string());
+    let usual = Version::DEFAULT.to_string();
+    let platform = format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH);
+    if as_json {
+        print(
+            value!({"version": VERSION, "platform": platform, "kubernetes": releases.to_vec(), "defaultKubernetes": usual}),
+        );
+    } else {
+        print(format_args!("wherry {VERSION} ({platform})\nKubernetes {}; by default {usual}", releases.join(", ")));
     }
 }
 
@@ -113,6 +133,11 @@ fn command() -> Command {
         .subcommands([envtest::command(), check::command(), why::command(), doctor::command(), snapshot::command()])
         .subcommand(wherry_policy_cli::command().subcommand(preview::command()).subcommands(webhook::commands()))
         .subcommand(
+            Command::new("version")
+                .about("Print wherry's version, and the releases of Kubernetes that it has")
+                .arg(inputs::output(&["text", "json"])),
+        )
+        .subcommand(
             Command::new("completions")
                 .about("Print the completion script for a shell")
                 .arg(Arg::new("shell").value_name("SHELL").required(true).value_parser(value_parser!(Shell))),
@@ -127,7 +152,7 @@ fn run_server(invocation: Invocation, arguments: &[OsString], prepared: Option<S
         prepared.or_else(|| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
     };
     match flags::parse(invocation, &arguments, &variable)? {
-        Request::Help => print(flags::help(invocation)),
+        Request::Help(topic) => print(flags::help(invocation, topic.as_deref())),
         Request::Version => {
             let chosen = variable(flags::VERSION_VARIABLE).and_then(|text| text.parse().ok());
             print(format_args!("Kubernetes {} (wherry {VERSION})", chosen.unwrap_or(Version::DEFAULT).git_version()));

@@ -1,4 +1,4 @@
-//! Questions to a running wherry.
+//! Questions to a running server.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -20,10 +20,6 @@ pub const TIMEOUT: Duration = Duration::from_secs(90);
 const MOST_STATUS_BYTES: usize = 1 << 20;
 const MOST_ANSWER_BYTES: usize = 256 << 20;
 
-#[derive(Debug, thiserror::Error)]
-#[error("the server at {0} is not wherry, or is too old")]
-pub struct NotWherry(http::Uri);
-
 pub fn arguments() -> [Arg; 2] {
     let file = Arg::new("kubeconfig").long("kubeconfig").value_name("FILE").value_parser(value_parser!(PathBuf));
     [
@@ -38,11 +34,28 @@ pub async fn load(matches: &ArgMatches) -> Result<Remote> {
     Ok(Remote::load(kubeconfig, inputs::text(matches, "context")).await?)
 }
 
+/// Only wherry has the routes under `/wherry`.
+pub async fn is_wherry(remote: &Remote) -> Result<bool> {
+    Ok(ask(remote, Method::GET, "/version", Value::null()).await?["gitVersion"].text().contains("+wherry"))
+}
+
 /// The answer as JSON. A null `question` sends no body.
 pub async fn ask(remote: &Remote, method: Method, path: &str, question: &Value) -> Result<Value> {
     let body = Limited::new(open(remote, method, path, question).await?, MOST_ANSWER_BYTES).collect();
     let body = tokio::time::timeout(TIMEOUT, body).await?.map_err(|cause| anyhow!("the answer broke off: {cause}"))?;
     json::parse_stored(&body.to_bytes()).context("the answer is not JSON")
+}
+
+/// A short answer to a GET, whatever its status.
+pub async fn read_text(remote: &Remote, path: &str) -> Result<(StatusCode, String)> {
+    let url = remote.url();
+    let exchange = async {
+        let answer = remote.send(Request::get(path).body(Bytes::new())?).await;
+        let (head, body) = answer.map_err(|cause| anyhow!("cannot reach {url}: {cause}"))?.into_parts();
+        let text = Limited::new(body, MOST_STATUS_BYTES).collect().await.map(|it| it.to_bytes()).unwrap_or_default();
+        Ok((head.status, String::from_utf8_lossy(&text).into_owned()))
+    };
+    tokio::time::timeout(TIMEOUT, exchange).await.with_context(|| format!("the server at {url} does not answer"))?
 }
 
 /// The body of an answer that is a success.
@@ -67,7 +80,7 @@ pub async fn open(remote: &Remote, method: Method, path: &str, question: &Value)
         // The Status for an unknown path has details, and they name nothing.
         let names_nothing = status["details"].as_map().is_some_and(|details| details.is_empty());
         if head.status == StatusCode::NOT_FOUND && (message.is_empty() || names_nothing) {
-            return Err(NotWherry(url.clone()).into());
+            bail!("the server at {url} does not serve {path}");
         }
         if message.is_empty() {
             bail!("the server at {url} answered {}", head.status);

@@ -8,20 +8,23 @@ use wherry_release::Version;
 use crate::flags::{self, Invocation, Request};
 use crate::options::Options;
 
-pub const VERSION: &str = "kubernetes-version";
+const VERSION: &str = "kubernetes-version";
 
 pub fn version(help: &'static str) -> Arg {
     Arg::new(VERSION).long(VERSION).value_name("VERSION").value_parser(str::parse::<Version>).help(help)
 }
 
 pub fn arguments(names: &[&'static str]) -> Vec<Arg> {
-    let argument = |name: &&'static str| Arg::new(name).long(name).value_name("VALUE").action(ArgAction::Append);
-    Vec::from_iter(names.iter().map(argument).map(|it| it.help("As for `wherry serve`").help_heading("Server flags")))
+    let argument = |name: &&'static str| {
+        let (placeholder, help) = flags::describe(name);
+        Arg::new(name).long(name).value_name(placeholder).action(ArgAction::Append).help(help)
+    };
+    Vec::from_iter(names.iter().map(argument).map(|it| it.help_heading("As for `wherry serve`")))
 }
 
 /// `usual` are flags that come before the given ones.
-pub fn options(names: &[&str], matches: &ArgMatches, usual: &[&str]) -> Result<Box<Options>> {
-    let mut given = Vec::from_iter(usual.iter().map(ToString::to_string));
+pub fn options(names: &[&str], matches: &ArgMatches, usual: &[String]) -> Result<Box<Options>> {
+    let mut given = usual.to_vec();
     for name in names {
         given.extend(matches.get_many::<String>(name).into_iter().flatten().map(|value| format!("--{name}={value}")));
     }
@@ -33,7 +36,13 @@ pub fn options(names: &[&str], matches: &ArgMatches, usual: &[&str]) -> Result<B
     let Request::Serve { options, warnings } = flags::parse(Invocation::Serve, &given, &variable)? else {
         bail!("these flags ask for no server")
     };
-    for warning in warnings {
+    // Such a warning starts with its flag.
+    let is_about_usual = |warning: &&String| {
+        let flag = warning.split(' ').next().unwrap_or_default();
+        let has_it = |flags: &[String]| flags.iter().any(|it| it.split('=').next() == Some(flag));
+        has_it(usual) && !has_it(&given[usual.len()..])
+    };
+    for warning in warnings.iter().filter(|warning| !is_about_usual(warning)) {
         eprintln!("warning: {warning}");
     }
     Ok(options)

@@ -16,7 +16,7 @@ use wherry_remote::Remote;
 use wherry_store::{Archive, OpenError, Recovery, Store};
 use wherry_terminal::Progress;
 
-use super::{remote, server_flags};
+use super::{inputs, remote, server_flags};
 use crate::options::Storage;
 use crate::process::{self, print};
 use crate::serve::reload::Reloads;
@@ -39,9 +39,10 @@ pub fn command() -> Command {
     let storage = server_flags::arguments(&STORAGE_FLAGS);
     let overwrite = Arg::new("overwrite").long("overwrite").action(ArgAction::SetTrue);
     let save = Command::new("save")
-        .about("Save from the running server, or from the storage that --data-dir or --etcd-servers names")
+        .about("Save from any running server, or from the storage that --data-dir or --etcd-servers names")
         .arg(&file)
         .args(remote::arguments().map(|it| it.conflicts_with_all(STORAGE_FLAGS)))
+        .arg(inputs::switch("include-secrets", "From another server than wherry, also save the values of Secrets"))
         .args(&storage);
     let restore = Command::new("restore")
         .about("Restore into a data folder or an etcd that no server is using")
@@ -97,7 +98,13 @@ async fn save(path: &Path, storage: Option<&Storage>, matches: &ArgMatches) -> R
     };
     match storage {
         Some(storage) => read_storage(storage, &mut append).await?,
-        None => download(&remote::load(matches).await?, &mut append).await?,
+        None => {
+            let server = remote::load(matches).await?;
+            match remote::is_wherry(&server).await? {
+                true => download(&server, &mut append).await?,
+                false => append(&super::snapshot_of_other::take(server, matches).await?)?,
+            }
+        }
     }
     drop(progress);
     let written = std::fs::read(file.path()).with_context(unwritable)?;

@@ -91,7 +91,7 @@ pub fn serve(mut options: Options) -> Result<()> {
 pub fn options_of(flags: &[String]) -> Result<(Box<Options>, Vec<String>)> {
     match flags::parse(Invocation::PolicyServe, flags, &|_| None)? {
         Request::Serve { options, warnings } => Ok((options, warnings)),
-        Request::Help | Request::Version => bail!("these flags ask for no server"),
+        Request::Help(_) | Request::Version => bail!("these flags ask for no server"),
     }
 }
 

@@ -10,6 +10,7 @@ pub(crate) mod values;
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, anyhow, bail};
+pub(crate) use help::describe;
 pub use help::{help, markdown};
 use tables::{AREAS, KUBE_APISERVER_DEFAULTS, Standing, WEBHOOK_AREAS};
 
@@ -36,9 +37,13 @@ pub enum Invocation {
 
 #[derive(Debug)]
 pub enum Request {
-    Help,
+    /// On one topic, or on all.
+    Help(Option<String>),
     Version,
-    Serve { options: Box<Options>, warnings: Vec<String> },
+    Serve {
+        options: Box<Options>,
+        warnings: Vec<String>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +53,7 @@ struct Flag {
     placeholder: Option<&'static str>,
     default: Option<&'static str>,
     standing: &'static Standing,
+    area: &'static str,
 }
 
 impl Flag {
@@ -56,17 +62,19 @@ impl Flag {
         let mut names = HashSet::new();
         areas
             .iter()
-            .flat_map(|(_, rows)| *rows)
-            .flat_map(move |row| row.flags.iter().map(move |entry| Flag::new(entry, &row.standing, invocation)))
+            .flat_map(|(area, rows)| rows.iter().map(move |row| (*area, row)))
+            .flat_map(move |(area, row)| {
+                row.flags.iter().map(move |entry| Flag::new(entry, &row.standing, area, invocation))
+            })
             .filter(move |flag| invocation != Invocation::PolicyServe || names.insert(flag.name))
     }
 
-    fn new(entry: &'static str, standing: &'static Standing, invocation: Invocation) -> Flag {
+    fn new(entry: &'static str, standing: &'static Standing, area: &'static str, invocation: Invocation) -> Flag {
         let (usage, default) = split(entry, '=');
         let (name, placeholder) = split(usage, ' ');
         let special =
             KUBE_APISERVER_DEFAULTS.iter().find(|(flag, _)| invocation == Invocation::KubeApiserver && *flag == name);
-        Flag { name, placeholder, default: special.map(|(_, value)| *value).or(default), standing }
+        Flag { name, placeholder, default: special.map(|(_, value)| *value).or(default), standing, area }
     }
 
     fn is_default(self, value: &str) -> bool {
@@ -118,14 +126,14 @@ pub fn parse(
     let mut arguments = arguments.iter().map(String::as_str);
     while let Some(argument) = arguments.next() {
         let (name, attached) = match (argument.strip_prefix("--"), argument.strip_prefix("-v")) {
-            _ if argument == "-h" => return Ok(Request::Help),
+            _ if argument == "-h" => return Ok(Request::Help(None)),
             (Some(long), _) => split(long, '='),
             (_, Some(level)) => ("v", Some(level.trim_start_matches('=')).filter(|level| !level.is_empty())),
             _ => bail!("unexpected argument {argument:?}; flags are written --name=value, and switches --name=false"),
         };
         let flag = match name.replace('_', "-").as_str() {
             "help" | "version" if attached == Some("false") => continue,
-            "help" => return Ok(Request::Help),
+            "help" => return help::topic(invocation, attached).map(Request::Help),
             "version" if matches!(attached, None | Some("true" | "raw")) => return Ok(Request::Version),
             "version" => bail!("--version cannot be honoured: reporting another version is not supported"),
             name => *flags.iter().find(|flag| flag.name == name).ok_or_else(|| unknown(name, &flags))?,

@@ -46,7 +46,7 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
     let authenticator = Arc::new(authentication::complete(authenticator, &options, &keys, &store, advertised_address)?);
     let seeds = &|registry: &Registry| presence.seeds(registry);
     let surroundings = Surroundings { address: advertised_address, seeds, root_ca: super::housekeeping::root_ca };
-    let Pipeline { registry, settings, policy, lease } =
+    let Pipeline { registry, settings, policy, lease, .. } =
         Pipeline::start(&options, store, &authenticator, authorizer, surroundings).await?;
     presence.keep_up(&registry, &settings);
     if registry.release.has(wherry_release::Gate::CoordinatedLeaderElection) {
@@ -55,6 +55,7 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
     operations.aggregator.start(&registry);
     operations.surroundings =
         wherry_insight::Surroundings { certificate_files: super::certificates::files(&options), lease };
+    operations.children = Some(|workload, version| wherry_workloads::children::of(workload, version, 1));
     operations.previewer = policy.map(|engine| -> Previewer {
         Arc::new(move |user, policy| {
             let engine = Arc::clone(&engine);

@@ -29,6 +29,7 @@ pub struct Surroundings<'a> {
 pub struct Pipeline {
     pub registry: Arc<Registry>,
     pub settings: Settings,
+    pub extensions: wherry_extensions::Extensions,
     pub policy: Option<Arc<wherry_policy::Engine>>,
     /// The one that the controllers run under, if they need any.
     pub lease: Option<&'static str>,
@@ -96,7 +97,8 @@ impl Pipeline {
         super::housekeeping::start(options, &runner, authenticator, quota_turns, root_ca)?;
         policy.iter().for_each(|kyverno| kyverno.start(&runner));
         super::simulation::start(options, &runner).await;
-        Ok(Pipeline { registry, settings: context.settings, policy: policy.map(|kyverno| kyverno.engine), lease })
+        let policy = policy.map(|kyverno| kyverno.engine);
+        Ok(Pipeline { registry, settings: context.settings, extensions, policy, lease })
     }
 }
 

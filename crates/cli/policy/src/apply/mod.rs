@@ -2,13 +2,14 @@
 
 mod objects;
 mod reports;
+mod sources;
 
 use std::collections::HashMap;
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use clap::{Arg, ArgMatches, Command};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 use wherry_manifests::{Document, read_objects, read_single};
 use wherry_object::{Map, Value};
 use wherry_policy_engine::{Configuration, FailureAction, Gvk, Outcome, RuleKind, RuleResult};
@@ -22,25 +23,17 @@ use crate::run::{Input, Judged, Response, Runner};
 use crate::table;
 use crate::{belongs_to_authz, is_on, list_option, option, switch, text, texts};
 
-/// Flags of the kyverno CLI that read from a cluster or from git.
-const UNSUPPORTED: [&str; 9] = [
-    "cluster-wide-resources",
-    "kubeconfig",
-    "context",
-    "username",
-    "password",
-    "concurrent",
-    "batch-size",
-    "continue-on-error",
-    "show-performance",
-];
+/// Flags of the kyverno CLI that read from git, or tune how it reads a cluster.
+const UNSUPPORTED: [&str; 6] =
+    ["username", "password", "concurrent", "batch-size", "continue-on-error", "show-performance"];
+const CLUSTER_FLAGS: [&str; 4] = ["namespace", "kubeconfig", "context", "cluster-wide-resources"];
 
 const AUTHZ_FLAGS: [&str; 2] = ["envoy-payload", "http-payload"];
 
 pub fn command() -> Command {
     let hidden = |name: &'static str| Arg::new(name).long(name).num_args(0..=1).hide(true);
     Command::new("apply")
-        .about("Apply policies to resources in files")
+        .about("Apply policies to resources in files, in a repository or in a cluster")
         .args_override_self(true)
         .args(Registries::args())
         .args(UNSUPPORTED.map(hidden))
@@ -86,8 +79,17 @@ pub fn command() -> Command {
                 .default_value("0"),
             switch("warn-no-pass", "Also exit with that code if nothing passed"),
             switch("continue-on-fail", "Go on after a resource whose policies fail, as is always done"),
-            hidden("cluster").short('c'),
-            hidden("namespace").short('n'),
+            option("exclude", "PATTERN", "In folders, pass over these, written as in a .gitignore")
+                .action(ArgAction::Append),
+            switch("no-ignore", "In folders, also read what ignore files name"),
+            switch("allow-remote", "Let kustomize and helm fetch bases and charts"),
+            switch("allow-plugins", "Let kustomize run the plugins that a folder names"),
+            switch("cluster", "Take the resources from a cluster, which is only read; --resource then gives names")
+                .short('c'),
+            option("namespace", "NAME", "With --cluster, only this namespace").short('n'),
+            switch("cluster-wide-resources", "With --cluster, only objects that have no namespace"),
+            option("kubeconfig", "FILE", "Where that cluster is [default: $KUBECONFIG, or ~/.kube/config]"),
+            option("context", "NAME", "The context to use [default: the current one]"),
             hidden("git-branch").short('b'),
         ])
 }
@@ -119,14 +121,24 @@ pub fn run(matches: &ArgMatches, out: &mut dyn Write) -> Result<u8> {
         cluster.kinds.read_definitions(Path::new(path))?;
     }
     let is_entry = |it: &Document| it.value.kind() == "GlobalContextEntry" && Gvk::of(&it.value).group == "kyverno.io";
-    let (entries, resources): (Vec<_>, Vec<_>) =
-        cluster.kinds.read_resources(texts(matches, "resource"))?.into_iter().partition(is_entry);
+    let (documents, mut unreadable) = sources::read(matches, "policies")?;
+    let found = if is_on(matches, "cluster") {
+        sources::read_cluster(matches, &documents, &mut cluster)?
+    } else {
+        let (found, faults) = sources::read(matches, "resource")?;
+        unreadable += faults;
+        found
+    };
+    let (entries, resources): (Vec<_>, Vec<_>) = cluster.kinds.as_resources(found)?.into_iter().partition(is_entry);
+    let namespaces =
+        resources.iter().map(|it| &it.value).filter(|it| it.kind() == "Namespace" && it.api_version() == "v1");
+    cluster.namespaces = namespaces.map(|it| (it.name().into(), it.clone())).collect();
     let targets = cluster.kinds.read_resources(texts(matches, "target-resource"))?;
     let payloads = texts(matches, "json").map(|path| read_single(Path::new(path))).collect::<Result<Vec<_>>>()?;
     if resources.is_empty() && payloads.is_empty() {
         eprintln!("warning: --resource leads to no object");
     }
-    let policies = load_policies(matches, &resources)?;
+    let policies = load_policies(matches, documents, &resources)?;
     let is_for_program = ["stdin", "policy-report", "generate-exceptions"].iter().any(|flag| is_on(matches, flag));
     if !is_for_program {
         let rules: usize = policies.all.iter().map(|it| it.classic().map_or(1, |policy| policy.rules().len())).sum();
@@ -154,6 +166,7 @@ pub fn run(matches: &ArgMatches, out: &mut dyn Write) -> Result<u8> {
 
     let count = |outcome| findings.iter().filter(|finding| finding.outcome == outcome).count();
     let [pass, fail, warn, mut error, skip] = Outcome::ALL.map(count);
+    error += unreadable;
     error += policies.all.iter().filter(|policy| matches!(policy.compiled, Compiled::Invalid(_))).count();
     if is_on(matches, "policy-report") {
         reports::print_reports(&findings, text(matches, "output-format"), out)?;
@@ -177,18 +190,18 @@ pub fn run(matches: &ArgMatches, out: &mut dyn Write) -> Result<u8> {
 }
 
 fn check_flags(matches: &ArgMatches) -> Result<()> {
-    if let Some(flag) =
-        ["cluster", "namespace", "git-branch"].into_iter().chain(UNSUPPORTED).find(|flag| matches.contains_id(flag))
-    {
-        bail!(
-            "--{flag} is not supported: only files are read. For a cluster, pipe `kubectl get KINDS -A -o yaml` into `-r -`"
-        );
+    if let Some(flag) = ["git-branch"].into_iter().chain(UNSUPPORTED).find(|flag| matches.contains_id(flag)) {
+        bail!("--{flag} is not supported: git is not read, and reading a cluster needs no tuning");
+    }
+    let is_from_cluster = is_on(matches, "cluster");
+    if let Some(flag) = CLUSTER_FLAGS.into_iter().find(|flag| matches.contains_id(flag) && !is_from_cluster) {
+        bail!("--{flag} needs --cluster");
     }
     if let Some(flag) = AUTHZ_FLAGS.into_iter().find(|flag| matches.contains_id(flag)) {
         bail!(belongs_to_authz(format_args!("--{flag}")));
     }
-    if !matches.contains_id("resource") && !matches.contains_id("json") {
-        bail!("give the resources with --resource, or a payload with --json");
+    if !matches.contains_id("resource") && !matches.contains_id("json") && !is_from_cluster {
+        bail!("give the resources with --resource or --cluster, or a payload with --json");
     }
     if texts(matches, "policies").chain(texts(matches, "resource")).filter(|path| *path == "-").count() > 1 {
         bail!("standard input can hold the policies or the resources, not both");
@@ -200,9 +213,8 @@ fn check_flags(matches: &ArgMatches) -> Result<()> {
     Ok(())
 }
 
-fn load_policies(matches: &ArgMatches, resources: &[Document]) -> Result<Policies> {
+fn load_policies(matches: &ArgMatches, mut documents: Vec<Document>, resources: &[Document]) -> Result<Policies> {
     let mut exceptions = read_objects(texts(matches, "exception"))?;
-    let mut documents = read_objects(texts(matches, "policies"))?;
     let is_exception = |it: &Document| it.value.kind() == "PolicyException";
     if is_on(matches, "exceptions-within-resources") {
         exceptions.extend(resources.iter().filter(|it| is_exception(it)).cloned());

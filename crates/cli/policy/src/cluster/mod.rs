@@ -29,6 +29,8 @@ pub struct Cluster {
     pub objects: Vec<Value>,
     /// The objects that are being judged. They come after `objects`, and CEL finds them only in a whole cluster.
     pub resources: Vec<Value>,
+    /// Those among the objects that are being judged, by name.
+    pub namespaces: HashMap<String, Value>,
     pub calls: CallMocks,
     pub global_context: GlobalContext,
     /// Whether the `apiCall` entries of classic policies are answered from the objects.
@@ -47,6 +49,7 @@ impl Cluster {
             kinds: Kinds::default(),
             objects: Vec::new(),
             resources: Vec::new(),
+            namespaces: HashMap::new(),
             calls: CallMocks::default(),
             global_context: GlobalContext::default(),
             serves_paths: false,
@@ -71,10 +74,15 @@ impl Cluster {
         for name in spec["crds"].items() {
             self.objects.extend(self.kinds.read_definitions(&folder.join(name.text()))?);
         }
-        self.objects.extend_from_slice(spec["resources"].items());
+        self.add_whole(spec["resources"].items().to_vec());
+        Ok(())
+    }
+
+    /// Adds all the objects that a cluster has, as far as policies ask for them.
+    pub fn add_whole(&mut self, objects: Vec<Value>) {
+        self.objects.extend(objects);
         self.serves_paths = true;
         self.is_whole = true;
-        Ok(())
     }
 
     /// Fills a GlobalContextEntry from the objects that are here by now.
@@ -134,8 +142,11 @@ impl Cluster {
         index
     }
 
-    /// A Namespace that a ClusterResource file describes, or null.
+    /// A Namespace among the resources, or one that a ClusterResource file describes, or null.
     pub fn namespace(&self, name: &str) -> Value {
+        if let Some(namespace) = self.namespaces.get(name) {
+            return namespace.clone();
+        }
         let is_wanted = self.is_whole && !name.is_empty();
         is_wanted.then(|| self.find(true, ["v1", "namespaces", "", name]).next()).flatten().into()
     }

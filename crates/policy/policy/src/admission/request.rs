@@ -50,6 +50,9 @@ pub trait ApiServer: Sync {
     fn is_traced(&self) -> bool;
 
     fn trace(&self, policy: TracedPolicy<'_>);
+
+    /// A violation that refuses nothing.
+    fn trace_audit(&self, _policy: &str, _message: &str) {}
 }
 
 /// What one policy did to a request.

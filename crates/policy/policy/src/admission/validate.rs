@@ -96,6 +96,10 @@ impl Host for Validating<'_> {
         metrics::count_results(policy, request, &results, "admission_request", started);
         let response = Response { policy: policy.clone(), results, is_reported };
         if call.server.is_traced() {
+            let is_audited = |it: &&RuleResult| it.outcome == Outcome::Fail && it.action != FailureAction::Enforce;
+            for result in response.results.iter().filter(is_audited) {
+                call.server.trace_audit(&policy.title().to_string(), &result.message);
+            }
             call.server.trace(TracedPolicy {
                 stage: "admission",
                 name: policy.title().to_string(),

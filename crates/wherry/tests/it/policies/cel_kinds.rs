@@ -166,3 +166,27 @@ fn each_sort_has_metrics_of_its_own() {
         assert!(text.lines().any(|it| it.starts_with(&name) && it.contains(&format!("result=\"{result}\""))), "{sort}");
     }
 }
+
+#[test]
+fn what_is_generated_has_kyvernos_labels_until_a_namesake_needs_one_more() {
+    const NAMESPACE_LABEL: &str = "generate.kyverno.io/policy-namespace";
+    let api = &mut Api::start(&[]);
+    let synchronized = copying("{synchronize: {enabled: true}}");
+    api.create(&format!("{CEL}/generatingpolicies"), &synchronized);
+    api.create(NAMESPACES, "metadata: {name: shop}");
+    let copy = api.until(COPY, |it| !it.is_null());
+    let own = Vec::from_iter(copy.labels().keys().filter_map(|key| key.strip_prefix("generate.kyverno.io/")));
+    let of_trigger = ["group", "kind", "name", "namespace", "uid", "version"].map(|it| format!("trigger-{it}"));
+    assert_eq!((own[0], &own[1..]), ("policy-name", &of_trigger.each_ref().map(String::as_str)[..]));
+
+    let local = format!("{CEL}/namespaces/shop/namespacedgeneratingpolicies");
+    let namesake = synchronized.replace("namespaces", "services").replace("name: copy", "name: local");
+    api.create(&local, &namesake.replace("object.metadata.name", "object.metadata.namespace"));
+    api.create("/api/v1/namespaces/shop/services", "{metadata: {name: web}, spec: {ports: [port: 80]}}");
+    let made = "/api/v1/namespaces/shop/configmaps/local";
+    assert_eq!(api.until(made, |it| !it.is_null()).metadata()["labels"][NAMESPACE_LABEL], "shop");
+    api.delete(&format!("{local}/copies"));
+    api.until(made, Value::is_null);
+    api.settle();
+    assert_eq!(api.get(COPY).uid(), copy.uid());
+}

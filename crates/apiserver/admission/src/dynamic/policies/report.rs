@@ -52,6 +52,8 @@ impl<'a> Report<'a> {
                 policy.name, binding.name
             )),
             "Audit" => {
+                let title = format_args!("ValidatingAdmissionPolicy {}", policy.name);
+                self.attempt.call.notes.record_audit(title, message);
                 let failure = value!({
                     "message": message,
                     "policy": &policy.name,

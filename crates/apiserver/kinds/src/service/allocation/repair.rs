@@ -19,7 +19,7 @@ const BETWEEN_REPAIRS: Duration = Duration::from_secs(180);
 ///
 /// On a shared store, what seems left over may belong to another server's request. So there it is freed once two
 /// rounds in a row have found it, and the rounds go on.
-pub(crate) async fn repair_allocations(registry: &Arc<Registry>, settings: &Settings) -> Result<(), Status> {
+pub async fn repair_allocations(registry: &Arc<Registry>, settings: &Settings) -> Result<(), Status> {
     let (registry, ledger) = (Arc::clone(registry), Ledger::new(&registry.store, settings));
     let mut suspects = record_and_survey(&registry, &ledger).await?;
     if !registry.store.is_shared() {
