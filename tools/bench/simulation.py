@@ -31,6 +31,13 @@ AT_ONCE = 5
 SETTLING_SECONDS, IDLE_SECONDS = 3, 20
 # The stock programs' own limits on their requests would only stretch the time.
 UNTHROTTLED = ["--kube-api-qps=5000", "--kube-api-burst=10000"]
+# kwok's own stage may give a pod a second address, which is refused, and the pod never starts. This one does less.
+POD_STAGE = {"apiVersion": "kwok.x-k8s.io/v1alpha1", "kind": "Stage", "metadata": {"name": "ready"}, "spec": {
+    "resourceRef": {"apiGroup": "v1", "kind": "Pod"},
+    "selector": {"matchExpressions": [{"key": ".status.phase", "operator": "In", "values": ["Pending"]}]},
+    "next": {"statusTemplate": "{phase: Running, conditions: [{type: Ready, status: 'True'}]}"}}}
+# On two cores kwok renews too late for the usual 40 seconds. Fewer renewals only lower the stock side's CPU.
+LEASE_SECONDS = 3600
 
 
 def cluster_of(server: str, nodes: int) -> Cluster:
@@ -43,12 +50,14 @@ def add_stock_parts(cluster: Cluster, nodes: int) -> None:
     usual = [kubeconfig, "--secure-port=0", "--leader-elect=false", *UNTHROTTLED]
     cluster._spawn("controllers", [
         tools() / "kube-controller-manager", *usual, f"--flex-volume-plugin-dir={cluster.dir}/flex",
-        f"--service-account-private-key-file={cluster.dir}/sa.key", f"--root-ca-file={cluster.ca}"])
+        f"--service-account-private-key-file={cluster.dir}/sa.key", f"--root-ca-file={cluster.ca}",
+        f"--node-monitor-grace-period={LEASE_SECONDS}s"])
     cluster._spawn("scheduler", [tools() / "kube-scheduler", *usual])
-    folders = [Path(os.environ["KWOK_STAGES"], it) for it in ("pod/fast", "node/fast", "node/heartbeat-with-lease")]
+    folders = [Path(os.environ["KWOK_STAGES"], it) for it in ("node/fast", "node/heartbeat-with-lease")]
     stages = [f"--config={it}" for folder in folders for it in folder.glob("*.yaml") if it.name != "kustomization.yaml"]
-    cluster._spawn("kwok", [os.environ["KWOK"], kubeconfig, *stages, "--manage-all-nodes", "--cidr=240.0.0.1/8",
-                            "--node-lease-duration-seconds=40"])
+    (cluster.dir / "stage.yaml").write_text(json.dumps(POD_STAGE))
+    cluster._spawn("kwok", [os.environ["KWOK"], kubeconfig, *stages, f"--config={cluster.dir}/stage.yaml",
+                            "--manage-all-nodes", f"--node-lease-duration-seconds={LEASE_SECONDS}"])
     api, room = Api(cluster), {"cpu": "32", "memory": "128Gi", "pods": "110"}
     for number in range(nodes):
         labels = {"kubernetes.io/hostname": f"node-{number}", "topology.kubernetes.io/zone": f"zone-{number % 3}"}
