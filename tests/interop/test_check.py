@@ -190,7 +190,13 @@ class Reports(unittest.TestCase):
         answer = report(stream(SHOP, hooks, manifest("kyverno.io/v1", "ClusterPolicy", "asks", spec={"rules": [rule]})))
         self.assertEqual(
             (answer["admitted"], answer["leftOut"]),
-            (True, ["ClusterPolicy asks, which calls another server", "the validating webhooks of hooks, which were not called"]),
+            (
+                True,
+                [
+                    "ClusterPolicy asks, which calls another server",
+                    "the validating webhooks of hooks, which were not called",
+                ],
+            ),
         )
         called = report(stream(SHOP, hooks), "--call-out")["objects"][0]
         self.assertIn("webhook a.example.com", [it["by"] for it in errors(called)])

@@ -45,11 +45,36 @@ CHART = {
     "chart/values.yaml": "memory: 64Mi",
     "chart/templates/till.yaml": "{{- /* A comment. */}}\n" + DEPLOYMENT.replace("64Mi", "{{ .Values.memory }}"),
 }
+TEMPLATE = """\
+apiVersion: template.openshift.io/v1
+kind: Template
+metadata: {name: till}
+parameters: [{name: HOST, required: true}, {name: ROOT, value: "false"}]
+objects:
+- {apiVersion: v1, kind: Route, metadata: {name: till}, spec: {host: "${HOST}", to: {name: till}}}
+- apiVersion: v1
+  kind: DeploymentConfig
+  metadata: {name: till}
+  spec:
+    replicas: 1
+    triggers:
+    - {type: ImageChange, imageChangeParams: {containerNames: [a], from: {name: "till:1"}}}
+    template:
+      metadata: {labels: {app: till}}
+      spec:
+        containers:
+        - name: a
+          image: " "
+          securityContext:
+            privileged: ${{ROOT}}
+"""
 BASE = {"base/kustomization.yaml": "resources: [till.yaml]", "base/till.yaml": DEPLOYMENT}
 
 
 def manifest(version, kind, name, spec, namespace="deployer"):
-    return json.dumps({"apiVersion": version, "kind": kind, "metadata": {"name": name, "namespace": namespace}, "spec": spec})
+    return json.dumps(
+        {"apiVersion": version, "kind": kind, "metadata": {"name": name, "namespace": namespace}, "spec": spec}
+    )
 
 
 def flux(name, path, **more):
@@ -78,16 +103,22 @@ class Repository(unittest.TestCase):
     def errors(self, *flags):
         report = self.report(*flags)
         self.assertEqual(report["unreadable"], [])
-        return [(it["file"], it["line"], each["unit"]) for each in report["objects"] for it in each["findings"]
-                if it["severity"] == "error"]
+        return [
+            (it["file"], it["line"], each["unit"])
+            for each in report["objects"]
+            for it in each["findings"]
+            if it["severity"] == "error"
+        ]
 
     def test_overlays_are_checked_apart_and_findings_name_the_base(self):
-        self.write({
-            **BASE,
-            "prod/kustomization.yaml": "{resources: [../base], labels: [{pairs: {team: a}}]}",
-            "staging/kustomization.yaml": "{resources: [../base], namePrefix: new-}",
-            "policies/team.yaml": NEEDS_TEAM,
-        })
+        self.write(
+            {
+                **BASE,
+                "prod/kustomization.yaml": "{resources: [../base], labels: [{pairs: {team: a}}]}",
+                "staging/kustomization.yaml": "{resources: [../base], namePrefix: new-}",
+                "policies/team.yaml": NEEDS_TEAM,
+            }
+        )
         before = sorted(self.folder.rglob("*"))
         self.assertEqual(self.errors(), [("base/till.yaml", 3, "staging")])
         applied = self.wherry("policy", "apply", "policies", "-r", ".")
@@ -108,6 +139,11 @@ class Repository(unittest.TestCase):
         self.write({**CHART, "chart/templates/a.yaml": f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}"})
         self.assertEqual(self.errors(), [])
 
+    def test_a_template_is_expanded_and_its_deployment_configs_pods_are_tried(self):
+        self.write({"till.yaml": TEMPLATE})
+        self.assertEqual(self.errors("--profile=openshift"), [])
+        self.assertEqual(self.errors("--profile=openshift", "--var=ROOT=true"), [("till.yaml", 21, None)])
+
     def test_without_its_tool_nothing_passes(self):
         self.write({**CHART, **BASE})
         done = self.wherry("check", ".", path=str(self.folder))
@@ -116,31 +152,51 @@ class Repository(unittest.TestCase):
 
     def test_flux_is_followed_with_its_variables_and_values(self):
         chart = {"chart": "./chart", "sourceRef": {"kind": "GitRepository", "name": "flux-system"}}
-        self.write({
-            **CHART,
-            "apps/till.yaml": DEPLOYMENT.replace("64Mi", "${MEMORY}").replace("replicas: 1", "replicas: ${COUNT:=2}"),
-            "releases/till.yaml": manifest(
-                "helm.toolkit.fluxcd.io/v2", "HelmRelease", "till", {"chart": {"spec": chart}, "values": {"memory": "1GB"}}),
-            "clusters/a/apps.yaml": flux("a", "./apps", targetNamespace="a", postBuild={"substitute": {"MEMORY": "1Gi"}}),
-            "clusters/b/apps.yaml": flux("b", "./apps", targetNamespace="b", postBuild={"substitute": {"MEMORY": "1GB"}}),
-            "clusters/b/releases.yaml": flux("releases", "./releases"),
-        })
-        self.assertEqual(sorted(self.errors()), [
-            ("apps/till.yaml", 16, "apps for Kustomization deployer/b"),
-            ("chart/templates/till.yaml", 17, "chart for HelmRelease deployer/till"),
-        ])
+        self.write(
+            {
+                **CHART,
+                "apps/till.yaml": DEPLOYMENT.replace("64Mi", "${MEMORY}").replace(
+                    "replicas: 1", "replicas: ${COUNT:=2}"
+                ),
+                "releases/till.yaml": manifest(
+                    "helm.toolkit.fluxcd.io/v2",
+                    "HelmRelease",
+                    "till",
+                    {"chart": {"spec": chart}, "values": {"memory": "1GB"}},
+                ),
+                "clusters/a/apps.yaml": flux(
+                    "a", "./apps", targetNamespace="a", postBuild={"substitute": {"MEMORY": "1Gi"}}
+                ),
+                "clusters/b/apps.yaml": flux(
+                    "b", "./apps", targetNamespace="b", postBuild={"substitute": {"MEMORY": "1GB"}}
+                ),
+                "clusters/b/releases.yaml": flux("releases", "./releases"),
+            }
+        )
+        self.assertEqual(
+            sorted(self.errors()),
+            [
+                ("apps/till.yaml", 16, "apps for Kustomization deployer/b"),
+                ("chart/templates/till.yaml", 17, "chart for HelmRelease deployer/till"),
+            ],
+        )
 
     def test_argo_cd_is_followed(self):
         def application(name, **source):
             spec = {"source": {"repoURL": "https://git.invalid/a", **source}, "destination": {"namespace": name}}
             return manifest("argoproj.io/v1alpha1", "Application", name, spec)
 
-        self.write({
-            **CHART, **BASE,
-            "apps/a.yaml": application("a", path="chart", helm={"parameters": [{"name": "memory", "value": "1GB"}]}),
-            "apps/b.yaml": application("b", path="base", kustomize={"namePrefix": "Bad_"}),
-            "apps/c.yaml": application("c", path="elsewhere"),
-        })
+        self.write(
+            {
+                **CHART,
+                **BASE,
+                "apps/a.yaml": application(
+                    "a", path="chart", helm={"parameters": [{"name": "memory", "value": "1GB"}]}
+                ),
+                "apps/b.yaml": application("b", path="base", kustomize={"namePrefix": "Bad_"}),
+                "apps/c.yaml": application("c", path="elsewhere"),
+            }
+        )
         self.assertEqual(sorted(it[0] for it in self.errors()), ["base/till.yaml", "chart/templates/till.yaml"])
         self.assertIn('whose path "elsewhere" is not in this repository', "\n".join(self.report()["leftOut"]))
 
@@ -161,14 +217,18 @@ class Repository(unittest.TestCase):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         self.addCleanup(server.shutdown)
         function = {"config.kubernetes.io/function": "exec: {path: ./plugin.sh}"}
-        self.write({
-            "a/kustomization.yaml": f"resources: [till.yaml, 'http://127.0.0.1:{server.server_port}/a.yaml']",
-            "a/till.yaml": DEPLOYMENT,
-            "b/kustomization.yaml": "{resources: [till.yaml], generators: [plugin.yaml]}",
-            "b/till.yaml": DEPLOYMENT,
-            "b/plugin.yaml": json.dumps({"apiVersion": "a.test/v1", "kind": "Maker", "metadata": {"name": "a", "annotations": function}}),
-            "b/plugin.sh": f"#!/bin/sh\ntouch {self.folder}/ran\n",
-        })
+        self.write(
+            {
+                "a/kustomization.yaml": f"resources: [till.yaml, 'http://127.0.0.1:{server.server_port}/a.yaml']",
+                "a/till.yaml": DEPLOYMENT,
+                "b/kustomization.yaml": "{resources: [till.yaml], generators: [plugin.yaml]}",
+                "b/till.yaml": DEPLOYMENT,
+                "b/plugin.yaml": json.dumps(
+                    {"apiVersion": "a.test/v1", "kind": "Maker", "metadata": {"name": "a", "annotations": function}}
+                ),
+                "b/plugin.sh": f"#!/bin/sh\ntouch {self.folder}/ran\n",
+            }
+        )
         (self.folder / "b/plugin.sh").chmod(0o755)
         report = self.report()
         self.assertEqual((len(report["objects"]), asked, (self.folder / "ran").exists()), (2, [], False))

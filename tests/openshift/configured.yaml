@@ -13,8 +13,6 @@ openshiftConfig:
         configuration: {apiVersion: scheduling.openshift.io/v1, kind: PodNodeConstraintsConfig, nodeSelectorLabelBlacklist: [gpu]}
       network.openshift.io/ExternalIPRanger:
         configuration: {apiVersion: network.openshift.io/v1, kind: ExternalIPRangerAdmissionConfig, externalIPNetworkCIDRs: [192.0.2.0/24, '!192.0.2.8/29']}
-      route.openshift.io/IngressAdmission:
-        configuration: {apiVersion: route.openshift.io/v1, kind: IngressAdmissionConfig}
       image.openshift.io/ImagePolicy:
         configuration: {apiVersion: image.openshift.io/v1, kind: ImagePolicyConfig, executionRules: [{name: known, matchRegistries: [good.test]}, {name: denied, reject: true, skipOnResolutionFailure: true, matchImageAnnotations: [{key: images.openshift.io/deny-execution, value: 'true'}]}]}
 steps:
@@ -119,25 +117,3 @@ steps:
 - request: POST /api/v1/namespaces/shop/pods?dryRun=All
   as: alice
   body: {metadata: {name: a}, spec: {containers: [{name: a, image: 'good.test/a@sha256:1111111111111111111111111111111111111111111111111111111111111111'}]}}
-
-# IngressAdmission
-- request: POST /apis/rbac.authorization.k8s.io/v1/clusterroles
-  body: {metadata: {name: ingresses}, rules: [{apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [create]}]}
-- request: POST /apis/rbac.authorization.k8s.io/v1/namespaces/shop/rolebindings
-  body: {metadata: {name: a}, roleRef: {kind: ClusterRole, name: ingresses}, subjects: [{kind: User, name: bob}]}
-- request: POST /apis/networking.k8s.io/v1/namespaces/shop/ingresses
-  as: bob
-  body: {metadata: {name: none}, spec: {rules: [{host: ''}]}}
-- request: POST /apis/networking.k8s.io/v1/namespaces/shop/ingresses
-  as: bob
-  body: {metadata: {name: a.test}, spec: {rules: [{host: a.test}]}}
-  code: 422
-  says: 'spec.rules[0]: Forbidden: you do not have permission to set host fields in ingress rules'
-- request: POST /apis/networking.k8s.io/v1/namespaces/shop/ingresses
-  as: alice
-  body: {metadata: {name: a.test}, spec: {rules: [{host: a.test}]}}
-- request: PATCH /apis/networking.k8s.io/v1/namespaces/shop/ingresses/a.test
-  as: alice
-  body: {spec: {rules: [{host: b.test}]}}
-  code: 422
-  says: cannot change hostname

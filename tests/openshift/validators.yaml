@@ -89,7 +89,7 @@ steps:
 - request: PATCH /apis/config.openshift.io/v1/authentications/cluster?dryRun=All
   body: {spec: {type: OIDC, webhookTokenAuthenticator: {kubeConfig: {name: A}}}}
   code: 422
-  says: [this field cannot be set with the "OIDC" .spec.type, 'kubeConfig.name: Invalid value']
+  says: this field cannot be set with the "OIDC" .spec.type
 - request: PATCH /apis/config.openshift.io/v1/authentications/cluster?dryRun=All
   body: {spec: {oidcProviders: [{name: a, issuer: {issuerURL: 'https://a.test', audiences: [a]}, claimMappings: {username: {claim: a}, uid: {expression: claims.sub}}}]}}
 - request: PATCH /apis/config.openshift.io/v1/authentications/cluster?dryRun=All

@@ -1,6 +1,6 @@
 """The benchmark's work for `wherry check`: a chart of applications with five objects each.
 
-KUBECONFORM names a kubeconform program. It then stands in the reference's column, with the reference's schemas in files.
+KUBECONFORM names a kubeconform program. It stands in the reference's column, with the reference's schemas in files.
 """
 
 import json

@@ -26,10 +26,14 @@ from parity.cases import Generator
 OBJECTS = Path(__file__).resolve().parents[2] / "tests/parity/objects"
 APPLIES = {"client-side": [], "server-side": ["--server-side"]}
 AUDIT_POLICY = {
-    "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["ResponseStarted", "ResponseComplete"],
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "omitStages": ["ResponseStarted", "ResponseComplete"],
     "rules": [{"level": "Metadata", "users": ["admin"]}],
 }
-APPLIED = re.compile(r"(?m)^(\w+)[^/\n]*/(.*) (?:created|configured|unchanged|serverside-applied)(?: \(server dry run\))?$")
+APPLIED = re.compile(
+    r"(?m)^(\w+)[^/\n]*/(.*) (?:created|configured|unchanged|serverside-applied)(?: \(server dry run\))?$"
+)
 
 
 @dataclass
@@ -53,7 +57,9 @@ def kubectl(cluster: Cluster, manifests: list[Any], *flags: str) -> str:
         # A file each, since kubectl gives up on a stream at the first document that it cannot read.
         for number, manifest in enumerate(manifests):
             Path(folder, f"{number:04}.json").write_text(json.dumps(manifest))
-        return subprocess.run([*command, "apply", "-f", folder, *flags], capture_output=True, text=True, check=False).stdout
+        return subprocess.run(
+            [*command, "apply", "-f", folder, *flags], capture_output=True, text=True, check=False
+        ).stdout
 
 
 def manifest_of(base: bases.Base) -> Any:
@@ -144,7 +150,10 @@ def main() -> int:
         for edit in differing:
             print(f"  {edit.label}: only {'wherry' if edit.ours else 'kubectl'} admits it. {edit.said[:300]}")
         percent, refused = 100 * (1 - len(differing) / len(edits)), sum(not it.theirs for it in edits)
-        print(f"{name}: {percent:.2f}% of {len(edits)} edits agree; kubectl refuses {refused}; verbs: {sorted(verbs)}", flush=True)
+        print(
+            f"{name}: {percent:.2f}% of {len(edits)} edits agree; kubectl refuses {refused}; verbs: {sorted(verbs)}",
+            flush=True,
+        )
         has_failed |= percent < options.min or not verbs <= {"get", "list", "watch"}
     return int(has_failed)
 

@@ -12,6 +12,7 @@ const USAGE: &str = "usage: cargo xtask TASK [ARGUMENT...]
   record [NAME...]  record the reference's answers to these scenarios again (`sweep` is one), or to all
   parity [OPTION...]   compare defaulting and validation with the reference, one mistake at a time
   edits [OPTION...]    compare `check --cluster` with a dry run of `kubectl apply`, on edits of each base object
+  openshift SERVER MANIFESTS [OPTION...]  compare the openshift profile with OpenShift's own kube-apiserver
   sequences [OPTION...]  compare random sequences of writes with the reference, step by step
   interop [NAME...] drive wherry with stock clients
   corpus FOLDER [OPTION...]  run another project's kyverno-test.yaml files, and compare with the known failures
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         "record" => record(rest),
         "parity" => with_binary(tool("parity"), "dev", rest),
         "edits" => with_binary(tool("parity.edits"), "dev", rest),
+        "openshift" => with_binary(tool("openshift"), "dev", rest),
         "sequences" => with_binary(tool("sequences"), "dev", rest),
         "interop" => with_binary(script("tests/interop/run.py"), "dev", rest),
         "corpus" => with_binary(tool("corpora.policy_tests"), "dev", rest),

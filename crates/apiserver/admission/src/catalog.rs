@@ -55,6 +55,11 @@ impl Entry {
         Entry { name, is_default: true, recipe: Recipe::Build(build) }
     }
 
+    /// A name that flags and files may give, of a plugin that does nothing upstream either.
+    pub fn inert(name: &'static str) -> Entry {
+        Entry { name, is_default: true, recipe: Recipe::Inert }
+    }
+
     fn without_plugin(name: &'static str, recipe: Recipe) -> Entry {
         Entry { name, is_default: false, recipe }
     }
@@ -141,6 +146,28 @@ impl Plugins {
         self.0.splice(at..at, entries);
     }
 
+    /// Adds a source to the volume that gives each pod its token.
+    pub fn project_beside_tokens(&mut self, source: Value) {
+        self.replace(Entry::new("ServiceAccount", |it| {
+            service_account::ServiceAccount::new(&it.store).with_projection(source)
+        }));
+    }
+
+    /// Has Pod Security judge a workload's template as `completion` leaves it.
+    pub fn complete_templates(&mut self, completion: Arc<dyn CompletesTemplates>) {
+        self.replace(Entry::configured("PodSecurity", |setup, configuration| {
+            let mut plugin = pod_security::PodSecurity::new(setup, configuration)?;
+            plugin.completion = Some(completion);
+            Ok(plugin)
+        }));
+    }
+
+    fn replace(&mut self, entry: Entry) {
+        if let Some(stock) = self.0.iter_mut().find(|stock| stock.name == entry.name) {
+            *stock = entry;
+        }
+    }
+
     pub fn run_by_default(&mut self, names: &[&str]) {
         self.0.iter_mut().for_each(|entry| entry.is_default |= names.contains(&entry.name));
     }
@@ -164,6 +191,9 @@ impl Plugins {
             let is_default = is_default && choices.only.is_empty() && !is_in(&choices.disable);
             match recipe {
                 _ if !(is_default || is_in(&choices.enable) || is_in(&choices.only)) => {}
+                Recipe::Inert if choices.configurations.contains_key(name) => {
+                    tracing::warn!("the configuration of {name} has no effect, here or upstream");
+                }
                 Recipe::Inert => {}
                 Recipe::Removed(reason) => tracing::warn!("the admission plugin {name} has no effect: {reason}"),
                 Recipe::Unavailable => return Err(format!("wherry does not have the admission plugin {name}")),

@@ -33,4 +33,4 @@ pub use configuration::Configurations;
 pub use dynamic::{convert, request_options};
 pub use namespace_lifecycle::find_namespace;
 pub use pod_node_selector::parse_labels;
-pub use pod_security::template_path;
+pub use pod_security::{CompletesTemplates, template_path};

@@ -34,6 +34,11 @@ impl ServiceAccount {
         ServiceAccount { accounts: store.collection("serviceaccounts"), token_volume }
     }
 
+    pub fn with_projection(mut self, source: Value) -> ServiceAccount {
+        self.token_volume.entry("projected").entry("sources").make_list().push(source);
+        self
+    }
+
     fn account_of(&self, attempt: &Attempt<'_>, pod: &Value) -> Result<Value, Status> {
         let (namespace, name) = (attempt.call.namespace, Pod::of(pod).spec().service_account_name().get());
         let missing = || {

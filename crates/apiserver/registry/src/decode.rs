@@ -104,6 +104,11 @@ impl Call<'_> {
         self.notes.has_empty_list.store(is_found, std::sync::atomic::Ordering::Relaxed);
     }
 
+    /// For the unknown fields in a part of the body that its schema leaves open.
+    pub fn report_unknown(&self, paths: &[String]) -> Result<(), Status> {
+        self.report(describe_fields("unknown", paths).collect()).map_err(Status::bad_request)
+    }
+
     /// Deals with unknown and duplicate fields as `fieldValidation` asks.
     pub(crate) fn report(&self, remarks: Vec<String>) -> Result<(), String> {
         match self.options.field_validation {

@@ -56,9 +56,13 @@ pub trait Action: Send + Sync {
 pub trait Computed: Printer {
     async fn objects(&self, call: &Call<'_>) -> Result<Vec<Value>, Status>;
 
-    /// For one that takes a POST, and then serves no single object.
+    /// For one that takes a POST.
     fn action(&self) -> Option<&dyn Action> {
         None
+    }
+
+    fn verbs(&self) -> &'static [&'static str] {
+        &["get", "list"]
     }
 }
 
@@ -73,6 +77,11 @@ pub trait Facade: Send + Sync {
     /// Narrows lists and watches.
     fn visibility(&self, _call: &Call<'_>) -> Option<Visibility> {
         None
+    }
+
+    /// The collections whose changes can change what is visible. One in a namespace concerns the object of that name.
+    fn visibility_depends_on(&self) -> &'static [&'static str] {
+        &[]
     }
 
     /// Carries out an admitted create or update, dry or not.

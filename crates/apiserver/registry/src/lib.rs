@@ -52,7 +52,7 @@ pub use scale::Scaling;
 pub use seed::Seed;
 pub use storage::Stored;
 pub use strategy::{Part, Strategy, keep_metadata};
-pub use verbs::{Answer, Items, Listing, Outcome, Patch, ServedFields, Watching};
+pub use verbs::{Answer, Items, Listing, Outcome, Patch, ServedFields, Sight, Watching};
 pub use versions::Reshape;
 pub use wherry_cluster::{PatchType, maturity};
 pub use wherry_patch::ResetFields;

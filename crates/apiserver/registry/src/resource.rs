@@ -137,8 +137,7 @@ impl Resource {
     pub fn verbs(&self) -> &'static [&'static str] {
         match &self.handler {
             Handler::Action(_) => &["create"],
-            Handler::Computed(computed) if computed.action().is_some() => &["create", "list"],
-            Handler::Computed(_) => &["get", "list"],
+            Handler::Computed(computed) => computed.verbs(),
             Handler::Stored(stored) if self.kind.is_custom() && stored.rules.traits().deletes_collections => {
                 &["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"]
             }

@@ -19,7 +19,6 @@ mod impersonation;
 mod negotiate;
 mod openapi;
 mod own_routes;
-mod pacing;
 mod place;
 mod request_body;
 mod request_info;
@@ -106,7 +105,6 @@ pub struct Server {
     config: Config,
     discovery: discovery::Cache,
     openapi: openapi::Cache,
-    pacer: Arc<pacing::Pacer>,
     open_watches: watch_limit::OpenWatches,
     lifetime: Arc<shutdown::Lifetime>,
     checks: Vec<Check>,
@@ -114,7 +112,6 @@ pub struct Server {
 
 impl Server {
     pub fn new(mut config: Config) -> Arc<Server> {
-        let pacer = Arc::new(pacing::Pacer::new());
         let lifetime = Arc::default();
         let checks = health::all_checks(&mut config, &lifetime);
         telemetry::note_start();
@@ -122,7 +119,6 @@ impl Server {
             config,
             discovery: Default::default(),
             openapi: Default::default(),
-            pacer,
             open_watches: Default::default(),
             lifetime,
             checks,

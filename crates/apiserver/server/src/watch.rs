@@ -3,6 +3,7 @@
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -11,13 +12,12 @@ use futures_util::stream::{self, StreamExt};
 use tokio::time::{Instant, Sleep};
 use wherry_object::{Status, value};
 use wherry_registry::options::ListOptions;
-use wherry_registry::{Format, Item, ServedFields, Watching};
+use wherry_registry::{Format, Item, ServedFields, Sight, Watching};
 use wherry_schema::protobuf::wire;
 use wherry_store::{Event, EventKind, Revision, Watch};
 
 use crate::encode::{self, Encoder};
 use crate::negotiate::{Shape, Wanted};
-use crate::pacing::Pacer;
 use crate::watch_limit::OpenWatch;
 use crate::{Body, Response, Server, respond};
 
@@ -54,12 +54,11 @@ impl Server {
             frames,
             pending: watching.initial.into_iter().map(added).collect::<Vec<_>>().into_iter(),
             served_fields: watching.served_fields,
+            sight: watching.sight,
             initial_end: watching.initial_end,
             changes,
             next_bookmark: options.allow_bookmarks.then(|| Box::pin(tokio::time::sleep(BOOKMARK_INTERVAL))),
             end: end.boxed(),
-            pacer: Arc::clone(&self.pacer),
-            rest_until: None,
             _open: open,
         };
         let chunks =
@@ -73,13 +72,12 @@ struct Feed {
     /// Events that are due.
     pending: std::vec::IntoIter<Event>,
     served_fields: ServedFields,
+    sight: Option<Box<Sight>>,
     initial_end: Option<Revision>,
     /// Absent once the watch is over.
     changes: Option<Watch>,
     next_bookmark: Option<Pin<Box<Sleep>>>,
     end: BoxFuture<'static, ()>,
-    pacer: Arc<Pacer>,
-    rest_until: Option<Instant>,
     _open: OpenWatch,
 }
 
@@ -99,9 +97,6 @@ impl Feed {
             if !self.frames.out.is_empty() {
                 return Some(std::mem::take(&mut self.frames.out).into());
             }
-            if let Some(moment) = self.rest_until.take() {
-                tokio::time::sleep_until(moment).await;
-            }
             let (changes, mut events) = (self.changes.as_mut()?, Vec::new());
             let wake = poll_fn(|context| {
                 if self.end.poll_unpin(context).is_ready() {
@@ -111,22 +106,22 @@ impl Feed {
                     return Wake::BookmarkDue.into();
                 }
                 // A watcher that was too slow is closed. It resumes from its last event, or learns that it cannot.
-                changes
-                    .poll_events(context, &mut events, EVENTS_PER_TURN)
-                    .map(|result| result.map_or(Wake::End, |()| Wake::Changes))
+                let polled = match (changes.poll_events(context, &mut events, EVENTS_PER_TURN), &mut self.sight) {
+                    (Poll::Pending, Some(sight)) => sight.poll_events(context, &mut events),
+                    (polled, _) => polled,
+                };
+                polled.map(|result| result.map_or(Wake::End, |()| Wake::Changes))
             });
             let wake = wake.await;
             if matches!(wake, Wake::End) {
                 // What was committed before the end, such as the deletions that preceded a definition's, still goes out.
                 let _ = poll_fn(|context| changes.poll_events(context, &mut events, usize::MAX)).now_or_never();
             }
-            if let Some(timer) = self.next_bookmark.as_mut().filter(|_| events.is_empty()) {
+            if let Some(timer) =
+                self.next_bookmark.as_mut().filter(|_| events.is_empty() && !matches!(wake, Wake::Changes))
+            {
                 timer.as_mut().reset(Instant::now() + BOOKMARK_INTERVAL);
                 self.frames.bookmark(changes.progress(), false);
-            }
-            // A watch that has a backlog never rests.
-            if events.len() < EVENTS_PER_TURN {
-                self.rest_until = self.pacer.after_send(Instant::now());
             }
             self.pending = events.into_iter();
             if matches!(wake, Wake::End) {
@@ -143,6 +138,10 @@ impl Feed {
                 }
                 break;
             };
+            if let Some(sight) = &mut self.sight {
+                let Some(told) = sight.tell(event) else { continue };
+                event = told;
+            }
             let resource = &self.frames.encoder.resource;
             if !self.served_fields.is_empty() {
                 let Some(narrowed) = Box::pin(self.served_fields.narrow(resource, event)).await? else { continue };

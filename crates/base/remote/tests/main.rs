@@ -130,9 +130,9 @@ async fn the_forms_that_kubectl_takes_are_taken() {
 }
 
 #[tokio::test]
-async fn a_server_needs_its_scheme() {
+async fn a_server_is_asked_over_http_or_https() {
     let fixture = Fixture::start().await;
-    let cluster = value!({"server": fixture.url.trim_start_matches("https://")});
+    let cluster = value!({"server": fixture.url.replace("https://", "ftp://")});
     let error = fixture.load(cluster, Value::Null).await.err().unwrap();
     assert!(error.to_string().ends_with("needs an http or https URL"), "{error}");
 }

@@ -47,8 +47,13 @@ pub struct Options {
 pub enum Deployer {
     Kubectl,
     Helm,
+    /// `oc new-app`, which takes unknown fields.
+    Oc,
     Flux,
-    ArgoCd { is_server_side: bool, validates: bool },
+    ArgoCd {
+        is_server_side: bool,
+        validates: bool,
+    },
 }
 
 pub struct Unit {
@@ -59,8 +64,8 @@ pub struct Unit {
     pub namespace: Option<String>,
     /// The same for units that are known to go to one cluster.
     pub cluster: Option<String>,
-    /// Whether it is a chart that nothing here deploys, and so no part of the cluster that the others go to.
-    pub is_undeployed_chart: bool,
+    /// Whether it is a chart or a template that nothing here deploys, and so no part of the cluster that the others go to.
+    pub is_undeployed: bool,
     pub manifests: Vec<Manifest>,
 }
 

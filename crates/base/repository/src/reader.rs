@@ -98,7 +98,7 @@ impl Reader<'_> {
             deployer: Deployer::Kubectl,
             namespace: None,
             cluster: None,
-            is_undeployed_chart: false,
+            is_undeployed: false,
             manifests,
         });
     }
@@ -287,7 +287,7 @@ impl Reader<'_> {
                 deployer: source.deployer,
                 namespace: source.namespace,
                 cluster: source.cluster,
-                is_undeployed_chart: is_start && source.deployer == Deployer::Helm,
+                is_undeployed: is_start && source.deployer == Deployer::Helm,
                 manifests: manifests.into_iter().map(|(_, manifest)| manifest).collect(),
             });
         }

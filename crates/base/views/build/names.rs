@@ -15,5 +15,5 @@ pub fn method_name(field: &str) -> String {
         }
         name.push(letter.to_ascii_lowercase());
     }
-    if matches!(&*name, "type" | "enum" | "ref" | "continue" | "match") { name + "_" } else { name }
+    if matches!(&*name, "as" | "type" | "enum" | "ref" | "continue" | "match") { name + "_" } else { name }
 }

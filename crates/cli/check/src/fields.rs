@@ -6,6 +6,7 @@ use wherry_podsecurity::{Standard, Version};
 use wherry_schema::{DecodeError, Numbers, Schema, Shape, builtin, normalize};
 
 use crate::policies::Condition;
+use crate::workloads::template_of;
 
 /// Each value that has the wrong type or form, with its field.
 pub(crate) fn undecodable(object: &Value) -> Vec<(String, DecodeError)> {
@@ -41,15 +42,6 @@ pub(crate) fn narrowed(field: &str, message: &str, object: &Value) -> String {
     let mut members = value_at(object, field).unwrap_or(Value::null()).entries().iter();
     let wrong = members.find(|(key, value)| is_quoted(key) || value.as_str().is_some_and(is_quoted));
     wrong.map_or_else(|| field.into(), |(key, _)| format!("{field}[{key}]"))
-}
-
-/// Where a workload has its pod. Empty for anything else.
-pub(crate) fn template_of(object: &Value) -> &'static str {
-    match wherry_workloads::children::account_for(object) {
-        Some("cronjob-controller") => "spec.jobTemplate.spec.template",
-        Some(_) => "spec.template",
-        None => "",
-    }
 }
 
 /// Empty if the message points to none.

@@ -5,8 +5,8 @@ use wherry_manifests::{Fault, Secrets};
 use wherry_object::{Change, Value, changes};
 use wherry_repository::{Location, Manifest};
 
-use crate::fields::template_of;
 use crate::problems::Problem;
+use crate::workloads::template_of;
 
 const EXCERPT_LINES: usize = 2;
 const EXCERPT_COLUMNS: usize = 160;

@@ -23,6 +23,8 @@ mod releases;
 mod report;
 mod sandbox;
 mod stand_ins;
+mod templates;
+mod workloads;
 
 pub use baseline::Baseline;
 pub use checkpoint::copy_of;
@@ -32,3 +34,5 @@ pub use policies::is_kyvernos;
 pub use rehearsal::rehearse;
 pub use report::Format;
 pub use sandbox::{Sandbox, administrator};
+pub use templates::expand_templates;
+pub use workloads::children_of;

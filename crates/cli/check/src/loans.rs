@@ -70,7 +70,7 @@ fn need_for<'a>(unit: &'a Unit, object: &'a Value, parameter_kinds: &HashSet<&st
     let (kind, namespace, name) = identity(unit, object);
     Some(match kind {
         _ if is_definition(object) => Need::Definition(object["spec"]["group"].text(), object["spec"]["names"].kind()),
-        _ if unit.is_undeployed_chart => return None,
+        _ if unit.is_undeployed => return None,
         "Policy" if is_policy(object) => Need::Policies(namespace),
         _ if is_policy(object) => Need::Policies(if kind.starts_with("Namespaced") { namespace } else { "" }),
         "Namespace" | "ServiceAccount" | "PriorityClass" | "RuntimeClass" => Need::Object(kind, namespace, name),
@@ -214,7 +214,7 @@ impl<'a, 'l> Borrower<'a, 'l> {
 
     fn nearness(&self, lender: &Unit) -> (bool, bool, usize) {
         let shared = self.unit.name.split('/').zip(lender.name.split('/')).take_while(|(own, other)| own == other);
-        (lender.cluster == self.unit.cluster, !lender.is_undeployed_chart, shared.count())
+        (lender.cluster == self.unit.cluster, !lender.is_undeployed, shared.count())
     }
 
     /// What can only help is also taken from a unit whose cluster is not known.

@@ -18,7 +18,7 @@ pub(crate) fn placed(mut object: Value, unit: &Unit, registry: &Registry, settin
     let is_namespaced =
         registry.catalog.snapshot().by_kind(object.api_version(), object.kind()).map(|it| it.namespaced);
     let written = &object.metadata()["namespace"];
-    match is_namespaced.filter(|_| object.metadata().as_map().is_some()) {
+    match is_namespaced.filter(|_| matches!(object.metadata(), Value::Null | Value::Map(_))) {
         Some(true) if written.is_zero() || moves_default && *written == "default" => {
             object.metadata_mut().insert("namespace", usual);
         }

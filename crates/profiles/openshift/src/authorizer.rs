@@ -1,4 +1,4 @@
-//! The Scope authorizer, and the rule that a project is governed by the roles within it.
+//! The Scope authorizer, and what OpenShift puts around RBAC.
 
 use async_trait::async_trait;
 use wherry_auth::rbac::{Rbac, Rule};
@@ -37,13 +37,37 @@ impl Authorize for ProjectRoles {
     }
 }
 
+/// A browser can be led to a proxy path, so someone who is not authenticated needs a grant of `unsafeproxy` for one.
+pub struct BrowserSafe;
+
+#[async_trait]
+impl Authorize for BrowserSafe {
+    async fn authorize(&self, request: &Attributes<'_>, rbac: &Rbac) -> Decision {
+        let is_proxy = request.is_resource && [request.verb, request.subresource].contains(&"proxy");
+        if !is_proxy || request.user.groups.iter().any(|group| group == "system:authenticated") {
+            return Decision::allow_if(false);
+        }
+        let rename = |word| if word == "proxy" { "unsafeproxy" } else { word };
+        match rbac.authorize(&Attributes {
+            verb: rename(request.verb),
+            subresource: rename(request.subresource),
+            ..*request
+        }) {
+            Decision::NoOpinion(_) => Decision::Deny(Str::from("proxy changed to unsafeproxy").into()),
+            decided => decided,
+        }
+    }
+}
+
 /// Holds a user who has scopes to them, whatever else they may do. It never allows.
 pub struct Scope;
 
 fn is_escalating(rule: &Rule, request: &Attributes<'_>) -> bool {
-    let resource = format!("{}/{}", request.resource, request.subresource);
+    let path = format!("{}/{}", request.resource, request.subresource);
+    let escalating = ESCALATING.iter().find(|(_, resource)| *resource == path.trim_end_matches('/'));
+    // A rule loses the resource for all its groups. OpenShift's own were once in the core group, where they count too.
     [&rule.verbs, &rule.resources, &rule.api_groups].iter().any(|list| list.iter().any(|it| it == "*"))
-        || ESCALATING.contains(&(request.group, resource.trim_end_matches('/')))
+        || escalating.is_some_and(|(group, _)| rule.api_groups.iter().any(|it| it == group || it.is_empty()))
 }
 
 fn covers(scope: &str, request: &Attributes<'_>, rbac: &Rbac) -> Result<bool, String> {

@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use serde::Deserialize;
 use wherry_config::{Document, Problem};
+use wherry_object::gofmt::Quoted;
 use wherry_object::{FieldErrors, Quantity, QuantityFormat, Status, Value};
 use wherry_registry::admission::{Attempt, Plugin};
 use wherry_views::core_v1::{LimitRange, Pod, PodMut, ResourceRequirements, ResourceRequirementsMut};
@@ -214,9 +215,15 @@ impl Plugin for RunOnceDuration {
         let own = namespace.annotations().get("openshift.io/active-deadline-seconds-override").map(|text| {
             let text = text.text();
             let project = namespace.name();
-            let unreadable =
-                |cause| format!("cannot parse the ActiveDeadlineSeconds limit ({text}) for project {project}: {cause}");
-            text.parse::<i64>().map_err(|cause| attempt.forbidden(pod, unreadable(cause)))
+            text.parse::<i64>().map_err(|_| {
+                let cause = format!("strconv.ParseInt: parsing {}: invalid syntax", Quoted(text));
+                attempt.forbidden(
+                    pod,
+                    format_args!(
+                        "cannot parse the ActiveDeadlineSeconds limit ({text}) for project {project}: {cause}"
+                    ),
+                )
+            })
         });
         let configured =
             self.0.as_ref().and_then(|it| it.active_deadline_seconds_override).map(|seconds| i64::from(seconds.get()));

@@ -1,4 +1,4 @@
-//! OpenShift 4.21's kinds, admission plugins, authorizer and controllers. Knows nothing of HTTP routing.
+//! OpenShift's kinds, admission plugins, authorizer and controllers. Knows nothing of HTTP routing.
 //!
 //! Invariant: the kinds are built in, and the first objects pass no admission, so start-up waits on nothing that a
 //! user could delete.
@@ -11,12 +11,16 @@ mod api;
 mod authorizer;
 mod autoscaling;
 mod bindings;
+mod builds;
 mod cluster_quota;
 mod config;
 mod containers;
+mod deployments;
 mod images;
+mod inline_volumes;
 mod kinds;
 mod label_sync;
+mod namespace_defaults;
 mod network;
 mod plugins;
 mod projects;
@@ -25,13 +29,17 @@ mod scc;
 mod scheduling;
 mod seeds;
 mod settings;
+mod templates;
 mod users;
 
 use std::sync::Arc;
 
-pub use authorizer::{ProjectRoles, Scope};
+pub use authorizer::{BrowserSafe, ProjectRoles, Scope};
+pub use deployments::is_deployment_config;
+pub use images::with_triggered_images;
 pub use scc::narrowest_constraint;
 pub use settings::{Settings, read_openshift_config};
+pub use templates::{is_template, process_template};
 use wherry_cluster::Runner;
 use wherry_object::{Status, Value};
 use wherry_quota::Turns;
@@ -70,11 +78,19 @@ impl OpenShift {
         seeds::all(&self.settings)
     }
 
-    /// Gives their ranges to the namespaces that were stored without, then starts the controllers.
-    pub async fn start(&self, registry: &wherry_registry::Registry, runner: &Runner) -> Result<(), Status> {
+    /// Gives their ranges to the namespaces that were stored without, then starts the controllers. Pods get
+    /// `service_ca` as the authority of the cluster's services.
+    pub async fn start(
+        &self,
+        registry: &wherry_registry::Registry,
+        runner: &Runner,
+        service_ca: &str,
+    ) -> Result<(), Status> {
         allocation::complete_stored(registry).await?;
         runner.start(Arc::new(cluster_quota::Recount(Arc::clone(&self.cluster_quotas))));
         runner.start(Arc::new(label_sync::LabelSync(Arc::clone(&self.constraints))));
+        runner.start(Arc::new(namespace_defaults::NamespaceDefaults::new(service_ca)));
+        runner.start(Arc::new(images::ImageTriggers));
         Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use serde::Deserialize;
+use wherry_auth::Attributes;
 use wherry_config::{Document, Problem};
 use wherry_object::net::{Cidr, parse_ip_sloppy};
 use wherry_object::{FieldErrors, FieldPath, Status, Value};
@@ -108,7 +109,11 @@ impl Plugin for ExternalIPRanger {
                 errs.forbidden(address, "externalIP is not allowed");
             }
         }
-        if errs.is_empty() || may(&attempt.call, "create", "network.openshift.io", "service/externalips").await {
+        // A grant within a project does not count, or its administrator could take over any address.
+        let anywhere = Attributes::for_resource(attempt.call.user, "create", "network.openshift.io", "service");
+        if errs.is_empty()
+            || attempt.call.authorize(&Attributes { subresource: "externalips", ..anywhere }).await.is_ok()
+        {
             return Ok(());
         }
         Err(attempt.forbidden(service, errs))

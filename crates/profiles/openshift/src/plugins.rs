@@ -1,4 +1,4 @@
-//! The 26 admission plugins in their order, and what they have in common.
+//! The admission plugins in their order, and what they have in common.
 
 use std::sync::Arc;
 
@@ -9,7 +9,10 @@ use wherry_object::{FieldErrors, Status, Value, value};
 use wherry_registry::Call;
 use wherry_registry::admission::{Attempt, Operation, Plugin};
 
-use crate::{OpenShift, autoscaling, bindings, cluster_quota, config, images, network, routes, scc, scheduling};
+use crate::{
+    OpenShift, autoscaling, bindings, cluster_quota, config, images, inline_volumes, namespace_defaults, network, scc,
+    scheduling,
+};
 
 const RUN_LEVEL_NAMESPACES: [&str; 6] =
     ["default", "kube-system", "kube-public", "openshift", "openshift-infra", "openshift-node"];
@@ -23,6 +26,8 @@ impl OpenShift {
         let connecting = Arc::clone(&self.constraints);
         let quotas = Arc::clone(&self.cluster_quotas);
         plugins.run_by_default(&["NodeRestriction", "OwnerReferencesPermissionEnforcement", "PodNodeSelector", "PodTolerationRestriction"]);
+        plugins.project_beside_tokens(namespace_defaults::service_ca_projection());
+        plugins.complete_templates(Arc::clone(&self.constraints) as _);
         plugins.insert_before("MutatingAdmissionPolicy", [
             Entry::configured("autoscaling.openshift.io/ClusterResourceOverride", |_, it| autoscaling::ClusterResourceOverride::new(it)),
             Entry::new("authorization.openshift.io/RestrictSubjectBindings", |_| bindings::RestrictSubjectBindings),
@@ -34,7 +39,9 @@ impl OpenShift {
             Entry::configured("image.openshift.io/ImagePolicy", |_, it| images::ImagePolicy::new(it, registry)),
             Entry::new("security.openshift.io/SecurityContextConstraint", |_| scc::SecurityContextConstraint(admitting)),
             Entry::new("security.openshift.io/SCCExecRestrictions", |_| scc::SCCExecRestrictions(connecting)),
-            Entry::configured("route.openshift.io/IngressAdmission", |_, it| routes::IngressAdmission::new(it)),
+            // It is for the Ingresses of `extensions`, which are no longer served.
+            Entry::inert("route.openshift.io/IngressAdmission"),
+            Entry::new("storage.openshift.io/CSIInlineVolumeSecurity", |_| inline_volumes::CSIInlineVolumeSecurity),
             validator("config.openshift.io/ValidateAPIServer", "apiservers", config::validate_api_server),
             validator("config.openshift.io/ValidateAuthentication", "authentications", config::validate_authentication),
             validator("config.openshift.io/ValidateFeatureGate", "featuregates", config::validate_feature_gate),

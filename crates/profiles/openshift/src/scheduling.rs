@@ -77,6 +77,9 @@ impl OriginPodNodeEnvironment {
         let own = namespace.annotations().get("openshift.io/node-selector").map(Value::text);
         let selector =
             own.or(self.0.as_deref()).unwrap_or(Scheduler::of(&scheduler).spec().default_node_selector().get());
+        if !selector.is_empty() && !selector.split(',').all(|pair| pair.contains('=')) {
+            return Err(Status::unclassified("unable to parse requirement: found '', expected: '='"));
+        }
         let mut wanted = wherry_admission::parse_labels(selector)?;
         let given = Pod::of(pod).spec().node_selector();
         if wanted.iter().any(|(key, value)| given.get(key).is_some_and(|own| own.raw() != value)) {

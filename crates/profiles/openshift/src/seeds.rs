@@ -3,21 +3,38 @@
 use wherry_object::new_uid;
 use wherry_object::{Value, time, value};
 use wherry_registry::Seed;
+use wherry_release::Version;
 
 use crate::{Settings, scc};
 
-const VERSION: &str = "4.21.0";
+/// The release of OpenShift that is built on this one of Kubernetes, or else the last that is known.
+fn version_on(kubernetes: Version) -> &'static str {
+    match kubernetes {
+        Version::V1_34 => "4.21.0",
+        Version::V1_35 => "4.22.0",
+        Version::V1_36 | Version::V1_37 => "4.23.0",
+    }
+}
 
 pub(crate) fn all(settings: &Settings) -> Vec<Seed> {
-    let roles =
-        wherry_auth::bootstrap::objects_in(include_str!("../outlines/roles.txt"), wherry_release::Release::default())
-            .into_iter();
-    let roles =
-        roles.chain(scc::standard_roles()).map(|object| Seed { object, reconcile: Some(wherry_kinds::reconcile_rbac) });
+    let mut roles = wherry_auth::bootstrap::objects_in(include_str!("../outlines/roles.txt"), settings.release);
+    if let Some(reader) = roles.iter_mut().find(|role| role.name() == "cluster-reader") {
+        let viewing = value!({"matchLabels": {"rbac.authorization.k8s.io/aggregate-to-view": "true"}});
+        reader.entry("aggregationRule").entry("clusterRoleSelectors").make_list().push(viewing);
+    }
+    let roles = roles.into_iter().chain(scc::standard_roles());
+    let roles = roles.map(|object| Seed { object, reconcile: Some(wherry_kinds::reconcile_rbac) });
     let namespace = |name| value!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
     let namespaces = ["openshift", "openshift-config", "openshift-infra"].map(namespace);
-    let others = namespaces.into_iter().chain(scc::standard_constraints()).chain(configuration(settings));
-    roles.chain(others.map(Seed::if_absent)).collect()
+    let class = value!({
+        "apiVersion": "scheduling.k8s.io/v1",
+        "kind": "PriorityClass",
+        "metadata": {"name": "openshift-user-critical"},
+        "value": 1_000_000_000,
+        "description": "For the workloads that users of OpenShift's own operators depend on.",
+    });
+    let others = scc::standard_constraints().into_iter().chain([class]).chain(configuration(settings));
+    namespaces.into_iter().map(Seed::if_absent).chain(roles).chain(others.map(Seed::if_absent)).collect()
 }
 
 fn configuration(settings: &Settings) -> impl Iterator<Item = Value> {
@@ -28,6 +45,7 @@ fn configuration(settings: &Settings) -> impl Iterator<Item = Value> {
     });
     let url = settings.server_url.as_str();
     let now = time::now();
+    let release = version_on(settings.release.version());
     let infrastructure = value!({
         "infrastructureName": "wherry",
         "apiServerURL": url,
@@ -37,14 +55,14 @@ fn configuration(settings: &Settings) -> impl Iterator<Item = Value> {
     });
     let condition = |kind, status, message: String| value!({"type": kind, "status": status, "message": message, "lastTransitionTime": &now});
     let version = value!({
-        "desired": {"version": VERSION, "image": ""},
+        "desired": {"version": release, "image": ""},
         "observedGeneration": 1,
         "versionHash": "",
         "availableUpdates": null,
-        "history": [{"version": VERSION, "image": "", "state": "Completed", "verified": false, "startedTime": &now, "completionTime": &now}],
+        "history": [{"version": release, "image": "", "state": "Completed", "verified": false, "startedTime": &now, "completionTime": &now}],
         "conditions": [
-            condition("Available", "True", format!("Done applying {VERSION}")),
-            condition("Progressing", "False", format!("Cluster version is {VERSION}")),
+            condition("Available", "True", format!("Done applying {release}")),
+            condition("Progressing", "False", format!("Cluster version is {release}")),
         ],
     });
     let plain =

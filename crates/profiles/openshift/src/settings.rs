@@ -11,6 +11,7 @@ use wherry_object::{FieldErrors, Value};
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
+    pub release: wherry_release::Release,
     /// Where clients reach this server.
     pub server_url: String,
     pub service_ranges: Vec<String>,

@@ -4,6 +4,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod openshift;
+mod openshift_recordings;
 mod policies;
 mod replay;
 mod sweep;
@@ -23,7 +24,14 @@ const AT_ONCE_WHEN_RECORDING: usize = 2;
 fn main() -> ExitCode {
     let mut arguments = Arguments::from_args();
     arguments.test_threads.get_or_insert(if is_recording() { AT_ONCE_WHEN_RECORDING } else { AT_ONCE });
-    let tests = [replay::tests(), openshift::tests(), policies::tests(), sweep::tests(), workloads::tests()];
+    let tests = [
+        replay::tests(),
+        openshift::tests(),
+        openshift_recordings::tests(),
+        policies::tests(),
+        sweep::tests(),
+        workloads::tests(),
+    ];
     libtest_mimic::run(&arguments, tests.into_iter().flatten().collect()).exit_code()
 }
 

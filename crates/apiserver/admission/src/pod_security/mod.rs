@@ -3,11 +3,14 @@
 mod namespaces;
 mod policy;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use wherry_config::Problem;
 use wherry_object::gofmt::Quoted;
 use wherry_object::{Status, Value};
 use wherry_podsecurity::{Standard, explain};
+use wherry_registry::Call;
 use wherry_registry::admission::{Attempt, Operation, Plugin};
 use wherry_store::Collection;
 
@@ -20,6 +23,13 @@ pub(crate) struct PodSecurity {
     pods: Collection,
     defaults: Policy,
     exemptions: Exemptions,
+    pub completion: Option<Arc<dyn CompletesTemplates>>,
+}
+
+/// Fills in what a profile's admission will give a workload's pods, so that no warning is about that.
+#[async_trait]
+pub trait CompletesTemplates: Send + Sync {
+    async fn complete(&self, call: &Call<'_>, template: &Value) -> Value;
 }
 
 /// Where the objects of a resource keep their pod template.
@@ -49,7 +59,13 @@ impl PodSecurity {
     pub fn new(Setup { store, .. }: &Setup, configuration: Option<&Value>) -> Result<PodSecurity, Problem> {
         let read: Configuration = crate::configuration::read(configuration)?;
         let (namespaces, pods) = (store.collection("namespaces"), store.collection("pods"));
-        Ok(PodSecurity { namespaces, pods, defaults: read.default_policy(), exemptions: read.exemptions })
+        Ok(PodSecurity {
+            namespaces,
+            pods,
+            defaults: read.default_policy(),
+            exemptions: read.exemptions,
+            completion: None,
+        })
     }
 
     /// Only a pod itself is ever refused.
@@ -103,9 +119,13 @@ impl Plugin for PodSecurity {
 
     async fn validate(&self, attempt: &Attempt<'_>, object: &Value) -> Result<(), Status> {
         let id = &attempt.call.resource.id;
-        match template_path(&id.group, &id.resource) {
-            Some(path) => self.judge(attempt, path.iter().fold(object, |value, key| &value[*key]), path.is_empty()),
-            None => self.judge_namespace(attempt, object),
+        let Some(path) = template_path(&id.group, &id.resource) else { return self.judge_namespace(attempt, object) };
+        let pod = path.iter().fold(object, |value, key| &value[*key]);
+        match &self.completion {
+            Some(completion) if !path.is_empty() => {
+                self.judge(attempt, &completion.complete(&attempt.call, pod).await, false)
+            }
+            _ => self.judge(attempt, pod, path.is_empty()),
         }
     }
 }

@@ -5,6 +5,7 @@ mod items;
 mod list;
 mod patch;
 mod served_fields;
+mod sight;
 mod steps;
 mod update;
 mod watch;
@@ -16,6 +17,7 @@ pub use items::Items;
 pub use list::Listing;
 pub use patch::Patch;
 pub use served_fields::ServedFields;
+pub use sight::Sight;
 pub use watch::Watching;
 
 use crate::Item;

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
 use wherry_object::{Reason, Status};
-use wherry_store::{HistoryError, Object, Revision, Start, Watch};
+use wherry_store::{Filter, HistoryError, Object, Revision, Start, Watch};
 
 use crate::options::ListOptions;
-use crate::{Call, ServedFields};
+use crate::{Call, ServedFields, Sight};
 
 /// A watch that has begun.
 pub struct Watching {
@@ -16,6 +16,7 @@ pub struct Watching {
     pub changes: Result<Watch, Status>,
     /// Still to be applied to the initial objects and the changes.
     pub served_fields: ServedFields,
+    pub sight: Option<Box<Sight>>,
 }
 
 impl Call<'_> {
@@ -30,12 +31,20 @@ impl Call<'_> {
         let (filter, served_fields) = self.filter(options)?;
         let revision = options.revision.filter(|revision| *revision != 0);
         let without_initial = |changes| {
-            Ok(Watching { initial: Vec::new(), initial_end: None, changes, served_fields: served_fields.clone() })
+            let sight = self.sight(&filter).map(|sight| Box::new(sight.knowing_the_present()));
+            Ok(Watching {
+                initial: Vec::new(),
+                initial_end: None,
+                changes,
+                served_fields: served_fields.clone(),
+                sight,
+            })
         };
         if let Err(too_new) = self.reach(options.revision).await {
             return without_initial(Err(too_new));
         }
         if options.send_initial_events.unwrap_or(revision.is_none()) {
+            let sight = self.sight(&filter).map(Box::new);
             let (snapshot, changes) = collection.snapshot_and_watch(filter.clone());
             let matching = snapshot.range(filter.namespace.as_deref(), None).filter(|object| filter.matches(object));
             let is_streaming_list = options.send_initial_events.is_some() && options.allow_bookmarks;
@@ -45,14 +54,24 @@ impl Call<'_> {
                 initial_end,
                 changes: Ok(changes),
                 served_fields,
+                sight,
             });
         }
-        let Some(revision) = revision else { return without_initial(Ok(collection.snapshot_and_watch(filter).1)) };
-        without_initial(collection.watch(Start::After(revision), filter).map_err(|error| match error {
+        let Some(revision) = revision else {
+            return without_initial(Ok(collection.snapshot_and_watch(filter.clone()).1));
+        };
+        without_initial(collection.watch(Start::After(revision), filter.clone()).map_err(|error| match error {
             HistoryError::TooOld { oldest } => {
                 Status::new(Reason::Expired, format_args!("too old resource version: {revision} ({oldest})"))
             }
             HistoryError::TooNew => Status::timeout(error, 1),
         }))
+    }
+
+    fn sight(&self, filter: &Filter) -> Option<Sight> {
+        let storage = self.resource.storage().ok()?;
+        let names = storage.facade.as_ref()?.visibility_depends_on();
+        let watch = |name: &&str| self.registry.store.collection(name).snapshot_and_watch(Filter::default()).1;
+        (!names.is_empty()).then(|| Sight::new(&storage.collection, filter.clone(), names.iter().map(watch).collect()))
     }
 }

@@ -2,15 +2,14 @@
 
 use wherry_insight::{Child, submit_children};
 use wherry_object::{Status, Value, value};
-use wherry_workloads::children;
 
 use super::object::{FILLED_IN_LATER, unknowns};
 use super::{Entry, Rehearsal};
 use crate::Severity;
-use crate::fields::template_of;
 use crate::findings::{Subject, title};
 use crate::problems::Problem;
 use crate::quotas::added_pods;
+use crate::workloads::{children_of, template_of};
 
 /// Under a quota every replica counts, up to these.
 const MOST_PODS: i64 = 1000;
@@ -21,7 +20,7 @@ impl<'a> Rehearsal<'a> {
         let registry = &*self.sandbox.registry;
         let added = before.as_ref().map_or(MOST_PODS, |before| added_pods(&workload, before).min(MOST_PODS));
         let most_pods = if self.sandbox.has_quota(workload.namespace()) { added } else { 1 };
-        let made_for = |owner: &Value| children::of(owner, registry.release.version(), most_pods);
+        let made_for = |owner: &Value| children_of(owner, registry.release.version(), most_pods);
         let mut manner = self.manner_for(entry);
         // The pods that it has are counted already.
         manner.is_dry_run = added == 0;

@@ -157,7 +157,7 @@ impl<'a> Rehearsal<'a> {
         let applier = match entry.unit.deployer {
             _ if entry.is_borrowed || self.number.is_none() => Applier::Unrecorded,
             Deployer::Kubectl => self.settings.applier.clone(),
-            Deployer::Helm => Applier::Unrecorded,
+            Deployer::Helm | Deployer::Oc => Applier::Unrecorded,
             Deployer::Flux => forced("kustomize-controller"),
             Deployer::ArgoCd { is_server_side: true, .. } => forced("argocd-controller"),
             Deployer::ArgoCd { .. } => Applier::ClientSide,

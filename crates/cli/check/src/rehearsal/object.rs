@@ -16,6 +16,7 @@ use crate::policies::is_policy;
 use crate::problems::Problem;
 use crate::sandbox::{administrator, group_of, is_definition};
 use crate::stand_ins::{self, ENCRYPTED, Variables, variables_in};
+use crate::workloads::template_of;
 use crate::{Severity, releases};
 
 /// Each try gets further, so this only bounds the work for an object with very many variables.
@@ -52,7 +53,7 @@ impl<'a> Rehearsal<'a> {
             if self.settings.lists_generated {
                 entry.checked.generated = self.generated(before);
             }
-            if wherry_workloads::children::account_for(stored).is_some() {
+            if !template_of(stored).is_empty() {
                 entry.workload = Some((stored.clone(), submission.live.clone()));
             }
         }
@@ -186,7 +187,7 @@ impl<'a> Rehearsal<'a> {
     /// What is said besides refusals.
     fn remarks(&mut self, entry: &Entry<'_>, object: &Value, submission: &Submission) -> Vec<Problem> {
         let mut remarks = self.interpreter.warnings(object, submission);
-        if matches!(entry.unit.deployer, Deployer::ArgoCd { validates: false, .. }) {
+        if matches!(entry.unit.deployer, Deployer::Oc | Deployer::ArgoCd { validates: false, .. }) {
             for remark in &mut remarks {
                 remark.severity = Severity::Warning;
             }

@@ -10,7 +10,14 @@ use wherry_terminal::{counted, printable};
 use super::local::{Blueprint, Sources};
 
 /// Of the groups that OpenShift serves without definitions, these are stored here too. Others hold tokens.
-const OPENSHIFT_GROUPS: [&str; 3] = ["route.openshift.io", "image.openshift.io", "user.openshift.io"];
+const OPENSHIFT_GROUPS: [&str; 6] = [
+    "apps.openshift.io",
+    "build.openshift.io",
+    "template.openshift.io",
+    "route.openshift.io",
+    "image.openshift.io",
+    "user.openshift.io",
+];
 
 /// The whole file.
 pub async fn take(server: Remote, matches: &ArgMatches) -> Result<Vec<u8>> {

@@ -87,7 +87,7 @@ fn rehearse(
         left_out.push(
             "the server's own flags and authorizers: these steps were taken here, on copies of its objects".into(),
         );
-        let children = |workload: &Value| wherry_workloads::children::of(workload, registry.release.version(), 1);
+        let children = |workload: &Value| wherry_check::children_of(workload, registry.release.version(), 1);
         let mut answers = Vec::new();
         for (object, _) in &placed {
             let mut answer = loop {

@@ -42,6 +42,10 @@ fn settle_profile(options: &mut Options, warnings: &mut Vec<String>) -> Result<(
         options.profile = Profile::OpenShift;
         warnings.push("Flag --openshift-config has been deprecated, to be removed".into());
     }
+    // There the SCCs decide who may have a privileged pod.
+    if options.profile == Profile::OpenShift && !options.given.contains("allow-privileged") {
+        options.cluster.allow_privileged = true;
+    }
     Ok(())
 }
 

@@ -55,7 +55,7 @@ pub async fn assemble(parts: Parts) -> Result<Arc<Server>> {
     operations.aggregator.start(&registry);
     operations.surroundings =
         wherry_insight::Surroundings { certificate_files: super::certificates::files(&options), lease };
-    operations.children = Some(|workload, version| wherry_workloads::children::of(workload, version, 1));
+    operations.children = Some(|workload, version| wherry_check::children_of(workload, version, 1));
     operations.previewer = policy.map(|engine| -> Previewer {
         Arc::new(move |user, policy| {
             let engine = Arc::clone(&engine);

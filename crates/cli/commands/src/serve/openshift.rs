@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use wherry_admission::Configurations;
 use wherry_auth::{Link, Mode};
-use wherry_openshift::{OpenShift, ProjectRoles, Scope, Settings, read_openshift_config};
+use wherry_openshift::{BrowserSafe, OpenShift, ProjectRoles, Scope, Settings, read_openshift_config};
 use wherry_store::Store;
 
 use crate::options::{Options, Profile};
@@ -22,7 +22,12 @@ pub fn parts(
         return Ok(None);
     }
     let service_ranges = options.cluster.service_ranges.iter().map(ToString::to_string).collect();
-    let mut settings = Settings { server_url: format!("https://{address}"), service_ranges, ..Settings::default() };
+    let mut settings = Settings {
+        release: options.release,
+        server_url: format!("https://{address}"),
+        service_ranges,
+        ..Settings::default()
+    };
     if let Some(path) = &options.admission.openshift_file {
         for field in read_openshift_config(path, &mut settings, configurations).context("--openshift-config")? {
             tracing::warn!("--openshift-config: {} has no effect here", field.escape_debug());
@@ -35,9 +40,12 @@ pub fn parts(
 pub fn around_authorizers(links: Vec<Link>) -> Vec<Link> {
     let mut all = vec![Link::Other(Arc::new(Scope)), Link::Mode(Mode::SystemMasters)];
     for link in links {
-        let is_rbac = matches!(link, Link::Mode(Mode::Rbac));
-        all.push(link);
-        all.extend(is_rbac.then(|| Link::Other(Arc::new(ProjectRoles))));
+        match link {
+            Link::Mode(Mode::Rbac) => {
+                all.extend([Link::Other(Arc::new(BrowserSafe)), link, Link::Other(Arc::new(ProjectRoles))])
+            }
+            other => all.push(other),
+        }
     }
     all
 }

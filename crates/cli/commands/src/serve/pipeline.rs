@@ -92,7 +92,10 @@ impl Pipeline {
         };
         let runner = Runner::new(cluster.clone(), lease.map_or_else(Leadership::sole, elect));
         if let Some(openshift) = &openshift {
-            openshift.start(&registry, &runner).await.context("cannot give the stored namespaces their ranges")?;
+            openshift
+                .start(&registry, &runner, &root_ca(options)?)
+                .await
+                .context("cannot give the stored namespaces their ranges")?;
         }
         super::housekeeping::start(options, &runner, authenticator, quota_turns, root_ca)?;
         policy.iter().for_each(|kyverno| kyverno.start(&runner));

@@ -15,8 +15,8 @@ use wherry_registry::admission::{Attempt, Charge, Plugin};
 use wherry_registry::table::{Column, DEFAULT_COLUMNS, Printer, Row};
 use wherry_registry::{Call, Computed};
 use wherry_store::{Collection, Index, Key, Mirror, Object, Store};
-use wherry_views::View;
 use wherry_views::core_v1::ResourceQuotaSpec;
+use wherry_views::{MapOf, View};
 
 use crate::plugins::is_run_level;
 
@@ -100,6 +100,10 @@ pub(crate) fn validate(errs: &mut FieldErrors, quota: &Value, _: &Attempt<'_>) {
         errs.invalid_each(("spec.selector.labels", labels), LabelSelector::from_value(labels).err());
         errs.invalid_each(("spec.selector.labels", labels), (!has_labels).then_some(RESTRICT));
     }
+    wherry_validation::validate_annotations(
+        errs,
+        MapOf::of(&selector["annotations"]).at(&FieldPath::new("spec.selector.annotations")),
+    );
     wherry_kinds::validate_quota_spec(
         errs,
         ResourceQuotaSpec::of(&quota["spec"]["quota"]).at(&FieldPath::new("spec.quota")),

@@ -1,6 +1,7 @@
 //! The checks of the `config.openshift.io` kinds.
 
 mod api_server;
+mod identity_providers;
 mod oauth;
 
 use std::ops::RangeInclusive;
@@ -45,9 +46,10 @@ pub(crate) fn validate_authentication(errs: &mut FieldErrors, object: &Value, at
     let spec = Authentication::of(object).spec();
     validate_reference(errs, spec.oauth_metadata().name());
     if let Some(webhook) = spec.webhook_token_authenticator().if_set() {
-        validate_required_reference(errs, webhook.kube_config().name());
         if spec.type_() == "OIDC" {
             errs.invalid(webhook, r#"this field cannot be set with the "OIDC" .spec.type"#);
+        } else {
+            validate_reference(errs, webhook.kube_config().name());
         }
     }
     for provider in spec.oidc_providers().iter() {
@@ -88,8 +90,6 @@ pub(crate) fn validate_scheduler(errs: &mut FieldErrors, object: &Value, attempt
     validate_name(errs, object, attempt);
     let spec = Scheduler::of(object).spec();
     validate_reference(errs, spec.policy().at(&FieldPath::new("spec.Policy")).name());
-    let selector = spec.default_node_selector();
-    errs.invalid_each(selector, wherry_admission::parse_labels(selector.get()).err());
 }
 
 fn node_ports(network: &Value) -> Option<RangeInclusive<u16>> {

@@ -4,8 +4,8 @@ use wherry_object::{FieldErrors, Value, names, time};
 use wherry_registry::admission::Attempt;
 use wherry_views::{Json, ListOf, View};
 
-use super::{require, validate_reference, validate_required_reference};
-use crate::api::{IdentityProvider, OAuth, OAuthSpecTokenConfig, Remote};
+use super::{identity_providers as settings, require, validate_reference, validate_required_reference};
+use crate::api::{IdentityProvider, OAuth, OAuthSpecTokenConfig};
 
 #[derive(Clone, Copy, PartialEq)]
 enum ProviderType {
@@ -138,51 +138,17 @@ fn validate_provider(errs: &mut FieldErrors, provider: IdentityProvider<'_>) {
 
 fn validate_settings(errs: &mut FieldErrors, provider: IdentityProvider<'_>, chosen: ProviderType) {
     match chosen {
-        ProviderType::BasicAuth => {
-            require(errs, provider.basic_auth().url());
-            validate_remote_references(errs, provider.basic_auth());
-        }
-        ProviderType::GitHub => {
-            require(errs, provider.github().client_id());
-            validate_reference(errs, provider.github().ca().name());
-            validate_required_reference(errs, provider.github().client_secret().name());
-        }
-        ProviderType::GitLab => {
-            require(errs, provider.gitlab().client_id());
-            require(errs, provider.gitlab().url());
-            validate_reference(errs, provider.gitlab().ca().name());
-            validate_required_reference(errs, provider.gitlab().client_secret().name());
-        }
-        ProviderType::Google => {
-            require(errs, provider.google().client_id());
-            validate_required_reference(errs, provider.google().client_secret().name());
-        }
+        ProviderType::BasicAuth => settings::validate_remote(errs, provider.basic_auth()),
+        ProviderType::GitHub => settings::validate_github(errs, provider),
+        ProviderType::GitLab => settings::validate_gitlab(errs, provider),
+        ProviderType::Google => settings::validate_google(errs, provider),
         ProviderType::HTPasswd => validate_required_reference(errs, provider.htpasswd().file_data().name()),
         ProviderType::Keystone => {
-            require(errs, provider.keystone().url());
+            settings::validate_remote(errs, provider.keystone().cast());
             require(errs, provider.keystone().domain_name());
-            validate_remote_references(errs, provider.keystone().cast());
         }
-        ProviderType::Ldap => {
-            require(errs, provider.ldap().url());
-            validate_reference(errs, provider.ldap().ca().name());
-            validate_reference(errs, provider.ldap().bind_password().name());
-        }
-        ProviderType::OpenId => {
-            require(errs, provider.open_id().client_id());
-            require(errs, provider.open_id().issuer());
-            validate_reference(errs, provider.open_id().ca().name());
-            validate_required_reference(errs, provider.open_id().client_secret().name());
-        }
-        ProviderType::RequestHeader => {
-            require(errs, provider.request_header().headers());
-            validate_required_reference(errs, provider.request_header().ca().name());
-        }
-    }
-}
-
-fn validate_remote_references(errs: &mut FieldErrors, remote: Remote<'_>) {
-    for reference in [remote.ca(), remote.tls_client_cert(), remote.tls_client_key()] {
-        validate_reference(errs, reference.name());
+        ProviderType::Ldap => settings::validate_ldap(errs, provider),
+        ProviderType::OpenId => settings::validate_open_id(errs, provider),
+        ProviderType::RequestHeader => settings::validate_request_header(errs, provider),
     }
 }

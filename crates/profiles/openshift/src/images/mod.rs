@@ -3,6 +3,11 @@
 mod policy;
 mod rules;
 mod streams;
+mod tags;
+mod triggers;
 
 pub(crate) use policy::ImagePolicy;
-pub(crate) use streams::{IMAGES, Mappings, STREAMS, Tags};
+pub(crate) use streams::{IMAGES, Mappings, STREAMS};
+pub(crate) use tags::{Tags, validate_tag_name};
+pub(crate) use triggers::ImageTriggers;
+pub use triggers::with_triggered_images;

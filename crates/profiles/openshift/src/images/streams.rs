@@ -5,22 +5,22 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use wherry_auth::User;
 use wherry_object::image::ImageReference;
-use wherry_object::time::{self, Timestamp};
+use wherry_object::time;
 use wherry_object::{Field, FieldErrors, Reason, Status, Value, gofmt, value};
-use wherry_registry::table::{Column, Printer, Row, since};
-use wherry_registry::{Action, Call, Client, Computed, NameRule, Outcome, row};
+use wherry_registry::table::{Column, since};
+use wherry_registry::{Action, Call, Client, NameRule, Outcome, row};
 use wherry_store::Store;
 use wherry_views::{Edit, View};
 
 use crate::Settings;
 use crate::api::{
-    Image, ImageMut, ImageStream, ImageStreamImageMut, ImageStreamMapping, ImageStreamMut, ImageStreamStatusMut,
-    ImageStreamTag, ImageStreamTagMut, NamedTagEventListMut, TagEvent, TagEventMut,
+    Image, ImageMut, ImageStream, ImageStreamMapping, ImageStreamMut, ImageStreamStatusMut, NamedTagEventListMut,
+    TagEvent, TagEventMut,
 };
 use crate::kinds::{Native, column};
 use crate::plugins::refuse_any;
 
-const API_VERSION: &str = "image.openshift.io/v1";
+pub(super) const API_VERSION: &str = "image.openshift.io/v1";
 pub(super) const STREAM_COLLECTION: &str = "imagestreams.image.openshift.io";
 
 pub(crate) static IMAGES: Native = Native {
@@ -75,56 +75,6 @@ pub(super) fn image_of(store: &Store, event: TagEvent<'_>) -> Value {
     let mut image = find_image(store, digest).unwrap_or_else(|| value!({"metadata": {"name": digest}}));
     ImageMut::of(&mut image).docker_image_reference().copy_from(event.docker_image_reference());
     image
-}
-
-/// Each tag's newest image as `stream:tag`, or with `by_digest` all its images as `stream@digest`.
-pub(crate) struct Tags {
-    pub by_digest: bool,
-}
-
-impl Printer for Tags {
-    fn columns(&self) -> &[Column] {
-        IMAGES.columns
-    }
-
-    fn row(&self, tag: &Value, _: Timestamp) -> Row {
-        row![tag.name(), ImageStreamTag::of(tag).image().cast::<Image>().docker_image_reference().get()]
-    }
-}
-
-#[async_trait]
-impl Computed for Tags {
-    async fn objects(&self, call: &Call<'_>) -> Result<Vec<Value>, Status> {
-        let streams = call.registry.store.collection(STREAM_COLLECTION).snapshot();
-        let namespace = if call.namespace.is_empty() { None } else { Some(call.namespace) };
-        let mut objects = Vec::new();
-        for stored in streams.range(namespace, None) {
-            let stream = stored.parse();
-            for history in ImageStream::of(&stream).status().tags().iter() {
-                if self.by_digest {
-                    for event in history.items().iter() {
-                        objects.push(stream_image(call, &stream, &format!("@{}", event.image()), event));
-                    }
-                } else if let Some(newest) = history.items().iter().next() {
-                    let mut tag = stream_image(call, &stream, &format!(":{}", history.tag()), newest);
-                    let is_local = ImageStream::of(&stream).spec().lookup_policy().local().get();
-                    ImageStreamTagMut::of(&mut tag).lookup_policy().ensure().local().set(is_local);
-                    objects.push(tag);
-                }
-            }
-        }
-        Ok(objects)
-    }
-}
-
-/// An object that holds the image of `event`, named after the stream with a `suffix`.
-fn stream_image(call: &Call<'_>, stream: &Value, suffix: &str, event: TagEvent<'_>) -> Value {
-    let name = format!("{}{suffix}", stream.name());
-    let metadata = value!({"namespace": stream.namespace(), "name": name, "creationTimestamp": event.created().raw()});
-    let mut object = value!({"metadata": metadata});
-    ImageStreamImageMut::of(&mut object).image().set(image_of(&call.registry.store, event));
-    call.kind().label(&mut object);
-    object
 }
 
 pub(crate) struct Mappings(pub Arc<Settings>);

@@ -8,7 +8,9 @@ pub(crate) use native::{Native, column};
 use wherry_registry::{Action, Computed, Handler, Resource};
 use wherry_structural::{Bundled, Column, Outline, Served};
 
-use crate::{OpenShift, access_reviews, cluster_quota, images, projects, routes, scc, users};
+use crate::{
+    OpenShift, access_reviews, builds, cluster_quota, deployments, images, projects, routes, scc, templates, users,
+};
 
 const OUTLINE: Outline =
     Outline(&[include_str!("../../outlines/platform.txt"), include_str!("../../outlines/config.txt")]);
@@ -86,6 +88,9 @@ static KINDS: &[&Bundled] = &[
     kind!("image", "ImageStreamTag", "imagestreamtags", "ImageStreamTag", namespaced: true, short_names: &["istag"]),
     kind!("image", "ImageStreamImage", "imagestreamimages", "ImageStreamImage", namespaced: true, short_names: &["isimage"]),
     kind!("image", "ImageStreamMapping", "imagestreammappings", "ImageStreamMapping", namespaced: true),
+    kind!("apps", "DeploymentConfig", "deploymentconfigs", "DeploymentConfig", namespaced: true, has_status: true, short_names: &["dc"], categories: &["all"]),
+    kind!("build", "BuildConfig", "buildconfigs", "BuildConfig", namespaced: true, short_names: &["bc"], categories: &["all"]),
+    kind!("template", "Template", "templates", "Template", namespaced: true),
     kind!("config", "APIServer", "apiservers", "APIServer", has_status: true),
     kind!("config", "Authentication", "authentications", "Authentication", has_status: true),
     kind!("config", "ClusterOperator", "clusteroperators", "ClusterOperator", has_status: true, short_names: &["co"], columns: OPERATOR_COLUMNS),
@@ -139,9 +144,24 @@ pub(crate) fn resources(profile: &OpenShift) -> Vec<Resource> {
         "ImageStreamTag" => computed(resource, images::Tags { by_digest: false }),
         "ImageStreamImage" => computed(resource, images::Tags { by_digest: true }),
         "ImageStreamMapping" => action(resource, images::Mappings(Arc::clone(&profile.settings))),
+        "DeploymentConfig" => {
+            let mut resource = deployments::NATIVE.serve(resource).with_hooks(deployments::Templates);
+            resource.deprecation = Some(deployments::DEPRECATION.into());
+            resource
+        }
+        "BuildConfig" => builds::NATIVE.serve(resource).with_hooks(builds::Defaults),
+        "Template" => templates::NATIVE.serve(resource),
         _ => resource,
     };
-    KINDS.iter().flat_map(|kind| wherry_extensions::bundled_resources(kind, store)).map(complete).collect()
+    let mut resources =
+        Vec::from_iter(KINDS.iter().flat_map(|kind| wherry_extensions::bundled_resources(kind, store)).map(complete));
+    if let Some(templates) = resources.iter().find(|it| it.kind.name == "Template") {
+        let handler = Handler::Action(Arc::new(templates::Processing));
+        let mut processed = Resource::new("processedtemplates", templates.kind.clone(), handler).namespaced();
+        processed.singular = "processedtemplate".into();
+        resources.push(processed);
+    }
+    resources
 }
 
 #[cfg(test)]

@@ -132,6 +132,15 @@ impl Facade for Projects {
         }))
     }
 
+    fn visibility_depends_on(&self) -> &'static [&'static str] {
+        &[
+            "rolebindings.rbac.authorization.k8s.io",
+            "roles.rbac.authorization.k8s.io",
+            "clusterrolebindings.rbac.authorization.k8s.io",
+            "clusterroles.rbac.authorization.k8s.io",
+        ]
+    }
+
     async fn write(&self, call: &Call<'_>, project: &Value, old: Option<&Value>) -> Option<Result<Value, Status>> {
         let given = Namespace::of(project).metadata();
         let mut namespace = old.cloned().unwrap_or_default();

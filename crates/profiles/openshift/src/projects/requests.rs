@@ -6,13 +6,13 @@ use wherry_object::time::Timestamp;
 use wherry_object::{FieldErrors, GroupResource, Reason, Status, Value, names, value};
 use wherry_registry::options::DeleteOptions;
 use wherry_registry::table::{Column, DEFAULT_COLUMNS, Printer, Row};
-use wherry_registry::{Action, Call, Computed, Item, Outcome};
+use wherry_registry::{Action, Call, Client, Computed, Item, Outcome};
 use wherry_views::View;
 
 use super::{DESCRIPTION, DISPLAY_NAME, NAMESPACES, client, project_of, server};
 use crate::api::{ProjectConfig, ProjectRequest};
-use crate::find;
 use crate::plugins::{may, refuse_any, reserved_prefix};
+use crate::{find, templates};
 
 const GROUP: &str = "project.openshift.io";
 const RBAC: &str = "rbac.authorization.k8s.io";
@@ -51,6 +51,10 @@ impl Computed for Requests {
     fn action(&self) -> Option<&dyn Action> {
         Some(self)
     }
+
+    fn verbs(&self) -> &'static [&'static str] {
+        &["create", "list"]
+    }
 }
 
 #[async_trait]
@@ -76,33 +80,72 @@ impl Action for Requests {
             };
             return Err(Status::forbidden(&projects, name, cause));
         }
-        let configuration = configuration(call);
-        let template = ProjectConfig::of(&configuration).spec().project_request_template().name().get();
-        if !template.is_empty() {
-            call.warn(format!(
-                "projectRequestTemplate {} has no effect: wherry does not process templates",
-                Quoted(template)
-            ));
-        }
+        let (namespace, contents) = objects_for(call, &request, namespace)?;
         let user = server();
         let client = client(call, &user);
         let created = client.create(NAMESPACES, namespace).await;
         let created = created
             .map_err(|it| if it.is(Reason::AlreadyExists) { Status::already_exists(&projects, name) } else { it })?;
-        let binding = value!({
-            "metadata": {"namespace": name, "name": "admin"},
-            "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "admin"},
-            "subjects": [{"apiGroup": RBAC, "kind": "User", "name": &call.user.name}],
-        });
-        if !call.is_dry_run()
-            && let Err(error) = client.create(("rbac.authorization.k8s.io/v1", "rolebindings"), binding).await
-        {
-            // A project that its requester cannot enter would only block the name.
-            client
-                .delete(NAMESPACES, "", name, &DeleteOptions::new(value!({"preconditions": {"uid": created.uid()}}))?)
-                .await?;
-            return Err(error);
+        for object in contents.into_iter().filter(|_| !call.is_dry_run()) {
+            if let Err(error) = create_in(&client, created.name(), object).await {
+                // A project that lacks its bindings or its limits must not stay.
+                let options = DeleteOptions::new(value!({"preconditions": {"uid": created.uid()}}))?;
+                client.delete(NAMESPACES, "", created.name(), &options).await?;
+                return Err(error);
+            }
         }
         Ok(Outcome::created(Item::Tree(project_of(created))))
     }
+}
+
+/// The namespace, and what goes into it.
+fn objects_for(call: &Call<'_>, request: &Value, usual: Value) -> Result<(Value, Vec<Value>), Status> {
+    let configuration = configuration(call);
+    let Some(name) =
+        ProjectConfig::of(&configuration).spec().project_request_template().name().opt().filter(|it| !it.is_empty())
+    else {
+        let binding = value!({
+            "apiVersion": "rbac.authorization.k8s.io/v1",
+            "kind": "RoleBinding",
+            "metadata": {"name": "admin"},
+            "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "admin"},
+            "subjects": [{"apiGroup": RBAC, "kind": "User", "name": &call.user.name}],
+        });
+        return Ok((usual, vec![binding]));
+    };
+    let faulty = |cause: &str| Status::internal(format_args!("the project template openshift-config/{name} {cause}"));
+    let stored = call.registry.store.collection(templates::COLLECTION).get("openshift-config", name);
+    let mut template = stored.ok_or_else(|| faulty("does not exist"))?.parse();
+    for parameter in template.entry("parameters").make_list().make_mut() {
+        let value = match parameter["name"].text() {
+            "PROJECT_NAME" => request.name(),
+            "PROJECT_DISPLAYNAME" => ProjectRequest::of(request).display_name().get(),
+            "PROJECT_DESCRIPTION" => ProjectRequest::of(request).description().get(),
+            "PROJECT_ADMIN_USER" | "PROJECT_REQUESTING_USER" => &call.user.name,
+            _ => continue,
+        };
+        parameter.set("value", value);
+    }
+    let processed = templates::process_template(template)?;
+    let (projects, contents): (Vec<_>, Vec<_>) =
+        processed["objects"].items().iter().cloned().partition(|it| it.kind() == "Project");
+    match &projects[..] {
+        [project] => Ok((value!({"metadata": project.metadata()}), contents)),
+        _ => Err(faulty("must have exactly one Project")),
+    }
+}
+
+async fn create_in(client: &Client<'_>, namespace: &str, mut object: Value) -> Result<Value, Status> {
+    let catalog = client.registry().catalog.snapshot();
+    let resource = catalog.by_kind(object.api_version(), object.kind()).ok_or_else(|| {
+        Status::internal(format_args!(
+            "the project template has a {} {}, which is not served",
+            object.api_version(),
+            object.kind()
+        ))
+    })?;
+    if resource.namespaced && object.namespace().is_empty() {
+        object.metadata_mut().insert("namespace", namespace);
+    }
+    client.create((&resource.kind.api_version, &resource.id.resource), object).await
 }

@@ -1,10 +1,8 @@
 //! Routes: their defaults, their generated hosts, and who may choose a host or a certificate.
 
-mod ingress;
 mod validation;
 
 use async_trait::async_trait;
-pub(crate) use ingress::IngressAdmission;
 use wherry_auth::{Attributes, User};
 use wherry_object::{FieldErrors, Status, Value, gofmt};
 use wherry_registry::table::{Column, Row};

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use wherry_admission::CompletesTemplates;
 use wherry_auth::User;
 use wherry_object::gofmt::{self, Quoted};
-use wherry_object::{GroupResource, Status, Value};
+use wherry_object::{FieldError, GroupResource, Status, Value};
 use wherry_registry::admission::{Attempt, Operation, Plugin};
 use wherry_registry::{Call, Registry};
+use wherry_release::Version;
 use wherry_views::core_v1::{Pod, PodMut};
 use wherry_views::{Edit, View};
 
@@ -42,9 +44,34 @@ fn changes_only_bookkeeping(pod: &Value, old: &Value) -> bool {
     let essence = |pod: &Value| {
         let mut annotations = pod.annotations().clone();
         annotations.remove("k8s.ovn.org/pod-networks");
-        (Pod::of(pod).spec().raw().clone(), pod.labels().clone(), annotations)
+        (pod["spec"].clone(), pod.labels().clone(), annotations)
     };
     essence(pod) == essence(old)
+}
+
+fn changes_only_gates(pod: &Value, old: &Value) -> bool {
+    let mut gated = pod.clone();
+    gated.entry("spec").copy_from(&old["spec"], "schedulingGates");
+    changes_only_bookkeeping(&gated, old)
+}
+
+fn is_4_21(call: &Call<'_>) -> bool {
+    call.registry.release.version() <= Version::V1_34
+}
+
+/// OpenShift 4.21 has some fields in the wrong place.
+fn path_in_4_21(path: &str) -> String {
+    match path.split_once(": .spec.") {
+        None if path.starts_with("provider ") => path.into(),
+        None => format!("pod.{path}"),
+        Some((_, field)) if field.starts_with("securityContext") => path.into(),
+        Some((_, field)) if field.ends_with(']') => format!("spec.{field}"),
+        Some((provider, field)) => format!("{provider}: .spec.securityContext.{}", field.replace(".flexVolume", "")),
+    }
+}
+
+fn describe(call: &Call<'_>, error: &FieldError) -> String {
+    if is_4_21(call) { format!("{}: {}", path_in_4_21(error.path.as_str()), error.body()) } else { error.to_string() }
 }
 
 impl Constraints {
@@ -82,7 +109,7 @@ impl Constraints {
                 continue;
             };
             match provider.apply(pod) {
-                Err(errs) => faults.extend(errs.iter().map(ToString::to_string)),
+                Err(errs) => faults.extend(errs.iter().map(|error| describe(call, error))),
                 Ok(mut admitted) if freedom.allows(pod, &admitted) => {
                     let mut editing = PodMut::of(&mut admitted);
                     let mut metadata = editing.metadata().ensure();
@@ -141,6 +168,24 @@ pub fn narrowest_constraint(registry: &Registry, namespace: &str, pod: &Value) -
     all.iter().find(admits).map(|scc| scc.name().into())
 }
 
+#[async_trait]
+impl CompletesTemplates for Constraints {
+    /// As the template's own account would create the pod. A template that no SCC takes stays as it is.
+    async fn complete(&self, call: &Call<'_>, template: &Value) -> Value {
+        let mut pod = template.clone();
+        PodMut::of(&mut pod).spec().ensure().service_account_name().default("default");
+        let account =
+            User::of_account(call.namespace, Pod::of(&pod).spec().service_account_name().get()).authenticated();
+        let mut completed = template.clone();
+        if Pod::of(&pod).spec().os().name() != "windows"
+            && let Ok(admitted) = self.choose(&Call { user: &account, ..*call }, &pod, Freedom::Anything, "").await
+        {
+            completed.copy_from(&admitted, "spec");
+        }
+        completed
+    }
+}
+
 pub(crate) struct SecurityContextConstraint(pub Arc<Constraints>);
 
 fn is_ignored(attempt: &Attempt<'_>, pod: &Value) -> bool {
@@ -163,6 +208,8 @@ impl Plugin for SecurityContextConstraint {
         let freedom = match attempt.old {
             _ if is_ignored(attempt, pod) => return Ok(()),
             None => Freedom::Anything,
+            // OpenShift means to let this through, but its second look still judges the pod.
+            Some(old) if !is_4_21(&attempt.call) && changes_only_gates(pod, old) => return Ok(()),
             Some(old) if annotation(old, REQUIRED) != annotation(pod, REQUIRED) => {
                 let cause = format!("invalid change of required security context constraint annotation: {REQUIRED}");
                 return Err(attempt.forbidden(pod, cause));

@@ -1,7 +1,7 @@
 //! An SCC's defaults and rules for the pod as a whole.
 
 use wherry_object::gofmt::Quoted;
-use wherry_object::{Field, FieldErrors, FieldPath, Value};
+use wherry_object::{FieldErrors, FieldPath, Value};
 use wherry_podsecurity::Version;
 use wherry_views::core_v1::{
     ConfigMapProjection, DownwardAPIVolumeFile, Pod, PodMut, PodSpec, ProjectedVolumeSource, SELinuxOptions, Sysctl,
@@ -80,6 +80,7 @@ impl Provider<'_> {
     pub(super) fn check_pod(&self, errs: &mut FieldErrors, pod: Pod<'_>, path: &FieldPath) {
         let spec = pod.spec().at(path);
         let context = spec.security_context();
+        let path = &path.child("securityContext");
         check_groups(errs, &path.child("fsGroup"), &Value::from_iter(context.fs_group().opt()), &self.fs_groups);
         let groups = context.supplemental_groups().raw();
         check_groups(errs, &path.child("supplementalGroups"), groups, &self.supplemental_groups);
@@ -91,7 +92,7 @@ impl Provider<'_> {
             errs.invalid((spec.host_users(), spec.host_users().raw()), "Host Users must be set to false");
         }
         self.check_sysctls(errs, context.sysctls());
-        self.check_volume_types(errs, pod.spec().volumes());
+        self.check_volume_types(errs, spec.volumes());
         self.check_flex_volumes(errs, spec.volumes());
     }
 
@@ -129,7 +130,7 @@ impl Provider<'_> {
         for (index, sysctl) in sysctls.iter().enumerate() {
             let name = sysctl.name().get();
             let covers = |pattern: Text<'_>| covers_sysctl(pattern.get(), name);
-            let path = || FieldPath::new("pod.spec.securityContext.sysctls").index(index);
+            let path = || FieldPath::new("spec.securityContext.sysctls").index(index);
             if self.scc.forbidden_sysctls().iter().any(covers) {
                 errs.forbidden(path(), format_args!("sysctl {} is not allowed", Quoted(name)));
             } else if !wherry_podsecurity::is_safe_sysctl(name, Version::Latest)
@@ -166,8 +167,7 @@ impl Provider<'_> {
             if let Some(driver) = volume.flex_volume().driver().opt()
                 && !allowed.iter().any(|entry| entry.driver() == driver)
             {
-                let path = volume.field_path().child("driver");
-                errs.invalid((path, driver), "Flexvolume driver is not allowed to be used");
+                errs.invalid(volume.flex_volume().driver(), "Flexvolume driver is not allowed to be used");
             }
         }
     }

@@ -187,7 +187,7 @@ impl<'a> Provider<'a> {
     fn check(&self, pod: Pod<'_>) -> FieldErrors {
         let mut errs = FieldErrors::new();
         let path = FieldPath::new(format!("provider {}: ", self.name()));
-        self.check_pod(&mut errs, pod, &path.child("spec").child("securityContext"));
+        self.check_pod(&mut errs, pod, &path.child("spec"));
         let ports = self.forbidden_ports(pod.spec());
         for list in ContainerList::ALL {
             for (index, container) in list.of(pod.spec()).iter().enumerate() {

@@ -104,5 +104,5 @@ fn check(errs: &mut FieldErrors, scc: SecurityContextConstraints<'_>, key: &str,
     } else {
         format!("{name} is not an allowed seccomp profile. Valid values are {}", gofmt::slice(listed(scc)))
     };
-    errs.forbidden(FieldPath::new("pod.metadata.annotations").key(key), detail);
+    errs.forbidden(FieldPath::new("metadata.annotations").key(key), detail);
 }

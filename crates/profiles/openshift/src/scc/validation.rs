@@ -1,6 +1,6 @@
 //! Refuses an SCC that contradicts itself.
 
-use wherry_object::{Field, FieldErrors, Value};
+use wherry_object::{Field, FieldError, FieldErrorKind, FieldErrors, Value};
 use wherry_regex::Regex;
 use wherry_registry::admission::Attempt;
 use wherry_views::{Int, ListOf, Text, View};
@@ -52,7 +52,18 @@ fn validate_groups(errs: &mut FieldErrors, strategy: GroupStrategy<'_>) {
         validate_not_negative(errs, range.min(), "min");
         validate_not_negative(errs, range.max(), "max");
         if range.min().get() > range.max().get() {
-            errs.invalid((range.min(), range.raw()), "min cannot be greater than max");
+            // A value's keys would be sorted.
+            let detail = format!(
+                r#"{{"min":{},"max":{}}}: min cannot be greater than max"#,
+                range.min().get(),
+                range.max().get()
+            );
+            errs.push(FieldError {
+                kind: FieldErrorKind::Invalid,
+                path: range.min().field_path(),
+                value: None,
+                detail,
+            });
         }
     }
 }

@@ -66,7 +66,7 @@ pub fn command() -> Command {
             repeated("exclude", "PATTERN", "Pass over these files and folders, written as in a .gitignore"),
             switch("no-ignore", "Also read what .gitignore, .ignore, .sourceignore and .wherryignore name"),
             file("values", "Values for the charts that nothing in the repository deploys").action(ArgAction::Append),
-            repeated("var", "NAME=VALUE", "A value for Flux's ${NAME}, where the repository has none"),
+            repeated("var", "NAME=VALUE", "A value for Flux's ${NAME}, or for a parameter of OpenShift's Templates"),
             switch("allow-remote", "Let kustomize and helm fetch bases and charts"),
             switch("allow-plugins", "Let kustomize run the plugins that the repository names"),
             file("settings", "A YAML file with these flags by their names [default: .wherry.yaml]"),

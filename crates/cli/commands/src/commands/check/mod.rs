@@ -46,6 +46,18 @@ fn paths(matches: &ArgMatches, names: &[&str]) -> Vec<PathBuf> {
     names.iter().flat_map(|name| matches.get_many::<PathBuf>(name).into_iter().flatten().cloned()).collect()
 }
 
+/// Before the flags are settled, which needs the input.
+fn is_openshift(matches: &ArgMatches, survey: Option<&Survey>) -> bool {
+    match (inputs::texts(matches, "profile").last(), survey) {
+        (Some(profile), _) => *profile == "openshift",
+        (None, Some(survey)) => local::is_openshift(survey),
+        (None, None) => {
+            matches.contains_id("openshift-config")
+                || std::env::var_os("WHERRY_PROFILE").is_some_and(|it| it == "openshift")
+        }
+    }
+}
+
 fn objects_of(unit: &Unit) -> impl Iterator<Item = &Value> {
     unit.manifests.iter().map(|manifest| &manifest.document.value)
 }
@@ -63,7 +75,11 @@ fn check(matches: &ArgMatches) -> Result<Report> {
     }
 
     let options = reading_options(matches, namespace.clone(), survey.as_ref())?;
-    let Reading { units, unreadable, mut left_out } = wherry_repository::read(&inputs, &options)?;
+    let mut reading = wherry_repository::read(&inputs, &options)?;
+    if is_openshift(matches, survey.as_ref()) {
+        wherry_check::expand_templates(&mut reading, &options.variables);
+    }
+    let Reading { units, unreadable, mut left_out } = reading;
     for fault in &unreadable {
         eprintln!("error: {}", wherry_terminal::indented(&fault.to_string(), 2));
     }
@@ -149,7 +165,7 @@ fn reading_options(
     let release = release.unwrap_or(Version::DEFAULT);
     let kinds = match survey {
         Some(survey) => survey.discovery.iter().map(|it| (it.api_version.as_str(), it.kind.as_str())).collect(),
-        None => usual_kinds(release, inputs::texts(matches, "profile").last() == Some(&"openshift")),
+        None => usual_kinds(release, is_openshift(matches, None)),
     };
     let api_versions = kinds.into_iter().flat_map(|(version, kind)| [version.into(), format!("{version}/{kind}")]);
     Ok(wherry_repository::Options {
@@ -203,7 +219,7 @@ fn read_given(
         deployer: Deployer::Kubectl,
         namespace: None,
         cluster: None,
-        is_undeployed_chart: false,
+        is_undeployed: false,
         manifests,
     };
     Ok((given, state))

@@ -13,7 +13,7 @@ pub static TABLE: &[Row] = &[
     honoured!("root-ca-file FILE", housekeeping.root_ca_file = path,
         "What pods are given to trust this server by. The default is the top of the serving certificate's chain."),
     honoured!("allow-privileged", cluster.allow_privileged = boolean,
-        "Accept privileged containers."),
+        "Accept privileged containers. The openshift profile does by default, as far as its SCCs allow."),
     honoured!("advertise-address IP", cluster.advertise_address = one,
         "The address at which the cluster's members reach this server."),
     honoured!("endpoint-reconciler-type TYPE=lease", cluster.endpoint_reconciler = endpoint_reconciler,
