@@ -284,8 +284,10 @@ fn stuck_deletions(store: &Store) -> Vec<OfObject> {
     collections.sort_by_key(|collection| (collection.name() != "namespaces", collection.name().clone()));
     for collection in collections {
         let all = collection.snapshot();
-        let going =
-            all.range(None, None).filter(|it| memchr::memmem::find(it.json(), MARK).is_some()).map(|it| it.parse());
+        let going = all
+            .range(None, None)
+            .filter(|it| memchr::memmem::find(&it.json().bytes(), MARK).is_some())
+            .map(|it| it.parse());
         let name = collection.name();
         found.extend(
             going.filter_map(|object| Some(stuck(name, &object)?.of(name, &object))).take(MOST_NAMED - found.len()),

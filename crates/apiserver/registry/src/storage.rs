@@ -232,7 +232,7 @@ impl Call<'_> {
         let mut draft = storage.draft(&schema, &fields, &mut stored_form)?;
         let mut spellings = self.notes.spellings.lock().clone();
         if let Some(current) = current {
-            spellings.learn_json(&schema, current.stored.json());
+            spellings.learn_json(&schema, &current.stored.json().bytes());
         }
         draft.json = spellings.restore_json(&schema, draft.json);
         if self.is_dry_run() {

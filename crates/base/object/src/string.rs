@@ -382,7 +382,8 @@ macro_rules! equal_to {
         impl PartialEq<$other> for Str {
             #[inline]
             fn eq(&self, other: &$other) -> bool {
-                self.as_str() == &other[..]
+                // An empty literal has no address, on which a vectorized `memcmp` is slow. The core group is one.
+                if other.is_empty() { self.is_empty() } else { self.as_str() == &other[..] }
             }
         }
 

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use bytes::Bytes;
 use parking_lot::Mutex;
 
-use crate::Revision;
+use crate::{Packed, Revision};
 
 const RECENT_SLOTS: usize = 256;
 const LARGEST_RECENT: usize = 32 << 10;
@@ -17,7 +16,7 @@ pub(crate) type Identity = (Revision, usize);
 pub struct Encodings {
     available: AtomicUsize,
     /// Lets the watchers of one change share its encoding even when a large list has used the budget up.
-    recent: Mutex<Vec<Option<(Identity, Bytes)>>>,
+    recent: Mutex<Vec<Option<(Identity, Packed)>>>,
 }
 
 impl Encodings {
@@ -33,14 +32,14 @@ impl Encodings {
         self.available.fetch_add(bytes, Relaxed);
     }
 
-    pub fn recent(&self, identity: Identity) -> Option<Bytes> {
+    pub fn recent(&self, identity: Identity) -> Option<Packed> {
         let recent = self.recent.lock();
         let (holder, encoding) = recent.get(slot(identity))?.as_ref()?;
         (*holder == identity).then(|| encoding.clone())
     }
 
     /// Keeps the encoding unless a newer object has its slot, so that lists displace nothing fresh.
-    pub fn offer(&self, identity: Identity, encoding: &Bytes) {
+    pub fn offer(&self, identity: Identity, encoding: &Packed) {
         if encoding.len() > LARGEST_RECENT {
             return;
         }

@@ -1,13 +1,13 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
-use bytes::Bytes;
 use wherry_object::{Str, Value, json};
 use wherry_schema::{Schema, Shape};
 
 use crate::encodings::Encodings;
-use crate::{Attributes, Key, Revision};
+use crate::{Attributes, Key, Packed, Revision};
 
 /// The place of the revision in JSON that does not hold it.
 const NOWHERE: usize = usize::MAX;
@@ -43,7 +43,7 @@ impl Draft {
 pub struct Record {
     pub key: Key,
     pub revision: Revision,
-    pub json: Bytes,
+    pub json: Packed,
     pub revision_at: usize,
     pub attributes: Attributes,
     pub expires: Option<SystemTime>,
@@ -52,26 +52,29 @@ pub struct Record {
 impl Record {
     pub fn from_draft(key: Key, draft: &Draft, revision: Revision) -> Record {
         let (before, after) = draft.json.split_at(draft.revision_at.min(draft.json.len()));
-        let json = [before, itoa::Buffer::new().format(revision).as_bytes(), after].concat().into();
+        let json = [before, itoa::Buffer::new().format(revision).as_bytes(), after].concat();
+        let json = Packed::of_json(&key.namespace, &json);
         let attributes = draft.attributes.clone();
         Record { key, revision, json, revision_at: before.len(), attributes, expires: draft.expires }
     }
 
     /// For an object of another server. Its JSON keeps that server's `resourceVersion`.
-    pub fn received(key: Key, revision: Revision, json: Bytes, attributes: Attributes) -> Record {
+    pub fn received(key: Key, revision: Revision, json: &[u8], attributes: Attributes) -> Record {
+        let json = Packed::of_json(&key.namespace, json);
         Record { key, revision, json, revision_at: NOWHERE, attributes, expires: None }
     }
 
     pub fn to_draft(&self) -> Draft {
-        let (before, after) = self.around_revision();
+        let whole = self.json.bytes();
+        let (before, after) = self.around_revision(&whole);
         let (json, attributes) = ([before, after].concat(), self.attributes.clone());
         Draft { json, revision_at: before.len(), attributes, expires: self.expires }
     }
 
-    fn around_revision(&self) -> (&[u8], &[u8]) {
+    fn around_revision<'a>(&self, json: &'a [u8]) -> (&'a [u8], &'a [u8]) {
         let digits = self.revision.checked_ilog10().unwrap_or(0) as usize + 1;
-        let after = self.json.get(self.revision_at.saturating_add(digits)..);
-        (self.json.get(..self.revision_at).unwrap_or_default(), after.unwrap_or_default())
+        let after = json.get(self.revision_at.saturating_add(digits)..);
+        (json.get(..self.revision_at).unwrap_or_default(), after.unwrap_or_default())
     }
 }
 
@@ -79,7 +82,7 @@ impl Record {
 pub struct Object {
     pub record: Record,
     tree: OnceLock<Value>,
-    alternate: OnceLock<Bytes>,
+    alternate: OnceLock<Packed>,
     encodings: Arc<Encodings>,
 }
 
@@ -96,7 +99,7 @@ impl Object {
         self.record.revision
     }
 
-    pub fn json(&self) -> &Bytes {
+    pub fn json(&self) -> &Packed {
         &self.record.json
     }
 
@@ -119,12 +122,12 @@ impl Object {
 
     /// Whether the JSON holds this text, such as a key in its quotes. That rules objects out without decoding them.
     pub fn mentions(&self, text: &str) -> bool {
-        memchr::memmem::find(self.json(), text.as_bytes()).is_some()
+        memchr::memmem::find(&self.json().bytes(), text.as_bytes()).is_some()
     }
 
     /// Whether writing `draft` would change nothing but the revision.
     pub fn equals_draft(&self, draft: &Draft) -> bool {
-        draft.json.split_at_checked(draft.revision_at) == Some(self.record.around_revision())
+        draft.json.split_at_checked(draft.revision_at) == Some(self.record.around_revision(&self.json().bytes()))
     }
 
     pub fn to_draft(&self) -> Draft {
@@ -134,7 +137,7 @@ impl Object {
     /// Builds a fresh tree. It is null if the draft was not JSON.
     pub fn parse(&self) -> Value {
         wherry_budget::expect_bytes(self.json().len());
-        json::parse_stored(self.json()).unwrap_or_else(|error| {
+        json::parse_stored(&self.json().bytes()).unwrap_or_else(|error| {
             tracing::error!("the stored object {:?} is not JSON: {error}", self.key().to_string());
             Value::Null
         })
@@ -146,36 +149,36 @@ impl Object {
     }
 
     /// The object's one other encoding, made by `encode` and cached while the store's budget lasts.
-    pub fn alternate(&self, encode: impl FnOnce() -> Vec<u8>) -> Bytes {
-        let identity = (self.revision(), self.json().as_ptr().addr());
-        if let Some(cached) = self.alternate.get().cloned().or_else(|| self.encodings.recent(identity)) {
-            return cached;
+    pub fn alternate(&self, encode: impl FnOnce() -> Vec<u8>) -> Cow<'_, Packed> {
+        if let Some(cached) = self.alternate.get() {
+            return Cow::Borrowed(cached);
         }
-        let encoding = encode();
-        if !self.encodings.reserve(encoding.len()) {
-            let encoding = Bytes::from(encoding);
+        let identity = (self.revision(), std::ptr::from_ref(self).addr());
+        if let Some(recent) = self.encodings.recent(identity) {
+            return Cow::Owned(recent);
+        }
+        let encoding = self.json().beside(&encode());
+        if !self.encodings.reserve(encoding.own_bytes()) {
             self.encodings.offer(identity, &encoding);
-            return encoding;
+            return Cow::Owned(encoding);
         }
-        // A copy, because shrinking in place need not give the spare capacity back.
-        let encoding = Bytes::copy_from_slice(&encoding);
         if self.alternate.set(encoding.clone()).is_err() {
-            self.encodings.release(encoding.len());
+            self.encodings.release(encoding.own_bytes());
         }
-        encoding
+        Cow::Owned(encoding)
     }
 
     /// This state under a later revision, as a watcher is shown it once it no longer matches.
     pub fn at_revision(&self, revision: Revision) -> Arc<Object> {
         let key = self.key().clone();
         let record = match self.record.revision_at {
-            NOWHERE => Record::received(key, revision, self.json().clone(), self.attributes().clone()),
+            NOWHERE => Record::received(key, revision, &self.json().bytes(), self.attributes().clone()),
             _ => Record::from_draft(key, &self.to_draft(), revision),
         };
         Object::new(record, &self.encodings)
     }
 
-    /// Roughly the memory that this version holds on to.
+    /// Roughly the memory that this version would hold on to if it shared none.
     pub fn weight(&self) -> usize {
         size_of::<Object>() + self.json().len() + self.attributes().packed().len()
     }
@@ -184,7 +187,7 @@ impl Object {
 impl Drop for Object {
     fn drop(&mut self) {
         if let Some(encoding) = self.alternate.get() {
-            self.encodings.release(encoding.len());
+            self.encodings.release(encoding.own_bytes());
         }
     }
 }

@@ -39,8 +39,7 @@ pub(crate) fn encode(object: &Value, revision: Revision) -> Arc<Object> {
     let labels = object.labels().iter().map(|(key, value)| (key.as_str(), value.text()));
     let fields = FIELDS.map(|path| (path, path.split('.').fold(object, |parent, key| &parent[key]).text()));
     let attributes = Attributes::new(labels, fields.into_iter());
-    let json = json::to_vec(object).into_boxed_slice().into();
-    Object::new(Record::received(Key::of(object), revision, json, attributes), &Encodings::new(0))
+    Object::new(Record::received(Key::of(object), revision, &json::to_vec(object), attributes), &Encodings::new(0))
 }
 
 pub(crate) struct Reflector {

@@ -65,7 +65,7 @@ fn member<'a>(json: &'a [u8], name: &str) -> &'a [u8] {
 }
 
 fn uid_of(object: &Object) -> Str {
-    json::parse(member(member(object.json(), "metadata"), "uid")).unwrap_or_default().text().into()
+    json::parse(member(member(&object.json().bytes(), "metadata"), "uid")).unwrap_or_default().text().into()
 }
 
 #[async_trait]
@@ -96,7 +96,9 @@ impl<W: Workload> Controller for Driver<W> {
 
     fn react(&self, _: &ApiResource, event: &Event, queue: &Queue<Key>) {
         let key = event.object.key();
-        let keeps_spec = |before: &Arc<Object>| member(before.json(), "spec") == member(event.object.json(), "spec");
+        let keeps_spec = |before: &Arc<Object>| {
+            member(&before.json().bytes(), "spec") == member(&event.object.json().bytes(), "spec")
+        };
         // Most such changes are the controller's own writes of the status, which must not set off a pass each.
         if event.kind == EventKind::Modified && event.previous.as_ref().is_some_and(keeps_spec) {
             let pods = self.shared.pods.count_controlled_by(&key.namespace, &uid_of(&event.object));

@@ -8,6 +8,9 @@ use wherry_store::Object;
 use crate::{Item, Resource};
 use wherry_cache::next_batch;
 
+/// Taking all would hold a large list twice.
+const MOST_AT_ONCE: usize = 1024;
+
 /// Stored objects here are still in the form in which they are stored.
 #[derive(Clone, Default)]
 pub struct Items(std::vec::IntoIter<Item>);
@@ -34,10 +37,10 @@ impl Items {
         })
     }
 
-    /// Takes the next ones, as `resource` serves them: any number that need no conversion, and a batch of those that do.
+    /// Takes the next ones, as `resource` serves them: fewer if they need conversion.
     pub async fn present_some(&mut self, resource: &Resource) -> Result<Vec<Item>, Status> {
         let Some(storage) = resource.storage().ok().filter(|storage| storage.converter.is_some()) else {
-            return Ok(std::mem::take(&mut self.0).collect());
+            return Ok(self.0.by_ref().take(MOST_AT_ONCE).collect());
         };
         let to_convert = |object: &Arc<Object>| if storage.serves_as_stored(object) { 0 } else { object.json().len() };
         let batch = next_batch(&mut self.stored().cloned().peekable(), to_convert);

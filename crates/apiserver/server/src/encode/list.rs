@@ -184,12 +184,19 @@ impl Chunks {
         let encoder = &self.encoder;
         let wanted = self.encoder.wanted;
         match (wanted.format, wanted.shape, item) {
-            (Format::Protobuf, ..) => wire::write_bytes(out, 2, &encoder.message(item)),
+            (Format::Protobuf, ..) => {
+                let message = encoder.message(item);
+                wire::write_length(out, 2, message.len());
+                message.append_to(out);
+            }
             (Format::Yaml, ..) => out.extend_from_slice(yaml::to_string(&value!([encoder.list_item(item)])).as_bytes()),
             (Format::Json, Shape::Object, Item::Stored(object)) if !wanted.pretty => {
                 let json = object.json();
                 out.push(b'{');
-                out.extend_from_slice(json.strip_prefix(self.type_prefix.as_bytes()).unwrap_or(&json[1..]));
+                json.append_after(
+                    if json.starts_with(self.type_prefix.as_bytes()) { self.type_prefix.len() } else { 1 },
+                    out,
+                );
             }
             (Format::Json, shape, _) => {
                 let schema = if shape == Shape::Object { &encoder.kind().schema } else { &super::ANY };

@@ -3,6 +3,7 @@
 mod list;
 mod table;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -10,6 +11,7 @@ use wherry_object::{Value, json, value, yaml};
 use wherry_registry::{Format, Item, Kind, Outcome, Resource, Subresource};
 use wherry_schema::builtin::{self, tables};
 use wherry_schema::{Schema, Shape as SchemaShape, protobuf};
+use wherry_store::Packed;
 
 use crate::filters::Exchange;
 use crate::negotiate::{Shape, Wanted, media_type};
@@ -80,7 +82,10 @@ impl Encoder {
             Item::Stored(object)
                 if (wanted.format, wanted.shape, wanted.pretty) == (Format::Json, Shape::Object, false) =>
             {
-                Bytes::from([object.json(), &b"\n"[..]].concat())
+                let mut line = Vec::with_capacity(object.json().len() + 1);
+                object.json().append_to(&mut line);
+                line.push(b'\n');
+                Bytes::from(line)
             }
             _ => {
                 let mut out = Vec::new();
@@ -95,11 +100,11 @@ impl Encoder {
     pub fn write(&self, out: &mut Vec<u8>, item: &Item, with_columns: bool) {
         let (format, kind) = (self.wanted.format, self.kind());
         match (self.wanted.shape, format, item) {
-            (Shape::Object, Format::Json, Item::Stored(object)) => out.extend_from_slice(object.json()),
+            (Shape::Object, Format::Json, Item::Stored(object)) => object.json().append_to(out),
             (Shape::Object, Format::Protobuf, _) => {
                 let message = self.message(item);
                 protobuf::write_envelope_head(out, &kind.api_version, &kind.name, message.len());
-                out.extend_from_slice(&message);
+                message.append_to(out);
                 out.extend_from_slice(protobuf::ENVELOPE_TAIL);
             }
             (Shape::Object, ..) => out.extend(tree(&kind.schema, &item.to_value(), format)),
@@ -113,18 +118,19 @@ impl Encoder {
     }
 
     /// An object's protobuf message, without the envelope.
-    fn message(&self, item: &Item) -> Bytes {
+    fn message<'a>(&self, item: &'a Item) -> Cow<'a, Packed> {
         let encode = |object: &Value| protobuf::encode_message(&self.kind().schema, object);
         match (self.wanted.shape, item) {
-            (Shape::Metadata, _) => {
-                protobuf::encode_message(&tables::META_V1_PARTIALOBJECTMETADATA, &item.to_value()).into()
-            }
+            (Shape::Metadata, _) => Cow::Owned(Packed::whole(protobuf::encode_message(
+                &tables::META_V1_PARTIALOBJECTMETADATA,
+                &item.to_value(),
+            ))),
             (_, Item::Stored(object)) => object.alternate(|| {
                 let schema = &self.kind().schema;
-                wherry_schema::Spellings::of_json(schema, object.json())
+                wherry_schema::Spellings::of_json(schema, &object.json().bytes())
                     .restore_message(schema, encode(&object.parse()))
             }),
-            (_, Item::Tree(object)) => encode(object).into(),
+            (_, Item::Tree(object)) => Cow::Owned(Packed::whole(encode(object))),
         }
     }
 

@@ -78,7 +78,9 @@ impl Iterator for Archiving {
                 chunk.extend(i64::from(checksum.finalize()).to_le_bytes());
                 return Some(Ok(chunk));
             };
-            match Row::holding(collection.name(), &object.record).sealed(self.sealer.as_deref(), &mut Vec::new()) {
+            match Row::holding(collection.name(), &object.record, &mut Vec::new())
+                .sealed(self.sealer.as_deref(), &mut Vec::new())
+            {
                 Ok(row) => row.append_to(&mut chunk),
                 Err(cause) => return Some(Err(cause)),
             }

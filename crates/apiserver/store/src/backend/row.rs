@@ -2,10 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
-use bytes::Bytes;
 use rusqlite::{Statement, params};
 
-use crate::{Attributes, Key, Revision, SEALED_PREFIX, Sealer};
+use crate::{Attributes, Key, Packed, Revision, SEALED_PREFIX, Sealer};
 use wherry_cache::source::Change;
 use wherry_cache::source::Record;
 
@@ -40,12 +39,15 @@ pub(super) struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    pub fn of(collection: &'a str, change: &'a Change) -> Row<'a> {
-        let row = Row::holding(collection, &change.object.record);
+    pub fn of(collection: &'a str, change: &'a Change, buffer: &'a mut Vec<u8>) -> Row<'a> {
+        let row = Row::holding(collection, &change.object.record, buffer);
         if change.deleted { Row { attributes: "", json: None, ..row } } else { row }
     }
 
-    pub fn holding(collection: &'a str, record: &'a Record) -> Row<'a> {
+    /// The record's JSON is put together in `buffer`.
+    pub fn holding(collection: &'a str, record: &'a Record, buffer: &'a mut Vec<u8>) -> Row<'a> {
+        buffer.clear();
+        record.json.append_to(buffer);
         let since_epoch = |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         Row {
             revision: record.revision as i64,
@@ -55,7 +57,7 @@ impl<'a> Row<'a> {
             expires_ms: record.expires.map(|time| since_epoch(time).as_millis() as i64),
             revision_at: record.revision_at as i64,
             attributes: record.attributes.packed(),
-            json: Some(&record.json),
+            json: Some(buffer),
         }
     }
 
@@ -158,7 +160,7 @@ impl<'a> Row<'a> {
         Record {
             key: self.key(),
             revision: self.revision as Revision,
-            json: Bytes::copy_from_slice(self.json.unwrap_or_default()),
+            json: Packed::of_json(self.namespace, self.json.unwrap_or_default()),
             revision_at: self.revision_at as usize,
             attributes: Attributes::from_packed(self.attributes),
             expires: self

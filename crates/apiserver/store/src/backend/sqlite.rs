@@ -164,8 +164,9 @@ impl Sqlite {
         }
         self.transaction(|| {
             let mut insert = self.connection.prepare_cached(row::INSERT)?;
+            let mut buffer = Vec::new();
             changes.iter().try_for_each(|(collection, change)| {
-                Row::of(collection.name(), change).insert_sealed(&mut insert, self.sealer.as_deref())
+                Row::of(collection.name(), change, &mut buffer).insert_sealed(&mut insert, self.sealer.as_deref())
             })
         })
     }

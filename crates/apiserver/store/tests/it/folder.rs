@@ -56,7 +56,7 @@ async fn a_restart_keeps_objects_and_the_revision_but_no_history() {
         let pods = store.collection("pods");
         let loaded = pods.get("default", "kept").unwrap();
         assert_eq!((store.revision(), pods.snapshot().len()), (5, 1));
-        assert_eq!((loaded.json(), loaded.attributes()), (kept.json(), kept.attributes()));
+        assert_eq!((loaded.json().bytes(), loaded.attributes()), (kept.json().bytes(), kept.attributes()));
         assert!(loaded.equals_draft(&draft("new")));
         for collection in [pods, store.collection("nodes")] {
             assert_eq!(collection.snapshot_at(4, None).err(), Some(HistoryError::TooOld { oldest: 5 }));

@@ -79,7 +79,10 @@ async fn each_acknowledgement_follows_a_sync() {
             for round in 0..8 {
                 let name = format!("{writer}-{round}");
                 let object = store.write(create(&store, &name, draft(&"x".repeat(100_000)))).await.unwrap();
-                assert_eq!(disk.after_power_loss().get("default", &name).unwrap().json(), object.json());
+                assert_eq!(
+                    disk.after_power_loss().get("default", &name).unwrap().json().bytes(),
+                    object.json().bytes()
+                );
                 let deletion = store.write(delete(&store, &object)).await.unwrap();
                 let survived = disk.after_power_loss();
                 assert!(survived.get("default", &name).is_none() && survived.revision() >= deletion.revision());

@@ -152,7 +152,7 @@ async fn second_encodings_share_a_budget(open: Open) {
         let count = Cell::new(0);
         for _ in 0..2 {
             let encode = || (count.set(count.get() + 1), vec![7; size]).1;
-            assert_eq!(object.alternate(encode), vec![7; size]);
+            assert_eq!(object.alternate(encode).bytes(), vec![7; size]);
         }
         count.get()
     };

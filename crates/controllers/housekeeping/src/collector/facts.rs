@@ -14,7 +14,7 @@ const MOST_REMEMBERED: usize = 32_768;
 
 #[derive(Clone)]
 pub(super) struct Facts {
-    /// The revision, and the address of the JSON: a cache that is made again counts its revisions anew.
+    /// The revision, and the address of the object: a cache that is made again counts its revisions anew.
     version: (Revision, usize),
     pub uid: Str,
     /// Whether it is being deleted in the foreground.
@@ -22,7 +22,7 @@ pub(super) struct Facts {
 }
 
 fn version_of(stored: &Object) -> (Revision, usize) {
-    (stored.revision(), stored.json().as_ptr().addr())
+    (stored.revision(), std::ptr::from_ref(stored).addr())
 }
 
 impl Facts {

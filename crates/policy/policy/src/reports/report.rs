@@ -160,7 +160,7 @@ impl Scanner {
                 && plan.native.is_empty()
                 && admitted.outline.api_version() == resource.api_version
                 // Nobody else knew the new UID, so no other object can hold it.
-                && memchr::memmem::find(stored.json(), subject.uid.as_bytes()).is_some()
+                && stored.mentions(&subject.uid)
                 && policies.iter().all(|policy| judges.any(|judge| Arc::ptr_eq(judge, policy)))
         };
         let admitted = subject.admitted.take_if(is_complete)?;

@@ -31,7 +31,7 @@ pub(super) async fn find_triggers(engine: &Engine, references: Vec<Value>) -> Re
             uids.iter().next().filter(|_| uids.len() == 1).map(|uid| memchr::memmem::Finder::new(uid.as_bytes()));
         let is_wanted = |it: &&Arc<Object>| {
             wherry_budget::pace();
-            only.as_ref().is_none_or(|uid| uid.find(it.json()).is_some()) && uids.contains(it.parse().uid())
+            only.as_ref().is_none_or(|uid| uid.find(&it.json().bytes()).is_some()) && uids.contains(it.parse().uid())
         };
         let candidates: Vec<_> = match name.as_str() {
             "" => all.range(Some(&namespace), None).filter(is_wanted).collect(),

@@ -73,7 +73,9 @@ fn discovery_describes_resources_and_their_parts(place: Place) {
 fn a_cache_has_what_was_there_and_each_change_after(place: Place) {
     in_shop(place, async |cluster, client| {
         let early = client.create(&CONFIG_MAPS, named("early")).await.unwrap();
-        for cache in [cluster.cache(&CONFIG_MAPS), cluster.metadata_cache(&CONFIG_MAPS)] {
+        // The second starts only after the first's changes, which it could otherwise still be behind on.
+        for is_whole in [true, false] {
+            let cache = if is_whole { cluster.cache(&CONFIG_MAPS) } else { cluster.metadata_cache(&CONFIG_MAPS) };
             cluster.wait_for_sync(&cache).await.unwrap();
             let cached = cache.get("shop", "early").unwrap();
             assert_eq!(cached.attributes().label("name"), Some("early"));
