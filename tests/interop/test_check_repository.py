@@ -126,6 +126,11 @@ class Repository(unittest.TestCase):
         self.assertIn("at base/till.yaml:1", applied.stdout)
         self.assertEqual(sorted(self.folder.rglob("*")), before)
 
+    def test_a_misspelt_kind_does_not_pass_in_silence(self):
+        self.write({"till.yaml": DEPLOYMENT.replace("Deployment", "DEPLOYMENT"), "team.yaml": NEEDS_TEAM})
+        applied = self.wherry("policy", "apply", "team.yaml", "-r", "till.yaml")
+        self.assertIn('till.yaml:1: apps/v1 has no kind "DEPLOYMENT"', applied.stderr)
+
     def test_a_charts_finding_names_the_line_of_its_template(self):
         self.write(CHART)
         self.assertEqual(self.errors(), [])

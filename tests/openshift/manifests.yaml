@@ -70,8 +70,8 @@ steps:
 # BuildConfigs
 - request: POST /apis/build.openshift.io/v1/namespaces/shop/buildconfigs
   as: alice
-  body: {metadata: {name: till}, spec: {source: {git: {uri: 'https://git.example/a'}}, strategy: {sourceStrategy: {from: {name: 'ruby:3'}}}}}
-  expect: {body.spec.runPolicy: Serial, body.spec.strategy.type: Source, body.spec.strategy.sourceStrategy.from.kind: ImageStreamTag}
+  body: {metadata: {name: till}, spec: {triggers: [{type: ImageChange}], source: {git: {uri: 'https://git.example/a'}}, strategy: {sourceStrategy: {from: {name: 'ruby:3'}}}}}
+  expect: {body.spec.triggers.0.imageChange: {}, body.spec.runPolicy: Serial, body.spec.strategy.type: Source, body.spec.strategy.sourceStrategy.from.kind: ImageStreamTag}
 - request: PATCH /apis/build.openshift.io/v1/namespaces/shop/buildconfigs/till
   as: alice
   body: {spec: {source: {contextDir: a/../../b}, output: {to: {kind: ImageStreamTag, name: till}}, triggers: [{type: GitHub}]}}
@@ -105,4 +105,4 @@ steps:
     - {apiVersion: project.openshift.io/v1, kind: Project, metadata: {name: '${PROJECT_NAME}'}}
     - {apiVersion: v1, kind: ResourceQuota, metadata: {name: Not a name}}
 - {request: POST /apis/project.openshift.io/v1/projectrequests, as: alice, body: {metadata: {name: half}}, code: 422}
-- {request: GET /api/v1/namespaces/half, until: {code: 404}}
+- {request: GET /api/v1/namespaces/half, until: {code: 404}, code: 404}

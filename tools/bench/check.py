@@ -30,7 +30,7 @@ def application(name: str) -> list[Any]:
     labels, pod = {"app": name}, {**POD["spec"], "serviceAccountName": name}
     template = {"metadata": {"labels": labels}, "spec": pod}
     binding = {
-        "roleRef": {"kind": "ClusterRole", "name": "view"},
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "view"},
         "subjects": [{"kind": "ServiceAccount", "name": name}],
     }
     parts: list[tuple[str, str, Any]] = [

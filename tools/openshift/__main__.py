@@ -81,7 +81,9 @@ def configuration(run: str, **more_plugins: tuple[str, dict[str, Any]]) -> dict[
 @contextmanager
 def openshift(run: str, manifests: Path) -> Iterator[Cluster]:
     cluster = Cluster(
-        "reference", "--authorization-mode=Scope,SystemMasters,RBAC,Node", f"--disable-admission-plugins={','.join(UNWIRED)}"
+        "reference",
+        "--authorization-mode=Scope,SystemMasters,RBAC,Node",
+        f"--disable-admission-plugins={','.join(UNWIRED)}",
     )
     settings = configuration(run, **HOSTS)
     settings["admission"]["pluginConfig"]["PodSecurity"] = {"configuration": POD_SECURITY}

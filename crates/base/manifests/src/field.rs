@@ -42,6 +42,7 @@ pub(crate) fn steps<'f>(object: &Value, field: &'f str) -> Vec<Step<'f>> {
 
 /// An index, a key, or as server-side apply writes it, `name="web"`.
 fn bracketed<'f>(parent: &Value, inner: &'f str) -> Step<'f> {
+    #[expect(clippy::cmp_owned, reason = "a key's value is written as JSON, which a `Value` does not compare as")]
     let has_keys = |item: &Value| {
         inner.split(',').all(|pair| pair.split_once('=').is_some_and(|(key, value)| item[key].to_string() == value))
     };

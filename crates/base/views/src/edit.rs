@@ -101,6 +101,8 @@ impl<'a, T: Edit<'a>> Slot<'a, T> {
         let value = self.owner.entry(&self.field.name);
         if value.is_null() {
             *value = zero_value(&self.field.schema);
+            // An outline's field has no shape to tell this.
+            value.make_map();
         }
         T::of(value)
     }

@@ -28,7 +28,7 @@ pub(crate) struct Loan<'a> {
 enum Need<'a> {
     /// A group and a kind.
     Definition(&'a str, &'a str),
-    /// A kind, a namespace and a name.
+    /// A name, a kind and a namespace: what tells most of them apart comes first.
     Object(&'a str, &'a str, &'a str),
     /// The quotas and limits of a namespace.
     Limits(&'a str),
@@ -73,7 +73,7 @@ fn need_for<'a>(unit: &'a Unit, object: &'a Value, parameter_kinds: &HashSet<&st
         _ if unit.is_undeployed => return None,
         "Policy" if is_policy(object) => Need::Policies(namespace),
         _ if is_policy(object) => Need::Policies(if kind.starts_with("Namespaced") { namespace } else { "" }),
-        "Namespace" | "ServiceAccount" | "PriorityClass" | "RuntimeClass" => Need::Object(kind, namespace, name),
+        "Namespace" | "ServiceAccount" | "PriorityClass" | "RuntimeClass" => Need::Object(name, kind, namespace),
         // Without a namespace, nothing tells that it is meant for the borrower's.
         "ResourceQuota" | "LimitRange" | "Role" | "RoleBinding" if namespace.is_empty() => return None,
         "ResourceQuota" | "LimitRange" => Need::Limits(namespace),
@@ -117,7 +117,7 @@ impl<'a> Lenders<'a> {
             for pod in [spec, &spec["template"]["spec"], &spec["jobTemplate"]["spec"]["template"]["spec"]] {
                 for (field, kind) in REFERENCES {
                     let home = if kind == "ServiceAccount" { namespace } else { "" };
-                    named.extend(pod[field].as_str().map(|name| Need::Object(kind, home, name)));
+                    named.extend(pod[field].as_str().map(|name| Need::Object(name, kind, home)));
                 }
             }
         }
@@ -125,7 +125,7 @@ impl<'a> Lenders<'a> {
             borrower.take(need);
         }
         for namespace in &namespaces {
-            borrower.take(Need::Object("Namespace", "", namespace));
+            borrower.take(Need::Object(namespace, "Namespace", ""));
             borrower.take(Need::Limits(namespace));
             borrower.take(Need::Policies(namespace));
         }

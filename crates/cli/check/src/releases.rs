@@ -1,7 +1,7 @@
 //! What a manifest takes from a later release of Kubernetes than the one that it is checked against.
 
 use wherry_object::Value;
-use wherry_release::{Release, Version};
+use wherry_release::Version;
 use wherry_schema::{GatedFields, Numbers, builtin, normalize};
 
 fn later_than(version: Version) -> impl Iterator<Item = Version> {
@@ -18,21 +18,20 @@ pub fn arrival(version: Version, object: &Value, path: &str) -> Option<Version> 
 }
 
 /// The fields that the server would drop without a word, each with a warning.
-pub fn dropped(release: Release, object: &Value) -> Vec<(String, String)> {
-    let version = release.version();
-    let Some(kind) = builtin::of(version).kind(object.api_version(), object.kind()) else { return Vec::new() };
+pub fn dropped(gated: &GatedFields, version: Version, object: &Value) -> Vec<(String, String)> {
     let describe = |(gate, field): (wherry_release::Gate, String)| {
         let arrival = later_than(version).find(|later| gate.default_in(*later) && !gate.default_in(version));
         let outlook = arrival.map(|later| format!("; it arrives in {later}")).unwrap_or_default();
         let message = format!("Kubernetes {version} drops {field}, since the feature gate {gate} is off{outlook}");
         (field, message)
     };
-    GatedFields::of(kind.schema, release).used_by(object).map(describe).collect()
+    gated.used_by(object).map(describe).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use wherry_object::value;
+    use wherry_release::Release;
 
     use super::*;
 
@@ -47,10 +46,14 @@ mod tests {
     #[test]
     fn a_gated_field_is_named_while_it_is_dropped() {
         let pod = value!({"apiVersion": "v1", "kind": "Pod", "spec": {"volumes": [{"name": "a", "image": {"reference": "b"}}]}});
+        let dropped_by = |version| {
+            let schema = builtin::of(version).kind("v1", "Pod").unwrap().schema;
+            dropped(&GatedFields::of(schema, Release::new(version)), version, &pod)
+        };
         assert_eq!(
-            dropped(Release::new(Version::V1_34), &pod)[0].1,
+            dropped_by(Version::V1_34)[0].1,
             "Kubernetes 1.34 drops spec.volumes[0].image, since the feature gate ImageVolume is off; it arrives in 1.35"
         );
-        assert_eq!(dropped(Release::new(Version::V1_35), &pod), []);
+        assert_eq!(dropped_by(Version::V1_35), []);
     }
 }

@@ -22,7 +22,7 @@ const FILES: [&str; 14] = [
     "objects: [{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {key: ENCODED}}]\napiVersion: a.test/v1\nkind: Template",
     "apiVersion: a.test/v1\nmetadata: {annotations: {last: '{\"kind\":\"Secret\",\"data\":{\"key\":\"ENCODED\"}}'}}\nkind: Widget",
     "{apiVersion: v1, kind: Secret, metadata: {name: a}}\n---\n{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {key: PASSWORD}}",
-    "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {key:PASSWORD: a}}",
+    "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {key:PASSWORD}}",
     "apiVersion: v1\nkind: Secret\nstringData:\n  key: *PASSWORD",
     "apiVersion: v1\nkind: Secret\nstringData:\n  key: !!int PASSWORD",
     "apiVersion: v1\nkind: Secret\nstringData:\n  key: {{PASSWORD}}",
@@ -66,7 +66,8 @@ fn refusal(folder: &Path, words: &str) -> String {
 #[test]
 fn check_shows_nothing_of_a_secret() {
     for file in FILES {
-        let printed = refusal(folder_with(file).path(), "check --strict -f file.yaml --policy policy.yaml");
+        let printed =
+            refusal(folder_with(file).path(), "check --strict --server-side -f file.yaml --policy policy.yaml");
         assert!(printed.contains("file.yaml:"), "{printed}");
     }
     let folder = folder_with(FILES[0]);

@@ -15,15 +15,16 @@ use crate::workloads::{children_of, template_of};
 const MOST_PODS: i64 = 1000;
 
 impl<'a> Rehearsal<'a> {
-    pub(super) async fn expand(&mut self, entry: &mut Entry<'a>) -> Result<(), Status> {
+    pub(super) async fn expand(&mut self, entry: &mut Entry<'a>, has_policies: bool) -> Result<(), Status> {
         let Some((workload, before)) = entry.workload.take() else { return Ok(()) };
         let registry = &*self.sandbox.registry;
         let added = before.as_ref().map_or(MOST_PODS, |before| added_pods(&workload, before).min(MOST_PODS));
-        let most_pods = if self.sandbox.has_quota(workload.namespace()) { added } else { 1 };
+        let has_quota = self.sandbox.has_quota(workload.namespace());
+        let most_pods = if has_quota { added } else { 1 };
         let made_for = |owner: &Value| children_of(owner, registry.release.version(), most_pods);
         let mut manner = self.manner_for(entry);
-        // The pods that it has are counted already.
-        manner.is_dry_run = added == 0;
+        // The pods that it has are counted already, and only quotas and policies look at stored ones.
+        manner.is_dry_run = added == 0 || !(has_quota || has_policies);
         let mut excused = Vec::new();
         let (made, mut refusals) = loop {
             let made = submit_children(registry, &workload, &made_for, &manner).await;

@@ -133,8 +133,9 @@ impl<'a> Rehearsal<'a> {
         for (_, entry) in ordinary.iter_mut() {
             self.apply_and_count(entry).await?;
         }
+        let has_stored_policies = !policies::stored_in(&self.sandbox.registry.store).is_empty();
         for (_, entry) in ordinary {
-            self.expand(entry).await?;
+            self.expand(entry, has_stored_policies).await?;
         }
 
         self.left_out.extend(self.sandbox.uncalled_webhooks());

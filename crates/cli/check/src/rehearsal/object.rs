@@ -196,8 +196,12 @@ impl<'a> Rehearsal<'a> {
         for field in entry.manifest.document.repeated_fields() {
             remarks.push(Problem::warning("check", &field, &format!("{field} stands twice, and only the last counts")));
         }
-        for (field, message) in releases::dropped(self.sandbox.registry.release, object) {
-            remarks.push(Problem::warning("check", &field, &message));
+        let registry = &self.sandbox.registry;
+        if let Some(resource) = registry.catalog.snapshot().by_kind(object.api_version(), object.kind()) {
+            let gated = resource.gated_fields(registry.release);
+            for (field, message) in releases::dropped(gated, registry.release.version(), object) {
+                remarks.push(Problem::warning("check", &field, &message));
+            }
         }
         if let Ok(stored) = &submission.outcome
             && !entry.is_borrowed

@@ -80,9 +80,9 @@ fn snippet(run: &[SourceLine]) -> Snippet<'static, annotate_snippets::Annotation
     let mut source = String::new();
     let mut underline = None;
     for line in run {
-        let text = printable(&line.text);
+        let text = shown(&line.text);
         if let Some(column) = line.mark {
-            let before = printable(&String::from_iter(line.text.chars().take(column.saturating_sub(1))));
+            let before = shown(&String::from_iter(line.text.chars().take(column.saturating_sub(1))));
             let end = text.trim_end().len();
             let start = before.len().max(text.len() - text.trim_start().len()).min(end);
             underline = Some(AnnotationKind::Primary.span(source.len() + start..source.len() + end));
@@ -92,4 +92,9 @@ fn snippet(run: &[SourceLine]) -> Snippet<'static, annotate_snippets::Annotation
     }
     let first = run.first().map_or(1, |line| line.number);
     Snippet::source(source).line_start(first).fold(false).annotations(underline)
+}
+
+/// A file that is indented with tabs stays readable.
+fn shown(source: &str) -> String {
+    printable(&source.replace('\t', "  "))
 }

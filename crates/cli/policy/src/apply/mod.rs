@@ -13,6 +13,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use wherry_manifests::{Document, read_objects, read_single};
 use wherry_object::{Map, Value};
 use wherry_policy_engine::{Configuration, FailureAction, Gvk, Outcome, RuleKind, RuleResult};
+use wherry_schema::builtin;
 use wherry_terminal::one_line;
 
 use crate::cluster::Cluster;
@@ -138,6 +139,11 @@ pub fn run(matches: &ArgMatches, out: &mut dyn Write) -> Result<u8> {
     if resources.is_empty() && payloads.is_empty() {
         eprintln!("warning: --resource leads to no object");
     }
+    for document in resources.iter().filter(|it| is_misspelt(&it.value)) {
+        let note =
+            format!("{}: {} has no kind {:?}", document.place(), document.value.api_version(), document.value.kind());
+        eprintln!("warning: {}", one_line(&note));
+    }
     let policies = load_policies(matches, documents, &resources)?;
     let is_for_program = ["stdin", "policy-report", "generate-exceptions"].iter().any(|flag| is_on(matches, flag));
     if !is_for_program {
@@ -211,6 +217,12 @@ fn check_flags(matches: &ArgMatches) -> Result<()> {
         forms.for_each(|flag| eprintln!("warning: --{flag} has no effect beside --{chosen}"));
     }
     Ok(())
+}
+
+/// No rule would match it, which looks like a pass.
+fn is_misspelt(object: &Value) -> bool {
+    builtin::by_kind(object.api_version(), object.kind()).is_none()
+        && builtin::any().kinds.iter().any(|kind| kind.api_version == object.api_version())
 }
 
 fn load_policies(matches: &ArgMatches, mut documents: Vec<Document>, resources: &[Document]) -> Result<Policies> {

@@ -123,7 +123,8 @@ pub fn with_settings(matches: &ArgMatches, arguments: &[OsString]) -> Result<Arg
             if NOT_IN_A_FILE.contains(&name) {
                 return Err(document.error(key, format_args!("--{name} is taken only from the command line")));
             }
-            if !is_given(name) && !(name == "filename" && is_given("paths")) {
+            let is_overridden = is_given(name) || name == "filename" && is_given("paths");
+            if !is_overridden {
                 added.extend(words_for(flag, name, value).map_err(|problem| document.error(key, problem))?);
             }
         }
