@@ -23,6 +23,7 @@ NOT_RUN = {
     "cargo xtask record ": "it rewrites the recordings",
     "cargo xtask webhook ": "its tests are no part of this project",
     "cargo xtask takeover ": "Kyverno is no part of this project",
+    "cargo xtask openshift ": "OpenShift's server is no part of this project",
     "cargo xtask chainsaw ": "its tests are no part of this project",
 }
 # Those of etcd and of Kubernetes' own tests.

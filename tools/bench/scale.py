@@ -4,9 +4,10 @@ A node has a lease, 20 pods, a watch on its pods and a role binding. There is a 
 """
 
 import asyncio
+import ctypes
 import json
+import time
 from collections.abc import Awaitable, Iterator
-from pathlib import Path
 
 from bench.crds import component
 from bench.workload import POD, PODS, create_pods, h2load, medians, prepare
@@ -38,9 +39,10 @@ FIGURES = {
 
 
 def cpu_ms(cluster: Cluster) -> float:
-    """From the scheduler's clock, since the small cluster's steps last only a few ticks."""
-    threads = Path(f"/proc/{cluster.processes[0].pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6
+    """From the process's own clock, since the small cluster's steps last only a few ticks."""
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(cluster.processes[0].pid, ctypes.byref(clock))
+    return time.clock_gettime(clock.value) * 1e3
 
 
 def definition(number: int) -> Request:

@@ -1,7 +1,8 @@
 """A test cluster: wherry with simulated nodes, beside the reference with the stock controllers, scheduler and kwok.
 
 KWOK names a kwok program, and KWOK_STAGES the folder `kustomize/stage` of its source.
-Without them, only wherry is measured.
+Without them, only wherry is measured. REFERENCE_ETCD must name etcd 3.5 or later: on 3.4 kwok's watches fail, and it
+lists all pods again and again.
 """
 
 import json
@@ -31,13 +32,6 @@ AT_ONCE = 5
 SETTLING_SECONDS, IDLE_SECONDS = 3, 20
 # The stock programs' own limits on their requests would only stretch the time.
 UNTHROTTLED = ["--kube-api-qps=5000", "--kube-api-burst=10000"]
-# kwok's own stage may give a pod a second address, which is refused, and the pod never starts. This one does less.
-POD_STAGE = {"apiVersion": "kwok.x-k8s.io/v1alpha1", "kind": "Stage", "metadata": {"name": "ready"}, "spec": {
-    "resourceRef": {"apiGroup": "v1", "kind": "Pod"},
-    "selector": {"matchExpressions": [{"key": ".status.phase", "operator": "In", "values": ["Pending"]}]},
-    "next": {"statusTemplate": "{phase: Running, conditions: [{type: Ready, status: 'True'}]}"}}}
-# On two cores kwok renews too late for the usual 40 seconds. Fewer renewals only lower the stock side's CPU.
-LEASE_SECONDS = 3600
 
 
 def cluster_of(server: str, nodes: int) -> Cluster:
@@ -50,14 +44,12 @@ def add_stock_parts(cluster: Cluster, nodes: int) -> None:
     usual = [kubeconfig, "--secure-port=0", "--leader-elect=false", *UNTHROTTLED]
     cluster._spawn("controllers", [
         tools() / "kube-controller-manager", *usual, f"--flex-volume-plugin-dir={cluster.dir}/flex",
-        f"--service-account-private-key-file={cluster.dir}/sa.key", f"--root-ca-file={cluster.ca}",
-        f"--node-monitor-grace-period={LEASE_SECONDS}s"])
+        f"--service-account-private-key-file={cluster.dir}/sa.key", f"--root-ca-file={cluster.ca}"])
     cluster._spawn("scheduler", [tools() / "kube-scheduler", *usual])
-    folders = [Path(os.environ["KWOK_STAGES"], it) for it in ("node/fast", "node/heartbeat-with-lease")]
+    folders = [Path(os.environ["KWOK_STAGES"], it) for it in ("pod/fast", "node/fast", "node/heartbeat-with-lease")]
     stages = [f"--config={it}" for folder in folders for it in folder.glob("*.yaml") if it.name != "kustomization.yaml"]
-    (cluster.dir / "stage.yaml").write_text(json.dumps(POD_STAGE))
-    cluster._spawn("kwok", [os.environ["KWOK"], kubeconfig, *stages, f"--config={cluster.dir}/stage.yaml",
-                            "--manage-all-nodes", f"--node-lease-duration-seconds={LEASE_SECONDS}"])
+    cluster._spawn("kwok", [os.environ["KWOK"], kubeconfig, *stages, "--manage-all-nodes", "--cidr=240.0.0.1/8",
+                            "--node-lease-duration-seconds=40"])
     api, room = Api(cluster), {"cpu": "32", "memory": "128Gi", "pods": "110"}
     for number in range(nodes):
         labels = {"kubernetes.io/hostname": f"node-{number}", "topology.kubernetes.io/zone": f"zone-{number % 3}"}
@@ -123,8 +115,8 @@ def measure_pods(server: str, pod_count: int) -> dict[str, float]:
 
 
 def measure(server: str, wanted: list[str], pod_count: int) -> dict[str, float]:
-    if server == "reference" and not {"KWOK", "KWOK_STAGES"} <= os.environ.keys():
-        print("KWOK and KWOK_STAGES are not set, so the reference's test cluster is not measured", file=sys.stderr)
+    if server == "reference" and not {"KWOK", "KWOK_STAGES", "REFERENCE_ETCD"} <= os.environ.keys():
+        print("the reference's test cluster needs KWOK, KWOK_STAGES and REFERENCE_ETCD", file=sys.stderr)
         return {}
     figures = {"available": measure_start(server)} if "available" in wanted else {}
     if any(name.startswith("ready_") for name in wanted):

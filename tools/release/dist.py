@@ -1,4 +1,4 @@
-"""Pack a binary with the manual and the licences of all that is linked into it: cargo xtask dist [FOLDER]"""
+"""Build the binary, and pack it with the manual and the licences of all that is in it: cargo xtask dist [FOLDER]"""
 
 import hashlib
 import io
@@ -11,8 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from harness import ROOT
+from release.build import build, host
 
 LICENCE_FILE = re.compile(r"(?i)(un)?licen[cs]e|copying|copyright|notice")
+C_LIBRARY = """It is linked statically. Its source and its licence are at https://www.gnu.org/software/libc/.
+To link wherry with another build of it, run `cargo xtask dist` in wherry's source."""
 
 
 def linked_packages(platform: str) -> list[Any]:
@@ -36,6 +39,8 @@ def notices(platform: str) -> str:
         bare = f"Its package has no licence file. Its authors: {', '.join(package['authors']) or 'not named'}."
         for text in {file.read_text(errors="replace").strip() for file in files} or {bare}:
             carriers.setdefault(text, []).append(f"{package['name']} {package['version']} ({package['license']})")
+    if "linux-gnu" in platform:
+        carriers[C_LIBRARY] = ["GNU C Library (LGPL-2.1-or-later)"]
     sections = sorted(("\n".join(names), text) for text, names in carriers.items())
     return "".join(f"{'=' * 79}\n{names}\n{'-' * 79}\n{text}\n\n" for names, text in sections)
 
@@ -46,7 +51,7 @@ def without_owner(entry: tarfile.TarInfo) -> tarfile.TarInfo:
 
 
 def pack(binary: Path, folder: Path) -> Path:
-    platform = re.findall(r"host: (\S+)", subprocess.check_output(["rustc", "-vV"], text=True))[0]
+    platform = host()
     name = f"wherry-{subprocess.check_output([binary, '--version'], text=True).split()[-1]}-{platform}"
     folder.mkdir(parents=True, exist_ok=True)
     archive, text = folder / f"{name}.tar.gz", notices(platform).encode()
@@ -62,4 +67,4 @@ def pack(binary: Path, folder: Path) -> Path:
 
 
 if __name__ == "__main__":
-    print(pack(Path(sys.argv[1]).resolve(), Path(sys.argv[2]) if sys.argv[2:] else ROOT / "target/dist"))
+    print(pack(build(), Path(sys.argv[1]) if sys.argv[1:] else ROOT / "target/dist"))

@@ -26,10 +26,10 @@ const USAGE: &str = "usage: cargo xtask TASK [ARGUMENT...]
   largest [OPTION...]  send each input that a namespace's admin controls at its largest size
   fuzz [TARGET...] [--seconds N]  run these fuzz targets, or all, for 600 seconds each
   startup           list the functions that start-up runs, for the linker
-  dist              build the release archive, with the notices of its libraries
+  dist              build the release archive, with a profile-guided binary and the notices of its libraries
 
 fuzz needs a C++ compiler. The others need Python 3. Those that run the reference install it with micromamba.
-generate, interop and bench need Go; bench needs h2load too, and startup needs qemu-user.";
+generate, interop and bench need Go; bench needs h2load too, startup needs qemu-user, and dist needs curl.";
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
@@ -55,7 +55,7 @@ fn main() -> ExitCode {
         "largest" => with_binary(tool("robustness.largest"), "release", rest),
         "fuzz" => fuzz::fuzz(rest),
         "startup" => with_binary(tool("release.startup"), "release", rest),
-        "dist" => with_binary(tool("release.dist"), "release", rest),
+        "dist" => run(tool("release.dist").args(rest)),
         _ if std::env::var_os(fuzz::AS_COMPILER).is_some() => fuzz::compile(task, rest),
         _ => Err(USAGE.into()),
     };
