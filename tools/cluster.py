@@ -11,6 +11,7 @@ wherry runs with --profile=bare unless a --profile=NAME is given.
 Both serve the release that WHERRY_KUBERNETES_VERSION names, by default 1.34. Only that one is packaged: for another,
 REFERENCE_APISERVER_1_36 and the like name a kube-apiserver.
 The packaged etcd is 3.4, on which the reference refuses streaming lists; REFERENCE_ETCD names a newer one.
+REFERENCE_KINE names a kine to use in its place, on SQLite.
 Other scripts import `Cluster` from here. Needs Python 3.9+, openssl and, for `tools`, micromamba.
 """
 
@@ -164,7 +165,15 @@ class Cluster:
             "--allow-privileged=true",
         ]
 
+    def _start_kine(self, program: str) -> str:
+        """On a socket, as in k3s, with its default database in the cluster's folder. The server waits for it."""
+        address = f"unix://{self.dir}/kine.sock"
+        self._spawn("kine", [program, f"--listen-address={address}", "--metrics-bind-address=0"])
+        return address
+
     def _start_etcd(self, stock: Path) -> str:
+        if "REFERENCE_KINE" in os.environ:
+            return self._start_kine(os.environ["REFERENCE_KINE"])
         client = f"http://127.0.0.1:{free_port()}"
         self._spawn("etcd", [
             os.environ.get("REFERENCE_ETCD", stock / "etcd"), f"--data-dir={self.dir / 'etcd'}",
