@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use wherry_cache::{Event, Index, Key, Mirror, Object};
+use wherry_cluster::owners::controller_reference;
 use wherry_cluster::{Client, Cluster};
 use wherry_object::{Map, Status, Str, Value, format_str, value};
 
@@ -165,10 +166,7 @@ fn plan(manager: &Manager, present: Vec<Value>, wanted: Wanted<'_>) -> (Vec<Valu
 }
 
 fn new_slice(owner: &Value) -> Value {
-    let reference = value!({
-        "apiVersion": "v1", "kind": owner.kind(), "name": owner.name(), "uid": owner.uid(),
-        "controller": true, "blockOwnerDeletion": true,
-    });
+    let reference = controller_reference(owner);
     let prefix = format_str!("{}-", owner.name());
     value!({"metadata": {"namespace": owner.namespace(), "generateName": prefix, "ownerReferences": [reference]}})
 }

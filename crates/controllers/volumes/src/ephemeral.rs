@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use wherry_cache::{Event, EventKind, Key, Object};
 use wherry_cluster::events::Recorder;
+use wherry_cluster::owners::controller_reference;
 use wherry_cluster::resources::{PERSISTENT_VOLUME_CLAIMS, PODS};
 use wherry_cluster::{ApiResource, Client, Cluster, Controller, Progress, Queue, Sources};
 use wherry_object::{Status, Value, value};
@@ -70,20 +71,12 @@ async fn provide(client: &Client<'_>, pod: &Value, volume: Volume<'_>) -> Result
     if let Some(claim) = client.cached(&PERSISTENT_VOLUME_CLAIMS, &Key::new(pod.namespace(), name.clone())) {
         return foreign_claim(pod, &claim).map_or(Ok(()), |cause| Err(Status::bad_request(cause)));
     }
-    let owner = value!({
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "name": pod.name(),
-        "uid": pod.uid(),
-        "controller": true,
-        "blockOwnerDeletion": true,
-    });
     let metadata = value!({
         "name": name,
         "namespace": pod.namespace(),
         "labels": template.metadata().labels().raw(),
         "annotations": template.metadata().annotations().raw(),
-        "ownerReferences": [owner],
+        "ownerReferences": [controller_reference(pod)],
     });
     let claim = value!({"metadata": metadata, "spec": template.spec().raw()});
     client.create(&PERSISTENT_VOLUME_CLAIMS, claim).await.map(drop)

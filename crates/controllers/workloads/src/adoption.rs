@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use wherry_cluster::owners::controller_reference;
 use wherry_object::{Status, Value, value};
 
 use crate::index::{Dependent, Dependents, Facts, selector_of};
 use crate::pass::Pass;
 use crate::pod_control::in_batches;
-use crate::template::controller_reference;
 
 pub(crate) struct Claim<'a, T> {
     pub among: &'a Dependents<T>,

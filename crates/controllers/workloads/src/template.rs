@@ -1,5 +1,6 @@
 //! Pods from templates.
 
+use wherry_cluster::owners::controller_reference;
 use wherry_object::{Value, names, value};
 use wherry_views::View;
 use wherry_views::core_v1::PodTemplateSpec;
@@ -7,17 +8,6 @@ use wherry_views::core_v1::PodTemplateSpec;
 /// A pod of a ReplicaSet or a ReplicationController.
 pub fn replica(workload: &Value) -> Value {
     pod_from(workload, PodTemplateSpec::of(&workload["spec"]["template"]))
-}
-
-pub(crate) fn controller_reference(owner: &Value) -> Value {
-    value!({
-        "apiVersion": owner.api_version(),
-        "kind": owner.kind(),
-        "name": owner.name(),
-        "uid": owner.uid(),
-        "controller": true,
-        "blockOwnerDeletion": true,
-    })
 }
 
 /// A child without a name or a spec.

@@ -10,7 +10,7 @@ use graph::{Graph, Ties};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use wherry_cache::{Event, EventKind, Revision, Snapshot};
-use wherry_object::{Status, Str, Value};
+use wherry_object::{Status, Str, Value, value};
 
 use crate::controller::{Listener, follow_all};
 use crate::{ApiResource, Cluster, ObjectRef, Queue};
@@ -22,6 +22,17 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 pub fn owners_of(object: &Value) -> &[Value] {
     object.metadata()["ownerReferences"].items()
+}
+
+pub fn controller_reference(owner: &Value) -> Value {
+    value!({
+        "apiVersion": owner.api_version(),
+        "kind": owner.kind(),
+        "name": owner.name(),
+        "uid": owner.uid(),
+        "controller": true,
+        "blockOwnerDeletion": true,
+    })
 }
 
 /// Whether the object is being deleted, and waits for this finalizer.

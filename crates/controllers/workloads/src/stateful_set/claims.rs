@@ -1,14 +1,13 @@
 //! Creates a StatefulSet's claims, and gives them the owners that its retention policy asks for.
 
 use wherry_cache::Key;
-use wherry_cluster::owners::owners_of;
+use wherry_cluster::owners::{controller_reference, owners_of};
 use wherry_cluster::resources::PERSISTENT_VOLUME_CLAIMS;
 use wherry_object::{Reason, Status, Value, value};
 use wherry_views::View;
 
 use super::Members;
 use super::pods::{claim_names, pod_name, stateful_claims};
-use crate::template::controller_reference;
 
 fn names(reference: &Value, owner: &Value) -> bool {
     ["apiVersion", "kind", "name"].iter().all(|key| reference[*key] == owner[*key])
