@@ -58,7 +58,7 @@ impl Server {
             initial_end: watching.initial_end,
             changes,
             next_bookmark: options.allow_bookmarks.then(|| Box::pin(tokio::time::sleep(BOOKMARK_INTERVAL))),
-            end: end.boxed(),
+            end: wherry_transport::when_woken(end).boxed(),
             _open: open,
         };
         let chunks =

@@ -26,11 +26,13 @@ use tokio_rustls::server::TlsStream;
 
 use crate::cork::Corked;
 use crate::tls::Accepting;
+use crate::wakes::{repolling, when_woken};
 use crate::{Incoming, Peer, ServerTls};
 
 const MIB: u32 = 1 << 20;
 const TCP_KEEPALIVE: Duration = Duration::from_secs(3 * 60);
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
+const TICK: Duration = Duration::from_secs(5);
 const TLS_HANDSHAKE_RECORD: u8 = 22;
 const NOT_TLS: &[u8] = b"HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n";
 
@@ -72,7 +74,13 @@ where
             tokio::spawn(server.clone().serve_connection(stream, address, stop.subscribe()));
         }
     };
-    tokio::select! { () = accept_all => {}, () = shutdown => {} }
+    // Each request sets a timer. While an earlier one is pending, that need not wake the thread that waits for timers.
+    let tick = async {
+        loop {
+            sleep(TICK).await;
+        }
+    };
+    tokio::select! { () = accept_all => {}, () = tick => {}, () = shutdown => {} }
     drop(listener);
     stop.send_replace(());
     if timeout(server.settings.shutdown_grace, stop.closed()).await.is_err() {
@@ -112,7 +120,7 @@ where
         let mut trust = self.settings.tls.0.subscribe();
         let tls = trust.borrow_and_update().clone();
         let secured = tokio::select! {
-            secured = timeout(self.settings.handshake_timeout, handshake(&tls, stream)) => secured,
+            secured = timeout(self.settings.handshake_timeout, Box::pin(handshake(&tls, stream))) => secured,
             _ = stop.changed() => return,
         };
         match secured.unwrap_or_else(|elapsed| Err(elapsed.into())) {
@@ -163,7 +171,7 @@ where
                 .title_case_headers(true)
                 .serve_connection(TokioIo::new(stream), service)
                 .with_upgrades();
-            return Ok(drive(connection, end, |connection| connection.graceful_shutdown()).await?);
+            return Ok(drive(Box::pin(connection), end, |connection| connection.graceful_shutdown()).await?);
         }
         let used = AtomicBool::new(false);
         // Each request holds a clone until it has its answer.
@@ -188,7 +196,7 @@ where
             .initial_connection_window_size(4 * MIB)
             .max_header_list_size(MIB)
             .serve_connection(TokioIo::new(stream.clone()), service);
-        let connection = drive(connection, end, |connection| connection.graceful_shutdown());
+        let connection = drive(Box::pin(connection), end, |connection| connection.graceful_shutdown());
         let mut connection = pin!(stream.drive(connection, || Arc::strong_count(&unanswered) > 1));
         match timeout(*header_timeout, &mut connection).await {
             Ok(result) => Ok(result??),
@@ -234,12 +242,16 @@ async fn handshake(tls: &Accepting, mut stream: TcpStream) -> io::Result<TlsStre
 }
 
 /// Runs a connection to its end, and asks it to wind down once `end` resolves.
-async fn drive<C: Future>(connection: C, end: impl Future<Output = ()>, wind_down: fn(Pin<&mut C>)) -> C::Output {
-    let mut connection = pin!(connection);
+/// It is boxed, or the task would keep room for a copy at each level that it passes, of either protocol.
+async fn drive<C: Future>(
+    mut connection: Pin<Box<C>>,
+    end: impl Future<Output = ()>,
+    wind_down: fn(Pin<&mut C>),
+) -> C::Output {
     tokio::select! {
         biased;
-        result = &mut connection => return result,
-        () = end => wind_down(connection.as_mut()),
+        result = repolling(&mut connection) => return result,
+        () = when_woken(end) => wind_down(connection.as_mut()),
     }
     connection.await
 }

@@ -99,7 +99,7 @@ impl Call<'_> {
             } else if after.is_some() && namespace.is_none() {
                 collection.release_after_last_page(snapshot.revision());
             }
-            listing.items = objects.into_iter().map(Item::Stored).collect();
+            listing.items = Items::of_stored(objects);
             Ok(listing)
         })
     }
@@ -131,7 +131,7 @@ impl Call<'_> {
             let field = |name: &str| name.split('.').fold(object, |value, key| &value[key]).text();
             options.labels.matches(object.labels()) && options.fields.matches_with(field)
         });
-        Ok(Listing { items: objects.into_iter().map(Item::Tree).collect(), ..Listing::default() })
+        Ok(Listing { items: Items::of_computed(objects), ..Listing::default() })
     }
 
     /// What the store can select by itself, and the rest.
