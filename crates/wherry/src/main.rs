@@ -1,14 +1,17 @@
+mod recycling;
+
 use std::process::ExitCode;
 use std::thread;
 use std::time::Duration;
 
-use mimalloc::MiMalloc;
 use wherry_budget::Counting;
+
+use crate::recycling::Recycling;
 
 const GIVE_BACK_PERIOD: Duration = Duration::from_secs(5);
 
 #[global_allocator]
-static ALLOCATOR: Counting<MiMalloc> = Counting(MiMalloc);
+static ALLOCATOR: Counting<Recycling> = Counting(Recycling);
 
 fn main() -> ExitCode {
     // The allocator returns free memory only while it is busy, so a server that has gone quiet would keep it all.
