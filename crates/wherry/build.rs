@@ -26,7 +26,7 @@ fn main() -> io::Result<()> {
 /// The kernel maps code 64 KiB or more at a time, so start-up's few functions would bring in half of all the others.
 /// `cargo xtask startup` writes the list. A function that it lacks is only in its usual place.
 fn startup_section() -> String {
-    let rule = |name| format!("*(.text.{name} .text.unlikely.{name})\n");
+    let rule = |name| format!("*(.text.{name} .text.hot.{name} .text.unlikely.{name})\n");
     let rules = String::from_iter(include_str!("startup.txt").lines().map(rule));
     format!("SECTIONS {{ .startup : {{\n{rules}}} }} INSERT BEFORE .text;\n")
 }
