@@ -7,10 +7,12 @@ import time
 from bench.workload import CACHED_PODS, POD, PODS, USER, create_pods, h2load, prepare
 from cluster import Cluster
 from harness.api import Api
-from harness.meters import cpu_per_unit, cpu_seconds, memory_mib
+from harness.crowd import Connection, Crowd
+from harness.meters import cpu_per_unit, cpu_seconds, memory_mib, percentile_99
 
 PROTOBUF = "application/vnd.kubernetes.protobuf"
-WATCHERS, WATCHED_WRITES = 200, 200
+MAPS = "/api/v1/namespaces/bench/configmaps"
+WATCHERS, WATCHED_WRITES, WRITE_PERIOD = 200, 400, 0.02
 
 UNITS = {
     "start": "ms until ready, empty store",
@@ -21,7 +23,8 @@ UNITS = {
     "get": "us CPU per pod read",
     "list": "ms CPU per JSON list of all pods",
     "list_proto": "ms CPU per protobuf list of all pods",
-    "watch": "us CPU per event delivered",
+    "watch": f"us CPU per event delivered, {WATCHERS} watchers",
+    "watch_p99": "ms from before a write until its event, 99th percentile",
     "peak_rss": "MiB resident, peak",
     "restart": "ms from a crash until all pods are listed",
 }
@@ -48,32 +51,32 @@ def check_list(cluster: Cluster, accept: str, pods: int) -> None:
         raise RuntimeError(f"the {accept} list is in another format, or lacks pods")
 
 
-async def fan_out(cluster: Cluster) -> int:
-    """Every watcher must see every write."""
-    user, path = Api(cluster, USER), "/api/v1/namespaces/bench/configmaps"
-    version = user.must("GET", f"{path}?limit=1")["metadata"]["resourceVersion"]
-    request = (f"GET {path}?watch=1&resourceVersion={version} HTTP/1.1\r\n"
-               f"Host: localhost\r\nAuthorization: Bearer {USER}\r\n\r\n").encode()
-    tls = cluster.tls()
+async def fan_out(cluster: Cluster, watchers: int) -> tuple[float, float]:
+    """The us of CPU per event once the watches are open, and the 99th percentile of its delay in ms."""
 
-    async def open_watch() -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        reader, writer = await asyncio.open_connection("127.0.0.1", cluster.port, ssl=tls)
-        writer.write(request)
-        await reader.readuntil(b"\r\n\r\n")
-        return reader, writer
-
-    async def drain(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        for _ in range(WATCHED_WRITES):
-            await reader.readuntil(b'"ADDED"')
-        writer.close()
+    async def follow(watch: Connection) -> None:
+        for number in range(WATCHED_WRITES):
+            await watch.reader.readuntil(b'"ADDED"')
+            delays.append(time.monotonic() - sent[number])
 
     def write() -> None:
         for _ in range(WATCHED_WRITES):
-            user.must("POST", path, {"metadata": {"generateName": "event-"}, "data": {"value": "x" * 1000}})
+            sent.append(time.monotonic())
+            user.must("POST", MAPS, {"metadata": {"generateName": "event-"}, "data": {"value": "x" * 1000}})
+            time.sleep(max(0, sent[-1] + WRITE_PERIOD - time.monotonic()))
 
-    watches = [await open_watch() for _ in range(WATCHERS)]
-    await asyncio.wait_for(asyncio.gather(asyncio.to_thread(write), *(drain(*w) for w in watches)), 120)
-    return WATCHERS * WATCHED_WRITES
+    sent: list[float] = []
+    delays: list[float] = []
+    crowd, user = Crowd(cluster), Api(cluster, USER)
+    version = user.must("GET", f"{MAPS}?limit=1")["metadata"]["resourceVersion"]
+    watches = [await crowd.connect(USER) for _ in range(watchers)]
+    for watch in watches:
+        await watch.begin("GET", f"{MAPS}?watch=1&resourceVersion={version}")
+    before = cpu_seconds(cluster)
+    await asyncio.wait_for(asyncio.gather(asyncio.to_thread(write), *map(follow, watches)), 120)
+    cpu = cpu_seconds(cluster) - before
+    crowd.close()
+    return cpu / len(delays) * 1e6, percentile_99(delays) * 1e3
 
 
 def measure(server: str, pods: int, *flags: str) -> dict[str, float]:
@@ -88,11 +91,11 @@ def measure(server: str, pods: int, *flags: str) -> dict[str, float]:
         figures["create_wall"] = (time.monotonic() - began) / pods * 1e6
 
         figures["apply"] = cpu_per_unit(cluster, lambda: apply_pods(Api(cluster, USER))) * 1e6
-        figures["get"] = cpu_per_unit(cluster, lambda: h2load(cluster, f"{PODS}/applied", 2000)) * 1e6
+        figures["get"] = cpu_per_unit(cluster, lambda: h2load(cluster, f"{PODS}/applied", 10_000)) * 1e6
         for name, accept in (("list", "application/json"), ("list_proto", PROTOBUF)):
             figures[name] = cpu_per_unit(cluster, lambda: list_pods(cluster, accept)) * 1e3
             check_list(cluster, accept, pods + 1)
-        figures["watch"] = cpu_per_unit(cluster, lambda: asyncio.run(fan_out(cluster))) * 1e6
+        figures["watch"], figures["watch_p99"] = asyncio.run(fan_out(cluster, WATCHERS))
         figures["peak_rss"] = memory_mib(cluster, "VmHWM")
 
         cluster.kill()
