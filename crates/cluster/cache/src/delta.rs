@@ -3,15 +3,11 @@
 //! A delta is a series of runs. Each is three `u32`s, for a literal's length and for the start and the length of a
 //! piece of the base, and then the literal, which comes before that piece.
 
-use std::cell::LazyCell;
-
 /// What the base is indexed by.
 const WINDOW: usize = size_of::<u64>();
 const HEAD: usize = 3 * size_of::<u32>();
 /// A shorter match saves no more than its run costs.
 const SHORTEST_MATCH: usize = 2 * HEAD;
-/// Most differences, such as UIDs and times, keep their length. Up to this one, no index is made to look elsewhere.
-const LONGEST_IN_PLACE: usize = 40;
 const INDEX_BITS: u32 = 11;
 
 /// Where some of a base's windows are. A long match has one of them in it, and is extended from there both ways.
@@ -49,15 +45,16 @@ fn push_run(delta: &mut Vec<u8>, literal: &[u8], start: usize, length: usize) {
 
 /// None if it would take more than `most` bytes. The work is linear in the lengths, which must fit a `u32`.
 pub(crate) fn encode(base: &[u8], bytes: &[u8], most: usize) -> Option<Vec<u8>> {
-    let index = LazyCell::new(|| Index::of(base));
+    let index = Index::of(base);
     let mut delta = Vec::with_capacity(most.min(1024));
     // How far each has been matched.
     let mut done = 0;
     let mut done_in_base = 0;
     let mut at = 0;
     while let Some(window) = bytes[at..].first_chunk() {
-        let elsewhere = (at - done > LONGEST_IN_PLACE).then(|| index.0[Index::slot(window)] as usize);
-        let found = std::iter::once(done_in_base + (at - done)).chain(elsewhere).find_map(|start| {
+        // Most differences, such as UIDs and times, keep their length.
+        let starts = [done_in_base + (at - done), index.0[Index::slot(window)] as usize];
+        let found = starts.into_iter().find_map(|start| {
             let rest = base.get(start..).filter(|rest| rest.first_chunk() == Some(window))?;
             let length = common_prefix(rest, &bytes[at..]);
             (length >= SHORTEST_MATCH).then_some((start, length))
