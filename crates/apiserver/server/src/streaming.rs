@@ -8,7 +8,7 @@ use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use parking_lot::Mutex;
 use tokio::time::Instant;
-use wherry_budget::{Budget, Tenant};
+use wherry_budget::{Budget, Claim, Tenant};
 use wherry_object::Status;
 
 /// After an error the answer breaks off, so that the client cannot take it for whole.
@@ -25,18 +25,15 @@ struct Flow {
 }
 
 pub(crate) fn supervised(chunks: Chunks, tenant: Option<Tenant>, patience: Duration) -> Chunks {
-    let charged = stream::unfold((chunks, Budget::unlimited(tenant)), |(mut chunks, budget)| async move {
-        let chunk = budget.run(chunks.next()).await?;
-        Some((chunk, (chunks, budget)))
-    });
-    let shared = Arc::new(Mutex::new(Flow { chunks: Some(charged.boxed()), waiting_since: None }));
+    let (budget, mut claim) = (Budget::unlimited(tenant), Claim::default());
+    let shared = Arc::new(Mutex::new(Flow { chunks: Some(chunks), waiting_since: None }));
     let mut is_timed = false;
     let next = move |context: &mut std::task::Context<'_>| {
         let mut flow = shared.lock();
         let Some(chunks) = &mut flow.chunks else {
             return Poll::Ready(Some(Err(Status::timeout("the client has stopped reading", 0))));
         };
-        let next = chunks.poll_next_unpin(context);
+        let next = budget.poll(&mut claim, context, |context| chunks.poll_next_unpin(context));
         if !is_timed && matches!(&next, Poll::Ready(Some(Ok(chunk))) if chunk.len() >= LARGE_CHUNK) {
             is_timed = true;
             tokio::spawn(give_up_when_stuck(Arc::downgrade(&shared), patience));

@@ -15,6 +15,7 @@ use wherry_registry::options::ListOptions;
 use wherry_registry::{Format, Item, ServedFields, Sight, Watching};
 use wherry_schema::protobuf::wire;
 use wherry_store::{Event, EventKind, Revision, Watch};
+use wherry_transport::WhenWoken;
 
 use crate::encode::{self, Encoder};
 use crate::negotiate::{Shape, Wanted};
@@ -58,7 +59,7 @@ impl Server {
             initial_end: watching.initial_end,
             changes,
             next_bookmark: options.allow_bookmarks.then(|| Box::pin(tokio::time::sleep(BOOKMARK_INTERVAL))),
-            end: wherry_transport::when_woken(end).boxed(),
+            end: WhenWoken::new(end.boxed()),
             _open: open,
         };
         let chunks =
@@ -77,7 +78,7 @@ struct Feed {
     /// Absent once the watch is over.
     changes: Option<Watch>,
     next_bookmark: Option<Pin<Box<Sleep>>>,
-    end: BoxFuture<'static, ()>,
+    end: WhenWoken<BoxFuture<'static, ()>>,
     _open: OpenWatch,
 }
 

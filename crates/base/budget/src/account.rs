@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU32, AtomicU64};
 use std::sync::{Arc, OnceLock};
-use std::task::{Poll, ready};
+use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 use wherry_object::{Reason, Status};
@@ -103,15 +103,23 @@ impl Budget {
     pub async fn run<F: Future>(&self, work: F) -> F::Output {
         let mut work = pin!(work);
         let mut claim = Claim::default();
-        poll_fn(|context| {
-            let turn = ready!(claim.poll_turn(&self.0, context));
-            let progress = meter::poll(&self.0, turn, || work.as_mut().poll(context));
-            if progress.is_pending() {
-                claim.note_memory(&self.0);
-            }
-            progress
-        })
-        .await
+        poll_fn(|context| self.poll(&mut claim, context, |context| work.as_mut().poll(context))).await
+    }
+
+    /// One poll of [`Budget::run`], for work that is no future. Keep the claim from one poll to the next.
+    pub fn poll<T>(
+        &self,
+        claim: &mut Claim,
+        context: &mut Context<'_>,
+        work: impl FnOnce(&mut Context<'_>) -> Poll<T>,
+    ) -> Poll<T> {
+        let turn = ready!(claim.poll_turn(&self.0, context));
+        let progress = meter::poll(&self.0, turn, || work(context));
+        match progress {
+            Poll::Pending => claim.note_memory(&self.0),
+            Poll::Ready(_) => *claim = Claim::default(),
+        }
+        progress
     }
 
     /// Work that was cut short may have ended in any error, or none. This is the cause.

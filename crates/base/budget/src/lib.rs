@@ -18,4 +18,4 @@ pub use allocator::Counting;
 pub use meter::{
     begin_commit, checkpoint, exempt, expect_bytes, is_limited, leave_worker, pace, renew, spend_lookup, unmetered,
 };
-pub use turns::Tenant;
+pub use turns::{Claim, Tenant};

@@ -112,7 +112,7 @@ impl Drop for Turn {
 
 /// What one piece of work has in its tenant's lane.
 #[derive(Default)]
-pub(crate) struct Claim {
+pub struct Claim {
     tenant: Option<Tenant>,
     number: Option<u64>,
     waiting: Option<Ticket>,
@@ -121,7 +121,7 @@ pub(crate) struct Claim {
 
 impl Claim {
     /// Most polls need no turn.
-    pub fn poll_turn(&mut self, account: &Account, context: &Context<'_>) -> Poll<Option<Turn>> {
+    pub(crate) fn poll_turn(&mut self, account: &Account, context: &Context<'_>) -> Poll<Option<Turn>> {
         static NUMBERS: AtomicU64 = AtomicU64::new(0);
         let is_large = self.memory > 0;
         let is_long = is_large || account.was_long.load(Relaxed);
@@ -148,7 +148,7 @@ impl Claim {
     }
 
     /// Counts what the work holds while it waits.
-    pub fn note_memory(&mut self, account: &Account) {
+    pub(crate) fn note_memory(&mut self, account: &Account) {
         let memory = if account.memory() >= LARGE_MEMORY { account.memory() } else { 0 };
         self.tenant = account.tenant.get().copied();
         if let Some(tenant) = self.tenant

@@ -35,7 +35,7 @@ pub use retry::retry_after;
 pub use tls::{ServerTls, TlsOptions, crypto, is_supported_curve, is_supported_suite};
 pub use trust::{Subject, TrustedAuthorities, Untrusted};
 pub use verifier::Verifier;
-pub use wakes::when_woken;
+pub use wakes::WhenWoken;
 pub use webhook::Webhook;
 
 /// What is wrong with a certificate or key. The caller knows which file it came from.

@@ -26,13 +26,12 @@ use tokio_rustls::server::TlsStream;
 
 use crate::cork::Corked;
 use crate::tls::Accepting;
-use crate::wakes::{repolling, when_woken};
+use crate::wakes::{WhenWoken, repolling};
 use crate::{Incoming, Peer, ServerTls};
 
 const MIB: u32 = 1 << 20;
 const TCP_KEEPALIVE: Duration = Duration::from_secs(3 * 60);
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
-const TICK: Duration = Duration::from_secs(5);
 const TLS_HANDSHAKE_RECORD: u8 = 22;
 const NOT_TLS: &[u8] = b"HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n";
 
@@ -74,13 +73,7 @@ where
             tokio::spawn(server.clone().serve_connection(stream, address, stop.subscribe()));
         }
     };
-    // Each request sets a timer. While an earlier one is pending, that need not wake the thread that waits for timers.
-    let tick = async {
-        loop {
-            sleep(TICK).await;
-        }
-    };
-    tokio::select! { () = accept_all => {}, () = tick => {}, () = shutdown => {} }
+    tokio::select! { () = accept_all => {}, () = shutdown => {} }
     drop(listener);
     stop.send_replace(());
     if timeout(server.settings.shutdown_grace, stop.closed()).await.is_err() {
@@ -248,10 +241,11 @@ async fn drive<C: Future>(
     end: impl Future<Output = ()>,
     wind_down: fn(Pin<&mut C>),
 ) -> C::Output {
+    let end = pin!(end);
     tokio::select! {
         biased;
         result = repolling(&mut connection) => return result,
-        () = when_woken(end) => wind_down(connection.as_mut()),
+        () = WhenWoken::new(end) => wind_down(connection.as_mut()),
     }
     connection.await
 }

@@ -1,11 +1,13 @@
 //! Spares a connection's task needless wakes and polls.
 
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{AcqRel, Release};
 use std::task::{Context, Poll, Wake, Waker};
 
-use futures_util::stream::{FuturesUnordered, StreamExt};
+use futures_util::task::AtomicWaker;
 use parking_lot::Mutex;
 
 /// After this many, the future has meant to yield.
@@ -55,9 +57,41 @@ pub(crate) async fn repolling<F: Future>(future: F) -> F::Output {
     .await
 }
 
-/// Polls `future` only after a wake of its own. For one that waits long beside a busy one, such as a shutdown signal.
-pub async fn when_woken(future: impl Future<Output = ()>) {
-    FuturesUnordered::from_iter([future]).next().await;
+struct Signal {
+    is_raised: AtomicBool,
+    task: AtomicWaker,
+}
+
+impl Wake for Signal {
+    fn wake(self: Arc<Self>) {
+        self.is_raised.store(true, Release);
+        self.task.wake();
+    }
+}
+
+/// Polls a future only after a wake of its own. For one that waits long beside a busy one, such as a shutdown signal.
+pub struct WhenWoken<F> {
+    future: F,
+    signal: Arc<Signal>,
+}
+
+impl<F> WhenWoken<F> {
+    pub fn new(future: F) -> WhenWoken<F> {
+        WhenWoken { future, signal: Arc::new(Signal { is_raised: true.into(), task: AtomicWaker::new() }) }
+    }
+}
+
+impl<F: Future + Unpin> Future for WhenWoken<F> {
+    type Output = F::Output;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        self.signal.task.register(context.waker());
+        if !self.signal.is_raised.swap(false, AcqRel) {
+            return Poll::Pending;
+        }
+        let waker = Waker::from(self.signal.clone());
+        Pin::new(&mut self.future).poll(&mut Context::from_waker(&waker))
+    }
 }
 
 #[cfg(test)]
@@ -98,6 +132,25 @@ mod tests {
         assert_eq!(after_one_poll(usize::MAX), (false, 1));
     }
 
+    #[test]
+    fn a_waiting_future_is_polled_once_for_each_wake_of_its_own() {
+        let wakers = Mutex::new(Vec::new());
+        let mut waiting = WhenWoken::new(poll_fn(|context| {
+            wakers.lock().push(context.waker().clone());
+            Poll::<()>::Pending
+        }));
+        let task = Arc::new(Task::default());
+        let mut polls_after_three_more = || {
+            for _ in 0..3 {
+                assert!(Pin::new(&mut waiting).poll(&mut Context::from_waker(&task.clone().into())).is_pending());
+            }
+            wakers.lock().len()
+        };
+        assert_eq!(polls_after_three_more(), 1);
+        wakers.lock()[0].wake_by_ref();
+        assert_eq!((task.0.load(Relaxed), polls_after_three_more()), (1, 2));
+    }
+
     #[tokio::test(flavor = "multi_thread")]
     async fn no_wake_from_another_thread_is_lost() {
         let (sender, mut receiver) = tokio::sync::mpsc::channel(1);
@@ -109,6 +162,6 @@ mod tests {
             }
             received
         };
-        assert_eq!(repolling(count).await, 20_000);
+        assert_eq!(repolling(WhenWoken::new(pin!(count))).await, 20_000);
     }
 }
